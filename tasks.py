@@ -1,0 +1,10 @@
+"""The task suite. `invoke --list` names the tasks; the installed `sweepgate` command offers the same."""
+
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parent / "utils"))
+
+from sweepgate.cli import namespace
+
+__all__ = ["namespace"]

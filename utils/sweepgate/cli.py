@@ -1,0 +1,37 @@
+"""The task namespace, and the `sweepgate` command that offers it outside this repository."""
+
+import sys
+from importlib import import_module
+
+from invoke import Collection, ParseError, Program, Task
+
+from sweepgate import __version__, commands
+from sweepgate.errors import ExitCode
+
+
+def _collect() -> Collection:
+    import pkgutil
+
+    tasks = Collection()
+    for found in pkgutil.iter_modules(commands.__path__):
+        module = import_module(f"{commands.__name__}.{found.name}")
+        for value in vars(module).values():
+            if isinstance(value, Task):
+                tasks.add_task(value)
+            elif isinstance(value, Collection):
+                tasks.add_collection(value)
+    return tasks
+
+
+namespace = _collect()
+
+
+def main(argv: list[str] | None = None) -> None:
+    program = Program(namespace=namespace, version=__version__, name="sweepgate", binary="sweepgate")
+    try:
+        program.run(["sweepgate", *(sys.argv[1:] if argv is None else argv)])
+    except SystemExit as stop:
+        # invoke exits 1 for wrong usage, which here would mean "problems found".
+        if isinstance(stop.__context__, ParseError):
+            raise SystemExit(ExitCode.COULD_NOT_CHECK) from None
+        raise

@@ -1,0 +1,1 @@
+"""The tasks. Each module turns flags into a call and imports its work only when it runs."""

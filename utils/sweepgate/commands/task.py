@@ -1,0 +1,98 @@
+"""Makes an invoke task of a plain function, with the flags and the error boundary that all tasks share."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from collections.abc import Callable
+from functools import cached_property, wraps
+from typing import TYPE_CHECKING, Any
+
+from invoke import Context, Exit, Task
+
+from sweepgate.errors import CannotCheck
+from sweepgate.output import Outcome
+
+if TYPE_CHECKING:
+    from sweepgate.readers.checkout import Checkout
+    from sweepgate.readers.revision import Revision
+
+_SHARED_HELP = {
+    "checkout": "The repository to work on (default: the one around the current folder).",
+    "format": "text (default), json, markdown or github.",
+}
+
+
+class Call:
+    """One run of a task."""
+
+    def __init__(self, folder: str | None, output_format: str, *, dry: bool) -> None:
+        self._folder = folder
+        self.format = output_format
+        self.dry = dry  # invoke's own `--dry`: a task that writes must honour it
+
+    @cached_property
+    def checkout(self) -> Checkout:
+        from sweepgate.readers.checkout import Checkout
+
+        return Checkout(self._folder or ".")
+
+    def tree_if_any(self) -> Revision | None:
+        """The working tree, for tasks that also run outside a repository."""
+        from sweepgate.readers.checkout import NotARepository
+
+        try:
+            return self.checkout.working_tree()
+        except NotARepository:
+            if self._folder:
+                raise
+            return None
+
+    def close(self) -> None:
+        if "checkout" in vars(self):
+            self.checkout.close()
+
+
+def command(*, repeatable: tuple[str, ...] = (), **flag_help: str) -> Callable[..., Task[Any]]:
+    """Decorate `def name(call: Call, flag: str | None = None, ...) -> Outcome`, with help for each flag.
+
+    invoke takes a flag's type from its default and fails badly on numbers, so flags are strings or booleans.
+    """
+
+    def decorate(function: Callable[..., Outcome]) -> Task[Any]:
+        @wraps(function)
+        def body(context: Context, checkout: str | None = None, format: str = "text", **flags: Any) -> None:
+            call = Call(checkout, format, dry=context.config.run.dry)
+            if status := _run(lambda: function(call, **flags), call):
+                raise Exit(code=status)
+
+        own = inspect.signature(function).parameters.values()
+        shared = list(inspect.signature(body, follow_wrapped=False).parameters.values())[1:3]
+        body.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
+        return Task(body, help=flag_help | _SHARED_HELP, iterable=repeatable, auto_shortflags=False)
+
+    return decorate
+
+
+def _run(work: Callable[[], Outcome], call: Call) -> int:
+    sys.dont_write_bytecode = False  # invoke turns it off, and the lazy imports would compile on every run
+    from sweepgate.output import console
+    from sweepgate.output.boundary import guarded
+
+    def checked() -> Outcome:
+        if call.format not in console.FORMATS:
+            unknown, call.format = call.format, "text"
+            raise CannotCheck(f"`--format {unknown}` is unknown.", fix=f"Use {', '.join(console.FORMATS)}.")
+        return work()
+
+    def shown() -> Outcome:
+        only_a_failure = outcome.exit_code and not outcome.blocks
+        console.show(outcome, call.format, sys.stderr if only_a_failure else sys.stdout)
+        return Outcome()
+
+    console.use_utf8()
+    outcome = guarded(checked)
+    call.close()
+    failure = guarded(shown)
+    console.show(failure, "text", sys.stderr)
+    return int(outcome.status or failure.status)

@@ -1,0 +1,72 @@
+"""The one type in which every rule reports."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    HUMAN = "human"
+    WARNING = "warning"
+    NOTE = "note"
+
+    def __call__(
+        self,
+        rule: str,
+        message: str,
+        at: Location | None = None,
+        *,
+        fix: str | None = None,
+        related: Iterable[Location] = (),
+    ) -> Finding:
+        """A finding of this severity: `error("rule-id", "what is wrong", at, fix="what to do")`."""
+        path, line = at or (None, None)
+        return Finding(rule, self, message, path, line, fix, tuple(related))
+
+
+error, human, warning, note = Severity.ERROR, Severity.HUMAN, Severity.WARNING, Severity.NOTE
+
+
+class Location(NamedTuple):
+    path: str
+    line: int | None = None
+
+    def __str__(self) -> str:
+        return self.path if self.line is None else f"{self.path}:{self.line}"
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    severity: Severity
+    message: str
+    path: str | None = None
+    line: int | None = None
+    fix: str | None = None
+    related: tuple[Location, ...] = ()
+
+    @property
+    def location(self) -> Location | None:
+        return None if self.path is None else Location(self.path, self.line)
+
+    def as_severity(self, severity: Severity) -> Finding:
+        return replace(self, severity=severity)
+
+    def to_json(self) -> dict[str, object]:
+        return {
+            "rule": self.rule,
+            "severity": self.severity.value,
+            "path": self.path,
+            "line": self.line,
+            "message": self.message,
+            "fix": self.fix,
+            "related": [place._asdict() for place in self.related],
+        }
+
+
+def errors_in(findings: Iterable[Finding]) -> list[Finding]:
+    return [finding for finding in findings if finding.severity is error]

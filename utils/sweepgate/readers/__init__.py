@@ -1,0 +1,1 @@
+"""Readers of what a repository holds: git, a revision, text and YAML."""

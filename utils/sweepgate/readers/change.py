@@ -1,0 +1,33 @@
+"""A change: what a head adds to the point where it left its base."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from sweepgate.errors import CannotCheck
+from sweepgate.readers.checkout import Checkout
+from sweepgate.readers.git_revisions import Commit
+from sweepgate.readers.revision import Revision, changed_paths
+
+
+@dataclass(frozen=True)
+class Change:
+    base: Commit  # as named; it may be ahead of the head
+    before: Commit  # the merge base, which the head is compared with
+    head: Revision
+
+    @cached_property
+    def paths(self) -> list[str]:
+        return changed_paths(self.before, self.head)
+
+
+def resolve_change(checkout: Checkout, base: str | None = None, head: str | None = None) -> Change:
+    """The base defaults to the default branch, the head to the working tree."""
+    if head is None and not checkout.find_commit("HEAD"):
+        raise CannotCheck("This repository has no commit yet.", fix="Commit the files first.")
+    tip = checkout.commit("HEAD" if head is None else head)
+    base_commit = checkout.commit(checkout.default_branch() if base is None else base)
+    if head is not None:
+        return Change(base_commit, checkout.merge_base(base_commit, tip), tip)
+    # In the middle of a merge the working tree descends from both sides.
+    tips = filter(None, (tip, checkout.find_commit("MERGE_HEAD")))
+    return Change(base_commit, checkout.merge_base(base_commit, *tips), checkout.working_tree())

@@ -1,0 +1,25 @@
+"""The error boundary of the drop-in scripts."""
+
+import sys
+from collections.abc import Callable, Iterable
+
+from sweepgate.errors import ExitCode
+from sweepgate.findings import Finding
+from sweepgate.output import Outcome, console
+from sweepgate.output.boundary import guarded
+
+
+def run_script(work: Callable[[], int | None]) -> int:
+    """Run a script's body. As in InferenceX, every failure exits 1; argparse exits 2 by itself."""
+    console.use_utf8()
+    outcome = guarded(lambda: Outcome(exit_code=ExitCode.PROBLEMS if work() else ExitCode.OK))
+    report(outcome.findings)
+    return min(outcome.status, 1)
+
+
+def report(findings: Iterable[Finding]) -> None:
+    """Print findings on stderr as `ERROR: path:line: message fix`."""
+    for finding in findings:
+        place = f"{finding.location}: " if finding.location else ""
+        line = f"{finding.severity.upper()}: {place}{finding.message} {finding.fix or ''}"
+        console.say(line.rstrip(), sys.stderr)

@@ -1,0 +1,10 @@
+# [isl, osl] pairs for which the sweep workflow starts jobs.
+sequences: [[1024, 1024], [8192, 1024]]
+# Pairs whose rows may be selected for evals, and the lowest concurrency at which they are.
+eval-sequences: [[8192, 1024]]
+min-eval-conc: 16
+# GitHub runs at most 256 jobs from one matrix. Set split-buckets if the workflow splits larger ones.
+max-bucket-rows: 256
+split-buckets: false
+# No node counts as having more memory than this for KV offloading.
+max-cpu-dram-mib: 2861022
