@@ -1,0 +1,26 @@
+# The sweep workflow, and the branch whose pushes it ingests.
+workflow: run-sweep.yml
+branch: main
+# The PR comment that authorizes reuse. Its author needs write permission; when GitHub
+# will not tell a user's permission, one of these associations stands in for it.
+command: /reuse-sweep-run
+trusted-associations: [OWNER, MEMBER, COLLABORATOR]
+# A run holds results if it has an artifact that matches one of these patterns.
+result-artifacts: [results_bmk, eval_results_all, bmk_agentic_*]
+# Patterns for the names of the sweep workflow's jobs.
+jobs:
+  setup: setup
+  gates: [check-changelog, reuse-sweep-gate]
+  gpu: [single-node*, multi-node*, agentic*, eval, eval *, canary-sweep*, sweep-*]
+  validate-artifacts: [reuse-ingest-artifacts]
+  trigger-ingest: [trigger-ingest, trigger-agentic-ingest]
+# Where the ingest runs. `{repository}` stands for this repository's `owner/name`.
+ingest:
+  repository: "{repository}-app"
+  workflows: [ingest-results.yml, ingest-agentic-results.yml]
+# The label that `recover --publish` puts on its PR.
+recovery-label: full-sweep-fail-fast
+# The commit status that `status --publish` sets.
+status-context: sweepgate/reuse
+# `status` and `audit` warn about results that expire within this many days.
+expiry-warning-days: 14
