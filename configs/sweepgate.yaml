@@ -1,0 +1,7 @@
+# Where this repository departs from the defaults, which match InferenceX. docs/settings.md lists them all.
+matrix:
+  # 64/16 is short enough for a CPU.
+  sequences: [[64, 16], [1024, 1024], [8192, 1024]]
+  eval-sequences: [[64, 16], [8192, 1024]]
+  min-eval-conc: 4
+  split-buckets: true
