@@ -1,0 +1,1 @@
+"""The one client for GitHub's REST API. Start with `client.connect`."""
