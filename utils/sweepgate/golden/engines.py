@@ -1,0 +1,45 @@
+"""The setting with which each engine is told to accept a fixed number of tokens."""
+
+import json
+from typing import NamedTuple
+
+VLLM_LENGTH = "synthetic_acceptance_length"
+VLLM_METHOD = "rejection_sample_method"
+SGLANG_LENGTH = "SGLANG_SIMULATE_ACC_LEN"
+TRT_DRAFTED = "TLLM_SPEC_DECODE_FORCE_NUM_ACCEPTED_TOKENS"  # leaves out the target's own token
+ATOM_LENGTH = "spec-decode-acceptance-length"
+ATOM_RATE = "spec-decode-acceptance-rate"
+
+# What an arm sets to have the launcher inject acceptance into its recipe.
+INJECT = "SYNTHETIC_ACCEPTANCE"
+INJECT_LENGTH = "SYNTHETIC_ACCEPTANCE_LENGTH"
+INJECTED_FRAMEWORKS = ("dynamo-vllm", "dynamo-sglang")
+
+
+class Setting(NamedTuple):
+    value: str  # the number alone
+    text: str
+
+
+def vllm_fields(length: float) -> dict[str, object]:
+    return {VLLM_METHOD: "synthetic", VLLM_LENGTH: length}
+
+
+def sglang_variables(length: float) -> dict[str, str]:
+    return {
+        SGLANG_LENGTH: f"{length:.2f}",
+        "SGLANG_SIMULATE_ACC_METHOD": "match-expected",
+        "SGLANG_SIMULATE_ACC_TOKEN_MODE": "real-draft-token",
+    }
+
+
+def engine_settings(length: float) -> dict[str, Setting]:
+    """By engine, what pins this acceptance length."""
+    whole, drafted = f"{length:.2f}", f"{length - 1:.2f}"
+    variables = " ".join(f"{name}={value}" for name, value in sglang_variables(length).items())
+    return {
+        "vllm": Setting(whole, json.dumps(vllm_fields(length))[1:-1]),
+        "sglang": Setting(whole, variables),
+        "trt": Setting(drafted, f"{TRT_DRAFTED}={drafted}"),
+        "atom": Setting(whole, f"--{ATOM_LENGTH} {whole}"),
+    }
