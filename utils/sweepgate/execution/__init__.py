@@ -1,0 +1,1 @@
+"""What a config runs at a revision, and whether a change touched it."""
