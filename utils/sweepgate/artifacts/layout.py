@@ -1,0 +1,44 @@
+"""The names of a run's artifacts, and what each kind holds."""
+
+from enum import Enum, auto
+
+BENCHMARK_AGGREGATE = "results_bmk"
+EVAL_AGGREGATE = "eval_results_all"
+RUN_STATS = "run-stats"
+CHANGELOG = "changelog-metadata"
+EVAL_METADATA_FILE = "meta_env.json"
+
+
+class Holds(Enum):
+    JOB_ROWS = auto()
+    AGGREGATED_ROWS = auto()
+    AGENTIC_TRACES = auto()
+    EVAL_JOB = auto()
+    AGGREGATED_EVALS = auto()
+    METADATA = auto()
+    NO_RESULTS = auto()
+
+
+_BY_NAME = {
+    EVAL_AGGREGATE: Holds.AGGREGATED_EVALS,
+    RUN_STATS: Holds.METADATA,
+    CHANGELOG: Holds.METADATA,
+    "agentic_aggregated": Holds.NO_RESULTS,  # a summary that older runs made
+}
+_BY_PREFIX = {
+    "bmk_": Holds.JOB_ROWS,
+    "results_": Holds.AGGREGATED_ROWS,  # older runs have one for each model and sequence pair
+    "agentic_": Holds.AGENTIC_TRACES,
+    "eval_server_logs_": Holds.NO_RESULTS,
+    "eval_gpu_metrics_": Holds.NO_RESULTS,
+    "eval_": Holds.EVAL_JOB,
+}
+
+
+def holds(artifact: str) -> Holds:
+    if artifact in _BY_NAME:
+        return _BY_NAME[artifact]
+    for prefix, contents in _BY_PREFIX.items():
+        if artifact.startswith(prefix):
+            return contents
+    return Holds.NO_RESULTS

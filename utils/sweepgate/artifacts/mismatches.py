@@ -1,0 +1,22 @@
+"""Findings about two rows that should be one, or should agree."""
+
+from collections.abc import Iterable
+
+from sweepgate.artifacts.row_checks import shown
+from sweepgate.artifacts.rows import Point, Row
+from sweepgate.findings import Finding, Location, error
+from sweepgate.wording import listing
+
+
+def duplicate(point: Point, at: Location, first: Location) -> Finding:
+    message = f"This {point.kind} row is a duplicate of the one in {first}: {point}."
+    fix = "Keep one: a job that was run again on another machine leaves a second artifact."
+    return error("duplicate-row", message, at, fix=fix, related=[first])
+
+
+def disagreement(aggregated: Row, original: Row, names: Iterable[str]) -> Finding:
+    here, there = aggregated.measured(), original.measured()
+    pairs = (f"`{name}` is {shown(here, name)}, not {shown(there, name)}" for name in names)
+    message = f"The aggregate disagrees with {original.at}: {listing(pairs, 4)}."
+    fix = "Run the collecting job again."
+    return error("aggregate-mismatch", message, aggregated.at, fix=fix, related=[original.at])

@@ -1,0 +1,69 @@
+"""The points that a plan's jobs should measure."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from sweepgate.artifacts.rows import Kind, Point, Worker, backend_name
+from sweepgate.errors import BadFile
+from sweepgate.findings import Location
+
+Plan = Mapping[str, Any]  # as `process_changelog.py` prints it
+MatrixRow = Mapping[str, Any]
+_EVAL_BUCKETS = ("evals", "agentic_evals", "multinode_evals", "multinode_agentic_evals")
+
+
+class PlannedJob(NamedTuple):
+    row: MatrixRow
+    is_eval: bool
+
+    @property
+    def concs(self) -> list[int]:
+        concs = self.row["conc"] if isinstance(self.row["conc"], list) else [self.row["conc"]]
+        if self.is_eval and not self.row.get("eval-all-concs"):
+            return [int(self.row.get("eval-conc") or max(concs))]
+        return [int(conc) for conc in concs]
+
+    @property
+    def points(self) -> list[Point]:
+        row = self.row
+        kind = Kind.EVAL if self.is_eval else Kind.FIXED if "isl" in row else Kind.AGENTIC
+        roles = [row["prefill"], row["decode"]] if "prefill" in row else [row]
+        names = (row["model-prefix"], *(row[key].lower() for key in ("runner", "framework", "precision")))
+        lengths = int(row.get("isl", 0)), int(row.get("osl", 0))
+        point = Point(kind, *names, row.get("spec-decoding", "none"), *lengths, tuple(map(_worker, roles)), 0)
+        if not self.is_eval:
+            point = replace(
+                point,
+                disagg=bool(row.get("disagg")),
+                kv_offloading=row.get("kv-offloading", "none"),
+                kv_offload_backend=backend_name(row.get("kv-offload-backend")),
+                image=row["image"],
+                recipe_fingerprint=row.get("recipe-fingerprint", ""),
+            )
+        return [replace(point, conc=conc) for conc in self.concs]
+
+
+def planned_jobs(plan: Plan) -> list[PlannedJob]:
+    buckets = [*plan["single_node"].values(), *plan["multi_node"].values()]
+    jobs = [PlannedJob(row, False) for rows in buckets for row in rows]
+    return jobs + [PlannedJob(row, True) for name in _EVAL_BUCKETS for row in plan.get(name, [])]
+
+
+def planned_points(plan: Plan, source: str = "the plan") -> list[Point]:
+    try:
+        points = [point for job in planned_jobs(plan) for point in job.points]
+        set(points)  # a list or an object in place of a name cannot be hashed
+    except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as fault:
+        cause = f"it lacks {fault}" if isinstance(fault, KeyError) else "a value has the wrong type"
+        fix = "Write one with `utils/process_changelog.py`, or use `--base` and `--head`."
+        raise BadFile(f"This is not a plan: {cause}.", Location(source), fix=fix) from None
+    return points
+
+
+def _worker(role: MatrixRow) -> Worker:
+    sizes = (int(role.get(key) or 1) for key in ("pp", "dcp-size", "pcp-size", "ep"))
+    pp, dcp_size, pcp_size, ep = sizes
+    count = int(role.get("num-worker", 1))
+    return Worker(int(role["tp"]), pp, dcp_size, pcp_size, ep, bool(role.get("dp-attn")), count)
