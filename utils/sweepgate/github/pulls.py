@@ -15,6 +15,10 @@ class _Commit(Record, frozen=True):
     sha: str
 
 
+class _Comparison(Record, frozen=True):
+    status: str
+
+
 class Pulls(Endpoints):
     def pull(self, number: int) -> Pull:
         return self._get(Pull, f"pulls/{number}", f"PR {number}")
@@ -37,6 +41,14 @@ class Pulls(Endpoints):
         """SHAs, the oldest first. Incomplete past 250, or just after a push: then ask git."""
         found = self._items(_Commit, f"pulls/{pull.number}/commits", f"the commits of PR {pull.number}")
         return Listing((commit.sha for commit in found), pull.commits, _MOST_COMMITS)
+
+    def is_ancestor(self, ancestor: str, descendant: str) -> bool:
+        """For commits that are not in a clone. False if GitHub has purged one."""
+        path = f"compare/{segment(ancestor)}...{segment(descendant)}"
+        try:
+            return self._get(_Comparison, path, "two commits' ancestry").status in ("ahead", "identical")
+        except NotFound:
+            return False
 
     def pull_files(self, pull: Pull) -> Listing[ChangedFile]:
         """Incomplete past 3,000."""

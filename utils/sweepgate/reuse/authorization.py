@@ -1,0 +1,82 @@
+"""Finds the comment that authorizes reuse, and says which commands do not count."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+
+from sweepgate.findings import Finding, note, warning
+from sweepgate.github.client import GitHub
+from sweepgate.github.errors import Rejected
+from sweepgate.github.records import Comment
+from sweepgate.reuse.command import Command, near_miss, read_command
+from sweepgate.settings.reuse import ReuseSettings
+
+
+@dataclass(frozen=True)
+class Authorization:
+    """True if reuse is authorized."""
+
+    command: Command | None = None
+    comment: Comment | None = None
+    remarks: tuple[Finding, ...] = ()  # on newer commands that do not count
+
+    def __bool__(self) -> bool:
+        return self.command is not None
+
+    @property
+    def pinned(self) -> int | None:
+        return self.command.run_id if self.command else None
+
+
+def read_authorization(
+    github: GitHub,
+    number: int,
+    policy: ReuseSettings,
+    *,
+    until: datetime | None = None,
+    associations: Collection[str] | None = None,
+) -> Authorization:
+    """The newest valid command on a PR. With `associations`, its author must also have one of those."""
+    remarks = []
+    for comment in reversed(github.comments(number)):
+        if command := read_command(comment.text, policy.command):
+            flaw = _flaw(github, comment, policy, until, associations)
+        elif (line := near_miss(comment.text, policy.command)) and not _by_bot(comment):
+            flaw = f"`{line[:80]}` is not the command alone on a line of plain text"
+        else:
+            continue
+        if flaw is None:
+            if comment.edited:
+                remarks.append(note("reuse-command", f"{_name(comment)} was edited; its new text decides."))
+            return Authorization(command, comment, tuple(remarks))
+        remarks.append(warning("reuse-command", f"{_name(comment)} does not authorize reuse: {flaw}."))
+    return Authorization(remarks=tuple(remarks))
+
+
+def _flaw(
+    github: GitHub,
+    comment: Comment,
+    policy: ReuseSettings,
+    until: datetime | None,
+    associations: Collection[str] | None,
+) -> str | None:
+    if comment.hidden:
+        return "it is hidden"
+    if until and comment.created_at > until:
+        return "it came after the merge"
+    if associations is not None and comment.author_association not in associations:
+        return f"its author's association, {comment.author_association}, is not allowed"
+    try:
+        trusted = github.can_write(comment.author)
+    except Rejected:  # this token may not ask
+        trusted = comment.author_association in (associations or policy.trusted_associations)
+    return None if trusted else "its author has no write permission"
+
+
+def _by_bot(comment: Comment) -> bool:
+    """Bots quote the command in their instructions."""
+    return comment.user is not None and comment.user.type == "Bot"
+
+
+def _name(comment: Comment) -> str:
+    return f"Comment {comment.id} by {comment.author or 'a deleted account'}"

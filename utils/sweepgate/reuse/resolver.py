@@ -1,0 +1,134 @@
+"""What the sweep workflow asks on each event: skip this PR's sweep? reuse which run for this push?"""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from itertools import islice
+
+from sweepgate.errors import CannotCheck, Refused
+from sweepgate.findings import Finding, error
+from sweepgate.github import clock
+from sweepgate.github.client import GitHub
+from sweepgate.github.errors import NotFound
+from sweepgate.github.links import run_url
+from sweepgate.github.records import Pull
+from sweepgate.readers.checkout import Checkout
+from sweepgate.reuse.authorization import read_authorization
+from sweepgate.reuse.decision import Rules, decide
+from sweepgate.reuse.facts import PullSweeps
+from sweepgate.reuse.merges import commit_message, pull_in_subject
+from sweepgate.reuse.obstacles import describe
+from sweepgate.wording import listing
+
+_INDEX_LAG_SECONDS = 15
+_LATEST_CLOSED = 100  # one page
+_SOURCE_FIELDS = ("run-id", "run-attempt", "run-url", "pr-number", "head-sha")
+
+
+@dataclass(frozen=True)
+class Event:
+    name: str
+    ref: str
+    sha: str
+    action: str | None = None
+    pull_number: int | None = None
+
+
+@dataclass(frozen=True)
+class Resolution:
+    reason: str
+    skip_pr_sweep: bool = False
+    source: tuple[object, ...] = ()  # in the order of `_SOURCE_FIELDS`
+    remarks: tuple[Finding, ...] = ()
+
+    @property
+    def outputs(self) -> dict[str, str]:
+        source = self.source or [""] * len(_SOURCE_FIELDS)
+        return {
+            "reuse-enabled": str(bool(self.source)).lower(),
+            "skip-pr-sweep": str(self.skip_pr_sweep).lower(),
+            **{f"reuse-source-{name}": str(v) for name, v in zip(_SOURCE_FIELDS, source, strict=True)},
+            "reuse-reason": self.reason,
+        }
+
+
+@dataclass(frozen=True)
+class Resolver:
+    github: GitHub
+    rules: Rules
+    checkout: Checkout | None = None  # saves requests, and names the PR while GitHub's index lags
+    associations: Collection[str] | None = None
+
+    def resolve(self, event: Event) -> Resolution:
+        """Once reuse is authorized, any doubt raises `Refused`: it must never become a GPU run."""
+        if event.name == "pull_request":
+            return self._for_pull_request(event)
+        if event.name != "push" or event.ref != f"refs/heads/{self.rules.policy.branch}":
+            return Resolution(f"not a push to {self.rules.policy.branch}")
+        return self._for_push(event.sha)
+
+    def _for_pull_request(self, event: Event) -> Resolution:
+        if event.action != "synchronize":
+            return Resolution("not a synchronize event")
+        if event.pull_number is None:
+            raise CannotCheck("A synchronize event needs the PR's number.", fix="Pass `--pr-number`.")
+        policy = self.rules.policy
+        found = read_authorization(self.github, event.pull_number, policy, associations=self.associations)
+        reason = f"PR #{event.pull_number} has {'a' if found else 'no'} {policy.command} authorization"
+        return Resolution(reason, skip_pr_sweep=bool(found), remarks=found.remarks)
+
+    def _for_push(self, sha: str) -> Resolution:
+        policy, pulls = self.rules.policy, self._pulls_of(sha)
+        if not pulls:
+            return Resolution(f"no pull request is associated with {sha}")
+        read = [
+            read_authorization(self.github, p.number, policy, associations=self.associations) for p in pulls
+        ]
+        remarks, numbers = (
+            tuple(r for one in read for r in one.remarks),
+            listing(f"#{p.number}" for p in pulls),
+        )
+        if not any(read):
+            return Resolution(f"PR {numbers} has no {policy.command} authorization", remarks=remarks)
+        if len(pulls) > 1:
+            raise Refused(f"Reuse is authorized, but {sha[:9]} belongs to several PRs: {numbers}.")
+        pull = self.github.pull(pulls[0].number)
+        if not pull.merged or pull.merge_commit_sha not in (sha, None):
+            raise Refused(f"Reuse is authorized on PR {numbers}, but it was not merged as {sha[:9]}.")
+        decision = decide(PullSweeps(self.github, pull, policy, self.checkout).facts(read[0]), self.rules)
+        if decision.obstacles or decision.source is None:
+            fix = f"No GPU job starts. Run `sweepgate recover --pr {pull.number}`."
+            raise Refused.of(
+                [error(o.cause.value, describe(o, decision, self.rules), fix=fix) for o in decision.obstacles]
+            )
+        run = decision.source.run
+        url = run.html_url or run_url(self.github.repository, run.id)
+        partial = "" if run.succeeded else f", which ended as {run.conclusion}: coverage is partial"
+        return Resolution(
+            f"PR {numbers} authorized the reuse of run {run.id}{partial}",
+            source=(run.id, run.run_attempt, url, pull.number, run.head_sha),
+            remarks=(*remarks, *decision.source.partial_coverage()),
+        )
+
+    def _pulls_of(self, sha: str) -> list[Pull]:
+        """The PR that was merged as this commit; failing that, every PR that it may belong to."""
+        likely: list[Pull] | None = None
+        for _ in clock.ticks(_INDEX_LAG_SECONDS):
+            if linked := self.github.pulls_with_commit(sha):
+                return _merged_as(sha, linked) or linked
+            # The index is empty for a while after a squash merge, but the PR itself knows its commit.
+            likely = self._likely_pulls(sha) if likely is None else likely
+            if merged := _merged_as(sha, likely):
+                return merged
+        return [pull for pull in likely or [] if not pull.merged]
+
+    def _likely_pulls(self, sha: str) -> list[Pull]:
+        try:
+            if number := pull_in_subject(commit_message(sha, self.checkout)):
+                return [self.github.pull(number)]
+            return _merged_as(sha, islice(self.github.pulls("closed"), _LATEST_CLOSED))
+        except NotFound:
+            return []
+
+
+def _merged_as(sha: str, pulls: Iterable[Pull]) -> list[Pull]:
+    return [pull for pull in pulls if pull.merged and pull.merge_commit_sha == sha]

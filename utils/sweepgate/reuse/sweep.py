@@ -1,0 +1,70 @@
+"""A run, with the facts that decide whether it can be a source."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from fnmatch import fnmatchcase
+
+from sweepgate.findings import Finding, warning
+from sweepgate.github.records import Artifact, Pull, Run
+from sweepgate.settings.reuse import ReuseSettings
+
+_PARTIAL = ("failure", "cancelled")
+
+
+@dataclass(frozen=True)
+class Sweep:
+    run: Run
+    in_pull: bool  # the PR still lists the commit that it ran on
+    results: tuple[Artifact, ...] = ()  # expired ones included
+
+    @property
+    def holds_results(self) -> bool:
+        return any(not artifact.expired for artifact in self.results)
+
+    @property
+    def expires_at(self) -> datetime | None:
+        return min((a.expires_at for a in self.results if a.expires_at and not a.expired), default=None)
+
+    def to_json(self) -> dict[str, object]:
+        run = self.run
+        details = {"attempt": run.run_attempt, "conclusion": run.conclusion, "url": run.html_url}
+        return {"run": run.id, "sha": run.head_sha, "orphaned": not self.in_pull, **details}
+
+    def partial_coverage(self) -> list[Finding]:
+        if self.run.succeeded:
+            return []
+        message = f"Run {self.run.id} ended as `{self.run.conclusion}`, so its coverage is partial."
+        return [warning("partial-coverage", message)]
+
+    def expires_soon(self, now: datetime, policy: ReuseSettings) -> bool:
+        return bool(self.expires_at and self.expires_at < now + timedelta(days=policy.expiry_warning_days))
+
+
+def is_result(artifact: Artifact, policy: ReuseSettings) -> bool:
+    return any(fnmatchcase(artifact.name, pattern) for pattern in policy.result_artifacts)
+
+
+def unfit(run: Run, pull: Pull, policy: ReuseSettings, *, pinned: bool) -> str | None:
+    """Why a run is no source, whatever its commit and artifacts. Only a pinned one may have failed."""
+    if run.workflow != policy.workflow:
+        return f"is not a run of {policy.workflow}"
+    if run.event != "pull_request":
+        return f"was started by `{run.event}`, not by a pull request"
+    if run.head_repository and pull.head.repo and not run.head_repository.is_named(pull.head.repo.full_name):
+        return f"ran on a branch of {run.head_repository.full_name}"
+    if not run.finished:
+        return "has not finished"
+    if not (run.succeeded or (pinned and run.conclusion in _PARTIAL)):
+        return f"ended as `{run.conclusion}`"
+    return None
+
+
+def foreign(run: Run, pull: Pull) -> str | None:
+    """Why a run is not the PR's own. Branch names get reused, so the dates count too."""
+    if run.head_branch != pull.head.ref:
+        return f"ran on `{run.head_branch}`, and the branch of PR {pull.number} is `{pull.head.ref}`"
+    if run.created_at < pull.created_at:
+        return f"started before PR {pull.number} was opened"
+    if pull.closed_at and run.created_at > pull.closed_at:
+        return f"started after PR {pull.number} was closed"
+    return None

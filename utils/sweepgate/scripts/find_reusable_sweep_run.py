@@ -1,0 +1,77 @@
+"""Tells the sweep workflow whether to skip a PR's sweep, or which run a push to main reuses."""
+
+import argparse
+import json
+import os
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from pathlib import Path
+
+from msgspec import structs
+
+from sweepgate.github.client import connect
+from sweepgate.output.actions import write_outputs
+from sweepgate.readers.checkout import Checkout, NotARepository
+from sweepgate.readers.repository_name import repository_name
+from sweepgate.reuse.decision import Rules
+from sweepgate.reuse.resolver import Event, Resolver
+from sweepgate.scripts.runner import report, run_script
+from sweepgate.settings import load_settings
+
+
+def main(argv: list[str] | None = None) -> int:
+    args = _parser().parse_args(argv)
+    return run_script(lambda: _resolve(args))
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for flag in ("--repo", "--commit-sha", "--event-name", "--ref"):
+        parser.add_argument(flag, required=True)
+    parser.add_argument("--event-action")
+    parser.add_argument("--pr-number", type=pr_number)
+    parser.add_argument("--workflow-id", help="the sweep workflow's file name")
+    parser.add_argument("--github-output", default=os.environ.get("GITHUB_OUTPUT"))
+    parser.add_argument("--pinned-run-command", help="the comment that authorizes reuse")
+    for flag in ("--full-sweep-label", "--reuse-incompatible-label", "--allowed-author-associations"):
+        parser.add_argument(flag, type=_names, metavar="A,B")
+    return parser
+
+
+def pr_number(text: str) -> int | None:
+    """A workflow passes an empty value on a push."""
+    return int(text) if text.strip() else None
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, text.split(","))))
+
+
+def _resolve(args: argparse.Namespace) -> None:
+    with ExitStack() as stack:
+        try:
+            checkout = stack.enter_context(closing(Checkout()))
+        except NotARepository:
+            checkout = None
+        settings = load_settings(checkout.find_commit("HEAD") if checkout else None)
+        rules = _with_flags(Rules.of(settings), args)
+        associations = {name.upper() for name in args.allowed_author_associations or ()}
+        # The usual list is only a stand-in for write permission. Any other is the caller's own rule.
+        own_rule = None if associations in (set(), set(rules.policy.trusted_associations)) else associations
+        resolver = Resolver(connect(repository_name(None, args.repo)), rules, checkout, own_rule)
+        event = Event(args.event_name, args.ref, args.commit_sha, args.event_action, args.pr_number)
+        resolution = resolver.resolve(event)
+    report(resolution.remarks)
+    if args.github_output:
+        write_outputs(Path(args.github_output), resolution.outputs)
+    print(json.dumps(resolution.outputs, indent=2))
+
+
+def _with_flags(rules: Rules, args: argparse.Namespace) -> Rules:
+    policy = structs.replace(
+        rules.policy,
+        workflow=args.workflow_id or rules.policy.workflow,
+        command=args.pinned_run_command or rules.policy.command,
+    )
+    labels = {"reusable_labels": args.full_sweep_label, "forbidding_labels": args.reuse_incompatible_label}
+    return replace(rules, policy=policy, **{name: v for name, v in labels.items() if v is not None})
