@@ -1,0 +1,127 @@
+"""Cuts the changelog into entries without parsing it, so that a broken entry hides no other."""
+
+from __future__ import annotations
+
+import re
+from functools import cached_property
+from typing import Any
+
+from sweepgate.configs.normalise import normalise
+from sweepgate.errors import BadFile
+from sweepgate.findings import Location
+from sweepgate.readers.repository_name import CHANGELOG_PATH
+from sweepgate.readers.revision import Revision
+from sweepgate.readers.text import decode
+from sweepgate.readers.yaml_document import Document
+from sweepgate.readers.yaml_file import parse_yaml
+
+BOM = "\ufeff"
+# An indented `- config-keys:` is an entry too; YAML would let it swallow or break the one above.
+_OPENER = re.compile(r"\n(?=-\s|[ \t]+- +config-keys:)")
+_NO_ENTRIES = re.compile(r"(?:\s|#.*|^---|^\.\.\.|\[\])*+", re.MULTILINE)
+
+
+class Entry:
+    """`lead + text` over all entries, then the changelog's `tail`, is the file."""
+
+    def __init__(self, lead: str, text: str, line: int, path: str = CHANGELOG_PATH) -> None:
+        self.lead = lead  # the empty lines and comments above
+        self.text = text
+        self.line = line
+        self.path = path
+
+    @property
+    def indent(self) -> str:
+        return self.text[: len(self.text) - len(self.text.lstrip(" \t"))]
+
+    @cached_property
+    def document(self) -> Document:
+        """A list of one item. Raises `BadFile` if the entry cannot be parsed."""
+        if self.text.isascii() and "\0" not in self.text:
+            return parse_yaml(self.text, self.path, self.line)
+        padded = b"\n" * (self.line - 1) + to_bytes(self.text)
+        return parse_yaml(decode(padded, self.path)[self.line - 1 :], self.path, self.line)
+
+    @cached_property
+    def data(self) -> dict[str, Any]:
+        """The entry's fields; none if it cannot be parsed. `changelog.schema` says what is wrong."""
+        try:
+            items = self.document.data
+        except BadFile:
+            return {}
+        return normalise(items[0]) if isinstance(items, list) and isinstance(items[0], dict) else {}
+
+    @property
+    def keys(self) -> list[str]:
+        """Config keys and patterns."""
+        listed = self.data.get("config-keys")
+        return [key for key in listed if isinstance(key, str)] if isinstance(listed, list) else []
+
+    @property
+    def link(self) -> str | None:
+        link = self.data.get("pr-link")
+        return link if isinstance(link, str) else None
+
+    def at(self, *keys: object) -> Location:
+        return self.document.at(0, *keys) if keys and self.data else Location(self.path, self.line)
+
+
+class Changelog:
+    def __init__(self, data: bytes, path: str = CHANGELOG_PATH) -> None:
+        self.path = path
+        self.text = data.decode(errors="surrogateescape")  # any bytes survive the round trip
+        self.entries: list[Entry] = []
+        body = self.text.removeprefix(BOM)
+        starts = [found.start() for found in _OPENER.finditer(f"\n{body}")]
+        gap = self.text[: len(self.text) - len(body) + (starts or [len(body)])[0]]
+        self.preamble = gap
+        line = gap.count("\n") + 1
+        for start, end in zip(starts, [*starts[1:], len(body)], strict=False):
+            text, next_gap = _cut_gap(body[start:end])
+            self.entries.append(Entry(gap, text, line, path))
+            gap, line = next_gap, line + body.count("\n", start, end)
+        self.tail = gap
+
+    @property
+    def comments(self) -> list[str]:
+        """The comment lines that stand between entries."""
+        gaps = (*(entry.lead for entry in self.entries), self.tail)
+        return [line for gap in gaps if "#" in gap for line in comments(gap)]
+
+    def require_a_list(self) -> None:
+        """Raise `BadFile` if anything but comments stands above the first entry."""
+        if _NO_ENTRIES.fullmatch(preamble := decode(to_bytes(self.preamble), self.path)):
+            return
+        parse_yaml(decode(to_bytes(self.text), self.path), self.path)
+        at = parse_yaml(preamble, self.path).at()
+        fix = "Open each entry with `- config-keys:` at the start of a line."
+        raise BadFile("The changelog must be a list of entries.", at, fix=fix, rule="changelog-schema")
+
+
+def read_changelog(revision: Revision, path: str = CHANGELOG_PATH) -> Changelog:
+    """A missing file reads as an empty changelog."""
+    return (
+        revision.once(_read_usual) if path == CHANGELOG_PATH else Changelog(revision.read(path) or b"", path)
+    )
+
+
+def to_bytes(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def comments(gap: str) -> list[str]:
+    return [line.strip() for line in gap.removeprefix(BOM).split("\n") if line.strip().startswith("#")]
+
+
+def _read_usual(revision: Revision) -> Changelog:
+    return Changelog(revision.read(CHANGELOG_PATH) or b"")
+
+
+def _cut_gap(span: str) -> tuple[str, str]:
+    """Part an entry from the empty lines and unindented comments below it."""
+    end = len(span)
+    while start := span.rfind("\n", 0, end - 1) + 1:
+        if span[start:end].strip() and not span.startswith("#", start):
+            break
+        end = start
+    return span[:end], span[end:]

@@ -1,0 +1,40 @@
+"""The shape of one entry."""
+
+from sweepgate.changelog.entries import Entry
+from sweepgate.configs import shapes
+from sweepgate.configs.normalise import normalise
+from sweepgate.configs.schema import SCENARIOS
+from sweepgate.errors import BadFile
+from sweepgate.findings import Finding, error
+
+FLAGS = ("evals-only", "all-evals", "append-only")
+EVAL_FIELDS = ("evals-only", "all-evals", "eval-min-prefill-ep")
+
+_TEXTS = shapes.list_of(shapes.text)
+_ENTRY = shapes.record(
+    {"config-keys": _TEXTS, "description": _TEXTS, "pr-link": shapes.text},
+    {
+        "scenario-type": shapes.list_of(shapes.one_of(*SCENARIOS)),
+        "eval-min-prefill-ep": shapes.integer(1),
+        **dict.fromkeys(FLAGS, shapes.boolean),
+    },
+)
+
+
+def entry_faults(entry: Entry) -> list[Finding]:
+    """What stops an entry from being planned."""
+    try:
+        document = entry.document
+    except BadFile as fault:
+        return fault.findings
+    faults = list(_ENTRY(normalise(document.data[0]), (0,)))
+    for name in EVAL_FIELDS if entry.data.get("append-only") is True else ():
+        if entry.data.get(name):
+            message = f"`append-only` excludes `{name}`: an append-only sweep runs no evals."
+            faults.append(shapes.Fault((0, name), message, f"Remove `{name}`."))
+    if len(document.data) > 1:
+        faults.append(shapes.Fault((1,), "This entry is indented.", "Start it at the beginning of the line."))
+    found = [
+        error("changelog-schema", fault.message, document.at(*fault.keys), fix=fault.fix) for fault in faults
+    ]
+    return [*document.duplicates, *found]

@@ -1,0 +1,1 @@
+"""Master configs and runners: reading them at any revision, and the rules they must meet."""

@@ -1,0 +1,81 @@
+"""Cuts a master file into one block per config, so that only the blocks in question are parsed."""
+
+import re
+from functools import cached_property, lru_cache
+from typing import Any
+
+from sweepgate.configs.normalise import normalise
+from sweepgate.errors import BadFile
+from sweepgate.findings import Location
+from sweepgate.readers.yaml_document import Document
+from sweepgate.readers.yaml_file import parse_yaml
+
+_TOP_LINE = re.compile(r"\n(?=[^\s#])")
+_KEY = re.compile(r"([A-Za-z_.][^\s:#]*|[0-9][^\s:#]*-[^\s:#]*|\"[^\"\\\n]*\"|'[^'\n]*'):(?:\s|$)")
+_ALIAS = re.compile(r"[:,\[-][ \t]*\*[\w.-]|^[ \t]*\*[\w.-]", re.MULTILINE)
+_PREAMBLE = re.compile(r"(?:[ \t]*(?:#.*)?\r?\n|---[ \t]*\r?\n)*+")
+
+
+class Block:
+    """One top-level key of a master file and the text under it."""
+
+    def __init__(self, key: str, text: str, at: Location, file_text: str) -> None:
+        self.key = key
+        self.text = text
+        self.at = at
+        self._file_text = file_text
+
+    @cached_property
+    def stands_alone(self) -> bool:
+        """Whether equal text means an equal config; an alias may point into another block."""
+        return "*" not in self.text or _ALIAS.search(self.text) is None
+
+    @cached_property
+    def document(self) -> Document:
+        try:
+            return parse_yaml(self.text, self.at.path, self.at.line or 1)
+        except BadFile:
+            if self.stands_alone:
+                raise
+        return _whole_file(self._file_text, self.at.path)
+
+    @cached_property
+    def data(self) -> Any:
+        parsed = self.document.data
+        if not isinstance(parsed, dict) or self.key not in parsed:
+            raise BadFile(
+                f"`{self.key}` cannot be a config key.", self.at, fix="Quote it.", rule="config-schema"
+            )
+        return normalise(parsed[self.key])
+
+
+def split_blocks(text: str, path: str) -> list[Block]:
+    """In file order, repeated keys included. Raises `BadFile` if the file is no mapping of configs."""
+    preamble = _PREAMBLE.match(text)
+    first = preamble.end() if preamble else 0
+    starts = [first, *(found.end() for found in _TOP_LINE.finditer(text, first))]
+    blocks, line = [], text.count("\n", 0, first) + 1
+    for start, end in zip(starts, [*starts[1:], len(text)], strict=True):
+        key = _KEY.match(text, start)
+        if key is None:
+            return _parsed_blocks(text, path)
+        blocks.append(Block(key[1].strip("\"'"), text[start:end], Location(path, line), text))
+        line += text.count("\n", start, end)
+    return blocks
+
+
+def _parsed_blocks(text: str, path: str) -> list[Block]:
+    """For a file laid out in any other way, every block is the whole file."""
+    document = _whole_file(text, path)
+    if not isinstance(document.data, dict | None):
+        message = "A master file must map config keys to configs."
+        raise BadFile(message, document.at(), fix="Start each config with `<key>:`.", rule="config-schema")
+    if document.duplicates:
+        raise BadFile.of(document.duplicates)
+    blocks = [Block(str(key), text, document.at(key), text) for key in document.data or {}]
+    for block in blocks:
+        block.document = document
+    return blocks
+
+
+_whole_file = lru_cache(maxsize=4)(parse_yaml)

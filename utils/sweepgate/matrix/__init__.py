@@ -1,0 +1,1 @@
+"""From configs to matrix rows: expand, filter, select evals, fingerprint."""

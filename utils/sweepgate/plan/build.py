@@ -1,0 +1,82 @@
+"""From a change's new changelog entries to its jobs."""
+
+from collections.abc import Iterator, Sequence
+
+from sweepgate.changelog.diff import diff_changelogs
+from sweepgate.changelog.entries import Entry
+from sweepgate.changelog.schema import entry_faults
+from sweepgate.errors import Refused
+from sweepgate.matrix.evals import select_evals
+from sweepgate.matrix.expand import Expander
+from sweepgate.matrix.filters import Filters
+from sweepgate.matrix.rows import Job, fingerprint, is_multinode, recipe
+from sweepgate.plan.append_only import append_only_findings, is_append_only, new_points
+from sweepgate.plan.model import Plan, PlanFlags
+from sweepgate.plan.selection import Claims, selected_keys, selected_scenarios, unknown_key_findings
+from sweepgate.readers.change import Change
+
+NO_FLAGS = PlanFlags()
+
+
+def build_plan(change: Change, flags: PlanFlags = NO_FLAGS, entries: Sequence[Entry] | None = None) -> Plan:
+    """The plan for the entries that the change adds, or for those given. Layout never stops it.
+
+    Configs are read leniently, so that an old revision can be planned; `plan.checked` holds them to the schema.
+    """
+    if entries is None:
+        diff = diff_changelogs(change.before, change.head)
+        diff.after.require_a_list()
+        entries = diff.added
+    expander = Expander.at(change.head)
+    faults = [fault for entry in entries for fault in entry_faults(entry)]
+    faults += (fault for entry in entries for fault in unknown_key_findings(entry, expander.catalog))
+    faults += expander.catalog.unreadable if entries else []
+    if faults := faults or append_only_findings(change, entries, flags):
+        raise Refused.of(faults)
+    throughput, evals = entry_jobs(entries, expander, flags)
+    if is_append_only(entries):
+        throughput, evals = new_points(throughput, change.before), []
+    if flags.trim_conc:
+        throughput = _lowest_concurrency(throughput)
+    stamped = [job.changed({"recipe-fingerprint": fingerprint(job.row)}) for job in throughput]
+    return Plan([*stamped, *evals], entries, change.base.name, change.head.name)
+
+
+def entry_jobs(entries: Sequence[Entry], expander: Expander, flags: PlanFlags) -> tuple[list[Job], list[Job]]:
+    """Throughput jobs and eval jobs."""
+    throughput: list[Job] = []
+    evals: list[Job] = []
+    throughput_claims, eval_claims = Claims(), Claims()
+    for entry in sorted(entries, key=lambda entry: not entry.data.get("all-evals")):
+        every_eval, least_ep = bool(entry.data.get("all-evals")), entry.data.get("eval-min-prefill-ep") or 1
+        if not (flags.evals_only or every_eval or entry.data.get("evals-only")):
+            throughput += (job for jobs in _selections(entry, expander, throughput_claims) for job in jobs)
+        for jobs in _selections(entry, expander, eval_claims):
+            chosen = select_evals(
+                jobs, expander.settings, evals_only=True, all_evals=every_eval or flags.all_evals
+            )
+            evals += (
+                job for job in chosen if not is_multinode(job.row) or job.row["prefill"]["ep"] >= least_ep
+            )
+    return throughput, evals
+
+
+def _selections(entry: Entry, expander: Expander, claims: Claims) -> Iterator[list[Job]]:
+    groups = claims.claim(selected_keys([entry], expander.catalog), selected_scenarios(entry))
+    for scenarios, keys in groups.items():
+        yield expander.jobs(keys, Filters(scenarios=scenarios))
+
+
+def _lowest_concurrency(jobs: list[Job]) -> list[Job]:
+    lowest: dict[str, Job] = {}
+    for job in jobs:
+        if (
+            not is_multinode(job.row)
+            and job.row["conc"] < lowest.setdefault(recipe(job.row), job).row["conc"]
+        ):
+            lowest[recipe(job.row)] = job
+    return [
+        job.changed({"conc": [min(job.row["conc"])]}) if is_multinode(job.row) else job
+        for job in jobs
+        if is_multinode(job.row) or lowest[recipe(job.row)] is job
+    ]

@@ -1,0 +1,74 @@
+"""A plan, and the JSON form that the sweep workflow reads."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from sweepgate.changelog.entries import Entry
+from sweepgate.changelog.schema import FLAGS
+from sweepgate.configs.schema import ROLES
+from sweepgate.matrix.rows import Job, Row, is_agentic, is_eval, is_multinode, workload
+
+_EVAL_BUCKETS = {  # by (multi-node, agentic)
+    (False, False): "evals",
+    (False, True): "agentic_evals",
+    (True, False): "multinode_evals",
+    (True, True): "multinode_agentic_evals",
+}
+
+
+class PlanFlags(NamedTuple):
+    trim_conc: bool = False
+    all_evals: bool = False
+    evals_only: bool = False
+
+
+class Plan(NamedTuple):
+    jobs: list[Job]  # throughput rows carry their fingerprint; eval rows say `eval-only`
+    entries: Sequence[Entry]
+    base_ref: str
+    head_ref: str
+
+    @property
+    def rows(self) -> list[Row]:
+        """As they stand in the JSON form."""
+        return [with_defaults(job.row) for job in self.jobs]
+
+    def to_json(self) -> dict[str, Any]:
+        plan: dict[str, Any] = {
+            "single_node": {},
+            "multi_node": {},
+            **{name: [] for name in _EVAL_BUCKETS.values()},
+        }
+        for row in self.rows:
+            group, *within = bucket(row)
+            (plan[group].setdefault(within[0], []) if within else plan[group]).append(row)
+        entries = [_entry_json(entry) for entry in self.entries]
+        return plan | {
+            "changelog_metadata": {"base_ref": self.base_ref, "head_ref": self.head_ref, "entries": entries}
+        }
+
+
+def bucket(row: Row) -> tuple[str, ...]:
+    """Where a row stands in the JSON form. Each bucket becomes one workflow matrix."""
+    if is_eval(row):
+        return (_EVAL_BUCKETS[is_multinode(row), is_agentic(row)],)
+    return "multi_node" if is_multinode(row) else "single_node", workload(row)
+
+
+def canary(rows: Sequence[Row]) -> Row | None:
+    """The row to try before any other: the single-node fixed-sequence throughput row of lowest concurrency."""
+    eligible = [row for row in rows if not (is_multinode(row) or is_agentic(row) or is_eval(row))]
+    return min(eligible, key=lambda row: row["conc"], default=None)
+
+
+def with_defaults(row: Row) -> Row:
+    defaults: Row = {} if is_agentic(row) else {"eval-only": False}
+    if is_multinode(row):
+        row = row | {role: {"additional-settings": []} | row[role] for role in ROLES}
+        defaults |= {} if is_agentic(row) else {"eval-all-concs": False}
+    return row | {name: held for name, held in defaults.items() if name not in row}
+
+
+def _entry_json(entry: Entry) -> dict[str, Any]:
+    given = {name: held for name, held in entry.data.items() if held is not None}
+    return given | {flag: bool(given.get(flag)) for flag in FLAGS}

@@ -1,0 +1,100 @@
+"""Queue priority: a score and a token for every row of a plan."""
+
+import hashlib
+from collections.abc import Collection
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from sweepgate.configs import shapes
+from sweepgate.errors import BadFile
+from sweepgate.findings import error
+from sweepgate.matrix.rows import Row, canonical, is_agentic, is_eval, is_multinode
+from sweepgate.readers.yaml_document import Document
+
+POLICY_PATH = "configs/ci-priority.yaml"
+
+_NUMBER = shapes.value("a number", lambda found: type(found) in (int, float) and abs(found) < 10**9)
+_NAMES = shapes.list_of(shapes.text, may_be_empty=True)
+_TABLES = ("event", "precision", "spec-decoding", "framework-prefix", "model-prefix")
+_TRAITS = {"multi-node": is_multinode, "agentic": is_agentic, "eval-only": is_eval}
+_LABELS = {
+    "skip-queue": shapes.record({"name": shapes.text}, {}),
+    "checklist-complete": shapes.record({"names": _NAMES, "adjustment": _NUMBER}, {}),
+    "patchwork": shapes.record({"names": _NAMES, "score": _NUMBER}, {"waived-by": _NAMES}),
+}
+_ADJUSTMENTS = dict.fromkeys(_TABLES, shapes.map_of(_NUMBER)) | dict.fromkeys(_TRAITS, _NUMBER)
+_POLICY = shapes.record(
+    {"base-score": _NUMBER},
+    {
+        "version": _NUMBER,
+        "adjustments": shapes.record({}, _ADJUSTMENTS),
+        "labels": shapes.record({}, _LABELS),
+    },
+)
+
+
+class Queue(NamedTuple):
+    """What, beside a row itself, decides its place."""
+
+    event: str = "pull_request"
+    labels: Collection[str] = ()
+    namespace: str = "local"
+    pr: int | None = None
+    criteria: Collection[str] | None = None  # if given, only the traits named here count
+
+
+class Policy:
+    def __init__(self, document: Document) -> None:
+        faults = _POLICY(document.data, ())
+        found = [
+            error("priority-policy", fault.message, document.at(*fault.keys), fix=fault.fix)
+            for fault in faults
+        ]
+        if found := document.duplicates + found:
+            raise BadFile.of(found)
+        self._base = document.data["base-score"]
+        self._adjustments = document.data.get("adjustments") or {}
+        self._labels = {name: (document.data.get("labels") or {}).get(name) or {} for name in _LABELS}
+
+    def prioritise(self, plan: Any, queue: Queue, path: tuple[str, ...] = ()) -> Any:
+        """A copy of a plan's JSON form in which every row has `priority` and `queue-token`."""
+        if isinstance(plan, list):
+            return [self.prioritise(item, queue, (*path, str(index))) for index, item in enumerate(plan)]
+        if not isinstance(plan, dict):
+            return plan
+        if not ("runner" in plan and "framework" in plan):
+            return {name: self.prioritise(held, queue, (*path, name)) for name, held in plan.items()}
+        token = hashlib.sha256(f"{queue.namespace}:{'/'.join(path)}:{canonical(plan)}".encode()).hexdigest()
+        row = plan | {"priority": f"{self._score(plan, queue):.3f}", "queue-token": token[:32]}
+        skips = queue.pr is not None and self._labels["skip-queue"].get("name") in queue.labels
+        return row | {"skip-queue-pr": queue.pr} if skips else row
+
+    def _score(self, row: Row, queue: Queue) -> Decimal:
+        patchwork = self._labels["patchwork"]
+        waived = any(name in queue.labels for name in patchwork.get("waived-by") or ())
+        if self._marked("patchwork", queue) and not waived:
+            return Decimal(str(patchwork.get("score", 0)))
+        terms = [self._base, self._table("event").get(queue.event, 0)]
+        terms += (
+            term for name, term in self._traits(row) if queue.criteria is None or name in queue.criteria
+        )
+        if self._marked("checklist-complete", queue):
+            terms.append(self._labels["checklist-complete"].get("adjustment", 0))
+        return sum((Decimal(str(term)) for term in terms), Decimal())
+
+    def _traits(self, row: Row) -> list[tuple[str, float]]:
+        traits = [(name, self._adjustments.get(name) or 0) for name, has in _TRAITS.items() if has(row)]
+        for field in ("precision", "spec-decoding", "model-prefix"):
+            traits.append((str(row.get(field)), self._table(field).get(str(row.get(field)), 0)))
+        frameworks = self._table("framework-prefix").items()
+        return (
+            traits
+            + [(key, term) for key, term in frameworks if f"{row['framework']}-".startswith(f"{key}-")][:1]
+        )
+
+    def _table(self, name: str) -> dict[str, float]:
+        return self._adjustments.get(name) or {}
+
+    def _marked(self, mark: str, queue: Queue) -> bool:
+        by_label = any(name in queue.labels for name in self._labels[mark].get("names", ()))
+        return by_label or mark in (queue.criteria or ())
