@@ -63,7 +63,7 @@ class Endpoints:
     ) -> Iterator[T]:
         """Every item, fetched as needed. `key` names the list in replies that wrap it in an object."""
         items: Any = list[kind]  # type: ignore[valid-type]
-        shape = msgspec.defstruct("Page", [(key, items)]) if key else items
+        shape: Any = msgspec.defstruct("Page", [(key, items)]) if key else items
         for page in self._pages(shape, path, what, **query):
             yield from getattr(page, key) if key else page
 

@@ -1,0 +1,1 @@
+"""A stateful stand-in for GitHub on loopback, over a real bare repository. Start with `server.StandIn`."""
