@@ -5,3 +5,9 @@ matrix:
   eval-sequences: [[64, 16], [8192, 1024]]
   min-eval-conc: 4
   split-buckets: true
+
+reuse:
+  # Results are ingested here, not in a second repository.
+  ingest:
+    repository: "{repository}"
+    workflows: [ingest.yml]

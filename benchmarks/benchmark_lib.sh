@@ -1,0 +1,131 @@
+# shellcheck shell=bash
+# What every benchmark script does: start a server, then load it or score it.
+# Results go to the working directory; docs/sweeps.md lists them and the job's variables.
+
+BENCHMARKS="$(dirname "${BASH_SOURCE[0]}")"
+# shellcheck source=benchmarks/messages.sh
+source "$BENCHMARKS/messages.sh"
+# shellcheck source=benchmarks/tools.sh
+source "$BENCHMARKS/tools.sh"
+
+require python3 "Run: sudo apt-get install python3"
+require curl "Run: sudo apt-get install curl"
+
+# Jobs may share a host, and a fixed port could reach another job's server.
+PORT="${PORT:-$(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')}"
+SERVER_URL="http://127.0.0.1:$PORT"
+export no_proxy="127.0.0.1,${no_proxy:-${NO_PROXY:-}}"
+RESULT_DIR="${RESULT_DIR:-$PWD/results}"
+SERVER_PID=""
+
+# start_server COMMAND...: returns once the server answers. It is stopped when the script ends.
+start_server() {
+    trap stop_children EXIT
+    trap 'exit 143' HUP INT TERM
+    step "Starting the server"
+    echo "+ $*" >&2
+    "$@" >server.log 2>&1 &
+    SERVER_PID=$!
+    local limit="${SERVER_READY_SECONDS:-3600}" started=$SECONDS
+    until curl --silent --fail --max-time 5 --output /dev/null "$SERVER_URL/health"; do
+        check_server "before it was ready"
+        ((SECONDS - started <= limit)) ||
+            fail "The server was not ready after $limit s (SERVER_READY_SECONDS). $(last_server_line)"
+        sleep 0.2
+    done
+}
+
+check_server() {
+    [[ -z "$SERVER_PID" ]] && return
+    kill -0 "$SERVER_PID" 2>/dev/null && return
+    local status=0
+    wait "$SERVER_PID" || status=$?
+    fail "The server exited with status $status $1. $(last_server_line)"
+}
+
+last_server_line() { echo "server.log ends: $(grep . server.log | tail -n 1)"; }
+
+stop_children() {
+    local child patience=50
+    for child in $(jobs -pr); do
+        kill "$child" 2>/dev/null || continue
+        while kill -0 "$child" 2>/dev/null && ((patience-- > 0)); do sleep 0.2; done
+        kill -KILL "$child" 2>/dev/null || true
+    done
+}
+
+# run_client COMMAND...: a client would keep retrying a dead server, so both are watched.
+run_client() {
+    echo "+ $*" >&2
+    "$@" &
+    local client=$! status=0
+    while kill -0 "$client" 2>/dev/null; do
+        check_server "under load"
+        sleep 0.2
+    done
+    wait "$client" || status=$?
+    check_server "under load"
+    ((status == 0)) || fail "$1 exited with status $status."
+}
+
+run_aiperf() {
+    use_python_tool aiperf aiperf==0.13.0
+    local tokenizer="$MODEL"
+    if [[ -d "${MODEL_PATH:-}" ]]; then tokenizer="$MODEL_PATH"; fi
+    step "Measuring at concurrency $CONC"
+    run_client aiperf profile --url "$SERVER_URL" --model "$MODEL" --tokenizer "$tokenizer" \
+        --concurrency "$CONC" --streaming --extra-inputs ignore_eos:true --use-server-token-count \
+        --random-seed 1 --no-gpu-telemetry --no-server-metrics --ui none \
+        --artifact-dir "$RESULT_DIR/aiperf_artifacts" "$@"
+}
+
+# run_benchmark_serving [--use-chat-template] [AIPERF_FLAG...]: random prompts of up to ISL and OSL tokens.
+# shellcheck disable=SC2120 # flags are optional
+run_benchmark_serving() {
+    local endpoint=completions
+    if [[ "${1:-}" == --use-chat-template ]]; then
+        endpoint=chat
+        shift
+    fi
+    run_aiperf --endpoint-type "$endpoint" --isl "$ISL" --osl "$OSL" \
+        --random-corpus-style sglang --random-range-ratio "$RANDOM_RANGE_RATIO" \
+        --request-count $((CONC * ${REQUESTS_PER_USER:-10})) --warmup-request-count "$CONC" \
+        --num-dataset-entries $((CONC * (${REQUESTS_PER_USER:-10} + 1))) "$@"
+    python3 "$BENCHMARKS/helpers/aiperf_result.py" fixed "$RESULT_DIR/aiperf_artifacts"
+}
+
+# run_agentic_replay DATASET: recorded coding sessions, through the chat endpoint.
+run_agentic_replay() {
+    local seconds="$DURATION"
+    if [[ "$AIPERF_EXPERIMENTAL_FAST" == 1 ]]; then seconds=1200; fi
+    run_aiperf --endpoint-type chat --scenario inferencex-agentx-mvp --public-dataset "$1" \
+        --benchmark-duration "$seconds"
+    python3 "$BENCHMARKS/helpers/aiperf_result.py" agentic "$RESULT_DIR/aiperf_artifacts"
+}
+
+# Scores the server on EVAL_TASK. srt-slurm calls this too: it sets PORT, MODEL_NAME and the concurrencies.
+run_eval() {
+    use_python_tool lm_eval 'lm_eval[api]==0.4.13'
+    local levels="${EVAL_CONCURRENT_REQUESTS:-$CONC}" task="${EVAL_TASK:-$BENCHMARKS/evals/gsm8k.yaml}"
+    local server="model=${MODEL_NAME:-$MODEL},base_url=$SERVER_URL/v1/chat/completions" users file ending=""
+    for users in $levels; do
+        step "Scoring $(basename "$task" .yaml) at concurrency $users"
+        OPENAI_API_KEY=EMPTY run_client lm_eval --model local-chat-completions --apply_chat_template \
+            --model_args "$server,num_concurrent=$users,max_retries=1,timeout=1800,tokenized_requests=False" \
+            --tasks "$task" ${EVAL_LIMIT:+--limit "$EVAL_LIMIT"} --log_samples --output_path "$RESULT_DIR/eval"
+        if [[ "$users" != "$levels" ]]; then ending="_conc$users"; fi
+        for file in "$RESULT_DIR"/eval/*/*; do
+            mv "$file" "$(basename "${file%.*}")$ending.${file##*.}"
+        done
+    done
+}
+
+# check_golden_acceptance CURVE DRAFT_LENGTH VALUE: a script spells the value out, where `review` can read it.
+check_golden_acceptance() {
+    local curve="$BENCHMARKS/../golden_al_distribution/$1.yaml" golden
+    golden=$(awk -v key="$2:" '$1 ~ /^thinking_/ { mode = $1 } mode == "thinking_on:" && $1 == key { print $2 + 0 }' \
+        <(tr -d '\r' <"$curve"))
+    [[ -n "$golden" ]] || fail "golden_al_distribution/$1.yaml has no value for draft length $2."
+    awk -v golden="$golden" -v value="$3" 'BEGIN { exit golden != value }' ||
+        fail "The acceptance length is $3, but golden_al_distribution/$1.yaml gives $golden."
+}

@@ -1,0 +1,55 @@
+# One node prefills and one decodes; NIXL carries the KV cache between them.
+name: dsr1-disagg-h200-1p1d-tp8
+
+model:
+  path: dsr1 # an alias that the launcher sets to the config's model
+  container: vllm/vllm-openai:v0.27.1
+  precision: fp8
+
+dynamo:
+  install: true
+  version: "1.3.1"
+
+resources:
+  gpu_type: h200
+  gpus_per_node: 8
+  prefill_nodes: 1
+  prefill_workers: 1
+  gpus_per_prefill: 8
+  decode_nodes: 1
+  decode_workers: 1
+  gpus_per_decode: 8
+
+frontend:
+  type: dynamo
+  enable_multiple_frontends: false
+
+health_check:
+  interval_seconds: 10
+  max_attempts: 360
+
+backend:
+  type: vllm
+  connector: nixl
+  vllm_config:
+    prefill:
+      served-model-name: deepseek-ai/DeepSeek-R1-0528
+      tensor-parallel-size: 8
+      max-model-len: 9472
+      max-num-batched-tokens: 16384
+      gpu-memory-utilization: 0.9
+      no-enable-prefix-caching: true
+    decode:
+      served-model-name: deepseek-ai/DeepSeek-R1-0528
+      tensor-parallel-size: 8
+      max-model-len: 9472
+      max-num-seqs: 64
+      gpu-memory-utilization: 0.9
+      no-enable-prefix-caching: true
+
+benchmark:
+  type: sa-bench
+  isl: 8192
+  osl: 1024
+  concurrencies: [4, 16, 64]
+  req_rate: inf

@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# Runs a multi-node recipe with srt-slurm (https://github.com/NVIDIA/srt-slurm).
+set -euo pipefail
+source runners/launcher_lib.sh
+source runners/slurm_lib.sh
+
+require srtctl "Clone srt-slurm v1.0.68 and run there: pip install -e . && make setup ARCH=x86_64"
+[[ -n "${CONFIG_FILE:-}" ]] || fail "The arm names no recipe. Add CONFIG_FILE=recipes/... to its additional-settings."
+recipe="benchmarks/multi_node/srt-slurm-recipes/${CONFIG_FILE#recipes/}"
+[[ -n "${SBATCH_ACCOUNT:-}" && -n "${SBATCH_PARTITION:-}" ]] || fail "Set SBATCH_ACCOUNT and SBATCH_PARTITION."
+import_image
+
+# srtctl finds this in the working directory. It resolves the recipe's model and container.
+cat >srtslurm.yaml <<EOF
+default_account: "$SBATCH_ACCOUNT"
+default_partition: "$SBATCH_PARTITION"
+default_time_limit: "${SBATCH_TIMELIMIT:-$JOB_TIMEOUT_MINUTES}"
+use_segment_sbatch_directive: false
+model_paths:
+  "$MODEL_PREFIX": "${MODEL_PATH:-hf:$MODEL}"
+containers:
+  "$IMAGE": "$SQUASH_FILE"
+EOF
+
+apply_recipe() {
+    # Evals run our benchmark library, from this folder.
+    INFMAX_WORKSPACE="$PWD" srtctl apply --file "$recipe" --output "$PWD/outputs" --json |
+        sed -n 's/.*"slurm_job_id": *"\{0,1\}\([0-9]*\).*/\1/p'
+}
+submit apply_recipe
+logs="outputs/$(job_id)/logs"
+follow_job "$logs/sweep_$(job_id).log"
+
+# The names end in _gpus_<all>_ctx_<prefill>_gen_<decode>, from which the rows take their GPU counts.
+shopt -s nullglob
+for result in "$logs"/sa-bench_*/results_concurrency_*.json; do
+    cp "$result" "${RESULT_FILENAME}_conc${result##*/results_concurrency_}"
+done
