@@ -47,9 +47,8 @@ def _take(rows: list[_Found], wanted: Point, fits: Callable[[Point, Point], bool
 
 
 def _same_recipe(wanted: Point, found: Point) -> bool:
-    return (wanted.workers, wanted.recipe_fingerprint) == (found.workers, found.recipe_fingerprint) and (
-        _may_be_same_recipe(wanted, found)
-    )
+    same = wanted.workers == found.workers and wanted.recipe_fingerprint == found.recipe_fingerprint
+    return same and _may_be_same_recipe(wanted, found)
 
 
 def _may_be_same_recipe(wanted: Point, found: Point) -> bool:
@@ -64,10 +63,13 @@ def _may_be_same_recipe(wanted: Point, found: Point) -> bool:
 def _setup(point: Point) -> Point:
     """The parts of a point that a job reports just as the plan states them."""
     workers = point.workers
-    if point.kind is Kind.EVAL and not point.is_multinode:
-        workers = (replace(workers[0], ep=1, dp_attention=False),)  # InferenceX's metadata misreports both
-    elif point.is_multinode and not (workers[1].num_workers and workers[1].tp):
+    if point.is_multinode and not workers[1].gpus:
         workers = (workers[0], Worker(0))  # aggregated: there is no decode pool
+    if point.kind is Kind.EVAL:
+        point = replace(point, disagg=False, kv_offloading="none", kv_offload_backend="", task="")
+        if not point.is_multinode:  # InferenceX's metadata misreports these two
+            workers = (replace(workers[0], ep=1, dp_attention=False),)
     backend = point.kv_offload_backend.partition("@")[0]
-    blank = dict.fromkeys(("task", "model", "image", "recipe_fingerprint"), "")
-    return replace(point, workers=workers, kv_offload_backend=backend, **blank)
+    return replace(
+        point, workers=workers, kv_offload_backend=backend, model="", image="", recipe_fingerprint=""
+    )

@@ -21,8 +21,12 @@ _decode_items = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _DECLINED = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 
+def read_value(path: str) -> Any:
+    return _parse(_read(path), Location(path))
+
+
 def read_object(path: str) -> dict[str, Any]:
-    value = _parse(_read(path), Location(path, 1))
+    value = read_value(path)
     if not isinstance(value, dict):
         raise BadFile("The file must hold one JSON object.", Location(path))
     return value
@@ -36,7 +40,7 @@ def read_items(path: str) -> Iterator[tuple[Any, Location]]:
     except _DECLINED:
         items = None
     if items is None:
-        value = _parse(data, Location(path, 1))
+        value = _parse(data, Location(path))
         yield from ((item, Location(path)) for item in (value if isinstance(value, list) else [value]))
         return
     line, counted, end = 1, 0, data.index(b"[") + 1

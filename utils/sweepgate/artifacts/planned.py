@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from sweepgate.artifacts.rows import Kind, Point, Worker, backend_name
+from sweepgate.artifacts.rows import ROLES, Kind, Point, Worker, backend_name
 from sweepgate.errors import BadFile
 from sweepgate.findings import Location
 
@@ -30,18 +30,23 @@ class PlannedJob(NamedTuple):
         row = self.row
         kind = Kind.EVAL if self.is_eval else Kind.FIXED if "isl" in row else Kind.AGENTIC
         roles = [row["prefill"], row["decode"]] if "prefill" in row else [row]
-        names = (row["model-prefix"], *(row[key].lower() for key in ("runner", "framework", "precision")))
-        lengths = int(row.get("isl", 0)), int(row.get("osl", 0))
-        point = Point(kind, *names, row.get("spec-decoding", "none"), *lengths, tuple(map(_worker, roles)), 0)
-        if not self.is_eval:
-            point = replace(
-                point,
-                disagg=bool(row.get("disagg")),
-                kv_offloading=row.get("kv-offloading", "none"),
-                kv_offload_backend=backend_name(row.get("kv-offload-backend")),
-                image=row["image"],
-                recipe_fingerprint=row.get("recipe-fingerprint", ""),
-            )
+        point = Point(
+            kind,
+            row["model-prefix"],
+            row["runner"].lower(),
+            row["framework"].lower(),
+            row["precision"].lower(),
+            row.get("spec-decoding", "none"),
+            int(row.get("isl", 0)),
+            int(row.get("osl", 0)),
+            tuple(map(_worker, roles)),
+            conc=0,
+            disagg=bool(row.get("disagg")),
+            kv_offloading=row.get("kv-offloading", "none"),
+            kv_offload_backend=backend_name(row.get("kv-offload-backend")),
+            image=row["image"],
+            recipe_fingerprint=row.get("recipe-fingerprint", ""),
+        )
         return [replace(point, conc=conc) for conc in self.concs]
 
 
@@ -60,6 +65,26 @@ def planned_points(plan: Plan, source: str = "the plan") -> list[Point]:
         fix = "Write one with `utils/process_changelog.py`, or use `--base` and `--head`."
         raise BadFile(f"This is not a plan: {cause}.", Location(source), fix=fix) from None
     return points
+
+
+def eval_metadata(job: PlannedJob) -> dict[str, Any]:
+    """The `meta_env.json` of an eval job in which every concurrency completed."""
+    point = job.points[0]
+    roles = zip(("", *ROLES), (point.workers[0], point.workers[0], point.workers[-1]), strict=True)
+    batch = {"eval_concs": job.concs, "completed_eval_concs": job.concs, "failed_eval_concs": []}
+    metadata = {
+        "is_multinode": point.is_multinode,
+        **{name: getattr(point, name) for name in ("framework", "precision", "spec_decoding", "conc")},
+        **{role + name: value for role, worker in roles for name, value in asdict(worker).items()},
+        "recipe_fingerprint": job.row.get("recipe-fingerprint", ""),
+        "model": job.row["model"],
+        "infmax_model_prefix": point.model_prefix,
+        "hw": job.row["runner"],
+        "isl": str(point.isl),
+        "osl": str(point.osl),
+    }
+    del metadata["num_workers"]
+    return metadata | (batch if job.row.get("eval-all-concs") else {})
 
 
 def _worker(role: MatrixRow) -> Worker:

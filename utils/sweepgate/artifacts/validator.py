@@ -1,7 +1,8 @@
 """Decides whether a run's artifacts are fit to publish. It changes nothing."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -37,6 +38,25 @@ class Validation:
         return "{fixed} fixed-sequence row(s), {agentic} agentic row(s), {eval} eval row(s)".format(
             **self.rows
         )
+
+    def within(self, folder: Path) -> "Validation":
+        """With paths that start at the artifact's name, for a folder that will be deleted."""
+        return replace(self, findings=relative_to(folder, self.findings))
+
+
+def relative_to(folder: Path, findings: Iterable[Finding]) -> list[Finding]:
+    def short(text: str) -> str:
+        return text.replace(f"{folder}/", "").replace(str(folder), "the run")
+
+    return [
+        replace(
+            finding,
+            message=short(finding.message),
+            path=short(finding.path) if finding.path and finding.path != str(folder) else None,
+            related=tuple(Location(short(place.path), place.line) for place in finding.related),
+        )
+        for finding in findings
+    ]
 
 
 def validate_folder(path: Path, thresholds: Thresholds, planned: list[Point] | None = None) -> Validation:

@@ -62,6 +62,10 @@ class Actions(Endpoints):
         path = f"{_run_path(run_id, attempt)}/jobs"
         return list(self._items(Job, path, f"the jobs of run {run_id}", key="jobs"))
 
+    def jobs_of_all_attempts(self, run_id: int) -> list[Job]:
+        path = f"{_run_path(run_id, None)}/jobs"
+        return list(self._items(Job, path, f"the jobs of run {run_id}", key="jobs", filter="all"))
+
     def job_log(self, job_id: int) -> str:
         """`NotFound` once it has expired."""
         log = io.BytesIO()

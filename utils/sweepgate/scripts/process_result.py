@@ -1,0 +1,26 @@
+"""`utils/process_result.py`: a job's raw benchmark output becomes its row."""
+
+import argparse
+import os
+from pathlib import Path
+
+from sweepgate.artifacts.json_files import read_object, write_json
+from sweepgate.artifacts.raw_result import aggregate_row, incomplete_run, require_variables
+from sweepgate.findings import Location
+from sweepgate.scripts.runner import report, run_script
+
+
+def main(argv: list[str] | None = None) -> int:
+    argparse.ArgumentParser(
+        description="Turn $RESULT_FILENAME.json into agg_$RESULT_FILENAME.json, using the job's environment."
+    ).parse_args(argv)
+    return run_script(_process)
+
+
+def _process() -> None:
+    require_variables(os.environ)
+    source = Path(f"{os.environ['RESULT_FILENAME']}.json")
+    raw, at = read_object(str(source)), Location(str(source))
+    row = aggregate_row(raw, os.environ, at)
+    report(incomplete_run(raw, at))
+    print(write_json(source.with_name(f"agg_{source.name}"), row))
