@@ -1,0 +1,1 @@
+"""Setting a run against the published curves."""

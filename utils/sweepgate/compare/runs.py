@@ -1,0 +1,52 @@
+"""Reads a run and the published results, and compares them."""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from sweepgate.artifacts.download import download_run
+from sweepgate.artifacts.folder import ArtifactFolder
+from sweepgate.artifacts.layout import Holds
+from sweepgate.compare.matching import compare_points, dropped_points
+from sweepgate.compare.table import describe
+from sweepgate.database.connection import Database
+from sweepgate.database.reading import published_points
+from sweepgate.errors import Refused
+from sweepgate.findings import Severity, errors_in
+from sweepgate.github.client import GitHub
+from sweepgate.ingest.results import RunResults
+from sweepgate.output import Outcome
+from sweepgate.readers.revision import Revision
+from sweepgate.settings import load_settings
+from sweepgate.settings.names import NameSettings
+from sweepgate.settings.results import ResultSettings
+
+_NEEDED = (Holds.AGGREGATED_ROWS, Holds.JOB_ROWS, Holds.METADATA)
+
+
+@dataclass(frozen=True)
+class Comparer:
+    database: Database
+    tree: Revision | None
+    tolerance: float | None  # in percent; None for the setting
+    severity: Severity  # of a regression
+
+    def folder(self, path: Path) -> Outcome:
+        settings = load_settings(self.tree)
+        results = RunResults(ArtifactFolder(path), settings[NameSettings])
+        warnings, points = results.usable(), list(results.points.values())
+        if not points:
+            raise Refused("The run has no benchmark rows.", fix="`artifacts` judges evals.", rule="empty-run")
+        with self.database.reading() as connection:
+            published = published_points(connection)
+        dropped = [] if results.changelog.append_only else dropped_points(points, published)
+        tolerance = settings[ResultSettings].tolerance_percent if self.tolerance is None else self.tolerance
+        outcome = describe(compare_points(points, published), dropped, tolerance, self.severity)
+        outcome.findings += warnings
+        return outcome
+
+    def run(self, github: GitHub, run_id: int) -> Outcome:
+        with tempfile.TemporaryDirectory(prefix=f"run-{run_id}-") as scratch:
+            if expired := errors_in(download_run(github, run_id, Path(scratch), _NEEDED).findings):
+                raise Refused.of(expired)
+            return self.folder(Path(scratch))

@@ -1,0 +1,1 @@
+"""The results database: its tables, their migrations, and the selection of the published curves."""

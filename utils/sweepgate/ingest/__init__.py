@@ -1,0 +1,1 @@
+"""Loading a run's artifacts into the database."""

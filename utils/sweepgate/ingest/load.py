@@ -1,0 +1,123 @@
+"""The stages of an ingest, in order. Everything that one run writes is one transaction."""
+
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from sweepgate.artifacts.folder import ArtifactFolder
+from sweepgate.database import latest
+from sweepgate.database.connection import Database
+from sweepgate.database.records import Point, RunInfo, Score
+from sweepgate.database.writing import RunWriter
+from sweepgate.errors import SweepgateError
+from sweepgate.findings import errors_in, note
+from sweepgate.github.client import GitHub
+from sweepgate.ingest import notify
+from sweepgate.ingest.attachments import store_attachments, store_samples
+from sweepgate.ingest.attribution import attribute, attribution_findings, from_github
+from sweepgate.ingest.overrides import Override, apply_overrides, load_overrides, purge_of
+from sweepgate.ingest.prepare import finished_run, prepare
+from sweepgate.ingest.results import RunResults
+from sweepgate.ingest.verify import stored_summary, verify
+from sweepgate.output import Outcome
+from sweepgate.readers.revision import Revision
+from sweepgate.settings import load_settings
+from sweepgate.settings.names import NameSettings
+from sweepgate.settings.results import ResultSettings
+
+_NO_ROWS = {"fixed": 0, "agentic": 0, "eval": 0}
+
+
+@dataclass
+class Ingest:
+    """`folder` and `run` return a failure as an outcome, once those who wait for it have been told."""
+
+    database: Database
+    tree: Revision | None = None  # for the settings and the overrides
+    overrides_file: Path | None = None
+    sample: bool = False
+    announce: bool = True  # to the site and to Slack
+    dry: bool = False
+
+    def folder(self, path: Path, run: RunInfo | None = None) -> Outcome:
+        """Ingest artifacts that are on disk. It never calls GitHub."""
+        run = run or RunInfo()
+        return self._reported(run.source_run or path, lambda outcome: self._load(path, run, outcome))
+
+    def run(self, github: GitHub, source: int, merge: int) -> Outcome:
+        return self._reported(source, lambda outcome: self._download_and_load(github, source, merge, outcome))
+
+    def _download_and_load(self, github: GitHub, source: int, merge: int, outcome: Outcome) -> None:
+        source_run = finished_run(github, source, load_settings(self.tree)[ResultSettings].wait_seconds)
+        run = from_github(source_run, source_run if merge == source else github.run(merge))
+        with tempfile.TemporaryDirectory(prefix=f"run-{source}-") as scratch:
+            if not purge_of(run, load_overrides(self.tree, self.overrides_file)):
+                outcome.findings += prepare(github, source, merge, Path(scratch))
+            self._load(Path(scratch), run, outcome)
+
+    def _load(self, path: Path, given: RunInfo, outcome: Outcome) -> None:
+        overrides = load_overrides(self.tree, self.overrides_file)
+        results = RunResults(ArtifactFolder(path), load_settings(self.tree)[NameSettings])
+        run = attribute(replace(given, sample=given.sample or self.sample), results)
+        outcome.fields |= {"source_run": run.source_run, "attempt": run.attempt, "merge_run": run.merge_run}
+        if purge := purge_of(run, overrides):
+            message = f"Run {run.source_run} was purged on {purge.date}, and is not loaded: {purge.reason}"
+            outcome.findings.append(note("run-overrides", message))
+            self._apply_only(overrides)
+            return
+        outcome.fields |= {"skipped": results.skipped, "unmapped": results.unmapped}
+        outcome.findings += [*results.usable(), *attribution_findings(run), *results.changelog.findings()]
+        for item in (item for item in overrides if item.point and item.covers(run)):
+            results.points = {key: point for key, point in results.points.items() if not item.purges(point)}
+        if not self.dry:
+            self._store(run, results, overrides, outcome)
+        outcome.fields |= {"rows": results.counts, "repeats": results.repeats}
+        outcome.blocks.append(self._summary(run, outcome))
+
+    def _store(self, run: RunInfo, results: RunResults, overrides: list[Override], outcome: Outcome) -> None:
+        with self.database.writing() as connection:
+            writer = RunWriter(connection, run)
+            new_points, changed_points = writer.store(Point, results.points)
+            new_scores, changed_scores = writer.store(Score, results.scores)
+            outcome.findings += [*store_attachments(writer, results), *store_samples(writer, results)]
+            writer.store_stats(results.stats)
+            writer.store_changelog(results.changelog.entries_for(run))
+            apply_overrides(connection, overrides)
+            latest.refresh(connection)
+            verify(writer, results)
+            summary = stored_summary(connection, writer.run_id)
+        outcome.fields |= {"new": new_points + new_scores, "updated": changed_points + changed_scores}
+        outcome.blocks += [summary] if summary.rows else []
+
+    def _apply_only(self, overrides: list[Override]) -> None:
+        if not self.dry:
+            with self.database.writing() as connection:
+                apply_overrides(connection, overrides)
+                latest.refresh(connection)
+
+    def _summary(self, run: RunInfo, outcome: Outcome) -> str:
+        rows = "{fixed} fixed-sequence, {agentic} agentic and {eval} eval rows".format(
+            **outcome.fields["rows"]
+        )
+        if self.dry:
+            return f"Run {run.source_run} has {rows}. Nothing was written."
+        updated = f", {changed} updated" if (changed := outcome.fields["updated"]) else ""
+        changes = f"{outcome.fields['new']} new{updated}"
+        return f"Ingested run {run.source_run}: {rows}, {changes}.\nDatabase: {self.database}"
+
+    def _reported(self, name: object, load: Callable[[Outcome], None]) -> Outcome:
+        outcome = Outcome(fields={"rows": dict(_NO_ROWS), "new": 0, "updated": 0, "unmapped": {}})
+        announce = self.announce and not (self.dry or self.sample)
+        try:
+            load(outcome)
+            outcome.findings += notify.invalidate_cache() if announce else []
+        except SweepgateError as failure:
+            outcome.findings += failure.findings
+            outcome.exit_code = failure.exit_code
+        outcome.findings += notify.write_unmapped(outcome.fields["unmapped"])
+        if announce:
+            outcome.findings += notify.tell_slack(
+                name, outcome.fields["unmapped"], errors_in(outcome.findings)
+            )
+        return outcome

@@ -1,0 +1,43 @@
+"""Reads a run back before its transaction commits."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import sqlalchemy as sa
+
+from sweepgate.database.reading import Result
+from sweepgate.database.records import Point, Score
+from sweepgate.database.schema import benchmarks, configs, latest
+from sweepgate.database.writing import RunWriter
+from sweepgate.errors import Refused
+from sweepgate.ingest.results import RunResults
+from sweepgate.output import Table
+from sweepgate.wording import count
+
+
+def verify(writer: RunWriter, results: RunResults) -> None:
+    """Every accepted row must be stored, with the values that it has in the artifacts."""
+    if wrong := _not_stored(writer, Point, results.points) + _not_stored(writer, Score, results.scores):
+        raise Refused(
+            f"Read back, the database lacks or has altered {count(wrong, 'row')}. Nothing was changed.",
+            fix="Look for triggers, rules or altered columns in the database.",
+            rule="ingest-verification",
+        )
+
+
+def stored_summary(connection: sa.Connection, run_id: int) -> Table:
+    """The run's points, and how many of them the published curves hold."""
+    names = [configs.c[name] for name in ("model", "hardware", "framework", "precision")]
+    query = (
+        sa.select(*names, sa.func.count(), sa.func.count(latest.c.benchmark_id))
+        .select_from(benchmarks.join(configs).outerjoin(latest))
+        .where(benchmarks.c.run_id == run_id)
+        .group_by(*names)
+        .order_by(*names)
+    )
+    headers = ["Model", "Hardware", "Framework", "Precision", "Points", "Published"]
+    return Table(headers, [tuple(row) for row in connection.execute(query)])
+
+
+def _not_stored(writer: RunWriter, kind: type[Result], expected: Mapping[Any, Result]) -> int:
+    return len(expected) - sum(expected.get(stored.key) == stored for _, stored in writer.stored(kind))
