@@ -49,6 +49,13 @@ class Hosted(StandIn):
         changelog = self.read(samples.CHANGELOG_PATH) + "\n" + samples.entry(KEY, link=number)
         return {samples.MASTER_PATH: master, samples.CHANGELOG_PATH: changelog}
 
+    def pad(self, branch, commits):
+        """Push many empty commits at once, as to pass the cap of 250."""
+        one = "commit refs/padding\ncommitter Test <test@example.invalid> 1 +0000\ndata 3\nPad\n"
+        stream = f"reset refs/padding\nfrom {self.tip(branch)}\n{one * commits}"
+        self.remote.git("fast-import", "--quiet", "--force", stdin=stream.encode())
+        return self.set_branch(branch, self.remote.git("rev-parse", "refs/padding"))
+
     def add_sweep(self, pull, *, sha=None, **how):
         """A finished sweep of the PR's head. Pass `artifacts=` for results that are to be opened."""
         usual = {"jobs": SWEPT_JOBS, "artifacts": {"results_bmk": {"agg_bmk.json": "[]"}}}

@@ -59,7 +59,11 @@ class Hub(Branches):
     def add_pull(self, branch: str, head: str, *, merged_as: str | None = None, **fields: Any) -> PullState:
         """Record a PR over existing commits, and start nothing. `fields` are those of `PullState`."""
         now = self.clock.stamp()
-        usual = {"number": max(self.pulls, default=100) + 1, "title": "Change", "author": WRITER}
+        usual: dict[str, Any] = {
+            "number": max(self.pulls, default=100) + 1,
+            "title": "Change",
+            "author": WRITER,
+        }
         fields = usual | {"created_at": now, "updated_at": now} | fields
         pull = PullState(branch=branch, head=head, **fields)
         self.pulls[pull.number] = pull

@@ -63,6 +63,20 @@ def commit(sha: str, message: str) -> Json:
     return {"sha": sha, "commit": details | people, **people, **filler}
 
 
+def comparison(base: str, fork_point: str, ahead: list[tuple[str, str]], behind: int) -> Json:
+    status = ("diverged" if behind else "ahead") if ahead else ("behind" if behind else "identical")
+    return {
+        **links("html permalink diff patch"),
+        **same(len(ahead), "ahead_by total_commits"),
+        "url": FILLER_URL,
+        "status": status,
+        "behind_by": behind,
+        "base_commit": commit(base, ""),
+        "merge_base_commit": commit(fork_point, ""),
+        "commits": [commit(*one) for one in ahead[:250]],
+    }
+
+
 def changed_file(status: str, path: str, former: str | None) -> Json:
     filler = {"sha": None, **links("blob contents raw"), **same(0, "additions changes deletions")}
     renamed = {"previous_filename": former} if former else {}

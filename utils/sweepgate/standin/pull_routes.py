@@ -80,6 +80,16 @@ def list_commit_pulls(call: Call, sha: str) -> Paged:
     return Paged(list(filter(holds, hub.pulls.values())), partial(replies.listed_pull, hub))
 
 
+@route("GET", "compare/*")
+def compare(call: Call, span: str) -> Json:
+    remote = call.hub.remote
+    base, head = (call.hub.tip(ref) or ref for ref in span.split("..."))
+    if not (remote.has(base) and remote.has(head)):
+        raise Denied(404, "Not Found")
+    fork_point = remote.ask("merge-base", base, head)
+    return replies.comparison(base, fork_point, remote.commits(base, head), len(remote.commits(head, base)))
+
+
 @route("GET", "issues/#/comments")
 def list_comments(call: Call, number: int) -> Paged:
     pull = call.hub.pull(number)

@@ -103,6 +103,9 @@ class Remote:
         parts.append(f"\nget-mark :1\nreset refs/draft\nfrom {NO_COMMIT}\n\n".encode())
         return self.git("-c", "fastimport.unpackLimit=0", "fast-import", "--quiet", stdin=b"".join(parts))
 
+    def has(self, sha: str) -> bool:
+        return self._run("cat-file", "-e", "--end-of-options", sha).returncode == 0
+
     def is_ancestor(self, ancestor: str, descendant: str) -> bool:
         return self._remembered("merge-base", "--is-ancestor", ancestor, descendant).returncode == 0
 

@@ -1,0 +1,61 @@
+"""A plan as workflow matrices. Rows travel in an artifact, because a job's outputs are capped."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import NamedTuple, TypedDict
+
+from sweepgate.matrix.rows import Row, concurrencies, gpus, is_agentic, is_eval, is_multinode, workload
+from sweepgate.plan.model import canary
+
+
+class Ticket(TypedDict):
+    """What a matrix must know to start a job: which row of the artifact, where, and under what name."""
+
+    row: int
+    runner: str
+    title: str
+
+
+class Batch(TypedDict):
+    """One matrix."""
+
+    name: str
+    part: int
+    jobs: list[Ticket]
+
+
+class Schedule(NamedTuple):
+    canary: list[Ticket]  # at most one
+    batches: list[Batch]
+
+
+def schedule(rows: Sequence[Row], *, with_canary: bool, most_rows: int) -> Schedule:
+    """The highest priority comes first, which is the order in which GitHub queues a matrix."""
+    first = canary(rows) if with_canary else None
+    early: list[Ticket] = []
+    groups: dict[str, list[Ticket]] = defaultdict(list)
+    for index, row in sorted(enumerate(rows), key=lambda pair: -Decimal(pair[1].get("priority", 0))):
+        ticket = Ticket(row=index, runner=row["runner"], title=_title(row))
+        (early if row is first else groups[group_name(row)]).append(ticket)
+    batches = [
+        Batch(name=name, part=start // most_rows + 1, jobs=tickets[start : start + most_rows])
+        for name, tickets in groups.items()
+        for start in range(0, len(tickets), most_rows)
+    ]
+    return Schedule(early, batches)
+
+
+def group_name(row: Row) -> str:
+    """How a job's name starts. People and the sign-off look for these."""
+    if is_eval(row) or is_agentic(row):
+        words = {"multi-node": is_multinode(row), "agentic": is_agentic(row), "eval": is_eval(row)}
+        return " ".join(word for word, applies in words.items() if applies)
+    return f"{'multi' if is_multinode(row) else 'single'}-node {workload(row)}"
+
+
+def _title(row: Row) -> str:
+    # Run statistics find the hardware by the runner label in a job's name.
+    load = "x".join(map(str, concurrencies(row)))
+    what = " ".join(row[name] for name in ("model-prefix", "precision", "framework", "runner"))
+    return f"{what} gpus{gpus(row)} conc{load}"
