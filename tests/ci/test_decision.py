@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 
 from sweepgate.ci.decision import Mode, decide
+from sweepgate.ci.trigger import Trigger
 from sweepgate.errors import Refused
-from sweepgate.github.trigger import Trigger
 from sweepgate.plan.model import PlanFlags
 from sweepgate.reuse.resolver import Resolution
 from sweepgate.settings import Settings

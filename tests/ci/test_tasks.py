@@ -30,7 +30,7 @@ def job(repo, github, tmp_path):
 
 def event_of(github, pull, action="synchronize"):
     def side(sha, home):
-        return {"sha": sha, "repo": {"full_name": home}}
+        return {"ref": "main", "sha": sha, "repo": {"full_name": home}}
 
     fields = {"number": pull.number, "labels": [{"name": name} for name in pull.labels], "draft": pull.draft}
     sides = {"head": side(pull.head, pull.fork or github.name), "base": side(github.main, github.name)}
@@ -53,8 +53,8 @@ def test_every_row_gets_one_job_and_the_canary_leaves_its_bucket(github, job, tm
 
     rows = [json.loads(line) for line in (tmp_path / "plan/rows.jsonl").read_text().splitlines()]
     jobs = tickets(result.outputs)
-    assert sorted(ticket["row"] for ticket in jobs) == list(range(len(rows)))
-    assert all(rows[ticket["row"]]["runner"] == ticket["runner"] for ticket in jobs)
+    assert sorted(ticket["line"] for ticket in jobs) == list(range(1, len(rows) + 1))
+    assert all(rows[ticket["line"] - 1]["runner"] == ticket["runner"] for ticket in jobs)
     assert jobs[0]["title"] == "tiny fp8 vllm h200 gpus4 conc4"
     assert {batch["name"] for batch in json.loads(result.outputs["batches"])} == {
         *("single-node 1k1k", "single-node 8k1k", "multi-node 8k1k", "agentic"),
@@ -148,7 +148,7 @@ def test_a_push_of_several_commits_plans_them_all(github, job):
 def test_a_broken_event_is_named(job, event):
     result = job("pull_request", event)
     assert result.code == 2
-    assert "event.json is not a `pull_request` event" in result.text
+    assert "event.json" in result.text and "This is not a" in result.text
 
 
 def test_outside_actions_the_task_says_what_to_use(repo):

@@ -18,6 +18,7 @@ from unittest import mock
 
 import pytest
 
+from sweepgate.settings import SETTINGS_PATH
 from sweepgate.standin.server import StandIn
 from sweepgate.standin.state import ADMIN
 from tests.support import samples
@@ -65,6 +66,16 @@ class Hosted(StandIn):
 
     def add_push_run(self, sha, **how):
         return self.runs.add(SWEEP, "push", sha, **how)
+
+    def simulate(self, **how):
+        """From now on, events start the sweep and ingest workflows. See `Simulation`."""
+        from sweepgate.standin.simulation import Simulation
+
+        if self.read(samples.MASTER_PATH) and not self.read(SETTINGS_PATH):
+            self.push(
+                "main", {SETTINGS_PATH: "names: {models: {tiny: Tiny}}\n"}, "Let the ingest know the model"
+            )
+        return Simulation(self, self.remote.path.with_name("results.db"), **how)
 
     def act_as(self, login):
         """Tasks run from now on use this user's token."""

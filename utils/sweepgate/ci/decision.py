@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 
+from sweepgate.ci.trigger import Trigger
 from sweepgate.errors import Refused
 from sweepgate.findings import Finding
-from sweepgate.github.trigger import Trigger
 from sweepgate.plan.model import PlanFlags
 from sweepgate.reuse.resolver import Resolution
 from sweepgate.settings.repository import RepositorySettings
@@ -59,9 +59,7 @@ def decide(
     if asked and asked.skip_pr_sweep:
         return Decision(Mode.NOTHING, asked.reason, resolution=asked)
     [(name, kind)] = primary.items()
-    flags = PlanFlags(
-        kind.trim_conc, labels.all_evals_label in trigger.labels, labels.evals_only_label in trigger.labels
-    )
+    flags = PlanFlags.of_labels(trigger.labels, labels)
     fast = labels.fast_agentic_label in trigger.labels
     return Decision(Mode.SWEEP, f"the PR is labelled {name}", flags, kind.canary, kind.fail_fast, fast, asked)
 

@@ -10,9 +10,9 @@ from sweepgate.plan.model import canary
 
 
 class Ticket(TypedDict):
-    """What a matrix must know to start a job: which row of the artifact, where, and under what name."""
+    """What a matrix must know to start a job: its line in the file of rows, where, and under what name."""
 
-    row: int
+    line: int
     runner: str
     title: str
 
@@ -35,8 +35,8 @@ def schedule(rows: Sequence[Row], *, with_canary: bool, most_rows: int) -> Sched
     first = canary(rows) if with_canary else None
     early: list[Ticket] = []
     groups: dict[str, list[Ticket]] = defaultdict(list)
-    for index, row in sorted(enumerate(rows), key=lambda pair: -Decimal(pair[1].get("priority", 0))):
-        ticket = Ticket(row=index, runner=row["runner"], title=_title(row))
+    for line, row in sorted(enumerate(rows, 1), key=lambda pair: -Decimal(pair[1].get("priority", 0))):
+        ticket = Ticket(line=line, runner=row["runner"], title=_title(row))
         (early if row is first else groups[group_name(row)]).append(ticket)
     batches = [
         Batch(name=name, part=start // most_rows + 1, jobs=tickets[start : start + most_rows])

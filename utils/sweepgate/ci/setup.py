@@ -10,9 +10,9 @@ from sweepgate.artifacts.layout import CHANGELOG
 from sweepgate.artifacts.planned import planned_jobs
 from sweepgate.ci.decision import Decision, Mode, decide
 from sweepgate.ci.schedule import Schedule, schedule
+from sweepgate.ci.trigger import Trigger
 from sweepgate.errors import Refused
 from sweepgate.github.client import GitHub
-from sweepgate.github.trigger import Trigger
 from sweepgate.matrix.rows import Row, is_agentic, is_eval
 from sweepgate.plan.build import build_plan
 from sweepgate.plan.priority import POLICY_PATH, Policy, Queue
@@ -88,7 +88,7 @@ def decide_for(checkout: Checkout, trigger: Trigger, connect: Callable[[], GitHu
 def set_up(checkout: Checkout, trigger: Trigger, decision: Decision, run_id: str) -> Setup:
     if decision.mode is Mode.NOTHING:
         return Setup(decision)
-    change = resolve_change(checkout, trigger.base or f"{trigger.head}^", trigger.head)
+    change = resolve_change(checkout, trigger.base, trigger.head)
     plan = build_plan(change, decision.flags).to_json()
     plan["changelog_metadata"] |= {"base_ref": change.before.sha, "head_ref": change.head.sha}
     if policy := read_yaml(change.head, POLICY_PATH):

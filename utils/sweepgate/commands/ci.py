@@ -29,9 +29,9 @@ def _decide(call: Call, repo: str | None = None) -> Outcome:
     """In Actions: say what runs for this event, as the step output `mode` (nothing, sweep or reuse)."""
     from sweepgate.ci import summary
     from sweepgate.ci.setup import decide_for
-    from sweepgate.github.trigger import Trigger
+    from sweepgate.ci.trigger import read_trigger
 
-    decision = decide_for(call.checkout, Trigger.from_environment(), lambda: _connect(call, repo))
+    decision = decide_for(call.checkout, read_trigger(call.checkout), lambda: _connect(call, repo))
     summary.hand_on({"mode": decision.mode.value})
     return summary.of_decision(decision)
 
@@ -40,9 +40,9 @@ def _setup(call: Call, out: str | None = None, repo: str | None = None) -> Outco
     """In Actions: decide, plan, and write the matrices of this event as step outputs."""
     from sweepgate.ci import summary
     from sweepgate.ci.setup import decide_for, set_up
-    from sweepgate.github.trigger import Trigger
+    from sweepgate.ci.trigger import read_trigger
 
-    folder, trigger = Path(flags.required("out", out)), Trigger.from_environment()
+    folder, trigger = Path(flags.required("out", out)), read_trigger(call.checkout)
     decision = decide_for(call.checkout, trigger, lambda: _connect(call, repo))
     setup = set_up(call.checkout, trigger, decision, os.environ.get("GITHUB_RUN_ID", "local"))
     if setup.plan and not call.dry:

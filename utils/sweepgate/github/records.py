@@ -56,6 +56,10 @@ class Branch(Record, frozen=True):
     repo: Repository | None = None  # None once a fork is deleted
 
 
+def same_repository(one: Branch, other: Branch) -> bool:
+    return bool(one.repo and other.repo and one.repo.is_named(other.repo.full_name))
+
+
 class Label(Record, frozen=True):
     name: str
 
@@ -89,7 +93,7 @@ class Pull(Authored, frozen=True):
 
     @property
     def from_fork(self) -> bool:
-        return not (self.head.repo and self.base.repo and self.head.repo.is_named(self.base.repo.full_name))
+        return not same_repository(self.head, self.base)
 
 
 class ChangedFile(Record, frozen=True):

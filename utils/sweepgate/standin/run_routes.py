@@ -37,7 +37,10 @@ def get_attempt(call: Call, run_id: int, attempt: int) -> Json:
 
 @route("GET", "actions/runs/#/jobs")
 def list_jobs(call: Call, run_id: int) -> Paged:
-    return list_attempt_jobs(call, run_id, len(_run(call, run_id).conclusions))
+    run = _run(call, run_id)
+    if call.query.get("filter") == "all":
+        return Paged(run.jobs, lambda job: replies.job(run, job, call.hub.clock.now()), "jobs")
+    return list_attempt_jobs(call, run_id, len(run.conclusions))
 
 
 @route("GET", "actions/runs/#/attempts/#/jobs")
