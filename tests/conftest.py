@@ -7,6 +7,8 @@ from hypothesis import HealthCheck, settings
 from tests.support import PROJECT
 from tests.support.repos import Repo, sample_repo
 
+pytest_plugins = ["tests.support.github"]
+
 settings.register_profile(
     "quick",
     derandomize=True,

@@ -15,11 +15,13 @@ def _collect() -> Collection:
     tasks = Collection()
     for found in pkgutil.iter_modules(commands.__path__):
         module = import_module(f"{commands.__name__}.{found.name}")
+        groups = [value for value in vars(module).values() if isinstance(value, Collection)]
+        grouped = {id(task) for group in groups for task in group.tasks.values()}
+        for group in groups:
+            tasks.add_collection(group)
         for value in vars(module).values():
-            if isinstance(value, Task):
+            if isinstance(value, Task) and id(value) not in grouped:
                 tasks.add_task(value)
-            elif isinstance(value, Collection):
-                tasks.add_collection(value)
     return tasks
 
 

@@ -56,6 +56,10 @@ class Finding:
     def as_severity(self, severity: Severity) -> Finding:
         return replace(self, severity=severity)
 
+    def inherited(self) -> Finding:
+        """The same fault as the base's own: a note, which fails nothing."""
+        return replace(self, severity=Severity.NOTE, message=f"Already on the base: {self.message}")
+
     def to_json(self) -> dict[str, object]:
         return {
             "rule": self.rule,

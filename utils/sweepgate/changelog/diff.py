@@ -66,11 +66,11 @@ class ChangelogDiff:
             return
         from difflib import SequenceMatcher
 
-        texts = [list(map(_squeezed, side)) for side in (olds, news)]
+        was, now = list(map(_squeezed, olds)), list(map(_squeezed, news))
         # Aligning is quadratic in repeats; autojunk passes over entries that are that common.
-        autojunk = max(Counter(texts[1]).values()) > _MOST_REPEATS
+        autojunk = max(Counter(now).values()) > _MOST_REPEATS
         for tag, old_start, old_end, start, end in SequenceMatcher(
-            None, *texts, autojunk=autojunk
+            None, was, now, autojunk=autojunk
         ).get_opcodes():
             if tag != "equal":
                 yield olds[old_start:old_end], news[start:end]
@@ -90,7 +90,7 @@ class ChangelogDiff:
                 self._record(alike.pop(), new, fate)
 
     def _pair_repairs(self, olds: list[Entry], news: list[Entry]) -> None:
-        """An entry made of a broken entry's words repairs it. One broken entry may come apart into several."""
+        """An entry made of a broken entry's words repairs it; one may come apart into several."""
         broken = {old: _words(old) for old in olds if old not in self._matched and entry_faults(old)}
         for new in news if broken else ():
             words = _words(new)

@@ -11,7 +11,7 @@ from sweepgate.errors import BadFile
 from sweepgate.findings import Location
 from sweepgate.readers.repository_name import CHANGELOG_PATH
 from sweepgate.readers.revision import Revision
-from sweepgate.readers.text import decode
+from sweepgate.readers.text import CONFLICT_MARKER, decode
 from sweepgate.readers.yaml_document import Document
 from sweepgate.readers.yaml_file import parse_yaml
 
@@ -88,8 +88,15 @@ class Changelog:
         gaps = (*(entry.lead for entry in self.entries), self.tail)
         return [line for gap in gaps if "#" in gap for line in comments(gap)]
 
-    def require_a_list(self) -> None:
-        """Raise `BadFile` if anything but comments stands above the first entry."""
+    def require_readable(self) -> None:
+        """Raise `BadFile` if the file as a whole cannot be cut into entries."""
+        if found := "\n<<<<<<<" in f"\n{self.text}" and CONFLICT_MARKER.search(self.text):
+            at = Location(self.path, self.text.count("\n", 0, found.start()) + 1)
+            fix = "Run `changelog.resolve` while the merge or rebase is stopped, or remove the markers."
+            raise BadFile("A conflict marker is left in the file.", at, fix=fix, rule="yaml-syntax")
+        if "\r" in self.text and "\n" not in self.text:
+            message = "Lines end in a bare carriage return."
+            raise BadFile(message, Location(self.path, 1), fix="Save it with LF line ends.", rule="encoding")
         if _NO_ENTRIES.fullmatch(preamble := decode(to_bytes(self.preamble), self.path)):
             return
         parse_yaml(decode(to_bytes(self.text), self.path), self.path)

@@ -12,9 +12,6 @@ class Link(NamedTuple):
     repository: str | None  # None for the bare placeholder
     number: int | None  # None for a placeholder
 
-    def names(self, repository: str, number: int) -> bool:
-        return self.number == number and self.is_in(repository)
-
     def is_in(self, repository: str) -> bool:
         return self.repository is None or self.repository.lower() == repository.lower()
 

@@ -25,7 +25,7 @@ def canonicalize(base: bytes, head: bytes, url: str, path: str = CHANGELOG_PATH)
 def resolve_conflict(
     base: bytes, pr: bytes, main: bytes, url: str | None, path: str = CHANGELOG_PATH
 ) -> bytes:
-    """Main's bytes with the PR's link corrections, then the PR's entries. With no URL, links stay as they are."""
+    """Main's bytes with the PR's link corrections, then its entries. With no URL, links stay."""
     ours = _contribution(base, pr, path)
     if ours.removed:
         fix = "Resolve the conflict by hand, or make the revert again on top of main."
@@ -54,7 +54,7 @@ def resolve_conflict(
 
 def _contribution(base: bytes, head: bytes, path: str) -> ChangelogDiff:
     diff = ChangelogDiff(Changelog(base, path), Changelog(head, path))
-    diff.after.require_a_list()
+    diff.after.require_readable()
     if faults := [fault for entry in diff.added for fault in entry_faults(entry)]:
         raise Refused.of(faults)
     if rewritten := diff.having(Fate.EDITED) + diff.having(Fate.MOVED):

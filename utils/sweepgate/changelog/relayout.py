@@ -7,7 +7,7 @@ from sweepgate.changelog.splice import append_entries, tidy
 
 def relaid(diff: ChangelogDiff) -> bytes:
     """The head's changelog with old entries as the base has them and new ones tidy, at the end."""
-    diff.after.require_a_list()
+    diff.after.require_readable()
     before, after = diff.before, diff.after
     restore = "\r" not in before.text  # a change may be the cure for a base saved with CRLF
     known = set(before.comments)

@@ -5,6 +5,9 @@ from typing import overload
 
 from sweepgate.errors import CannotCheck
 
+BASE_HELP = "The ref to compare with (default: the default branch)."
+HEAD_HELP = "The ref to look at (default: the working tree, with uncommitted edits)."
+
 
 def required(flag: str, value: str | None) -> str:
     if not value:

@@ -9,7 +9,7 @@ from sweepgate.cache import cached
 from sweepgate.configs.config import Config
 from sweepgate.configs.master_file import Block, split_blocks
 from sweepgate.configs.runners import Runners
-from sweepgate.errors import BadFile
+from sweepgate.errors import BadFile, CannotCheck
 from sweepgate.findings import Finding, error
 from sweepgate.readers.revision import Revision
 from sweepgate.readers.text import decode
@@ -102,6 +102,13 @@ class Catalog:
 
 def load_configs(revision: Revision) -> Catalog:
     return revision.once(_load)
+
+
+def require_configs(*revisions: Revision) -> None:
+    """Nothing to check is not a pass."""
+    if not any(load_configs(revision).masters for revision in revisions):
+        message = f"There is no {CONFIG_FOLDER}/*-master.yaml in {revisions[-1].name}."
+        raise CannotCheck(message, fix="Run this in a benchmark repository, or name one with `--checkout`.")
 
 
 def changed_keys(before: Revision, after: Revision) -> list[str]:

@@ -11,7 +11,7 @@ from sweepgate.configs.schema import AGENTIC, ROLES
 Row = dict[str, Any]
 
 _SEQUENCE_NAMES = {(1024, 1024): "1k1k", (8192, 1024): "8k1k"}
-_POINT_FIELDS = ("conc", "exp-name")
+_POINT_FIELDS = ("conc", "exp-name", "recipe-fingerprint")
 
 
 class Job(NamedTuple):

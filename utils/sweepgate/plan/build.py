@@ -21,11 +21,11 @@ NO_FLAGS = PlanFlags()
 def build_plan(change: Change, flags: PlanFlags = NO_FLAGS, entries: Sequence[Entry] | None = None) -> Plan:
     """The plan for the entries that the change adds, or for those given. Layout never stops it.
 
-    Configs are read leniently, so that an old revision can be planned; `plan.checked` holds them to the schema.
+    Configs are read leniently, so that an old revision can be planned.
     """
     if entries is None:
         diff = diff_changelogs(change.before, change.head)
-        diff.after.require_a_list()
+        diff.after.require_readable()
         entries = diff.added
     expander = Expander.at(change.head)
     faults = [fault for entry in entries for fault in entry_faults(entry)]

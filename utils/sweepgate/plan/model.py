@@ -7,6 +7,8 @@ from sweepgate.changelog.entries import Entry
 from sweepgate.changelog.schema import FLAGS
 from sweepgate.configs.schema import ROLES
 from sweepgate.matrix.rows import Job, Row, is_agentic, is_eval, is_multinode, workload
+from sweepgate.matrix.tables import runner_load
+from sweepgate.settings.repository import RepositorySettings
 
 _EVAL_BUCKETS = {  # by (multi-node, agentic)
     (False, False): "evals",
@@ -21,6 +23,11 @@ class PlanFlags(NamedTuple):
     all_evals: bool = False
     evals_only: bool = False
 
+    @classmethod
+    def of_labels(cls, labels: tuple[str, ...], settings: RepositorySettings) -> "PlanFlags":
+        trim = any(kind.trim_conc for kind in settings.primary(labels).values())
+        return cls(trim, settings.all_evals_label in labels, settings.evals_only_label in labels)
+
 
 class Plan(NamedTuple):
     jobs: list[Job]  # throughput rows carry their fingerprint; eval rows say `eval-only`
@@ -32,6 +39,10 @@ class Plan(NamedTuple):
     def rows(self) -> list[Row]:
         """As they stand in the JSON form."""
         return [with_defaults(job.row) for job in self.jobs]
+
+    def fields(self) -> dict[str, Any]:
+        """The plan's part in a task's JSON."""
+        return {"jobs": len(self.jobs), "runners": runner_load(self.jobs), "plan": self.to_json()}
 
     def to_json(self) -> dict[str, Any]:
         plan: dict[str, Any] = {
@@ -56,7 +67,7 @@ def bucket(row: Row) -> tuple[str, ...]:
 
 
 def canary(rows: Sequence[Row]) -> Row | None:
-    """The row to try before any other: the single-node fixed-sequence throughput row of lowest concurrency."""
+    """The row to try first: the single-node fixed-sequence throughput row of lowest concurrency."""
     eligible = [row for row in rows if not (is_multinode(row) or is_agentic(row) or is_eval(row))]
     return min(eligible, key=lambda row: row["conc"], default=None)
 

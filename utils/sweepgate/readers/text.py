@@ -1,11 +1,15 @@
 """Bytes to text, for every file format we read."""
 
 import codecs
+import os
+import re
 from pathlib import Path
 
 from sweepgate import limits
 from sweepgate.errors import BadFile, CannotCheck
 from sweepgate.findings import Location
+
+CONFLICT_MARKER = re.compile(r"^(?:<{7}|>{7}|={7})(?: |\r?$)", re.MULTILINE)
 
 _SAVE_AS_UTF8 = "Save the file as UTF-8."
 _WIDE_MARKS = {
@@ -47,6 +51,19 @@ def read_file(path: Path, limit: int = limits.TEXT_FILE_BYTES) -> bytes:
         raise CannotCheck(f"The file cannot be read: {fault.strerror}.", Location(str(path))) from None
     check_size(len(data), str(path), limit)
     return data
+
+
+def write_file(path: Path, data: bytes) -> None:
+    """Replace a file in one step, so that an interrupt cannot leave half of it."""
+    path = path.resolve()
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        draft.write_bytes(data)
+        if path.exists():
+            draft.chmod(path.stat().st_mode)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _bad_encoding(message: str, path: str, line: int) -> BadFile:

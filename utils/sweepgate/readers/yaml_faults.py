@@ -6,8 +6,8 @@ from ruamel.yaml.error import MarkedYAMLError
 
 from sweepgate.errors import BadFile
 from sweepgate.findings import Location
+from sweepgate.readers.text import CONFLICT_MARKER
 
-_CONFLICT_MARKER = re.compile(r"^(?:<{7}|>{7}|={7})(?: |\r?$)", re.MULTILINE)
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
 _CHECK_INDENT = "Check the indentation and quotes of this line and the one above."
 
@@ -18,8 +18,8 @@ def explain(text: str, path: str, first_line: int, fault: MarkedYAMLError | None
 
 
 def _diagnose(text: str, fault: MarkedYAMLError | None) -> tuple[int, str, str]:
-    if found := _CONFLICT_MARKER.search(text):
-        fix = "Finish the merge. For the changelog, `changelog.resolve` does it."
+    if found := CONFLICT_MARKER.search(text):
+        fix = "Finish the merge, and remove the markers."
         return text.count("\n", 0, found.start()), "A conflict marker is left in the file.", fix
     if found := _CONTROL_CHARACTER.search(text):
         message = f"The control character U+{ord(found[0]):04X} is not allowed in YAML."

@@ -1,5 +1,6 @@
-"""The error boundary of the drop-in scripts."""
+"""What the drop-in scripts share: the error boundary, and a flag type."""
 
+import argparse
 import sys
 from collections.abc import Callable, Iterable
 
@@ -23,3 +24,9 @@ def report(findings: Iterable[Finding]) -> None:
         place = f"{finding.location}: " if finding.location else ""
         line = f"{finding.severity.upper()}: {place}{finding.message} {finding.fix or ''}"
         console.say(line.rstrip(), sys.stderr)
+
+
+def positive(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and int(text)):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
+    return int(text)

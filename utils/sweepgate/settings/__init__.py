@@ -97,6 +97,11 @@ def load_settings(revision: Revision | None) -> Settings:
     return Settings() if revision is None else revision.once(_read)
 
 
+def read_settings_file(path: Path) -> Settings:
+    """For scripts that are given files and no revision. Without the file, the defaults."""
+    return Settings(read_yaml_file(path) if path.is_file() else None)
+
+
 def _read(revision: Revision) -> Settings:
     return Settings(read_yaml(revision, SETTINGS_PATH))
 

@@ -1,0 +1,45 @@
+"""The gate: every rule of `validate`, under the PR's labels."""
+
+from sweepgate.changelog.entry_rules import PullContext
+from sweepgate.errors import BadFile
+from sweepgate.findings import Finding, error
+from sweepgate.gate.event import Subject
+from sweepgate.output import Outcome
+from sweepgate.plan.model import PlanFlags
+from sweepgate.readers.change import Change, resolve_change
+from sweepgate.readers.checkout import Checkout
+from sweepgate.settings import Settings, load_settings
+from sweepgate.settings.repository import RepositorySettings
+from sweepgate.validate.run import Options, Validation
+
+
+def run_gate(
+    checkout: Checkout, subject: Subject, repository: str | None = None, *, notes: bool = False
+) -> Outcome:
+    change = resolve_change(checkout, subject.base, subject.head)
+    settings = _label_settings(change)
+    pull = PullContext(subject.pr, repository, subject.merged)
+    validation = Validation(
+        change, Options(pull, PlanFlags.of_labels(subject.labels, settings), subject.title, notes)
+    )
+    validation.findings[:0] = _label_conflicts(subject, settings)
+    outcome = validation.outcome()
+    if subject.pr and outcome.fields["jobs"] and not settings.primary(subject.labels):
+        names = ", ".join(f"`{name}`" for name, kind in settings.primary_labels.items() if kind)
+        outcome.blocks.append(f"No sweep starts until the PR has one of these labels: {names}.")
+    return outcome
+
+
+def _label_settings(change: Change) -> RepositorySettings:
+    try:
+        return load_settings(change.head)[RepositorySettings]
+    except BadFile:
+        return Settings()[RepositorySettings]  # The validation reports the fault.
+
+
+def _label_conflicts(subject: Subject, settings: RepositorySettings) -> list[Finding]:
+    primary = [f"`{name}`" for name in settings.primary(subject.labels)]
+    if len(primary) < 2:
+        return []
+    message = f"The PR has conflicting sweep labels: {', '.join(primary)}."
+    return [error("conflicting-labels", message, fix="Remove all but one.")]

@@ -1,0 +1,70 @@
+"""Surprises in a list of rows: points that run twice, points nobody wrote, configs left without an eval."""
+
+from collections.abc import Iterator
+
+from sweepgate.findings import Finding, warning
+from sweepgate.matrix.evals import select_evals
+from sweepgate.matrix.expand import EVERYTHING
+from sweepgate.matrix.rows import Job, is_multinode, points, workload
+from sweepgate.readers.yaml_document import KeyPath
+from sweepgate.settings.matrix import MatrixSettings
+from sweepgate.wording import listing
+
+
+def twin_findings(jobs: list[Job]) -> Iterator[Finding]:
+    first: dict[tuple[str, int], Job] = {}
+    twins: dict[tuple[str, KeyPath, str, KeyPath], tuple[Job, Job, list[int]]] = {}
+    for job in jobs:
+        for point in points(job.row):
+            if earlier := first.get(point):
+                arms = (earlier.key, earlier.arm.keys, job.key, job.arm.keys)
+                twins.setdefault(arms, (earlier, job, []))[2].append(point[1])
+            first.setdefault(point, job)
+    for earlier, job, concs in twins.values():
+        other = "twice" if earlier.key == job.key else f"and so does `{earlier.key}`"
+        message = (
+            f"`{job.key}` runs {workload(job.row)} at concurrency {listing(dict.fromkeys(concs))} {other}."
+        )
+        related = {earlier.arm.at()} - {job.arm.at()}
+        yield warning("twin-points", message, job.arm.at(), fix="Keep each point once.", related=related)
+
+
+def without_twins(jobs: list[Job]) -> list[Job]:
+    seen: set[tuple[str, int]] = set()
+    kept = []
+    for job in jobs:
+        fresh = [point for point in dict.fromkeys(points(job.row)) if point not in seen]
+        seen.update(fresh)
+        if fresh:
+            kept.append(job.changed({"conc": [conc for _, conc in fresh]}) if is_multinode(job.row) else job)
+    return kept
+
+
+def invented_findings(jobs: list[Job]) -> Iterator[Finding]:
+    """Limits and step sizes can produce concurrencies that a config does not list."""
+    invented: dict[str, tuple[Job, set[int]]] = {}
+    for job in jobs:
+        if extra := {conc for _, conc in points(job.row)} - set(EVERYTHING.concurrencies(job.arm)):
+            invented.setdefault(job.key, (job, set()))[1].update(extra)
+    for key, (job, concs) in invented.items():
+        message = f"The flags run `{key}` at concurrency {listing(sorted(concs))}, which it does not list."
+        fix = "Use limits that are among its concurrencies."
+        yield warning("invented-points", message, job.arm.config.at(), fix=fix)
+
+
+def lost_eval_findings(
+    jobs: list[Job], evals: list[Job], settings: MatrixSettings, *, evals_only: bool
+) -> Iterator[Finding]:
+    """Evals are chosen across configs, so one that would get an eval alone may get none in company."""
+    served = {job.key for job in evals}
+    unserved: dict[str, list[Job]] = {}
+    for job in jobs:
+        if job.key not in served:
+            unserved.setdefault(job.key, []).append(job)
+    for key, own in unserved.items():
+        if any(job.row["run-eval"] for job in select_evals(own, settings, evals_only=evals_only)):
+            message = (
+                f"`{key}` gets no eval: they go to another selected config of the same model and runner."
+            )
+            fix = "Select it on its own, as with a changelog entry of its own, or ask for all evals."
+            yield warning("no-eval", message, own[0].arm.config.at(), fix=fix)

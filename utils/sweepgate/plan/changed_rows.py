@@ -1,0 +1,81 @@
+"""The configs whose generated rows a change alters."""
+
+from typing import NamedTuple
+
+from sweepgate.configs.catalog import changed_keys, load_configs
+from sweepgate.errors import BadFile
+from sweepgate.matrix.expand import Expander
+from sweepgate.matrix.rows import Job, points
+from sweepgate.readers.change import Change
+from sweepgate.readers.revision import Revision
+from sweepgate.settings import SETTINGS_PATH
+from sweepgate.wording import listing
+
+
+class RowChange(NamedTuple):
+    key: str
+    gained: list[Job]  # rows with a point that the base lacks
+    lost: list[Job]
+    is_new: bool
+
+    @property
+    def scenarios(self) -> set[str]:
+        return {job.arm.scenario for job in (*self.gained, *self.lost)}
+
+    @property
+    def fields(self) -> list[str]:
+        """The row fields that take a value they did not have, or lose one."""
+        if not (self.gained and self.lost):
+            return []
+        names = dict.fromkeys(
+            name for job in (*self.gained, *self.lost) for name in job.row if name != "exp-name"
+        )
+        return [name for name in names if _values(self.gained, name) != _values(self.lost, name)]
+
+    def describe(self) -> str:
+        if self.is_new:
+            return "is new"
+        if not (self.gained and self.lost):
+            return "gains points" if self.gained else "loses points"
+        return f"changes {listing(f'`{name}`' for name in self.fields) or 'its points'}"
+
+
+def row_changes(change: Change) -> list[RowChange]:
+    """A removed config is not among them, nor is one that cannot be expanded at the head."""
+    found = []
+    for key in _candidates(change):
+        now, was = _jobs(change.head, key), _jobs(change.before, key) or []
+        if now is not None and (_beyond(now, was) or _beyond(was, now)):
+            found.append(
+                RowChange(key, _beyond(now, was), _beyond(was, now), key not in load_configs(change.before))
+            )
+    return found
+
+
+def _candidates(change: Change) -> list[str]:
+    old, new = load_configs(change.before), load_configs(change.head)
+    if old.unreadable:
+        # The change repairs a file whose configs the base hides; all of them would look new.
+        return [key for key in changed_keys(change.before, change.head) if key in old]
+    keys = changed_keys(change.before, change.head)
+    if new.runners_path in change.paths or SETTINGS_PATH in change.paths:
+        # Offloading rows hold a share of the node's memory.
+        blocks = (new[key].block for key in new.keys)
+        keys += (block.key for block in blocks if "dram" in block.text or not block.stands_alone)
+    return list(dict.fromkeys(keys))
+
+
+def _jobs(revision: Revision, key: str) -> list[Job] | None:
+    try:
+        return Expander.at(revision).jobs([key]) if key in load_configs(revision) else None
+    except BadFile:
+        return None
+
+
+def _beyond(jobs: list[Job], others: list[Job]) -> list[Job]:
+    known = {point for job in others for point in points(job.row)}
+    return [job for job in jobs if not known.issuperset(points(job.row))]
+
+
+def _values(jobs: list[Job], name: str) -> set[str]:
+    return {repr(job.row.get(name)) for job in jobs}

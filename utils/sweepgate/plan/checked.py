@@ -1,0 +1,21 @@
+"""A plan whose configs meet the strict schema, with what is wrong or surprising about it."""
+
+from collections.abc import Sequence
+
+from sweepgate.changelog.entries import Entry
+from sweepgate.configs.check import require_sound
+from sweepgate.findings import Finding
+from sweepgate.matrix.expand import Expander
+from sweepgate.plan.build import build_plan
+from sweepgate.plan.model import Plan, PlanFlags
+from sweepgate.plan.rules import plan_findings
+from sweepgate.plan.selection import selected_keys
+from sweepgate.readers.change import Change
+
+
+def checked_plan(change: Change, flags: PlanFlags, entries: Sequence[Entry]) -> tuple[Plan, list[Finding]]:
+    """Raises `Refused` when there can be no plan."""
+    expander = Expander.at(change.head)
+    warnings = require_sound(expander.catalog, selected_keys(entries, expander.catalog)) if entries else []
+    plan = build_plan(change, flags, entries)
+    return plan, list(dict.fromkeys([*warnings, *plan_findings(plan, expander, flags)]))

@@ -1,0 +1,83 @@
+"""Print the matrix of some configs as one JSON array."""
+
+import argparse
+import json
+from pathlib import Path
+
+from sweepgate.configs.catalog import Catalog
+from sweepgate.configs.schema import SCENARIOS
+from sweepgate.findings import warning
+from sweepgate.matrix.expand import Expander
+from sweepgate.matrix.filters import Filters
+from sweepgate.matrix.query import Query, run_query
+from sweepgate.readers.text import read_file
+from sweepgate.scripts.runner import positive, report, run_script
+from sweepgate.settings import SETTINGS_PATH, read_settings_file
+from sweepgate.settings.matrix import MatrixSettings
+
+
+def main(argv: list[str] | None = None) -> int:
+    parser = _parser()
+    args = parser.parse_args(argv)
+    if args.no_evals and args.all_evals:
+        parser.error("--all-evals cannot go with --no-evals")
+    if getattr(args, "step_size", 2) < 2:
+        parser.error("--step-size must be at least 2")
+    return run_script(lambda: _generate(args))
+
+
+def _generate(args: argparse.Namespace) -> None:
+    files = {name: read_file(Path(name)) for name in (*args.config_files, args.runner_config)}
+    settings = read_settings_file(Path(args.runner_config).with_name(Path(SETTINGS_PATH).name))
+    catalog = Catalog(args.config_files, args.runner_config, files.get)
+    jobs, found = run_query(_query(args), Expander(catalog, settings[MatrixSettings]))
+    report(finding.as_severity(warning) for finding in found)  # workflows rely on an empty list
+    print(json.dumps([job.row for job in jobs]))
+
+
+def _query(args: argparse.Namespace) -> Query:
+    filters = Filters(args.scenario_type, args.seq_lens, node_text=args.runner_node_filter)
+    query = Query(no_evals=args.no_evals, evals_only=args.evals_only, all_evals=args.all_evals)
+    if args.command == "test-config":
+        filters = filters._replace(concs=args.conc, label_is_a_node=bool(args.runner_node_filter))
+        return query._replace(patterns=args.config_keys, filters=filters)
+    limits = {name: getattr(args, name) for name in ("min_conc", "max_conc", "max_tp", "max_ep")}
+    return query._replace(
+        key_prefixes=args.model_prefix,
+        precisions=args.precision,
+        frameworks=args.framework,
+        runner_labels=args.runner_type,
+        multinode=None if args.single_node == args.multi_node else args.multi_node,
+        filters=filters._replace(step=args.step_size, **limits),
+    )
+
+
+def _parser() -> argparse.ArgumentParser:
+    shared = argparse.ArgumentParser(add_help=False)
+    shared.add_argument("--config-files", nargs="+", required=True, help="master files")
+    shared.add_argument("--runner-config", default="configs/runners.yaml")
+    evals = shared.add_mutually_exclusive_group()
+    evals.add_argument("--no-evals", action="store_true", help="select no evals")
+    evals.add_argument("--evals-only", action="store_true", help="only the default evals")
+    shared.add_argument("--all-evals", action="store_true", help="only evals, at every point")
+    shared.add_argument("--scenario-type", nargs="+", default=(), choices=SCENARIOS)
+    shared.add_argument("--seq-lens", nargs="+", default=(), help="such as 1k1k; agentic rows stay")
+    shared.add_argument("--runner-node-filter", help="repeat rows for each node whose name holds this")
+
+    parser = argparse.ArgumentParser(description=__doc__)
+    commands = parser.add_subparsers(dest="command", required=True)
+    keyed = commands.add_parser("test-config", parents=[shared], help="the rows of some config keys")
+    keyed.add_argument("--config-keys", nargs="+", required=True, help="keys, or patterns with * and ?")
+    keyed.add_argument("--conc", nargs="+", type=int, default=(), help="only these concurrencies")
+    full = commands.add_parser("full-sweep", parents=[shared], help="the rows of all configs, filtered")
+    full.add_argument(
+        "--model-prefix", nargs="+", default=(), help="the start of a key: glm5 also takes glm5.1"
+    )
+    for flag in ("--precision", "--framework", "--runner-type"):
+        full.add_argument(flag, nargs="+", default=())
+    for flag in ("--single-node", "--multi-node"):
+        full.add_argument(flag, action="store_true")
+    full.add_argument("--step-size", type=int, default=2, help="the factor within a concurrency range")
+    for flag in ("--min-conc", "--max-conc", "--max-tp", "--max-ep"):
+        full.add_argument(flag, type=positive)
+    return parser

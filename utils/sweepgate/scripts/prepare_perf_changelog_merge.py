@@ -1,0 +1,46 @@
+"""Prepare a PR's changelog for its merge."""
+
+import argparse
+
+from sweepgate.changelog.conflict import settle
+from sweepgate.changelog.merge import canonicalize
+from sweepgate.readers.change import resolve_change
+from sweepgate.readers.checkout import Checkout
+from sweepgate.readers.repository_name import CHANGELOG_PATH, pull_url, repository_name
+from sweepgate.readers.text import read_file, write_file
+from sweepgate.scripts.changelog_args import repository_path
+from sweepgate.scripts.runner import positive, run_script
+
+
+def main(argv: list[str] | None = None) -> int:
+    shared = argparse.ArgumentParser(add_help=False)
+    shared.add_argument("--pr-number", type=positive, required=True)
+    shared.add_argument(
+        "--repo", help="owner/name (default: GITHUB_REPOSITORY, origin, or the changelog's links)"
+    )
+    shared.add_argument("--changelog-file", default=CHANGELOG_PATH)
+    parser = argparse.ArgumentParser(description=__doc__)
+    commands = parser.add_subparsers(dest="command", required=True)
+    links = commands.add_parser(
+        "canonicalize", parents=[shared], help="turn the PR's placeholders into its URL"
+    )
+    links.add_argument("--base-ref", help="default: the default branch")
+    commands.add_parser("resolve-conflict", parents=[shared], help="main's entries, then the PR's")
+    args = parser.parse_args(argv)
+    return run_script(lambda: _prepare(args))
+
+
+def _prepare(args: argparse.Namespace) -> None:
+    checkout = Checkout()
+    path = repository_path(checkout, args.changelog_file)
+    url = pull_url(repository_name(checkout, args.repo), args.pr_number)
+    if args.command == "resolve-conflict":
+        prepared = settle(checkout, path, url).content
+    else:
+        base = resolve_change(checkout, args.base_ref).before.read(path) or b""
+        prepared = canonicalize(base, read_file(checkout.root / path), url, path)
+    if prepared == read_file(checkout.root / path):
+        print(f"{args.changelog_file} already prepared for PR #{args.pr_number}")
+    else:
+        write_file(checkout.root / path, prepared)
+        print(f"Prepared {args.changelog_file} for PR #{args.pr_number}")

@@ -1,0 +1,38 @@
+"""Print the plan for the changelog entries that a change adds, as one JSON object."""
+
+import argparse
+import json
+
+from sweepgate.changelog.entry_rules import PullContext
+from sweepgate.changelog.rules import changelog_findings
+from sweepgate.errors import Refused
+from sweepgate.findings import Location, errors_in, warning
+from sweepgate.plan.checked import checked_plan
+from sweepgate.plan.model import PlanFlags
+from sweepgate.scripts.changelog_args import changelog_change, refs_parser
+from sweepgate.scripts.runner import report, run_script
+
+
+def main(argv: list[str] | None = None) -> int:
+    parser = refs_parser(__doc__)
+    parser.add_argument("--trim-conc", action="store_true", help="only the lowest concurrency")
+    args = parser.parse_args(argv)
+    return run_script(lambda: _print_plan(args))
+
+
+def _print_plan(args: argparse.Namespace) -> None:
+    diff, change = changelog_change(args)
+    if diff.before.text == diff.after.text:
+        message = f"`{args.head_ref}` adds nothing to this file since `{args.base_ref}`."
+        raise Refused(message, Location(diff.after.path), fix="Commit the entry, and check both refs.")
+    found = changelog_findings(diff, PullContext())
+    if not diff.added and (
+        edits := [fault for fault in errors_in(found) if fault.rule != "changelog-layout"]
+    ):
+        raise Refused.of(edits)
+    plan, about_plan = checked_plan(
+        change, PlanFlags(args.trim_conc, args.all_evals, args.evals_only), diff.added
+    )
+    # This also runs after the merge, when refusing would only lose results.
+    report(finding.as_severity(warning) for finding in (*found, *about_plan))
+    print(json.dumps(plan._replace(base_ref=args.base_ref, head_ref=args.head_ref).to_json()))

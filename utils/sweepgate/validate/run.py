@@ -1,0 +1,102 @@
+"""Runs every offline rule over a change, and says what the change would start."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from sweepgate.changelog.diff import ChangelogDiff, diff_changelogs
+from sweepgate.changelog.entry_rules import PullContext
+from sweepgate.changelog.history_rules import inherited_notes
+from sweepgate.changelog.rules import changelog_findings
+from sweepgate.changelog.schema import entry_faults
+from sweepgate.configs.catalog import load_configs, require_configs
+from sweepgate.errors import Refused
+from sweepgate.findings import Finding, Severity, errors_in, note
+from sweepgate.matrix import tables
+from sweepgate.output import Outcome
+from sweepgate.plan.checked import checked_plan
+from sweepgate.plan.model import Plan, PlanFlags
+from sweepgate.plan.selection import unknown_key_findings
+from sweepgate.readers.change import Change
+from sweepgate.validate.config_files import config_file_findings
+from sweepgate.validate.coverage import unswept_configs, unswept_scripts
+from sweepgate.wording import count
+
+
+class Options(NamedTuple):
+    pull: PullContext = PullContext()
+    flags: PlanFlags = PlanFlags()
+    title: str | None = None
+    notes: bool = False  # also look for, and show, the faults that the base already had
+
+
+class Validation:
+    def __init__(self, change: Change, options: Options) -> None:
+        self.change = change
+        self.options = options
+        self.findings: list[Finding] = []
+        self.plan: Plan | None = None
+        require_configs(change.before, change.head)
+        diff = diff_changelogs(change.before, change.head)
+        readable = self._run(lambda: changelog_findings(diff, options.pull))
+        self._run(lambda: config_file_findings(change, thorough=options.notes))
+        if readable:
+            self._run(lambda: self._plan(diff))
+            self._run(lambda: unswept_configs(change, diff))
+            self._run(lambda: unswept_scripts(change, diff))
+        self._run(self._review)
+        self.findings = _tidied(self.findings, keep_notes=options.notes)
+        if readable and (options.notes or diff.before.text != diff.after.text):
+            # A broken base is shown unasked, since other tools will blame this change for it.
+            self.findings += inherited_notes(diff, thorough=options.notes)
+
+    def outcome(self) -> Outcome:
+        jobs = self.plan.jobs if self.plan else []
+        planned = self.plan.fields() if self.plan else {"jobs": 0, "runners": [], "plan": None}
+        fields = {"base": self.change.before.sha, "head": self.change.head.sha, **planned}
+        return Outcome(self.findings, [*tables.show(jobs), self._verdict()], fields)
+
+    def _run(self, rule: Callable[[], Iterable[Finding]]) -> bool:
+        """A rule that stops at a fault hides no other rule's findings."""
+        try:
+            self.findings += rule()
+        except Refused as fault:
+            self.findings += fault.findings
+            return False
+        return True
+
+    def _plan(self, diff: ChangelogDiff) -> list[Finding]:
+        catalog = load_configs(self.change.head)
+        unknown = {entry: list(unknown_key_findings(entry, catalog)) for entry in diff.added}
+        self.findings += (finding for found in unknown.values() for finding in found)
+        sound = [entry for entry in diff.added if not (unknown[entry] or entry_faults(entry))]
+        self.plan, found = checked_plan(self.change, self.options.flags, sound)
+        return found
+
+    def _review(self) -> list[Finding]:
+        from sweepgate.review.run import validation_findings
+
+        return validation_findings(self.change, pr=self.options.pull.number, title=self.options.title)
+
+    def _verdict(self) -> str:
+        errors = len(errors_in(self.findings))
+        warnings = sum(finding.severity in (Severity.WARNING, Severity.HUMAN) for finding in self.findings)
+        tally = f"{'Failed' if errors else 'Passed'}: {count(errors, 'error')}, {count(warnings, 'warning')}."
+        if self.plan is None or (errors and not self.plan.jobs):
+            return tally
+        subject = f"Against {self.change.base.name}, {self.change.head.name}"
+        started = tables.headline(self.plan.jobs) if self.plan.jobs else "no jobs"
+        return f"{subject} would start {started}.\n{tally}"
+
+
+def _tidied(findings: list[Finding], *, keep_notes: bool) -> list[Finding]:
+    """Each fault once, gravest first. One that the base had still counts in a config to be swept."""
+    own = [finding for finding in findings if finding.severity is not note]
+    repeated = {finding.inherited() for finding in own}
+    notes = [
+        finding for finding in findings if keep_notes and finding.severity is note and finding not in repeated
+    ]
+    order = list(Severity)
+    return sorted(
+        dict.fromkeys(own + notes),
+        key=lambda found: (order.index(found.severity), found.path or "", found.line or 0),
+    )
