@@ -1,7 +1,6 @@
 """Checks a run's benchmark rows: each one alone, and the aggregate against the jobs' own files."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -10,87 +9,80 @@ from sweepgate.artifacts.folder import ArtifactFolder, json_files
 from sweepgate.artifacts.layout import BENCHMARK_AGGREGATE, Holds
 from sweepgate.artifacts.mismatches import disagreement, duplicate
 from sweepgate.artifacts.row_checks import missing_fields, row_fault
-from sweepgate.artifacts.rows import Kind, Point, Row
+from sweepgate.artifacts.rows import Kind, Point, Row, benchmark_row
+from sweepgate.artifacts.values import as_number
 from sweepgate.findings import Finding, Location, error, warning
 
 _COLLECT_AGAIN = "Run the job that collects results again."
 
 
-class _Packed(NamedTuple):
-    """A row kept for comparison, in a third of the memory."""
-
-    at: Location
-    fields: bytes
-
-    def unpack(self, point: Point) -> Row:
-        return Row(point, msgspec.json.decode(self.fields), self.at)
-
-
 class BenchmarkCheck:
-    """One pass over the rows. `points` holds the place of each distinct one."""
+    """`points` holds the place of each distinct row. Rows are not kept, so a large run fits in memory."""
 
     def __init__(self, folder: ArtifactFolder) -> None:
         self.findings: list[Finding] = []
         self.points: dict[Point, Location] = {}
         self._folder = folder
-        self._unmatched: dict[Point, _Packed] = {}  # rows of the aggregate that no job's file has yet matched
-        self._uploaded: dict[Point, Location] = {}
-        self._uncollected: list[tuple[Point, _Packed]] = []
-        for row in folder.aggregated_rows():
-            if self._is_new(row, self.points):
-                self._unmatched[row.point] = _pack(row)
-        for row in folder.job_rows():
-            self._match(row)
-        self.findings += [*self._left_over(), *_unpaired_traces(folder)]
+        if folder.names(Holds.AGGREGATED_ROWS):
+            self._check_against_aggregate()
+        else:
+            self._check_jobs_alone()
+        self.findings += _unpaired_traces(folder)
 
-    def _is_new(self, row: Row, seen: dict[Point, Location]) -> bool:
+    def _check_jobs_alone(self) -> None:
+        for row in self._folder.job_rows():
+            self._admit(row, self.points)
+        if any(point.kind is Kind.FIXED for point in self.points):  # a purely agentic run has no aggregate
+            message = f"The run has no `{BENCHMARK_AGGREGATE}` artifact; the jobs' own files were read."
+            at = Location(str(self._folder.path))
+            self.findings.append(warning("missing-artifact", message, at, fix=_COLLECT_AGAIN))
+
+    def _check_against_aggregate(self) -> None:
+        rows = self._folder.aggregated_rows()
+        unmatched = {_digest(row.data): row.point for row in rows if self._admit(row, self.points)}
+        uploaded: dict[Point, Location] = {}
+        others = []
+        for data, at in self._folder.items(Holds.JOB_ROWS):
+            point = unmatched.pop(_digest(data), None)
+            if point and point not in uploaded:
+                uploaded[point] = at
+            elif self._admit(row := benchmark_row(data, at), uploaded):
+                others.append(row)
+        self.findings += self._mismatches(others, set(unmatched.values()))
+
+    def _admit(self, row: Row, seen: dict[Point, Location]) -> bool:
+        """Check a row and add it to `seen`. False if it is there already, or names no point."""
         if fault := row_fault(row):
             self.findings.append(fault)
             if missing_fields(row):
                 return False
-        if row.point in seen:
-            self.findings.append(duplicate(row.point, row.at, seen[row.point]))
-            return False
-        seen[row.point] = row.at
-        return True
+        if (first := seen.setdefault(row.point, row.at)) is not row.at:
+            self.findings.append(duplicate(row.point, row.at, first))
+        return first is row.at
 
-    def _match(self, row: Row) -> None:
-        packed = _pack(row)
-        aggregated = self._unmatched.pop(row.point, None)
-        if aggregated and aggregated.fields == packed.fields:
-            self._uploaded[row.point] = row.at
-        elif not self._is_new(row, self._uploaded):
-            return
-        elif aggregated:
-            self.findings += _differences(aggregated.unpack(row.point), packed.unpack(row.point))
-        else:
-            self._uncollected.append((row.point, packed))
-
-    def _left_over(self) -> Iterator[Finding]:
-        if not self._folder.names(Holds.AGGREGATED_ROWS):
-            self.points |= self._uploaded
-            if any(point.kind is Kind.FIXED for point in self.points):  # a purely agentic run has none
-                message = f"The run has no `{BENCHMARK_AGGREGATE}` artifact; the jobs' own files were read."
-                yield warning(
-                    "missing-artifact", message, Location(str(self._folder.path)), fix=_COLLECT_AGAIN
-                )
-            return
-        alike = {_setup(point): point for point in self._unmatched}
-        for point, packed in self._uncollected:
-            if twin := alike.pop(_setup(point), None):
-                yield from _differences(self._unmatched.pop(twin).unpack(twin), packed.unpack(point))
+    def _mismatches(self, uploads: list[Row], unmatched: set[Point]) -> Iterator[Finding]:
+        """`uploads` have no exact copy in the aggregate, and `unmatched` none among the jobs' files."""
+        alike = {_setup(point): point for point in unmatched} if uploads else {}
+        twins: dict[Point, Row] = {}
+        for row in sorted(uploads, key=lambda row: row.point not in self.points):
+            twin = row.point if row.point in self.points else alike.get(_setup(row.point))
+            if twin and twins.setdefault(twin, row) is row:
+                unmatched.discard(twin)
             else:
-                self.points[point] = packed.at
-                message = f"The aggregate lacks this row: {point}."
-                yield error("aggregate-mismatch", message, packed.at, fix=_COLLECT_AGAIN)
-        for point, packed in self._unmatched.items():
-            if point.kind is Kind.AGENTIC:  # a fixed-sequence row needs no more than the aggregate
-                message = f"No `bmk_agentic_*` artifact holds this row of the aggregate: {point}."
-                yield error("aggregate-mismatch", message, packed.at, fix=_COLLECT_AGAIN)
+                self.points[row.point] = row.at
+                message = f"The aggregate lacks this row: {row.point}."
+                yield error("aggregate-mismatch", message, row.at, fix=_COLLECT_AGAIN)
+        for row in self._folder.aggregated_rows() if twins else ():
+            if row.point in twins:
+                yield from _differences(row, twins.pop(row.point))
+        # A fixed-sequence row needs no more than the aggregate.
+        for point in sorted((point for point in unmatched if point.kind is Kind.AGENTIC), key=Point.sort_key):
+            message = f"No `bmk_agentic_*` artifact holds this row of the aggregate: {point}."
+            yield error("aggregate-mismatch", message, self.points[point], fix=_COLLECT_AGAIN)
 
 
-def _pack(row: Row) -> _Packed:
-    return _Packed(row.at, msgspec.json.encode(row.data))
+def _digest(data: object) -> int:
+    return hash(msgspec.json.encode(data))
 
 
 def _setup(point: Point) -> Point:
@@ -99,9 +91,18 @@ def _setup(point: Point) -> Point:
 
 def _differences(aggregated: Row, original: Row) -> list[Finding]:
     here, there = aggregated.measured(), original.measured()
-    names = [name for name in {**here, **there} if here.get(name) != there.get(name)]
+    names = [name for name in {**here, **there} if not _same(here.get(name), there.get(name))]
     names.sort(key=lambda name: isinstance(here.get(name), dict))
     return [disagreement(aggregated, original, names)] if names else []
+
+
+def _same(one: object, other: object) -> bool:
+    """The collector writes null for a number that is not finite, and a number may be quoted."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return all(_same(one.get(key), other.get(key)) for key in one | other)
+    if isinstance(one, float) or isinstance(other, float):
+        return as_number(one) == as_number(other)
+    return one == other or str(one) == str(other)
 
 
 def _unpaired_traces(folder: ArtifactFolder) -> Iterator[Finding]:

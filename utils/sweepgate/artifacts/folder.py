@@ -2,7 +2,8 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -35,14 +36,14 @@ class ArtifactFolder:
 
     def aggregated_rows(self) -> Iterator[Row]:
         """The benchmark rows that the collector gathered."""
-        return self.rows_in(self.files(Holds.AGGREGATED_ROWS))
+        return starmap(benchmark_row, self.items(Holds.AGGREGATED_ROWS))
 
     def job_rows(self) -> Iterator[Row]:
         """The benchmark rows that jobs uploaded. Most are in the aggregate too."""
-        return self.rows_in(self.files(Holds.JOB_ROWS))
+        return starmap(benchmark_row, self.items(Holds.JOB_ROWS))
 
     def aggregated_evals(self) -> Iterator[Row]:
-        return self.rows_in(self.files(Holds.AGGREGATED_EVALS), eval_row)
+        return starmap(eval_row, self.items(Holds.AGGREGATED_EVALS))
 
     def run_stats(self) -> list[tuple[dict[str, Any], Location]]:
         return self._objects(RUN_STATS)
@@ -50,14 +51,13 @@ class ArtifactFolder:
     def changelog_metadata(self) -> list[tuple[dict[str, Any], Location]]:
         return self._objects(CHANGELOG)
 
-    def rows_in(
-        self, files: Iterable[str], build: Callable[[dict[str, Any], Location], Row] = benchmark_row
-    ) -> Iterator[Row]:
-        for file in files:
+    def items(self, contents: Holds) -> Iterator[tuple[dict[str, Any], Location]]:
+        """The objects in every artifact of one kind, whether a file holds one or an array."""
+        for file in self.files(contents):
             try:
                 for item, at in read_items(file):
                     if isinstance(item, dict):
-                        yield build(item, at)
+                        yield item, at
                     else:
                         self.findings.append(error("result-row", "A row must be a JSON object.", at))
             except BadFile as fault:

@@ -57,9 +57,7 @@ def shown(fields: Mapping[str, Any], name: str) -> str:
 def _bad_metrics(fields: Mapping[str, Any]) -> Iterator[str]:
     for name, may_be_zero in _metrics_among(tuple(fields)):
         value = fields.get(name)
-        if type(value) is float and 0 < value < inf:
-            continue
-        if may_be_zero and value is None:
+        if (type(value) is float and 0.0 < value < inf) or (may_be_zero and value is None):
             continue
         number = as_number(value)
         if number is None or number < 0 or (number == 0 and not may_be_zero):

@@ -71,15 +71,15 @@ def validate_folder(path: Path, thresholds: Thresholds, planned: list[Point] | N
     kinds = Counter(point.kind for point, _ in found)
     findings += run_stats_findings(folder, required=kinds[Kind.FIXED] > 0, planned=planned is not None)
     if not found:
-        findings.append(_no_rows(path))
+        findings.append(no_rows(path))
     if planned is not None:
         findings += coverage_findings(planned, found)
     missing = sum(finding.rule == "missing-point" for finding in findings)
     rows = {kind.value: kinds[kind] for kind in Kind}
-    return Validation(_abridged([*folder.findings, *findings]), rows, eval_rows, missing)
+    return Validation(_abridged([*dict.fromkeys(folder.findings), *findings]), rows, eval_rows, missing)
 
 
-def _no_rows(path: Path) -> Finding:
+def no_rows(path: Path) -> Finding:
     """Say what the folder holds instead, as far as its first files show."""
     files = list(islice(path.rglob("[!.]*"), 2000))
     nested = [file.parent for file in files if file.is_dir() and holds(file.name) is not Holds.NO_RESULTS]
