@@ -78,7 +78,7 @@ def lint(session: nox.Session) -> None:
 def bench(session: nox.Session) -> None:
     """Measure speed and memory; `-- --help` lists the options."""
     install(session, "bench")
-    session.install("--no-deps", ".")
+    session.install("--no-deps", "--force-reinstall", ".")
     session.run("python", "-m", "tests.bench", *session.posargs)
 
 

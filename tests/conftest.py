@@ -7,7 +7,12 @@ from hypothesis import HealthCheck, settings
 from tests.support import PROJECT
 from tests.support.repos import Repo, sample_repo
 
-pytest_plugins = ["tests.support.github"]
+pytest_plugins = [
+    "tests.support.browser",
+    "tests.support.databases",
+    "tests.support.github",
+    "tests.support.results",
+]
 
 settings.register_profile(
     "quick",

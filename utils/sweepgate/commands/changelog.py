@@ -16,8 +16,8 @@ _LINK_HELP: dict[str, Any] = {
 
 @command(
     repeatable=("key", "description", "scenario_type"),
-    key="A config key or pattern; repeat for several (default: the changed configs that no entry names).",
-    description="A line of the description; repeat for several (default: what changed).",
+    key="A config key or pattern (default: the changed configs that no entry names).",
+    description="A line of the description (default: what changed).",
     scenario_type="Limit the sweep to fixed-seq-len or agentic-coding.",
     evals_only="Run only the default evals.",
     all_evals="Run only evals, at every point.",

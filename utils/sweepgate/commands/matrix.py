@@ -25,7 +25,7 @@ _SHARED_HELP: dict[str, Any] = {
         "seq_lens",
         "conc",
     ),
-    key="A config key, or a pattern with * and ? (default: all). This and the next seven may repeat.",
+    key="A config key, or a pattern with * and ? (default: all).",
     model_prefix="The start of a config key: glm5 also takes glm5.1, and glm5- does not.",
     precision="Only this precision.",
     framework="Only this framework.",

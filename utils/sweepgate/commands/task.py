@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import cached_property, wraps
 from typing import TYPE_CHECKING, Any
 
-from invoke import Context, Exit, Task
+from invoke import Argument, Context, Exit, Task
 
 from sweepgate.errors import CannotCheck
 from sweepgate.output import Outcome
@@ -53,6 +53,19 @@ class Call:
             self.checkout.close()
 
 
+class _HelpfulTask(Task[Any]):
+    """invoke uses up a task's help on first reading, and hides that a list flag takes a value."""
+
+    def get_arguments(self, ignore_unknown_help: bool | None = None) -> list[Argument]:
+        kept = dict(self.help)
+        arguments = super().get_arguments(ignore_unknown_help)
+        self.help = kept
+        for argument in arguments:
+            if argument.kind is list:
+                argument.help = f"(=STRING, repeatable) {argument.help}"
+        return arguments
+
+
 def command(*, repeatable: tuple[str, ...] = (), **flag_help: str) -> Callable[..., Task[Any]]:
     """Decorate `def name(call: Call, flag: str | None = None, ...) -> Outcome`, with help for each flag.
 
@@ -69,7 +82,7 @@ def command(*, repeatable: tuple[str, ...] = (), **flag_help: str) -> Callable[.
         own = inspect.signature(function).parameters.values()
         shared = list(inspect.signature(body, follow_wrapped=False).parameters.values())[1:3]
         body.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
-        return Task(body, help=flag_help | _SHARED_HELP, iterable=repeatable, auto_shortflags=False)
+        return _HelpfulTask(body, help=flag_help | _SHARED_HELP, iterable=repeatable, auto_shortflags=False)
 
     return decorate
 

@@ -41,7 +41,7 @@ def validate(
     return outcome
 
 
-@command(repeatable=("label",), label="A label of the PR; repeat for several.", **_HELP)
+@command(repeatable=("label",), label="A label of the PR.", **_HELP)
 def gate(
     call: Call,
     base: str | None = None,

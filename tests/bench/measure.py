@@ -1,0 +1,29 @@
+"""Times a command in a fresh process."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from typing import NamedTuple
+
+
+class Usage(NamedTuple):
+    seconds: float
+    megabytes: float
+    output: bytes
+
+
+def measure(command, cwd, env=None):
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+        started = time.perf_counter()
+        options = {"cwd": cwd, "env": os.environ | (env or {}), "stdout": output, "stderr": errors}
+        with subprocess.Popen([str(word) for word in command], **options) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        output.seek(0)
+        errors.seek(0)
+        if status:
+            raise SystemExit(f"{command} failed:\n{(output.read() + errors.read()).decode()[-2000:]}")
+        peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        return Usage(seconds, peak_bytes / 1e6, output.read())
