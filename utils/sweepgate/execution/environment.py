@@ -1,19 +1,17 @@
 """The environment in which a launcher runs one row of the matrix."""
 
 import json
-from collections.abc import Mapping
-from typing import Any
 
-AGENTIC = "agentic-coding"
-ROLES = ("prefill", "decode")
+from sweepgate.configs.config import gpu_count
+from sweepgate.configs.schema import AGENTIC, FIXED, ROLES
+from sweepgate.matrix.rows import Row, concurrencies, is_agentic, is_multinode
+
 _SIZES = ("tp", "pp", "dcp-size", "pcp-size", "ep")
 
-Fields = Mapping[str, Any]
 
-
-def job_environment(row: Fields, node: str) -> dict[str, str]:
+def job_environment(row: Row, node: str) -> dict[str, str]:
     """Every variable of a job on the machine `node`, but for secrets and the workspace."""
-    kind = _multi_node(row) if is_multi_node(row) else _single_node(row)
+    kind = _multi_node(row) if is_multinode(row) else _single_node(row)
     names = {"RUNNER_NAME": node, "RESULT_FILENAME": result_filename(row, node)}
     return _every_job(row) | names | kind | additional_settings(row)
 
@@ -22,17 +20,9 @@ def launcher_path(node: str) -> str:
     return f"runners/launch_{node.partition('_')[0]}.sh"
 
 
-def is_multi_node(row: Fields) -> bool:
-    return "prefill" in row
-
-
-def is_agentic(row: Fields) -> bool:
-    return row.get("scenario-type") == AGENTIC
-
-
-def result_filename(row: Fields, node: str) -> str:
+def result_filename(row: Row, node: str) -> str:
     """The stem of a job's result files and artifacts."""
-    if is_multi_node(row):
+    if is_multinode(row):
         topology = "_".join(
             f"{role}-{_topology(row[role], 'dp')}-nw{row[role].get('num-worker', 1)}" for role in ROLES
         )
@@ -47,13 +37,13 @@ def result_filename(row: Fields, node: str) -> str:
     return "_".join(parts) + (f"_recipe-{fingerprint[:16]}" if fingerprint else "")
 
 
-def additional_settings(row: Fields) -> dict[str, str]:
+def additional_settings(row: Row) -> dict[str, str]:
     """The `NAME=value` settings of both roles; decode's win."""
     listed = (item for role in ROLES for item in row.get(role, {}).get("additional-settings") or ())
     return {name: value for name, _, value in (str(item).partition("=") for item in listed)}
 
 
-def _every_job(row: Fields) -> dict[str, str]:
+def _every_job(row: Row) -> dict[str, str]:
     agentic, backend = is_agentic(row), row.get("kv-offload-backend")
     copied = ("exp-name", "model", "model-prefix", "image", "framework", "precision", "recipe-fingerprint")
     optional = ("duration", "kv-offloading", "kv-p2p-transfer", "total-cpu-dram-gb")
@@ -63,7 +53,7 @@ def _every_job(row: Fields) -> dict[str, str]:
         **{_variable(field): _text(row.get(field, False)) for field in ("disagg", "run-eval", "eval-only")},
         "SPEC_DECODING": _text(row.get("spec-decoding", "none")),
         "RUNNER_TYPE": _text(row["runner"]),
-        "SCENARIO_TYPE": AGENTIC if agentic else "fixed-seq-len",
+        "SCENARIO_TYPE": AGENTIC if agentic else FIXED,
         "SCENARIO_SUBDIR": "agentic/" if agentic else "fixed_seq_len/",
         "IS_AGENTIC": "1" if agentic else "0",
         "KV_OFFLOAD_BACKEND": _text(backend.get("name") if isinstance(backend, dict) else backend),
@@ -80,13 +70,13 @@ def _every_job(row: Fields) -> dict[str, str]:
     }
 
 
-def _single_node(row: Fields) -> dict[str, str]:
+def _single_node(row: Row) -> dict[str, str]:
     return {
         **_parallelism(row, ""),
         "CONC": _text(row["conc"]),
         "EP_SIZE": _text(row.get("ep", 1)),
         "DP_ATTENTION": _text(row.get("dp-attn", False)),
-        "GPU_COUNT": _text(row["tp"] * row.get("pp", 1) * row.get("pcp-size", 1)),
+        "GPU_COUNT": _text(gpu_count(row)),
         "RESULT_DIR": "/workspace/results",
         "HF_HUB_CACHE": "/mnt/hf_hub_cache/",
         "AIPERF_FAILED_REQUEST_THRESHOLD": "0.10",
@@ -94,13 +84,13 @@ def _single_node(row: Fields) -> dict[str, str]:
     }
 
 
-def _multi_node(row: Fields) -> dict[str, str]:
-    concurrencies = " ".join(_concurrencies(row))
+def _multi_node(row: Row) -> dict[str, str]:
+    listed = " ".join(_concurrencies(row))
     environment = {
         "IS_MULTINODE": "true",
         "CONC": _concurrencies(row)[0] if is_agentic(row) else "",
-        "CONC_LIST": concurrencies,
-        "EVAL_CONC": concurrencies if row.get("eval-all-concs") else _text(row.get("eval-conc")),
+        "CONC_LIST": listed,
+        "EVAL_CONC": listed if row.get("eval-all-concs") else _text(row.get("eval-conc")),
         "POWER_PRODUCER_SHA": "",
     }
     for role in ROLES:
@@ -114,18 +104,18 @@ def _multi_node(row: Fields) -> dict[str, str]:
     return environment
 
 
-def _parallelism(worker: Fields, prefix: str) -> dict[str, str]:
+def _parallelism(worker: Row, prefix: str) -> dict[str, str]:
     fields = {"TP": "tp", "PP_SIZE": "pp", "DCP_SIZE": "dcp-size", "PCP_SIZE": "pcp-size"}
     return {prefix + name: _text(worker.get(field, 1)) for name, field in fields.items()}
 
 
-def _topology(worker: Fields, attention: str) -> str:
+def _topology(worker: Row, attention: str) -> str:
     sizes = (f"{field.removesuffix('-size')}{worker.get(field, 1)}" for field in _SIZES)
     return "-".join((*sizes, attention + _text(worker.get("dp-attn", False))))
 
 
-def _concurrencies(row: Fields) -> list[str]:
-    return [str(conc) for conc in (row["conc"] if isinstance(row["conc"], list) else [row["conc"]])]
+def _concurrencies(row: Row) -> list[str]:
+    return [str(conc) for conc in concurrencies(row)]
 
 
 def _variable(field: str) -> str:

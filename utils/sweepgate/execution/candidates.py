@@ -1,0 +1,91 @@
+"""Narrows down, from names and raw text alone, the configs that a changed file could reach."""
+
+import posixpath
+import re
+
+from sweepgate.configs.catalog import load_configs
+from sweepgate.execution.convention import ENTRY_SCRIPT
+from sweepgate.execution.jobs import launchers
+from sweepgate.readers.revision import Revision
+from sweepgate.settings.execution import ExecutionSettings
+from sweepgate.shell.files import SCRIPT_SUFFIXES
+
+
+def candidate_keys(revision: Revision, settings: ExecutionSettings, path: str) -> list[str]:
+    catalog = load_configs(revision)
+    users, pending = {path}, [path]
+    found: set[str] = set()
+    while pending:
+        selected = _selected_by_name(revision, settings, current := pending.pop())
+        if selected is None:
+            return catalog.keys
+        found.update(selected)
+        pending += (new := _neighbours_naming(revision, current) - users)
+        users |= new
+    return [key for key in catalog.keys if key in found]
+
+
+def _selected_by_name(revision: Revision, settings: ExecutionSettings, path: str) -> list[str] | None:
+    """None for a shared file, whose name says nothing of who uses it."""
+    catalog, name = load_configs(revision), posixpath.basename(path)
+    if path.startswith(tuple(settings.recipe_folders)) and name.endswith((".yaml", ".yml")):
+        return [key for key in catalog.keys if _may_hold(revision, key, name)]
+    if re.fullmatch(r"runners/launch_.*\.sh", path):
+        return [key for key in catalog.keys if path in _launchers(revision, key, path)]
+    if entry := ENTRY_SCRIPT.fullmatch(name):
+        keys = [
+            k
+            for k in catalog.keys
+            if all(_may_hold(revision, k, entry[part]) for part in ("prefix", "precision"))
+        ]
+        return [key for key in keys if _may_run_on(revision, key, entry["gpu"])]
+    return None
+
+
+def _may_hold(revision: Revision, key: str, text: str) -> bool:
+    block = load_configs(revision)[key].block
+    return text in block.text or not block.stands_alone
+
+
+def _label(revision: Revision, key: str) -> str | None:
+    found = re.findall(
+        r"""^\s+runner:\s*["']?([\w:.-]+)["']?\s*(?:#.*)?$""", load_configs(revision)[key].block.text, re.M
+    )
+    return found[0] if len(found) == 1 else None
+
+
+def _launchers(revision: Revision, key: str, otherwise: str) -> set[str | None]:
+    if (label := _label(revision, key)) is None:
+        return {otherwise}
+    paths = {launcher.path for launcher in launchers(revision, label)}
+    return {*paths, *map(revision.real_path, paths)}
+
+
+def _may_run_on(revision: Revision, key: str, gpu: str) -> bool:
+    """A script's name takes its GPU from the label, from the node or from the launcher's text."""
+    if (label := _label(revision, key)) is None:
+        return True
+    word = re.compile(rf"(?<![a-z0-9]){re.escape(gpu)}(?![a-z0-9])")
+    for launcher in launchers(revision, label):
+        code = (revision.read(launcher.path) or b"").decode(errors="replace")
+        if word.search(f"{label} {launcher.node}") or re.search(
+            rf"(?m)^[^#\n]*[_=\"']{word.pattern}(?!-)", code
+        ):
+            return True
+    return False
+
+
+def _neighbours_naming(revision: Revision, path: str) -> set[str]:
+    """Launchers, and scripts of the same folder, whose code names the file."""
+    folder, name = posixpath.split(path)
+    use = re.compile(rb"(?m)^[^#\n]*(?<![\w.-])" + re.escape(name.encode(errors="surrogateescape")))
+    scripts = (
+        p
+        for p in revision.entries
+        if p.endswith(SCRIPT_SUFFIXES) and p.rpartition("/")[0] in (folder, "runners")
+    )
+    return {
+        p
+        for p in scripts
+        if name.encode(errors="surrogateescape") in (text := revision.read(p) or b"") and use.search(text)
+    }

@@ -1,0 +1,90 @@
+"""Judges a config's own object, and its entry in the runners file."""
+
+import json
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from sweepgate.configs.catalog import load_configs
+from sweepgate.errors import BadFile
+from sweepgate.execution.attribution import History
+from sweepgate.execution.jobs import launchers
+from sweepgate.execution.verdicts import FileVerdict, Hunk, Kind
+from sweepgate.matrix.expand import config_rows
+from sweepgate.readers.revision import Revision
+
+
+def judge_configs(history: History, keys: Sequence[str]) -> list[FileVerdict]:
+    """One verdict for each master file, of these keys alone."""
+    hunks: dict[str, list[Hunk]] = {}
+    for key in keys:
+        if config := load_configs(history.merged).get(key) or load_configs(history.source).get(key):
+            hunks.setdefault(config.path, []).extend(_config_hunks(history, key, config.at().line))
+    return [FileVerdict(path, tuple(found)) for path, found in hunks.items()]
+
+
+def judge_runners(history: History, keys: Sequence[str]) -> FileVerdict:
+    sides = (history.source, history.merged)
+    paths = [load_configs(side).runners_path for side in sides]
+    texts = [side.read(path) for side, path in zip(sides, paths, strict=True)]
+    if texts[0] == texts[1]:
+        return FileVerdict(paths[1])
+    hunks = []
+    for key in keys:
+        look = partial(_machines, key, history.source)
+        if (old := look(history.source)) != (new := look(history.merged)):
+            reason = f"`{key}` gets other launchers or hardware"
+            hunks.append(Hunk(Kind.HUMAN, reason, None, old, new, history.origin(look)))
+    origin = history.origin(lambda revision: revision.read(load_configs(revision).runners_path))
+    harmless = Hunk(
+        Kind.UNREACHABLE, "the config's label selects the same launchers and hardware", origin=origin
+    )
+    return FileVerdict(paths[1], tuple(hunks or [harmless]))
+
+
+def _config_hunks(history: History, key: str, line: int | None) -> Iterator[Hunk]:
+    fields = {revision: _fields(revision, key) for revision in history[1:]}
+    old, new = fields[history.source], fields[history.merged]
+    if not (old and new):
+        origin = history.origin(lambda revision: bool(fields[revision]))
+        yield Hunk(
+            Kind.HUMAN, f"`{key}` is not in the {'merged' if old else 'swept'} commit", line, origin=origin
+        )
+        return
+    for name in old | new:
+        if old.get(name) != new.get(name):
+            origin = history.origin(lambda revision: fields[revision].get(name))  # noqa: B023 - called at once
+            removed, added = ((f"{name}: {side[name]}",) if name in side else () for side in (old, new))
+            yield Hunk(Kind.HUMAN, f"`{name}` of `{key}` differs", line, removed, added, origin)
+
+
+def _fields(revision: Revision, key: str) -> dict[str, str]:
+    """A config's values by their dotted names. Lists stay whole, as an index means little across versions."""
+    try:
+        config = load_configs(revision).get(key)
+        return dict(_flatten(config.block.data, "")) if config else {}
+    except BadFile as fault:
+        return {"unreadable": str(fault)}
+
+
+def _flatten(data: Any, name: str) -> Iterator[tuple[str, str]]:
+    if isinstance(data, dict) and data:
+        for key, value in data.items():
+            yield from _flatten(value, f"{name}.{key}".removeprefix("."))
+    else:
+        yield name, json.dumps(data, sort_keys=True, ensure_ascii=False, default=str)
+
+
+def _machines(key: str, swept: Revision, revision: Revision) -> tuple[str, ...]:
+    """What the runners file of a revision gives to the config as it was swept."""
+    try:
+        rows = config_rows(swept, key)
+        if not rows:
+            return ()
+        found = tuple(launcher.path for launcher in launchers(revision, rows[0]["runner"]))
+        offloads = any(row.get("total-cpu-dram-gb") for row in rows)
+        return (
+            (*found, repr(load_configs(revision).runners.hardware(rows[0]["runner"]))) if offloads else found
+        )
+    except BadFile as fault:
+        return (str(fault),)

@@ -1,0 +1,60 @@
+"""The jobs of some arms, as environments in which what varies from run to run is left open."""
+
+from typing import NamedTuple
+
+from sweepgate.configs.catalog import load_configs
+from sweepgate.execution.environment import additional_settings, job_environment, launcher_path
+from sweepgate.matrix.rows import Row
+from sweepgate.readers.revision import Revision
+from sweepgate.shell.files import Files
+from sweepgate.shell.values import FOREIGN, HOLE, INHERITED, UNSET, Value, one, union
+
+Environment = dict[str, Value]
+
+_EITHER = frozenset({"true", "false"})
+# A label, the kind of sweep or the machine decides these; any row may also be run as an eval.
+_OPEN: Environment = {
+    **dict.fromkeys(("RUN_EVAL", "EVAL_ONLY"), _EITHER),
+    **dict.fromkeys(("REQUIRE_POWER", "AIPERF_EXPERIMENTAL_FAST"), frozenset({"0", "1"})),
+    **dict.fromkeys(("EVAL_LIMIT", "SWEBENCH_GEN_MODE", "RECIPE_FINGERPRINT", "SALLOC_EXCLUDE"), INHERITED),
+    **dict.fromkeys(("EVAL_CONC", "POWER_PRODUCER_SHA", "PYTHONPYCACHEPREFIX", "HF_HUB_CACHE"), INHERITED),
+    **dict.fromkeys(("RESULT_DIR", "ROUTER_METADATA", "KV_OFFLOAD_BACKEND_METADATA"), one(FOREIGN)),
+}
+
+
+class Launcher(NamedTuple):
+    path: str
+    node: str  # the part of the machine's name that all its nodes share
+    guessed: bool = False  # the label is not in the runners file, and is taken for a node's name
+
+
+def launchers(revision: Revision, label: str) -> list[Launcher]:
+    nodes = load_configs(revision).runners.nodes(label)
+    names = {node.partition("_")[0] + f"_{HOLE}" * ("_" in node) for node in nodes}
+    if not nodes:
+        guess = label.removeprefix("cluster:")
+        return [Launcher(launcher_path(guess), guess if "_" in guess else f"{guess}_{HOLE}", guessed=True)]
+    return [Launcher(launcher_path(name), name) for name in sorted(names)]
+
+
+def open_environment(revision: Revision, rows: list[Row], node: str) -> Environment:
+    """One environment that covers the job of each row."""
+    jobs = [job_environment(row, node) for row in rows]
+    environment = {name: _values(jobs, name) for name in {name for job in jobs for name in job}}
+    stated = {name: environment[name] for row in rows for name in additional_settings(row)}
+    left_open = _OPEN | {"RESULT_FILENAME": one(f"{HOLE}_conc{HOLE}")}
+    if "CONC_LIST" in environment:  # a sweep may be trimmed, and an eval may merge rows
+        left_open["CONC_LIST"] = union(environment["CONC_LIST"], one(HOLE))
+    else:
+        left_open["IS_MULTINODE"] = frozenset({UNSET})
+    if "benchmarks/single_node/fixed_seq_len" not in revision.once(Files).folders:
+        # Fixed-sequence scripts once had no folder of their own.
+        left_open["SCENARIO_SUBDIR"] = frozenset(
+            text.replace("fixed_seq_len/", "") for text in environment["SCENARIO_SUBDIR"]
+        )
+    return environment | {name: value | stated.get(name, value) for name, value in left_open.items()}
+
+
+def _values(jobs: list[dict[str, str]], name: str) -> Value:
+    given = frozenset(job[name] for job in jobs if name in job)
+    return union(given, frozenset() if all(name in job for job in jobs) else INHERITED)

@@ -1,0 +1,202 @@
+"""What a config runs at a revision, found by evaluating its launchers."""
+
+import re
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+from functools import cached_property
+
+from sweepgate.configs.catalog import load_configs
+from sweepgate.configs.config import Arm
+from sweepgate.configs.schema import AGENTIC, FIXED
+from sweepgate.execution.convention import ENTRY_SCRIPT, conventional_scripts
+from sweepgate.execution.environment import additional_settings
+from sweepgate.execution.jobs import Launcher, launchers, open_environment
+from sweepgate.execution.python_files import with_imports
+from sweepgate.execution.recipes import Recipe, find_recipes, named_files
+from sweepgate.findings import Location
+from sweepgate.matrix.expand import arm_rows
+from sweepgate.matrix.rows import Row, is_agentic, is_multinode
+from sweepgate.readers.revision import Revision
+from sweepgate.settings import load_settings
+from sweepgate.settings.execution import ExecutionSettings
+from sweepgate.shell.run import Evaluator
+from sweepgate.shell.trace import Doubt
+from sweepgate.shell.values import INHERITED
+
+
+class ExecutionPath:
+    """Covers every job of the rows, on every machine that could take it, as a benchmark or as an eval.
+
+    The rows of one group are evaluated together: larger groups are quicker, and leave more undecided.
+    """
+
+    def __init__(
+        self, revision: Revision, groups: Iterable[list[Row]], settings: ExecutionSettings | None = None
+    ) -> None:
+        self.revision = revision
+        self.settings = settings or load_settings(revision)[ExecutionSettings]
+        self.rows: list[Row] = []
+        self.launchers: list[str] = []
+        self.entry_scripts: list[str] = []
+        self.recipes: list[Recipe] = []
+        self.variables: set[str] = set()  # those that the jobs are given
+        self.notes: list[str] = []
+        self.guessed: list[Row] = []  # rows whose launcher is not seen to run anything
+        self._recipe_files: set[str] = set()
+        self._evaluator = Evaluator(revision, self.settings.harmless_sources)
+        self.trace = self._evaluator.trace
+        for rows in filter(None, groups):
+            self.rows += rows
+            for launcher in launchers(revision, rows[0]["runner"]):
+                self._launch(launcher, rows)
+        self._follow_recipes()
+        self._evaluator.run_named_scripts()
+
+    @property
+    def scripts(self) -> list[str]:
+        return list(self.trace.scripts)
+
+    @property
+    def unresolved(self) -> list[Doubt]:
+        return list(self.trace.unresolved)
+
+    @property
+    def unverified(self) -> list[str]:
+        """Recipes and code that come from outside the repository."""
+        recipes = (f"recipe {recipe.name}" for recipe in self.recipes if recipe.path is None)
+        return list(dict.fromkeys([*recipes, *map(str, self.trace.external)]))
+
+    @cached_property
+    def data_files(self) -> set[str]:
+        """Files that count as a whole, or by a rule of their format: all but the scripts that were traced."""
+        named = {*self.trace.named, *self._recipe_files, *(r.path for r in self.recipes if r.path)}
+        kinds = {"every"}
+        for row in self.rows:
+            kinds |= {
+                "multi-node" if is_multinode(row) else "single-node",
+                AGENTIC if is_agentic(row) else FIXED,
+            }
+        globs = [glob for kind in kinds for glob in self.settings.always.get(kind, ())]
+        globs += (f"{folder}/*" for folder in self.trace.folders if self._is_self_contained(folder))
+        implied = {
+            path
+            for path in matching(self.revision.entries, globs)
+            if not matching([path], self.settings.never)
+        }
+        implied |= {self.settings.library} & self.revision.entries.keys()
+        return {self.revision.real_path(path) or path for path in named | implied} - self.trace.scripts.keys()
+
+    @cached_property
+    def files(self) -> set[str]:
+        links = {path for path in self.launchers if path in self.revision.entries}
+        return with_imports(self.revision, self.data_files) | self.trace.scripts.keys() | links
+
+    def uses(self, path: str) -> bool:
+        """`path in files`, without reading any Python unless the file is Python."""
+        return path in self.trace.scripts or path in (self.files if path.endswith(".py") else self.data_files)
+
+    def may_run_unseen(self, path: str) -> bool:
+        """Whether a launcher that could not be followed might use a file: a helper that belongs to no config."""
+        recipes, name = tuple(self.settings.recipe_folders), path.rpartition("/")[2]
+        if path.partition("/")[0] not in self.settings.script_folders or matching(
+            [path], self.settings.never
+        ):
+            return False
+        if name.startswith("launch_") or ENTRY_SCRIPT.fullmatch(name):
+            return False
+        if path.startswith(recipes) and name.endswith((".yaml", ".yml")):
+            return False
+        return any(
+            ("/single_node/" if is_multinode(row) else "/multi_node/") not in path for row in self.guessed
+        )
+
+    def _launch(self, launcher: Launcher, rows: list[Row]) -> None:
+        if launcher.path not in self.launchers:
+            self.launchers.append(launcher.path)
+            if launcher.guessed:
+                self.notes.append(f"`{rows[0]['runner']}` is not in the runners file; tried {launcher.path}.")
+        environment = open_environment(self.revision, rows, launcher.node)
+        self.variables.update(environment)
+        started = []
+        if self.revision.exists(launcher.path):
+            started = self._evaluator.run_file(launcher.path, environment)
+        else:
+            self._doubt(launcher.path, "the launcher does not exist")
+        entries = [path for path in started if not path.startswith("runners/")]
+        named = [path for path in entries if ENTRY_SCRIPT.fullmatch(path.rpartition("/")[2])]
+        has_recipe = self._add_recipes(rows)
+        if not entries and not (has_recipe and self._hands_over_recipe()):
+            self.guessed += rows
+            named = sorted(
+                {p for row in rows for p in conventional_scripts(self.revision, row, launcher.node)}
+            )
+            for path in named:
+                self._evaluator.run_file(
+                    path, {name: value | INHERITED for name, value in environment.items()}
+                )
+            if not (named or has_recipe):
+                self._doubt(launcher.path, "no benchmark script or recipe is found for this config")
+        self.entry_scripts += (path for path in named or entries[:1] if path not in self.entry_scripts)
+
+    def _hands_over_recipe(self) -> bool:
+        return not self.trace.reads.isdisjoint(self.settings.recipe_settings)
+
+    def _add_recipes(self, rows: list[Row]) -> bool:
+        given = {item: None for row in rows for item in additional_settings(row).items()}
+        found = [
+            recipe
+            for setting, value in given
+            if setting in self.settings.recipe_settings and value
+            for recipe in find_recipes(self.revision, self.settings, setting, value, self.trace.copies)
+        ]
+        self.recipes += (recipe for recipe in found if recipe not in self.recipes)
+        return bool(found)
+
+    def _follow_recipes(self) -> None:
+        """A recipe's runner starts the scripts it names in ways that cannot be seen from here."""
+        for recipe in dict.fromkeys(recipe.path for recipe in self.recipes if recipe.path):
+            for path, is_ours in named_files(self.revision, self.settings, recipe):
+                if not is_ours:
+                    self.trace.external[Doubt(Location(path), "a script that a recipe names")] = None
+                elif path not in self._recipe_files:
+                    self._recipe_files.add(path)
+                    if self._evaluator.files.is_script(path):
+                        self._evaluator.run_file(path, None)
+        if self.recipes and self.revision.exists(library := self.settings.library):
+            self._evaluator.run_functions(library, self.settings.recipe_runner_calls)
+
+    def _is_self_contained(self, folder: str) -> bool:
+        """A folder that holds traced scripts or recipes is named only as the place of those."""
+        inside = f"{folder}/"
+        recipes = any(
+            inside.startswith(top) or top.startswith(inside) for top in self.settings.recipe_folders
+        )
+        return (
+            "/" in folder and not recipes and not any(path.startswith(inside) for path in self.trace.scripts)
+        )
+
+    def _doubt(self, path: str, reason: str) -> None:
+        self.trace.unresolved[Doubt(Location(path), reason)] = None
+
+
+def execution_path(revision: Revision, key: str) -> ExecutionPath:
+    return ExecutionPath(revision, arm_groups(revision, [key]))
+
+
+def arm_path(revision: Revision, arm: Arm) -> ExecutionPath:
+    return ExecutionPath(revision, [arm_rows(revision, arm)])
+
+
+def row_path(revision: Revision, row: Row) -> ExecutionPath:
+    return ExecutionPath(revision, [[row]])
+
+
+def arm_groups(revision: Revision, keys: Iterable[str]) -> list[list[Row]]:
+    """The rows of each arm of those configs that exist."""
+    configs = filter(None, map(load_configs(revision).get, keys))
+    return [arm_rows(revision, arm) for config in configs for arm in config.arms]
+
+
+def matching(paths: Iterable[str], globs: Sequence[str]) -> list[str]:
+    starts = tuple(re.split(r"[*?\[]", glob)[0] for glob in globs)
+    return [path for path in paths if path.startswith(starts) and any(fnmatchcase(path, g) for g in globs)]

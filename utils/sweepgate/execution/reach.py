@@ -1,0 +1,23 @@
+"""Which configs run the scripts and recipes that a change touches."""
+
+from sweepgate.cache import cached
+from sweepgate.readers.change import Change
+from sweepgate.settings import load_settings
+from sweepgate.settings.execution import ExecutionSettings
+
+
+def reached_configs(change: Change) -> dict[str, list[str]]:
+    """For each changed script, recipe or helper file: the configs of the head in which the change can run."""
+    settings = load_settings(change.before)[ExecutionSettings]
+    folders = tuple(f"{folder}/" for folder in settings.script_folders)
+    paths = [path for path in change.paths if path.startswith(folders)]
+    if not paths:
+        return {}
+
+    def search() -> dict[str, list[str]]:
+        from sweepgate.execution.reach_search import search_configs
+
+        return search_configs(change, settings, paths)
+
+    listing = (f"{path} {change.head.entries.get(path)}" for path in change.paths)
+    return cached("reach", [change.before.sha, *listing], search)

@@ -1,0 +1,149 @@
+"""Judges the hunks of a changed shell script.
+
+The proof is that both versions have the same tokens once what cannot run is cut from each. Hunks only
+say where the tokens differ.
+"""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable
+from functools import cached_property
+
+from sweepgate.execution.line_diff import LineDiff
+from sweepgate.execution.path import ExecutionPath
+from sweepgate.execution.verdicts import Hunk, Kind
+from sweepgate.shell.pruning import dead_spans
+from sweepgate.shell.script import Script, script_file
+from sweepgate.shell.syntax import Unreadable, walk
+from sweepgate.shell.tokens import Edit, Token, tokens
+from sweepgate.shell.values import is_known
+
+_ASSIGNED = re.compile(r"([A-Za-z_]\w*)\+?=", re.ASCII)
+_REASONS = {
+    Kind.COMMENTS: "only comments or layout differ",
+    Kind.UNREACHABLE: "the code cannot run, or has no effect, for any point of the config",
+    Kind.HUMAN: "code that may run differs",
+}
+
+
+class ShellChange:
+    def __init__(self, path: str, old: bytes | None, new: bytes | None) -> None:
+        self.path = path
+        self.diff = LineDiff(old, new)
+        self.scripts = script_file(path, old or b""), script_file(path, new or b"")
+
+    @cached_property
+    def fault(self) -> str | None:
+        """Why a version cannot be read. Its hunks are then all for a person."""
+        for script in self.scripts:
+            try:
+                list(walk(script.body))
+                tokens(script)
+            except Unreadable as fault:
+                return f"at line {script.line(fault.offset)}, {fault}"
+            except RecursionError:
+                return "the script nests too deeply"
+        return None
+
+    @cached_property
+    def only_comments(self) -> bool:
+        return not self.fault and _texts(self._written[0]) == _texts(self._written[1])
+
+    def hunks(self, before: ExecutionPath, after: ExecutionPath) -> list[Hunk]:
+        if self.fault:
+            return self.diff.hunks(Kind.HUMAN, self.fault)
+        if self.only_comments:
+            return self.diff.hunks(Kind.COMMENTS, _REASONS[Kind.COMMENTS])
+        live = [
+            tokens(self.scripts[side], self._dead(side, path)) for side, path in enumerate((before, after))
+        ]
+        kinds = self._kinds(*live)
+        return [
+            self.diff.hunk(s, kind, _REASONS[kind]) for s, kind in zip(self.diff.spans, kinds, strict=True)
+        ]
+
+    def may_run(self, side: int, path: ExecutionPath) -> bool:
+        """A quicker question, of one version (0 or 1): whether any of its changed code can run."""
+        if self.path not in path.trace.scripts or self.fault:
+            return path.uses(self.path)
+        dead = sorted(dead_spans(self.scripts[side], path.trace))
+        return not all(_is_cut(token, dead) for token in self.changed_tokens[side])
+
+    @cached_property
+    def changed_tokens(self) -> tuple[list[Token], list[Token]]:
+        """Those of each version that stand in, or else beside, a hunk of code."""
+        old, new = (self._by_region(side, self._written[side]) for side in (0, 1))
+        differing = [index for index in range(len(old)) if _texts(old[index]) != _texts(new[index])]
+        return [t for index in differing for t in old[index]], [t for index in differing for t in new[index]]
+
+    @cached_property
+    def _written(self) -> list[list[Token]]:
+        return [tokens(script) for script in self.scripts]
+
+    def _kinds(self, old: list[Token], new: list[Token]) -> list[Kind]:
+        written, live = self._differences(*self._written), self._differences(old, new)
+        kinds = []
+        for index in range(1, len(written), 2):  # hunks; the even regions lie between them
+            is_code = any(written[index - 1 : index + 2])
+            matters = live[index] or (is_code and (live[index - 1] or live[index + 1]))
+            kinds.append(Kind.HUMAN if matters else Kind.UNREACHABLE if is_code else Kind.COMMENTS)
+        if _texts(old) == _texts(new):
+            return [Kind.UNREACHABLE if kind is Kind.HUMAN else kind for kind in kinds]
+        if Kind.HUMAN in kinds:
+            return kinds
+        return [
+            Kind.HUMAN if kind is Kind.UNREACHABLE or Kind.UNREACHABLE not in kinds else kind
+            for kind in kinds
+        ]
+
+    def _differences(self, old: list[Token], new: list[Token]) -> list[bool]:
+        return [
+            _texts(a) != _texts(b)
+            for a, b in zip(self._by_region(0, old), self._by_region(1, new), strict=True)
+        ]
+
+    def _by_region(self, side: int, found: Iterable[Token]) -> list[list[Token]]:
+        """The tokens before the first hunk, in it, after it, and so on. A long token goes to each it touches."""
+        spans = [span[side] for span in self.diff.spans]
+        ends = [span.stop for span in spans]
+        regions: list[list[Token]] = [[] for _ in range(2 * len(spans) + 1)]
+        for token in found:
+            index = first = bisect_left(ends, token.first_line + 1)
+            while index < len(spans) and spans[index].start <= token.last_line:
+                regions[2 * index + 1].append(token)
+                index += 1
+            if index == first:
+                regions[2 * first].append(token)
+        return regions
+
+    def _dead(self, side: int, path: ExecutionPath) -> list[Edit]:
+        script = self.scripts[side]
+        assigned = {found[1] for token in self.changed_tokens[side] if (found := _ASSIGNED.match(token.text))}
+        return dead_spans(script, path.trace, {name for name in assigned if _is_unread(name, script, path)})
+
+
+def _is_unread(name: str, script: Script, path: ExecutionPath) -> bool:
+    """Read only where nothing runs. One that is read nowhere is meant for a program, and so counts."""
+    trace = path.trace
+    if name in trace.reads | path.variables or not all(map(is_known, trace.reads)) or trace.unresolved:
+        return False
+    use = re.compile(rf"\b{name}\b(?!\+?=)")
+    users = [other for other in {script, *trace.scripts.values()} if use.search(other.text)]
+    elsewhere = (t for user in users for t in tokens(user) if not t.text.startswith(f"{name}="))
+    live = (token for user in users for token in tokens(user, dead_spans(user, trace, {name})))
+    return any(use.search(token.text) for token in elsewhere) and not any(
+        name in token.text for token in live
+    )
+
+
+def _is_cut(token: Token, dead: list[Edit]) -> bool:
+    index = bisect_left(dead, (token.start + 1,)) - 1
+    return (
+        index >= 0
+        and token.start < dead[index].end
+        and token.text.rstrip(")") not in dead[index].text.split()
+    )
+
+
+def _texts(found: Iterable[Token]) -> list[str]:
+    return [token.text for token in found]

@@ -1,0 +1,25 @@
+# The shell library that every job may use.
+library: benchmarks/benchmark_lib.sh
+# Globs of files that a kind of job depends on, whether or not a script names them.
+always:
+  every: ["utils/evals/*"]
+  single-node: [.github/workflows/benchmark-tmpl.yml]
+  multi-node: [.github/workflows/benchmark-multinode-tmpl.yml]
+  fixed-seq-len: ["utils/bench_serving/*", utils/process_result.py]
+  agentic-coding: [utils/aiperf, "utils/agentic/*", "utils/agentic-benchmark/*"]
+# Globs of files that no job depends on, unless a script names that very file.
+never: ["*.md", "*/test_*.py", "*/tests/*", "*/.gitignore"]
+# Where scripts and recipes live.
+script-folders: [benchmarks, runners]
+# Additional settings that name a recipe; and the folders of recipes, each with the prefix that stands for it.
+recipe-settings: [CONFIG_FILE, EVAL_CONFIG_FILE]
+recipe-folders:
+  benchmarks/multi_node/srt-slurm-recipes/: recipes/
+  benchmarks/multi_node/llm-d-recipes/: ""
+# Functions of the library that srt-slurm calls from its own scripts.
+recipe-runner-calls: [run_eval, append_lm_eval_summary, stage_eval_artifacts, check_env_vars]
+# YAML maps of which a job reads one block, and the variable that names the block.
+keyed-files:
+  "benchmarks/*/models*.yaml": MODEL_NAME
+# Files outside the repository that can be sourced without changing a job's variables.
+harmless-sources: ["*/bin/activate", "*/bin/env", "*/profile.d/conda.sh"]

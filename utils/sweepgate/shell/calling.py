@@ -1,0 +1,211 @@
+"""Running other shell code: functions, sourced files, strings and new processes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from fnmatch import fnmatchcase
+from functools import partial
+from typing import TYPE_CHECKING
+
+from sweepgate.shell import mentions
+from sweepgate.shell.files import SCRIPT_SUFFIXES
+from sweepgate.shell.patterns import equals
+from sweepgate.shell.script import Script, inline_script, script_file
+from sweepgate.shell.state import ARGUMENTS, Definition, State, Variable, Variables, blurred
+from sweepgate.shell.syntax import Command, Node, Unreadable, Word, walk
+from sweepgate.shell.trace import Call, Doubt
+from sweepgate.shell.values import (
+    ANY_FIELDS,
+    EITHER,
+    FALSE,
+    FOREIGN,
+    HOLE,
+    ROOT,
+    UNKNOWN,
+    Fields,
+    Value,
+    shown,
+)
+
+if TYPE_CHECKING:
+    from sweepgate.shell.interpreter import Shell
+
+
+def call_function(shell: Shell, definition: Definition, call: Call, state: State) -> int:
+    mentions.record(shell, call, state)
+    if definition in shell.stack:
+        call_blindly(shell, [definition.function.name], state)
+        return _unknown_effects(shell, state)
+    return _enter(shell, definition, call.words[1:], state)
+
+
+def call_blindly(shell: Shell, names: Iterable[str], state: State) -> None:
+    """Cover any call of the functions that have these names, with any arguments and variables."""
+    for name in state.functions.keys() & names:
+        for definition in filter(None, state.functions[name]):
+            if (key := (definition, len(state.functions))) not in shell.done:
+                shell.done.add(key)
+                with shell.using(undecided=1, stack=[]):
+                    unknown = State(blurred(state.variables), state.functions)
+                    shell.subshell(partial(_enter, shell, definition, ANY_FIELDS), unknown)
+
+
+def unknown_function(shell: Shell, name: str, state: State) -> list[Callable[[State], int]]:
+    """The route by which a command whose name is partly unknown is one of the functions."""
+    names = [known for known in state.functions if name != FOREIGN and equals(name, known) != FALSE]
+    call_blindly(shell, names, state)
+    return [partial(_unknown_effects, shell)] if names else []
+
+
+def source(shell: Shell, call: Call, state: State) -> int:
+    if not shell.follow or len(call.words) < 2:
+        mentions.record(shell, call, state)
+        return EITHER
+    paths, outside = locate(shell, call.words[1].values, call, state)
+    routes = [partial(source_file, shell, path, call.words[2:]) for path in paths]
+    if any(not any(fnmatchcase(text, glob) for glob in shell.harmless) for text in outside):
+        routes.append(partial(_unknown_code, shell))
+    return shell.choose(state, routes) if routes else EITHER
+
+
+def evaluate(shell: Shell, code: Value, call: Call, state: State) -> int:
+    """Run a string in the present shell."""
+    return shell.choose(state, [partial(_evaluate_text, shell, text, call) for text in sorted(code)])
+
+
+def locate(shell: Shell, names: Value, call: Call, state: State) -> tuple[list[str], list[str]]:
+    """The repository's files among the names of a script to run, and the names that lie outside it."""
+    paths: dict[str, None] = {}
+    lost = []
+    for text in sorted(names):
+        found = [path for cwd in state.get("PWD").values for path in shell.files.find(text, cwd)]
+        paths |= dict.fromkeys(path for path in sorted(found) if path not in shell.files.folders)
+        lost += [] if found else [text]
+    outside = []
+    for text in lost:
+        if paths and (not text or HOLE not in text.rpartition("/")[2]):
+            outside += [text] * (text == FOREIGN)  # what a variable holds if the machine overrides it
+        elif _should_be_ours(shell, text, state):
+            shell.trace.unresolved[Doubt(call.at, f"`{shown(text)}` names no script of this revision")] = None
+        else:
+            outside.append(text)
+            shell.trace.external[Doubt(call.at, f"runs `{shown(text)}` from outside the repository")] = None
+    return list(paths), outside
+
+
+def start_script(shell: Shell, path: str, arguments: Fields, environment: Variables) -> None:
+    """Run a file in a new process."""
+    script = _load(shell, path)
+    if script in shell.stack:
+        arguments, environment = ANY_FIELDS, {}
+    with shell.using(program=f"{ROOT}/{path}"):
+        start(shell, script, partial(_run_script, shell, script), arguments, environment)
+
+
+def start(
+    shell: Shell, code: object, run: Callable[[State], int], given: Fields, environment: Variables
+) -> None:
+    if (key := (code, given, frozenset(environment.items()))) not in shell.done:
+        shell.done.add(key)
+        variables = environment | {ARGUMENTS: Variable.array(given)}
+        variables.pop("IFS", None)
+        with shell.using(frame=""):
+            shell.subshell(run, State(variables, {}))
+
+
+def _should_be_ours(shell: Shell, text: str, state: State) -> bool:
+    if any(fnmatchcase(text, glob) for glob in shell.harmless):
+        return False
+    inside = {shell.files.inside(text, cwd) for cwd in state.get("PWD").values} - shell.trace.written
+    among_sources = any(step in shell.files.folders for step in text.split("/")[:-1])
+    if among_sources and text.endswith(SCRIPT_SUFFIXES) and inside:
+        return True
+    missing = any(path and path.rpartition("/")[0] in shell.files.folders for path in inside)
+    return missing or not text.strip(HOLE + FOREIGN + "/").removesuffix(".sh").strip(HOLE + FOREIGN)
+
+
+def _enter(shell: Shell, definition: Definition, arguments: Fields, state: State) -> int:
+    frame = f" {len(shell.stack)}.{shell.steps} "
+    state.variables[frame + ARGUMENTS] = state.get(ARGUMENTS)
+    state.variables[ARGUMENTS] = Variable.array(arguments)
+    with shell.using(script=definition.script, frame=frame, stack=[*shell.stack, definition]):
+        status = _until_return(shell, definition.function.body, state)
+    for hidden in [name for name in state.variables if name.startswith(frame)]:
+        state.variables[hidden.removeprefix(frame)] = state.variables.pop(hidden)
+    return status
+
+
+def _until_return(shell: Shell, body: Node, state: State) -> int:
+    outer, shell.jumps.returns = shell.jumps.returns, []
+    try:
+        status = shell.run(body, state)
+    except Unreadable as fault:
+        shell.doubt(fault.offset, str(fault))
+        status = _unknown_code(shell, state)
+    returns, shell.jumps.returns = shell.jumps.returns, outer
+    state.become([state] * bool(status) + [end for end, _ in returns])
+    for _, returned in returns:
+        status |= returned
+    return status
+
+
+def _load(shell: Shell, path: str) -> Script:
+    real = shell.files.revision.real_path(path) or path
+    shell.trace.probed.add(path)
+    shell.trace.loaded.append(real)
+    script = shell.trace.scripts[real] = script_file(real, shell.files.revision.read(real) or b"")
+    return script
+
+
+def _run_script(shell: Shell, script: Script, state: State) -> int:
+    with shell.using(script=script, stack=[*shell.stack, script]):
+        try:
+            body = script.body
+        except Unreadable as fault:
+            shell.doubt(fault.offset, str(fault))
+            return _unknown_code(shell, state)
+        return _until_return(shell, body, state)
+
+
+def source_file(shell: Shell, path: str, arguments: Fields, state: State) -> int:
+    script, before = _load(shell, path), state.get(ARGUMENTS)
+    if (depth := shell.stack.count(script)) > 1:
+        return _unknown_effects(shell, state)
+    if arguments:
+        state.variables[ARGUMENTS] = Variable.array(arguments)
+    if depth:
+        state.blur()
+    status = _run_script(shell, script, state)
+    if arguments:
+        state.variables[ARGUMENTS] = before.join(state.get(ARGUMENTS))
+    return status
+
+
+def _evaluate_text(shell: Shell, text: str, call: Call, state: State) -> int:
+    script = inline_script(text, call.at)
+    if script not in shell.stack:
+        try:
+            with shell.using(script=script, stack=[*shell.stack, script]):
+                if any(map(_starts_unknown, walk(script.body))):
+                    _unknown_code(shell, state)
+                return shell.run(script.body, state)
+        except Unreadable:
+            mentions.note(shell, [frozenset({text})], call, state, as_code=True)
+    return _unknown_code(shell, state)
+
+
+def _starts_unknown(node: Node) -> bool:
+    """Whether a command of an evaluated string is unknown text, which could be any code."""
+    first = node.words[0] if isinstance(node, Command) and node.words else None
+    return isinstance(first, Word) and first.text[0] in HOLE + FOREIGN and "/" not in first.text
+
+
+def _unknown_code(shell: Shell, state: State) -> int:
+    call_blindly(shell, state.functions, state)
+    return _unknown_effects(shell, state)
+
+
+def _unknown_effects(shell: Shell, state: State) -> int:
+    state.blur()
+    shell.print(state, UNKNOWN)
+    return EITHER

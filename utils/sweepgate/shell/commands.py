@@ -1,0 +1,103 @@
+"""Simple commands: assignments, redirections, and finding what a name calls."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from sweepgate.shell import calling, declarations, mentions, programs, syntax
+from sweepgate.shell.builtins import BUILTINS
+from sweepgate.shell.expansion import expand, expand_words
+from sweepgate.shell.state import OUTPUT, State, Variable
+from sweepgate.shell.trace import Call
+from sweepgate.shell.values import EITHER, EMPTY, TRUE, UNKNOWN, Value, is_known
+
+if TYPE_CHECKING:
+    from sweepgate.shell.interpreter import Shell
+
+
+def run_command(shell: Shell, node: syntax.Command, state: State) -> int:
+    if declarations.is_declaration(node) and not state.functions.keys() & declarations.NAMES:
+        return declarations.declare(shell, node, state)
+    words = expand_words(shell, (word for word in node.words if isinstance(word, syntax.Word)), state)
+    hidden = {assignment.name: state.get(assignment.name) for assignment in node.assignments}
+    for assignment in node.assignments:
+        declarations.assign(shell, assignment, state, export=bool(words))
+    if not (words or node.redirects):
+        source = shell.script.text[node.start : node.end]
+        return EITHER if "$(" in source or "`" in source else TRUE
+    call = _redirect(shell, node.redirects, Call(shell.script.at(node.start), words, {}), state)
+    status = _with_output(shell, node.redirects, call, state, partial(dispatch, shell, call))
+    if any(word.sure for word in words):
+        state.variables.update(hidden)
+    elif words:  # with no command after them, the assignments stay
+        state.variables.update({name: state.get(name).join(old) for name, old in hidden.items()})
+    return status
+
+
+def run_redirected(shell: Shell, node: syntax.Redirected, state: State) -> int:
+    call = _redirect(shell, node.redirects, Call(shell.script.at(node.start), (), {}), state)
+    run = partial(shell.run, node.body)
+    # If a file cannot be opened, the body is skipped.
+    routes = [run, lambda _: EITHER] if any(r.operator == "<" for r in node.redirects) else [run]
+    return _with_output(shell, node.redirects, call, state, lambda state: shell.choose(state, routes))
+
+
+def dispatch(shell: Shell, call: Call, state: State, *, functions: bool = True) -> int:
+    """Run whatever the first word may name. If that word may vanish, the next may be the first."""
+    routes: list[Callable[[State], int]] = []
+    program = partial(programs.run_program, shell, call)
+    for index, word in enumerate(call.words):
+        rest = call._replace(words=call.words[index:]) if index else call
+        for name in sorted(word.values):
+            defined = state.functions.get(name, (None,)) if functions else (None,)
+            routes += [partial(calling.call_function, shell, found, rest) for found in defined if found]
+            if None in defined and name in BUILTINS:
+                routes.append(partial(BUILTINS[name], shell, rest))
+            elif None in defined and program not in routes:
+                routes.append(program)
+            if functions and not is_known(name):
+                routes += calling.unknown_function(shell, name, state)
+        if word.sure:
+            break
+    return shell.choose(state, routes or [lambda _: EITHER])
+
+
+def _redirect(shell: Shell, redirects: list[syntax.Redirect], call: Call, state: State) -> Call:
+    """The call with its input and outputs."""
+    if not redirects:
+        return call
+    outputs: list[Value] = []
+    stdin = None
+    for descriptor, operator, target in redirects:
+        value = expand(shell, target, state)
+        if descriptor.startswith("{"):
+            shell.assign(state, descriptor[1:-1], UNKNOWN)
+        if operator.startswith("<<"):
+            stdin = value
+        elif operator in ("<", "<>"):
+            mentions.note(shell, [value], call, state)
+        elif not operator.endswith("&"):
+            outputs.append(value)
+            mentions.note_written(shell, value, state)
+    return call._replace(outputs=tuple(outputs), stdin=stdin)
+
+
+def _with_output(
+    shell: Shell, redirects: list[syntax.Redirect], call: Call, state: State, run: Callable[[State], int]
+) -> int:
+    if not redirects:
+        return run(state)
+    moved = [r for r in redirects if r.descriptor in ("", "1") and r.operator[0] in ">&"]
+    captured = state.variables.get(OUTPUT)
+    if moved and call.outputs and call.outputs != (frozenset({"/dev/null"}),):
+        state.variables[OUTPUT] = Variable(EMPTY)  # what goes to a file may be read again
+    status = run(state)
+    if moved and captured is None:
+        state.variables.pop(OUTPUT, None)
+    elif moved and captured:
+        state.variables[OUTPUT] = captured
+    if any(r.operator == ">&" and r.target.text != "2" for r in redirects):
+        shell.print(state, UNKNOWN | EMPTY)
+    return status and EITHER

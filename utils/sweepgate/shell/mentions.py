@@ -1,0 +1,51 @@
+"""Notes the repository's files that are named to a program, which may read or run them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from sweepgate.shell import calling
+from sweepgate.shell.files import PATH_LIKE
+from sweepgate.shell.state import State, blurred
+from sweepgate.shell.trace import Call
+from sweepgate.shell.values import ANY_FIELDS, Value
+
+if TYPE_CHECKING:
+    from sweepgate.shell.interpreter import Shell
+
+
+def record(shell: Shell, call: Call, state: State) -> None:
+    shell.trace.calls.append(call._replace(variables=state.variables.copy(), certain=not shell.undecided))
+
+
+def note(shell: Shell, values: Iterable[Value], call: Call, state: State, *, as_code: bool = False) -> None:
+    """`as_code`: the text may be run by a shell that we cannot follow."""
+    for value in values:
+        if state.functions:
+            calling.call_blindly(shell, value, state)
+        for text in value:
+            for name in _path_like(text):
+                for cwd in state.get("PWD").values:
+                    for path in shell.files.find(name, cwd):
+                        _note_path(shell, path, call, state, as_code)
+
+
+def note_written(shell: Shell, value: Value, state: State) -> None:
+    found = (shell.files.inside(text, cwd) for text in value for cwd in state.get("PWD").values)
+    shell.trace.written.update(filter(None, found))
+
+
+def _note_path(shell: Shell, path: str, call: Call, state: State, as_code: bool) -> None:
+    if path in shell.files.folders:
+        shell.trace.folders.add(path)
+        return
+    shell.trace.named[path].append(call._replace(variables=state.variables.copy()))
+    if as_code and shell.follow and shell.files.is_script(path):
+        calling.start_script(shell, path, ANY_FIELDS, blurred(state.exports()))
+
+
+@lru_cache(maxsize=8192)
+def _path_like(text: str) -> list[str]:
+    return [name for name in PATH_LIKE.findall(text) if "/" in name or "." in name]

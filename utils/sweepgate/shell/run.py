@@ -1,0 +1,106 @@
+"""The ways into the evaluator."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+
+from sweepgate import limits
+from sweepgate.findings import Location
+from sweepgate.readers.revision import Revision
+from sweepgate.shell import calling
+from sweepgate.shell.expansion import expand, expand_words
+from sweepgate.shell.files import Files
+from sweepgate.shell.interpreter import Shell, TooMuchWork
+from sweepgate.shell.script import script_file
+from sweepgate.shell.state import State, Variable, Variables
+from sweepgate.shell.syntax import Command, Unreadable, Word, walk
+from sweepgate.shell.trace import Call, Doubt, Trace
+from sweepgate.shell.values import ANY_FIELDS, ROOT, Value, one
+
+
+class Evaluator:
+    """Gathers into one trace what any number of jobs may run at a revision."""
+
+    def __init__(self, revision: Revision, harmless: Sequence[str] = (), *, follow: bool = True) -> None:
+        self.trace = Trace()
+        self.files = revision.once(Files)
+        self._shell = Shell(self.files, self.trace, harmless, follow=follow)
+
+    def run_file(self, path: str, environment: Mapping[str, Value] | None) -> list[str]:
+        """Run a script from the repository's root, and list the scripts that it starts or sources.
+
+        With no environment, nothing is known of the call.
+        """
+        arguments, first = ANY_FIELDS if environment is None else (), len(self.trace.loaded)
+        self._guarded(
+            path, lambda: calling.start_script(self._shell, path, arguments, _exported(environment))
+        )
+        return list(dict.fromkeys(self.trace.loaded[first + 1 :]))
+
+    def run_functions(self, path: str, names: Sequence[str]) -> None:
+        """Source a library and call some of its functions, in a way of which nothing is known."""
+
+        def run(state: State) -> int:
+            status = calling.source_file(self._shell, path, (), state)
+            calling.call_blindly(self._shell, names, state)
+            return status
+
+        self._guarded(
+            path, lambda: calling.start(self._shell, (path, *names), run, ANY_FIELDS, _exported(None))
+        )
+
+    def run_named_scripts(self) -> None:
+        """A script that is named to some program, and never seen to start, may be run in any way."""
+        seen: set[str] = set()
+        while pending := sorted(self.trace.named.keys() - self.trace.scripts.keys() - seen):
+            seen.update(pending)
+            for path in filter(self.files.is_script, pending):
+                self.run_file(path, None)
+
+    def _guarded(self, path: str, run: Callable[[], None]) -> None:
+        self._shell.steps = self._shell.undecided = 0
+        self._shell.done.clear()
+        try:
+            run()
+        except (TooMuchWork, RecursionError):
+            reason = f"the scripts nest too deeply, or take more than {limits.SCRIPT_STEPS:,} steps to follow"
+            self.trace.unresolved[Doubt(Location(path), reason)] = None
+
+
+def run_script(
+    revision: Revision, path: str, environment: Mapping[str, str], *, follow: bool = True
+) -> Trace:
+    """What a script may run in one environment. Without `follow`, no other file is entered."""
+    evaluator = Evaluator(revision, follow=follow)
+    evaluator.run_file(path, {name: one(value) for name, value in environment.items()})
+    return evaluator.trace
+
+
+def written_calls(revision: Revision, path: str) -> list[Call]:
+    """Every simple command that can be read in a file, reachable or not, with no variable known."""
+    shell = Shell(revision.once(Files), Trace(), follow=False)
+    shell.script = script_file(path, revision.read(path) or b"")
+    with suppress(Unreadable, TooMuchWork, RecursionError):
+        for node in walk(shell.script.body):
+            if isinstance(node, Command):
+                _record_as_written(shell, node)
+    return shell.trace.calls
+
+
+def _record_as_written(shell: Shell, node: Command) -> None:
+    state = State({}, {})
+    plain = [word for word in node.words if isinstance(word, Word)]
+    if len(plain) < len(node.words) or not plain:
+        shell.run(node, state)  # for the commands in its substitutions
+        return
+    targets = [(operator, expand(shell, target, state)) for _, operator, target in node.redirects]
+    outputs = tuple(value for operator, value in targets if ">" in operator and not operator.endswith("&"))
+    stdin = next((value for operator, value in targets if operator.startswith("<<")), None)
+    words = expand_words(shell, plain, state)
+    shell.trace.calls.append(Call(shell.script.at(node.start), words, {}, outputs, stdin))
+
+
+def _exported(environment: Mapping[str, Value] | None) -> Variables:
+    if environment is None:
+        return {"PWD": Variable(one(ROOT)).blurred()}
+    given = {"GITHUB_WORKSPACE": one(ROOT), **environment, "PWD": one(ROOT)}
+    return {name: Variable(value, exported=True) for name, value in given.items()}
