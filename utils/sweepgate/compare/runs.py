@@ -1,12 +1,13 @@
 """Reads a run and the published results, and compares them."""
 
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sweepgate.artifacts.download import download_run
 from sweepgate.artifacts.folder import ArtifactFolder
 from sweepgate.artifacts.layout import Holds
+from sweepgate.artifacts.validator import relative_to
 from sweepgate.compare.matching import compare_points, dropped_points
 from sweepgate.compare.table import describe
 from sweepgate.database.connection import Database
@@ -36,7 +37,9 @@ class Comparer:
         results = RunResults(ArtifactFolder(path), settings[NameSettings])
         warnings, points = results.usable(), list(results.points.values())
         if not points:
-            raise Refused("The run has no benchmark rows.", fix="`artifacts` judges evals.", rule="empty-run")
+            raise Refused(
+                "The run has no benchmark rows.", fix="`artifacts` judges evals.", rule="no-results"
+            )
         with self.database.reading() as connection:
             published = published_points(connection)
         dropped = [] if results.changelog.append_only else dropped_points(points, published)
@@ -49,4 +52,5 @@ class Comparer:
         with tempfile.TemporaryDirectory(prefix=f"run-{run_id}-") as scratch:
             if expired := errors_in(download_run(github, run_id, Path(scratch), _NEEDED).findings):
                 raise Refused.of(expired)
-            return self.folder(Path(scratch))
+            outcome = self.folder(Path(scratch))
+        return replace(outcome, findings=relative_to(Path(scratch), outcome.findings))

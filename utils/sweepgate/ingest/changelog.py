@@ -28,7 +28,7 @@ class RunChangelog:
         return [warning("run-metadata", message)]
 
     def entries_for(self, run: RunInfo) -> list[ChangelogEntry]:
-        description = run.name or f"Run {run.source_run}"
+        description = run.name or ""
         return self.entries or [
             ChangelogEntry(UNKNOWN_REF, run.commit_sha or UNKNOWN_REF, 0, [], description, "")
         ]

@@ -1,11 +1,13 @@
 """The stages of an ingest, in order. Everything that one run writes is one transaction."""
 
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sweepgate.artifacts.folder import ArtifactFolder
+from sweepgate.artifacts.validator import relative_to
 from sweepgate.database import latest
 from sweepgate.database.connection import Database
 from sweepgate.database.records import Point, RunInfo, Score
@@ -19,7 +21,7 @@ from sweepgate.ingest.attribution import attribute, attribution_findings, from_g
 from sweepgate.ingest.overrides import Override, apply_overrides, load_overrides, purge_of
 from sweepgate.ingest.prepare import finished_run, prepare
 from sweepgate.ingest.results import RunResults
-from sweepgate.ingest.verify import stored_summary, verify
+from sweepgate.ingest.verify import require_one_dataset, stored_summary, verify
 from sweepgate.output import Outcome
 from sweepgate.readers.revision import Revision
 from sweepgate.settings import load_settings
@@ -52,9 +54,12 @@ class Ingest:
         source_run = finished_run(github, source, load_settings(self.tree)[ResultSettings].wait_seconds)
         run = from_github(source_run, source_run if merge == source else github.run(merge))
         with tempfile.TemporaryDirectory(prefix=f"run-{source}-") as scratch:
+            folder = Path(scratch)
             if not purge_of(run, load_overrides(self.tree, self.overrides_file)):
-                outcome.findings += prepare(github, source, merge, Path(scratch))
-            self._load(Path(scratch), run, outcome)
+                outcome.findings += prepare(github, source, merge, folder)
+            with _noting_failure(outcome):
+                self._load(folder, run, outcome)
+        outcome.findings = relative_to(folder, outcome.findings)
 
     def _load(self, path: Path, given: RunInfo, outcome: Outcome) -> None:
         overrides = load_overrides(self.tree, self.overrides_file)
@@ -68,6 +73,7 @@ class Ingest:
             return
         outcome.fields |= {"skipped": results.skipped, "unmapped": results.unmapped}
         outcome.findings += [*results.usable(), *attribution_findings(run), *results.changelog.findings()]
+        require_one_dataset(results)
         for item in (item for item in overrides if item.point and item.covers(run)):
             results.points = {key: point for key, point in results.points.items() if not item.purges(point)}
         if not self.dry:
@@ -109,15 +115,22 @@ class Ingest:
     def _reported(self, name: object, load: Callable[[Outcome], None]) -> Outcome:
         outcome = Outcome(fields={"rows": dict(_NO_ROWS), "new": 0, "updated": 0, "unmapped": {}})
         announce = self.announce and not (self.dry or self.sample)
-        try:
+        with _noting_failure(outcome):
             load(outcome)
-            outcome.findings += notify.invalidate_cache() if announce else []
-        except SweepgateError as failure:
-            outcome.findings += failure.findings
-            outcome.exit_code = failure.exit_code
+        if announce and not outcome.status:
+            outcome.findings += notify.invalidate_cache()
         outcome.findings += notify.write_unmapped(outcome.fields["unmapped"])
         if announce:
             outcome.findings += notify.tell_slack(
                 name, outcome.fields["unmapped"], errors_in(outcome.findings)
             )
         return outcome
+
+
+@contextmanager
+def _noting_failure(outcome: Outcome) -> Iterator[None]:
+    try:
+        yield
+    except SweepgateError as failure:
+        outcome.findings += failure.findings
+        outcome.exit_code = failure.exit_code

@@ -15,6 +15,7 @@ from sweepgate.errors import BadFile
 from sweepgate.readers.revision import Revision
 from sweepgate.readers.yaml_document import Document
 from sweepgate.readers.yaml_file import read_yaml, read_yaml_file
+from sweepgate.readers.yaml_scalars import as_boolean
 from sweepgate.settings import Record, load_settings
 from sweepgate.settings.results import ResultSettings
 from sweepgate.wording import did_you_mean
@@ -46,10 +47,7 @@ class Override(Record, frozen=True):
             return False
         columns = point._asdict() | point.config.columns()
         wanted = {"fingerprint": "", **self.point}
-        return all(
-            str(columns[name.replace("-", "_")]).lower() == str(value).lower()
-            for name, value in wanted.items()
-        )
+        return all(_plain(columns[name.replace("-", "_")]) == _plain(value) for name, value in wanted.items())
 
 
 def load_overrides(tree: Revision | None, file: Path | None) -> list[Override]:
@@ -101,18 +99,28 @@ def _override(document: Document, index: int) -> Override:
         fix = fix or "docs/results.md gives the format."
         return BadFile(message, document.at(index, *keys), fix=fix, rule=_RULE)
 
+    written = document.data[index]
+    if isinstance(written, dict) and "purge" in written:
+        written = written | {"purge": _plain(written["purge"])}
     try:
-        item = msgspec.convert(document.data[index], Override, strict=False)
+        item = msgspec.convert(written, Override, strict=False)
     except msgspec.ValidationError as cause:
         raise fault(f"This override cannot be used: {cause}.") from None
+    if blank := [name for name, value in written.items() if value is None]:
+        raise fault(f"`{blank[0]}` is empty, which would widen the override.", blank[0])
     if item.purge == bool(item.conclusion):
         raise fault("An override needs either `purge: true` or a `conclusion`.")
-    if item.point is None and "point" not in document.data[index]:
+    if item.point is None:
         return item
-    for name in item.point or ():
+    for name in item.point:
         if name not in _POINT_KEY:
             raise fault(f"A point has no `{name}`.", "point", name, fix=did_you_mean(name, _POINT_KEY))
-    if not (item.purge and item.attempt and set(item.point or ()).issuperset(_REQUIRED_OF_POINT)):
+    if not (item.purge and item.attempt and set(item.point).issuperset(_REQUIRED_OF_POINT)):
         needed = ", ".join(_REQUIRED_OF_POINT)
         raise fault(f"Purging a point needs `purge: true`, the `attempt`, and the point's {needed}.", "point")
     return item
+
+
+def _plain(value: object) -> bool | str:
+    """So that `yes` is true, and `"8"` is 8."""
+    return str(value).lower() if (flag := as_boolean(value)) is None else flag

@@ -31,7 +31,7 @@ def prepare(github: GitHub, source: int, merge: int, folder: Path) -> list[Findi
     """Fill an empty folder with one subfolder for each artifact."""
     downloaded = download_run(github, source, folder, RESULTS - {Holds.AGENTIC_TRACES})
     if not downloaded.fetched:
-        nothing = Refused(f"Run {source} has no unexpired result artifacts.", rule="empty-run")
+        nothing = Refused(f"Run {source} has no unexpired result artifacts.", rule="no-results")
         raise Refused.of([*nothing.findings, *downloaded.findings])
     if merge != source:
         _replace_changelog(github, merge, folder)

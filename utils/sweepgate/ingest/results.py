@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -12,10 +13,11 @@ import msgspec
 from sweepgate.artifacts.evals import read_evals
 from sweepgate.artifacts.folder import ArtifactFolder
 from sweepgate.artifacts.rows import Row
+from sweepgate.artifacts.validator import no_rows
 from sweepgate.artifacts.values import as_whole, mapping_at
 from sweepgate.database.records import AGENTIC, Point, Score
 from sweepgate.errors import Refused
-from sweepgate.findings import Finding, Location, error, warning
+from sweepgate.findings import Finding, Location, warning
 from sweepgate.ingest.changelog import read_changelog
 from sweepgate.ingest.mapping import UNKNOWN_HARDWARE, UNKNOWN_MODEL, UNMAPPED_KINDS, RowMapper, Skip
 from sweepgate.settings import SETTINGS_PATH
@@ -49,7 +51,7 @@ class RunResults:
         self._names, self._mapper = names, RowMapper(names)
         self._skipped: dict[str, dict[object, tuple[str, Location]]] = defaultdict(dict)
         self._replaced: list[Location] = []
-        self._row_digests: set[bytes] = set()
+        self._by_digest: dict[bytes, Point | None] = {}
         self.changelog = read_changelog(folder, names)
         if not self.changelog.evals_only:
             self._read_benchmarks()
@@ -70,7 +72,7 @@ class RunResults:
         evals = read_evals(self.folder)
         self.folder.findings += evals.findings
         for row in evals.rows:
-            self._note({**row.data, "source": None})  # it depends on where the folder lies
+            self._digest(row)
             try:
                 score = self._mapper.score(row)
             except Skip as skip:
@@ -81,14 +83,16 @@ class RunResults:
     def usable(self) -> list[Finding]:
         """The warnings about these results. Having no results at all is refused."""
         findings = list(self._warnings())
-        if not (self.points or self.scores):
-            lack = "its changelog is evals-only" if self.changelog.evals_only else "no benchmark row"
-            message = f"The run has no valid results: no eval, and {lack}."
-            fix = "Name a run whose jobs succeeded, or a folder of its `bmk_*`, `results_*` and `eval_*`."
-            raise Refused.of(
-                [error("empty-run", message, Location(str(self.folder.path)), fix=fix), *findings]
+        if self.points or self.scores:
+            return findings
+        refusal = no_rows(self.folder.path)
+        if self.changelog.evals_only:
+            refusal = replace(
+                refusal, message="Every changelog entry is evals-only, but there is no valid eval."
             )
-        return findings
+        elif self.skipped:
+            refusal = replace(refusal, message=f"No row can be used: {listing(self.skipped)}.")
+        raise Refused.of([refusal, *findings])
 
     @property
     def counts(self) -> dict[str, int]:
@@ -106,7 +110,7 @@ class RunResults:
     @property
     def local_id(self) -> str:
         """A name for a run that has none. The same rows give the same name, wherever they lie."""
-        return "local-" + hashlib.sha256(b"".join(sorted(self._row_digests))).hexdigest()[:12]
+        return "local-" + hashlib.sha256(b"".join(sorted(self._by_digest))).hexdigest()[:12]
 
     def _warnings(self) -> Iterator[Finding]:
         files = self.folder.findings
@@ -130,9 +134,12 @@ class RunResults:
                 yield warning("unmapped-name", message, fix=f"Add them to `names.{kind}` in {SETTINGS_PATH}.")
 
     def _add_point(self, row: Row, job: str) -> None:
-        self._note(row.data)
+        digest = self._digest(row)
         try:
-            point = self._mapper.point(row, job)
+            copy_of = self._by_digest.get(digest)  # most rows arrive twice
+            point = self._by_digest[digest] = (
+                copy_of._replace(job=job) if copy_of else self._mapper.point(row, job)
+            )
         except Skip as skip:
             self._skipped[skip.reason].setdefault(row.point, (skip.detail, row.at))
             return
@@ -154,9 +161,13 @@ class RunResults:
         elif total:
             self._mapper.unmapped["hardware"].add(label)
 
-    def _note(self, data: dict[str, Any]) -> None:
-        self.has_samples |= data.get("sample") is True
-        self._row_digests.add(hashlib.blake2b(_encode(data), digest_size=16).digest())
+    def _digest(self, row: Row) -> bytes:
+        """Also notes the row as seen. An eval's `source` is left out: it depends on where the folder lies."""
+        fields = row.data | {"source": None, "isl": row.point.isl, "osl": row.point.osl}
+        digest = hashlib.blake2b(_encode(fields), digest_size=16).digest()
+        self._by_digest.setdefault(digest)
+        self.has_samples |= fields.get("sample") is True
+        return digest
 
     def _unknown_metrics(self) -> list[str]:
         names: set[str] = set().union(*(point.metrics for point in self.points.values()))

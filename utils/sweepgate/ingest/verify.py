@@ -1,4 +1,4 @@
-"""Reads a run back before its transaction commits."""
+"""Checks on a run as a whole: before it is stored, and read back before its transaction commits."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -12,7 +12,16 @@ from sweepgate.database.writing import RunWriter
 from sweepgate.errors import Refused
 from sweepgate.ingest.results import RunResults
 from sweepgate.output import Table
-from sweepgate.wording import count
+from sweepgate.wording import count, listing
+
+
+def require_one_dataset(results: RunResults) -> None:
+    if len(datasets := {point.dataset for point in results.points.values()} - {""}) > 1:
+        raise Refused(
+            f"The run's agentic rows replay different datasets: {listing(sorted(datasets))}.",
+            fix="Sweep each dataset in a pull request of its own.",
+            rule="run-metadata",
+        )
 
 
 def verify(writer: RunWriter, results: RunResults) -> None:

@@ -63,8 +63,9 @@ def _add_published(page: Page, database: Database) -> None:
     with database.reading() as connection:
         page.points += [(point, ShownRun(run)) for point, run in reading.published_points(connection)]
         page.scores += [(score, ShownRun(run)) for score, run in reading.published_scores(connection)]
-        entries = reading.changelog_entries(connection)[:_MOST_ENTRIES]
-        page.changelog += [(entry, ShownRun(run)) for entry, run in entries]
+        entries = reading.changelog_entries(connection)
+    described = [(entry, ShownRun(run)) for entry, run in entries if entry.description or entry.config_keys]
+    page.changelog += described[:_MOST_ENTRIES]
 
 
 def _add_overlay(page: Page, folder: Path) -> list[Finding]:

@@ -40,6 +40,7 @@ function tracesOf(series, variant, metric) {
     customdata: points.map((point) => point.id),
     text: points.map((point) => hoverText(series, point, metric)),
     hoverinfo: "text",
+    cliponaxis: false,
     ...style,
   });
   const size = series.unofficial ? 12 : 7;
@@ -57,6 +58,8 @@ function layoutOf({ metric, scale, floor, view }) {
     automargin: true,
     zeroline: false,
     tickformat: ",~r",
+    dtick: scale === "log" ? "D2" : undefined, // 1, 2 and 5 in each decade
+    ticklabelstandoff: 6,
     gridcolor: themed("--line"),
   });
   const line = { color: themed("--muted"), width: 1, dash: "dot" };

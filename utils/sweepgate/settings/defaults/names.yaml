@@ -68,8 +68,8 @@ hardware:
   b200: B200
   b300: B300
   cpu: CPU
-  gb200: GB200 NVL72
-  gb300: GB300 NVL72
+  gb200: GB200
+  gb300: GB300
   h100: H100
   h200: H200
   mi300x: MI300X
@@ -87,7 +87,7 @@ hardware-aliases:
 frameworks:
   atom: ATOM
   dynamo-sglang: Dynamo SGLang
-  dynamo-trt: Dynamo TensorRT-LLM
+  dynamo-trt: Dynamo TRT-LLM
   dynamo-vllm: Dynamo vLLM
   llamacpp: llama.cpp
   llmd-vllm: llm-d vLLM
@@ -95,7 +95,7 @@ frameworks:
   mori-sglang: MoRI SGLang
   sglang: SGLang
   tilert: TileRT
-  trt: TensorRT-LLM
+  trt: TRT-LLM
   vllm: vLLM
 framework-aliases:
   atom-disagg: mooncake-atom
