@@ -31,7 +31,7 @@ start_server() {
         check_server "before it was ready"
         ((SECONDS - started <= limit)) ||
             fail "The server was not ready after $limit s (SERVER_READY_SECONDS). $(last_server_line)"
-        sleep 0.2
+        sleep 0.1
     done
 }
 
@@ -46,10 +46,10 @@ check_server() {
 last_server_line() { echo "server.log ends: $(grep . server.log | tail -n 1)"; }
 
 stop_children() {
-    local child patience=50
+    local child patience=100
     for child in $(jobs -pr); do
         kill "$child" 2>/dev/null || continue
-        while kill -0 "$child" 2>/dev/null && ((patience-- > 0)); do sleep 0.2; done
+        while kill -0 "$child" 2>/dev/null && ((patience-- > 0)); do sleep 0.1; done
         kill -KILL "$child" 2>/dev/null || true
     done
 }
@@ -61,7 +61,7 @@ run_client() {
     local client=$! status=0
     while kill -0 "$client" 2>/dev/null; do
         check_server "under load"
-        sleep 0.2
+        sleep 0.1
     done
     wait "$client" || status=$?
     check_server "under load"
@@ -71,7 +71,10 @@ run_client() {
 run_aiperf() {
     use_python_tool aiperf aiperf==0.13.0
     local tokenizer="$MODEL"
-    if [[ -d "${MODEL_PATH:-}" ]]; then tokenizer="$MODEL_PATH"; fi
+    if [[ -d "${MODEL_PATH:-}" ]]; then
+        tokenizer="$MODEL_PATH"
+        unset HF_HUB_OFFLINE TRANSFORMERS_OFFLINE # with these, aiperf takes the folder for a name on the Hub
+    fi
     step "Measuring at concurrency $CONC"
     run_client aiperf profile --url "$SERVER_URL" --model "$MODEL" --tokenizer "$tokenizer" \
         --concurrency "$CONC" --streaming --extra-inputs ignore_eos:true --use-server-token-count \
@@ -98,8 +101,10 @@ run_benchmark_serving() {
 run_agentic_replay() {
     local seconds="$DURATION"
     if [[ "$AIPERF_EXPERIMENTAL_FAST" == 1 ]]; then seconds=1200; fi
+    # Preparing the traces takes longer than aiperf waits by default.
+    export AIPERF_DATASET_CONFIGURATION_TIMEOUT=1800 AIPERF_SERVICE_PROFILE_CONFIGURE_TIMEOUT=1800
     run_aiperf --endpoint-type chat --scenario inferencex-agentx-mvp --public-dataset "$1" \
-        --benchmark-duration "$seconds"
+        --trajectory-start-min-ratio 0.25 --trajectory-start-max-ratio 0.75 --benchmark-duration "$seconds"
     python3 "$BENCHMARKS/helpers/aiperf_result.py" agentic "$RESULT_DIR/aiperf_artifacts"
 }
 

@@ -61,10 +61,13 @@ use_llama_cpp() {
         conda=$(command -v micromamba || command -v mamba || command -v conda) ||
             fail "Neither llama-server nor micromamba, which can install it, is on PATH." \
                 "Run: bash <(curl -L https://micro.mamba.pm/install.sh), or: brew install llama.cpp"
-        set_up "$folder" "installing llama.cpp $1" \
-            "$conda" create --yes --quiet --override-channels --channel conda-forge "llama.cpp=$1=cpu*" --prefix
+        set_up "$folder" "installing llama.cpp $1" install_from_conda_forge "$conda" "llama.cpp=$1=cpu*"
     fi
     PATH="$PATH:$folder/bin"
+}
+
+install_from_conda_forge() {
+    command "$1" create --yes --quiet --override-channels --channel conda-forge "$2" --prefix "$3"
 }
 
 # use_gguf TYPE: sets GGUF to the model as q8_0 or f16. MODEL_PATH may name its weights, or a ready GGUF file.

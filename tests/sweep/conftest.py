@@ -1,0 +1,29 @@
+import pytest
+
+from sweepgate.sweep import harvest, processes
+from tests.support.slurm import running_slurm
+from tests.support.sweeps import Bench, own_repo
+
+
+@pytest.fixture(scope="session")
+def _own_template(tmp_path_factory, sealed_environment):
+    return own_repo(tmp_path_factory.mktemp("own"))
+
+
+@pytest.fixture
+def own(_own_template, tmp_path):
+    """A copy of this project's configs, scripts and launchers, with a space in its path."""
+    return _own_template.copy(tmp_path / "own repo")
+
+
+@pytest.fixture
+def bench(own, tmp_path, monkeypatch):
+    monkeypatch.setattr(harvest, "RESULT_WAIT_SECONDS", 0)
+    monkeypatch.setattr(processes, "STRAGGLER_GRACE_SECONDS", 0.2)
+    return Bench(own, tmp_path)
+
+
+@pytest.fixture(scope="session")
+def slurm(sealed_environment):
+    with running_slurm() as running:
+        yield running

@@ -1,0 +1,74 @@
+import pytest
+
+from tests.support.sweeps import CPU
+
+MASTER = "configs/cpu-master.yaml"
+
+
+def preview(repo, *flags):
+    return repo.run("sweep", "--dry-run", "--format", "json", *flags)
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ([], [(1, False), (4, False), (4, True)]),
+        (["--no-evals"], [(1, False), (4, False)]),
+        (["--evals-only"], [(4, True)]),
+        (["--evals-only", "--all-evals"], [(1, True), (4, True)]),
+        (["--conc", "4", "--key", "smollm2-*"], [(4, False), (4, True)]),
+    ],
+)
+def test_flags_choose_the_jobs(own, flags, expected):
+    jobs = preview(own, "--key", CPU, *flags).json["jobs"]
+    assert [(job["row"]["conc"], job["row"]["eval-only"]) for job in jobs] == expected
+
+
+def test_mx10_a_repeated_point_runs_once(own):
+    own.replace(MASTER, "[1, 4]", "[1, 1, 4, 4]")
+    assert len(preview(own, "--key", CPU).json["jobs"]) == 3
+
+
+def test_evals_that_differ_only_in_image_get_their_own_artifacts(own):
+    own.append(MASTER, own.read(MASTER).replace(f"\n{CPU}:", "\nsmollm2-newer:").replace(":9222", ":9300"))
+    jobs = preview(own, "--key", "smollm2-*", "--evals-only").json["jobs"]
+    assert len({job["environment"]["RESULT_FILENAME"] for job in jobs}) == len(jobs) == 2
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--key", CPU, "--conc", "3"], "The concurrencies are: 1, 4."),
+        (["--key", CPU, "--conc", "x"], "positive whole number"),
+        (["--key", CPU, "--timeout", "soon"], "`--timeout` takes a number"),
+        (["--key", CPU, "--node", "docker_h200-0"], "use one of: local_0, slurm_cpu-0"),
+        (["--key", CPU, "--tools", "nowhere"], "`--tools nowhere` does not exist"),
+        (["--key", CPU, "--out", "."], "holds the repository"),
+        (["--key", CPU, "--base", "main"], "Give one of them"),
+        ([], "No changelog entry is new since"),
+        (["--row", "{"], "is not a row in JSON"),
+        (["--row", "[]"], "is not a row in JSON"),
+        (["--row", '{"conc": 1}'], "`--row` lacks"),
+    ],
+)
+def test_wrong_usage(own, flags, message):
+    result = preview(own, *flags)
+    assert (result.code, message in result.out) == (2, True), result.out
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "message"),
+    [
+        (MASTER, f"\n{CPU}:", f"\n{CPU}2:", f"Did you mean `{CPU}2`?"),
+        (MASTER, "tp: 1", "tp: 1, dp_attn: true", "dp-attn"),
+        (MASTER, "runner: cpu", "runner: tpu", "The label `tpu` has no node"),
+        (MASTER, "precision: q8", "precision: ../q8", "cannot name a result file"),
+        ("configs/runners.yaml", "local_0", "laptop_0", "needs runners/launch_laptop.sh"),
+    ],
+)
+def test_faults_are_found_before_any_job(own, path, old, new, message):
+    own.replace(path, old, new)
+    result = own.run("sweep", "--key", CPU, "--out", "run")
+    assert result.code
+    assert message in result.text
+    assert not (own.path / "run").exists()

@@ -1,0 +1,1 @@
+"""Runs matrix rows through their launchers and leaves a folder of artifacts."""

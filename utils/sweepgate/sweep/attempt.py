@@ -1,0 +1,115 @@
+"""One run of one job, from its launcher's start to its artifacts."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from sweepgate.artifacts.rows import Kind, Row
+from sweepgate.artifacts.thresholds import load_thresholds
+from sweepgate.errors import Refused
+from sweepgate.findings import Finding, Location, error
+from sweepgate.output.console import progress
+from sweepgate.readers.revision import Revision
+from sweepgate.sweep.folder import OutputFolder, Receipt
+from sweepgate.sweep.harvest import harvest, low_scores
+from sweepgate.sweep.job import Job
+from sweepgate.sweep.outdated import script_versions
+from sweepgate.sweep.processes import Launch
+
+_QUIET_SECONDS = 60
+
+
+class State(StrEnum):
+    DONE = "done"
+    KEPT = "kept"  # from an earlier run
+    FAILED = "failed"
+    STOPPED = "stopped"
+    NOT_RUN = "not run"
+
+
+class Ending(NamedTuple):
+    job: Job
+    state: State
+    results: tuple[str, ...] = ()
+    finding: Finding | None = None
+
+
+class Attempt:
+    def __init__(self, job: Job, tag: str, folder: OutputFolder, tree: Revision) -> None:
+        self.job, self._tag, self._folder, self._tree = job, tag, folder, tree
+        self._last_news = 0.0
+        progress(f"{tag} {job.title} on {job.node}")
+        folder.prepare(job)
+        workspace = folder.workspace(job)
+        self.launch = Launch(job.command, workspace, job.environment(workspace), folder.log(job))
+
+    def poll(self) -> Ending | None:
+        """Show progress. Once the job is over, finish it."""
+        status = self.launch.status
+        self._show_progress()
+        if status is None and self.launch.seconds <= self.job.options.timeout_minutes * 60:
+            return None
+        self.launch.ask_to_stop()
+        self.launch.wait_or_kill()
+        try:
+            self._check_exit(status)
+            ending = Ending(self.job, State.DONE, self._publish())
+        except Refused as failure:
+            ending = Ending(self.job, State.FAILED, finding=self._failure(str(failure)))
+        return self._closed(ending)
+
+    def stopped(self) -> Ending:
+        """Follows the end of a launch that was cut short."""
+        self._show_progress()
+        return self._closed(Ending(self.job, State.STOPPED))
+
+    def _check_exit(self, status: int | None) -> None:
+        launch = self.launch
+        if status is None:
+            raise Refused(f"It was stopped after {self.job.options.timeout_minutes:g} minutes (`--timeout`).")
+        if status:
+            last_words = f" Its log ends: {launch.last_line[-300:]}" if launch.last_line else ""
+            raise Refused(
+                launch.first_error or f"{self.job.command[1]} exited with status {status}.{last_words}"
+            )
+
+    def _publish(self) -> tuple[str, ...]:
+        job, staging = self.job, self._folder.staging(self.job)
+        rows = harvest(job, self._folder.workspace(job), staging)
+        if faults := list(low_scores(job, rows, load_thresholds(self._tree))):
+            self._folder.publish(job, receipt=None)  # the samples show what the model said
+            raise Refused(" ".join(faults))
+        names, results = [artifact.name for artifact in staging.iterdir()], list(map(_headline, rows))
+        self._folder.publish(
+            job, Receipt(job.point, job.row["runner"], job.node, names, script_versions(self._tree), results)
+        )
+        return tuple(results)
+
+    def _failure(self, cause: str) -> Finding:
+        fix = "Read the logs in that folder, then run the same command again: finished jobs are skipped."
+        at = Location(str(self._folder.log(self.job)))
+        return error("job-failed", f"{self.job.title}: {cause}", at, fix=fix)
+
+    def _closed(self, ending: Ending) -> Ending:
+        self._folder.keep_logs(self.job)
+        self._say(f"{ending.state.capitalize()} after {self.launch.seconds:.0f} s")
+        return ending
+
+    def _show_progress(self) -> None:
+        for step in self.launch.new_steps():
+            self._say(step)
+        if self.launch.seconds - self._last_news > max(_QUIET_SECONDS, self._last_news / 5):
+            self._say(
+                f"Still running after {self.launch.seconds / 60:.0f} min: {self.launch.last_line[-80:]}"
+            )
+
+    def _say(self, news: str) -> None:
+        self._last_news = self.launch.seconds
+        progress(f"{self._tag}   {news}")
+
+
+def _headline(row: Row) -> str:
+    if row.point.kind is Kind.EVAL:
+        return f"{row.point.task} {row.data['score']:.3f}"
+    measured = row.measured()
+    shown = {"tput_per_gpu": "{:,.1f} tok/s per GPU", "median_intvty": "{:,.1f} per user"}
+    return ", ".join(form.format(float(measured[name])) for name, form in shown.items() if name in measured)

@@ -1,0 +1,127 @@
+"""The output folder: a subfolder for each artifact, and scratch space while the sweep runs.
+
+A finished job's artifact holds a receipt. Running again reads the receipts, so no other state is kept.
+"""
+
+import codecs
+import fcntl
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import msgspec
+
+from sweepgate.errors import CannotCheck
+from sweepgate.readers.revision import Revision
+from sweepgate.sweep.job import Job
+
+_RECEIPT = ".point"
+
+
+class Receipt(msgspec.Struct, frozen=True):
+    point: str
+    label: str
+    node: str
+    artifacts: list[str]
+    scripts: dict[str, str]  # path to blob id
+    results: list[str]  # a line for each row
+
+
+class OutputFolder:
+    def __init__(self, path: Path, repository: Path) -> None:
+        self.path = path
+        self._repository = repository.resolve()
+        self._scratch = path.resolve() / ".work"
+        if self._repository.is_relative_to(path.resolve()):
+            raise CannotCheck(
+                f"`--out {path}` holds the repository.", fix="Name a new folder, such as `run`."
+            )
+
+    def receipts(self) -> dict[str, Receipt]:
+        found = {}
+        for file in self.path.glob(f"*/{_RECEIPT}"):
+            with suppress(msgspec.DecodeError, UnicodeDecodeError):  # the job simply runs again
+                receipt = msgspec.json.decode(file.read_bytes(), type=Receipt)
+                if file.parent.name in receipt.artifacts and any(file.parent.glob("*.json")):
+                    found[receipt.point] = receipt
+        return found
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        if not (self.path.is_dir() and any(self.path.iterdir())):
+            self.path.mkdir(parents=True, exist_ok=True)
+            (self.path / ".gitignore").write_text("*\n")
+        with (self.path / ".lock").open("w") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                message = f"Another sweep is writing to {self.path}."
+                raise CannotCheck(message, fix="Wait for it, or name another folder.") from None
+            _remove(self._scratch)
+            try:
+                yield
+            finally:
+                _remove(self._scratch)
+
+    def snapshot(self, tree: Revision) -> None:
+        """Jobs run in copies of the working tree: they write where they run, and may wait for hours."""
+        for path in tree.entries:
+            source = self._repository / path
+            if not source.is_relative_to(self._scratch.parent):
+                with suppress(FileNotFoundError):  # as in a sparse checkout
+                    _copy(source, self._scratch / "tree" / path)
+
+    def workspace(self, job: Job) -> Path:
+        return self._scratch / job.point / "workspace"
+
+    def staging(self, job: Job) -> Path:
+        return self._scratch / job.point / "artifacts"
+
+    def log(self, job: Job) -> Path:
+        return self.path / job.logs_artifact / "job.log"
+
+    def prepare(self, job: Job) -> None:
+        shutil.copytree(self._scratch / "tree", self.workspace(job), symlinks=True)
+        _remove(self.log(job).parent)
+        self.log(job).parent.mkdir()
+
+    def publish(self, job: Job, receipt: Receipt | None) -> None:
+        """Move the staged artifacts in, over any earlier ones. Without a receipt the job will run again."""
+        earlier = self.receipts().get(job.point)
+        staged = sorted(self.staging(job).iterdir())  # `agentic_` comes before the one with the receipt
+        for name in {*(earlier.artifacts if earlier else ()), *(artifact.name for artifact in staged)}:
+            if name in {entry.name for entry in self.path.iterdir()}:
+                _remove(self.path / name)
+        if receipt:
+            (self.staging(job) / job.result_artifact / _RECEIPT).write_bytes(msgspec.json.encode(receipt))
+        for artifact in staged:
+            artifact.rename(self.path / artifact.name)
+
+    def keep_logs(self, job: Job) -> None:
+        """And drop the rest of the workspace."""
+        workspace = self.workspace(job)
+        for file in [*workspace.rglob("*.log"), *workspace.rglob("*.out"), *workspace.glob("*logs.tar.gz")]:
+            copy = self.log(job).parent / file.relative_to(workspace)
+            with suppress(OSError):  # a log that cannot be read must not cost the result
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                if not copy.exists():
+                    shutil.copyfile(file, copy)
+        _remove(workspace.parent)
+
+
+def _copy(source: Path, copy: Path) -> None:
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    if source.is_symlink():
+        copy.symlink_to(source.readlink())
+    elif source.is_dir():  # a submodule
+        shutil.copytree(source, copy, symlinks=True)
+    elif source.suffix == ".sh":  # bash cannot run a script as Windows saves it
+        copy.write_bytes(source.read_bytes().removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n"))
+        shutil.copymode(source, copy)
+    else:
+        shutil.copy2(source, copy)
+
+
+def _remove(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,97 @@
+"""Checks what a launcher left in its workspace and makes the job's artifacts of it."""
+
+import re
+import shutil
+import time
+from collections.abc import Iterator
+from glob import escape
+from pathlib import Path
+
+from sweepgate.artifacts.eval_jobs import read_eval_job
+from sweepgate.artifacts.json_files import read_object, write_json
+from sweepgate.artifacts.layout import EVAL_METADATA_FILE
+from sweepgate.artifacts.planned import PlannedJob, eval_metadata
+from sweepgate.artifacts.raw_result import aggregate_row, incomplete_run
+from sweepgate.artifacts.row_checks import row_fault
+from sweepgate.artifacts.rows import Row, benchmark_row
+from sweepgate.artifacts.scores import score_faults
+from sweepgate.artifacts.thresholds import Thresholds
+from sweepgate.errors import Refused
+from sweepgate.findings import Location
+from sweepgate.matrix.rows import is_agentic, is_eval, is_multinode
+from sweepgate.sweep.job import Job
+from sweepgate.wording import listing
+
+# A file written on another node takes a moment to show on a shared file system.
+RESULT_WAIT_SECONDS = 10.0
+_GPUS = re.compile(r"_gpus_(\d+)(?:_ctx_(\d+)_gen_(\d+))?")
+
+
+def harvest(job: Job, workspace: Path, staging: Path) -> list[Row]:
+    """Build the job's artifacts in `staging` and return their rows. Raises `Refused` if any is missing."""
+    files = _await_results(job, workspace)
+    artifact = staging / job.result_artifact
+    artifact.mkdir(parents=True)
+    if is_eval(job.row):
+        rows = _eval_rows(job, files, artifact)
+    elif is_agentic(job.row):
+        rows = [_agentic_row(file, artifact) for file in files]
+        _keep_replay(workspace, staging / job.raw_artifact)
+    else:
+        rows = [_fixed_row(job, file, artifact) for file in files]
+    if fault := next(filter(None, map(row_fault, rows)), None):
+        raise Refused(fault.message)
+    if missing := sorted(set(job.concs) - {row.point.conc for row in rows}):
+        raise Refused(f"There is no result for concurrency {listing(missing)}.")
+    return rows
+
+
+def low_scores(job: Job, rows: list[Row], thresholds: Thresholds) -> Iterator[str]:
+    for row in rows if is_eval(job.row) else []:
+        yield from (f"{row.point.task}: {fault}" for fault in score_faults(row, thresholds))
+
+
+def _await_results(job: Job, workspace: Path) -> list[Path]:
+    ending = "" if not is_multinode(job.row) else "_conc*" if is_agentic(job.row) else "_*gpus_*"
+    pattern = "results*.json" if is_eval(job.row) else f"{escape(job.stem)}{ending}.json"
+    deadline = time.monotonic() + RESULT_WAIT_SECONDS
+    while not (files := sorted(workspace.glob(pattern))):
+        if time.monotonic() > deadline:
+            raise Refused(f"The launcher succeeded, but left no {pattern} in its working directory.")
+        time.sleep(0.2)
+    return files
+
+
+def _fixed_row(job: Job, file: Path, artifact: Path) -> Row:
+    raw, at = read_object(str(file)), Location(file.name)
+    if failed_requests := next(incomplete_run(raw, at), None):
+        raise Refused(failed_requests.message)
+    environment = job.environment(file.parent)
+    if found := _GPUS.search(file.stem.removeprefix(job.stem)):
+        environment |= {"PREFILL_GPUS": found[2] or found[1], "DECODE_GPUS": found[3] or "0"}
+    data = aggregate_row(raw, environment, at)
+    write_json(artifact / f"agg_{file.name}", data)
+    return benchmark_row(data, at)
+
+
+def _agentic_row(file: Path, artifact: Path) -> Row:
+    return benchmark_row(read_object(shutil.copy(file, str(artifact))), Location(file.name))
+
+
+def _keep_replay(workspace: Path, artifact: Path) -> None:
+    artifact.mkdir()
+    for folder in (workspace / "results", workspace / "LOGS" / "agentic"):  # single-node, multi-node
+        if folder.is_dir():
+            shutil.copytree(folder, artifact, symlinks=True, dirs_exist_ok=True)
+
+
+def _eval_rows(job: Job, files: list[Path], artifact: Path) -> list[Row]:
+    workspace = files[0].parent
+    for file in [*files, *workspace.glob("sample*.jsonl"), *workspace.glob(EVAL_METADATA_FILE)]:
+        shutil.copy(file, artifact)
+    if not (artifact / EVAL_METADATA_FILE).exists():
+        write_json(artifact / EVAL_METADATA_FILE, eval_metadata(PlannedJob(job.row, is_eval=True)))
+    found = read_eval_job(artifact)
+    if found.faults:
+        raise Refused.of(found.faults)
+    return [scored.row for scored in found.results]

@@ -1,0 +1,101 @@
+"""One row on one node: its name, command, environment and artifacts."""
+
+import hashlib
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from sweepgate.artifacts.planned import PlannedJob
+from sweepgate.cache import cache_dir
+from sweepgate.errors import CannotCheck
+from sweepgate.execution.environment import job_environment, launcher_path, result_filename
+from sweepgate.matrix.rows import Row, canonical, gpus, is_agentic, is_eval, is_multinode
+
+_LONGEST_NAME = 232  # a file name holds 255 bytes, and artifacts add a prefix
+
+
+@dataclass(frozen=True)
+class Options:
+    """How jobs run, whatever their rows."""
+
+    nodes: Sequence[str] = ()
+    canary: bool = True
+    fail_fast: bool = True
+    again: bool = False
+    timeout_minutes: float = 480
+    fast_agentic: bool = False
+    tools: Path | None = None
+    model_path: Path | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    row: Row
+    node: str
+    options: Options
+
+    def __post_init__(self) -> None:
+        if "/" in self.stem or not self.stem.isprintable() or len(self.stem.encode()) > _LONGEST_NAME:
+            raise CannotCheck(f"`{self.stem}` cannot name a result file.", fix="Shorten it and drop any `/`.")
+
+    @cached_property
+    def point(self) -> str:
+        """The same for the same measurement, on whichever node."""
+        shortened = self.options.fast_agentic and is_agentic(self.row)
+        return hashlib.sha256(f"{canonical(self.row)} {shortened}".encode()).hexdigest()[:16]
+
+    @property
+    def concs(self) -> list[int]:
+        return PlannedJob(self.row, is_eval(self.row)).concs
+
+    @property
+    def title(self) -> str:
+        row = self.row
+        size = f"{gpus(row)} GPUs" if is_multinode(row) else f"tp {row['tp']}"
+        what = f"{row['exp-name']} {row['precision']} {row['framework']}{' eval' * is_eval(row)}"
+        return f"{what}, {size}, conc {' '.join(map(str, self.concs))}"
+
+    @property
+    def command(self) -> list[str]:
+        return ["bash", launcher_path(self.node)]
+
+    @cached_property
+    def stem(self) -> str:
+        return result_filename(self.row, self.node)
+
+    @property
+    def result_artifact(self) -> str:
+        if is_eval(self.row):
+            return (
+                f"eval_{self.stem}" if is_multinode(self.row) else f"eval_{self.row['exp-name']}_{self.stem}"
+            )
+        return f"bmk_agentic_{self.stem}" if is_agentic(self.row) else f"bmk_{self.stem}"
+
+    @property
+    def raw_artifact(self) -> str:
+        return f"agentic_{self.stem}"
+
+    @property
+    def logs_artifact(self) -> str:
+        kind = "eval_" if is_eval(self.row) else "multinode_" if is_multinode(self.row) else ""
+        return f"{kind}server_logs_{self.stem}"
+
+    def environment(self, workspace: Path) -> dict[str, str]:
+        """What the launcher gets on top of the user's own environment."""
+        options = self.options
+        variables = job_environment(self.row, self.node)
+        variables |= {"AIPERF_EXPERIMENTAL_FAST": "1"} if options.fast_agentic else {}
+        host = {
+            "JOB_VARIABLES": " ".join(variables),
+            "JOB_TIMEOUT_MINUTES": math.ceil(options.timeout_minutes),
+            "GITHUB_WORKSPACE": workspace,
+            "SWEEPGATE_CACHE_DIR": cache_dir(),
+            # The job's HF_HUB_CACHE is where a container sees this folder.
+            "HF_HUB_CACHE_MOUNT": os.environ.get("HF_HUB_CACHE_MOUNT") or os.environ.get("HF_HUB_CACHE"),
+            "MODEL_PATH": options.model_path,
+            "PATH": options.tools and f"{options.tools}:{options.tools}/bin:{os.environ.get('PATH', '')}",
+        }
+        return variables | {name: str(value) for name, value in host.items() if value}

@@ -1,0 +1,31 @@
+"""Which machines may run a row."""
+
+from collections.abc import Sequence
+
+from sweepgate.configs.catalog import load_configs
+from sweepgate.errors import CannotCheck, Refused
+from sweepgate.execution.environment import launcher_path
+from sweepgate.findings import Location
+from sweepgate.readers.revision import Revision
+from sweepgate.wording import listing
+
+
+def nodes_for(label: str, named: Sequence[str], tree: Revision, *, assigned: bool) -> list[str]:
+    """The named nodes that carry the label, or else its first. An `assigned` node needs no listing."""
+    runners = load_configs(tree).runners
+    listed, at = runners.nodes(label), Location(runners.path)
+    nodes = [node for node in named if assigned or not listed or node in listed] if named else listed[:1]
+    if not nodes and named:
+        # The rows would claim hardware that they were not measured on.
+        message = f"No node given with `--node` has the label `{label}`."
+        raise CannotCheck(message, at, fix=f"Add it to the label, or use one of: {listing(listed)}.")
+    if not nodes:
+        fix = "Add the label with a node such as `local_0`, or name a node with `--node`."
+        raise Refused(f"The label `{label}` has no node.", at, fix=fix, rule="unknown-runner")
+    for node in nodes:
+        if not tree.exists(launcher_path(node)):
+            kinds = [path for path in tree.under("runners") if path.startswith("runners/launch_")]
+            fix = f"Write it, or start the node's name like one of these: {listing(kinds) or 'none'}."
+            message = f"The node `{node}` needs {launcher_path(node)}, which does not exist."
+            raise Refused(message, at, fix=fix, rule="sweep-launcher")
+    return nodes
