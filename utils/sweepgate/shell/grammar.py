@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from sweepgate.shell.syntax import AndOr, Node, Not, Pipeline, Unreadable
@@ -11,6 +13,11 @@ from sweepgate.shell.syntax import AndOr, Node, Not, Pipeline, Unreadable
 if TYPE_CHECKING:
     from tree_sitter import Node as Raw
     from tree_sitter import Parser
+
+
+_RISKY = re.compile(r"(?<!\|)\|(?!\|)(?:\s|\\\n)*|\n(?=\\)")
+_LINE_END = re.compile(r"(?:[ \t]|\\\n)*(?:\n|[ \t](?=#))")
+_MOST_REPAIRS = 20
 
 
 class Operator(NamedTuple):
@@ -24,13 +31,34 @@ Link = Node | Operator
 def parse_raw(text: str) -> Raw:
     # One byte for each character keeps offsets equal, and the grammar lacks `<>`.
     masked = text if text.isascii() else re.sub(r"[^\x00-\x7f]", "x", text)
-    root = node = _parser().parse(masked.replace("<>", ">>").encode()).root_node
+    source = bytearray(masked.replace("<>", ">>").encode())
+    for _ in range(_MOST_REPAIRS):
+        root = node = _parser().parse(bytes(source)).root_node
+        if not (missed := set(_missed_line_ends(text, root))):
+            break
+        for offset in missed:
+            source[offset] = ord(";")
     while node.has_error:
         faulty = next((child for child in node.children if child.has_error), None)
         if faulty is None:
             raise Unreadable(node.start_byte)
         node = faulty
     return root
+
+
+def _missed_line_ends(text: str, root: Raw) -> Iterator[int]:
+    """After a pipe, or before a line that starts with a backslash, the grammar may run two commands together."""
+    for found in _RISKY.finditer(text):
+        node = root.descendant_for_byte_range(found.end(), found.end() + 1)
+        while node is not None and node.type not in ("command", "string", "raw_string", "heredoc_body", "comment"):
+            node = node.parent
+        if node is None or node.type != "command":
+            continue
+        for earlier, later in pairwise(node.children):
+            gap = _LINE_END.match(text, earlier.end_byte)
+            if gap and gap.end() <= later.start_byte + 1:
+                yield gap.end() - 1
+                break
 
 
 @cache

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from sweepgate.shell import syntax
-from sweepgate.shell.grammar import Link, Operator, combine, field, here_document_span
+from sweepgate.shell.grammar import Link, Operator, combine, field, here_document_span, parse_raw
 from sweepgate.shell.simple import SimpleReader
 from sweepgate.shell.syntax import Block, Node, Text, Unreadable, Word
 
@@ -164,6 +164,8 @@ class TreeBuilder:
         return syntax.For(self._reader.word(field(raw, "variable").start_byte).text, words, body)
 
     def _substitution(self, offset: int) -> Block:
+        if self._text[offset] == "`":
+            return self._backquoted(offset)
         raw = self._root.descendant_for_byte_range(offset, offset + 1)
         while raw is not None and raw.type not in _SUBSTITUTIONS:
             raw = raw.parent
@@ -171,6 +173,15 @@ class TreeBuilder:
         if raw is None or self._text[raw.start_byte : offset].replace("\\\n", "").strip():
             raise Unreadable(offset)
         return self.block(raw.children, offset, raw.end_byte)
+
+    def _backquoted(self, offset: int) -> Block:
+        """Parsed apart, at the same offsets: the grammar misses these in here-documents."""
+        end = self._text.find("`", offset + 1)
+        if end < 0 or re.search(r"\\(?:[$\\\"]|$)", self._text[offset:end]):
+            raise Unreadable(offset, "escapes inside backquotes are not supported; write `$(...)`")
+        text = self._text[offset + 1 : end].rjust(end)
+        root = parse_raw(text)
+        return TreeBuilder(text, root).block(root.children, offset, end + 1)
 
     def _exactly(self, node: Node, end: int) -> Node:
         if node.end != end:

@@ -101,9 +101,10 @@ class State:
     def become(self, states: Sequence[State]) -> None:
         """Cover each of several routes to one point. With none, the point is never reached."""
         if states:
-            self.variables, self.functions = states[0].variables, states[0].functions
-        for other in states[1:]:
-            self._absorb(other)
+            joined = State(states[0].variables, states[0].functions)
+            for other in states[1:]:
+                joined._absorb(other)
+            self.variables, self.functions = joined.variables, joined.functions
 
     def widen(self, later: State, *, keep_candidates: bool) -> bool:
         """Cover a later round of a loop, in a way that must come to rest. True if anything changed."""
