@@ -205,3 +205,8 @@ def test_wrong_usage_is_explained(tmp_path, flags, cause):
     result = run_task("ingest", *flags, cwd=tmp_path)
     assert result.code == 2
     assert cause in result.err
+
+
+def test_a_number_that_no_column_holds_is_an_error_and_no_crash(db, run_folder):
+    reuse = {"reused-ingest-metadata/reuse_source_run.json": {"source_pr_number": 10**30}}
+    assert db.run("ingest", "--dir", run_folder(curve(4), files=reuse)).rules("error") == ["database"]

@@ -78,8 +78,8 @@ class Ingest:
             results.points = {key: point for key, point in results.points.items() if not item.purges(point)}
         if not self.dry:
             self._store(run, results, overrides, outcome)
-        outcome.fields |= {"rows": results.counts, "repeats": results.repeats}
-        outcome.blocks.append(self._summary(run, outcome))
+        outcome.fields["rows"] = results.counts
+        outcome.blocks.append(self._summary(run, results, outcome.fields["new"], outcome.fields["updated"]))
 
     def _store(self, run: RunInfo, results: RunResults, overrides: list[Override], outcome: Outcome) -> None:
         with self.database.writing() as connection:
@@ -102,15 +102,15 @@ class Ingest:
                 apply_overrides(connection, overrides)
                 latest.refresh(connection)
 
-    def _summary(self, run: RunInfo, outcome: Outcome) -> str:
-        rows = "{fixed} fixed-sequence, {agentic} agentic and {eval} eval rows".format(
-            **outcome.fields["rows"]
-        )
+    def _summary(self, run: RunInfo, results: RunResults, new: int, updated: int) -> str:
+        rows = "{fixed} fixed-sequence, {agentic} agentic and {eval} eval rows".format(**results.counts)
         if self.dry:
             return f"Run {run.source_run} has {rows}. Nothing was written."
-        updated = f", {changed} updated" if (changed := outcome.fields["updated"]) else ""
-        changes = f"{outcome.fields['new']} new{updated}"
-        return f"Ingested run {run.source_run}: {rows}, {changes}.\nDatabase: {self.database}"
+        known, skipped = sum(results.counts.values()) - new, sum(results.skipped.values())
+        return (
+            f"Ingested run {run.source_run}: {rows}, {new} new.\n"
+            f"{known} already in {self.database}, {updated} of them updated; {skipped} skipped."
+        )
 
     def _reported(self, name: object, load: Callable[[Outcome], None]) -> Outcome:
         outcome = Outcome(fields={"rows": dict(_NO_ROWS), "new": 0, "updated": 0, "unmapped": {}})

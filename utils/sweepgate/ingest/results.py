@@ -46,7 +46,6 @@ class RunResults:
         self.scores: dict[Any, Score] = {}
         self.score_files: dict[Any, Path] = {}
         self.stats: dict[str, tuple[int, int]] = {}  # jobs that succeeded, and all jobs, by hardware
-        self.repeats = 0
         self.has_samples = False  # rows that are made up, and say so
         self._names, self._mapper = names, RowMapper(names)
         self._skipped: dict[str, dict[object, tuple[str, Location]]] = defaultdict(dict)
@@ -143,10 +142,8 @@ class RunResults:
         except Skip as skip:
             self._skipped[skip.reason].setdefault(row.point, (skip.detail, row.at))
             return
-        if earlier := self.points.get(point.key):
-            self.repeats += 1
-            if earlier.metrics != point.metrics:
-                self._replaced.append(row.at)
+        if self.points.get(point.key, point).metrics != point.metrics:
+            self._replaced.append(row.at)
         self.points[point.key] = point
 
     def _add_stats(self, label: str, counts: Any, at: Location) -> None:

@@ -12,7 +12,7 @@ const AXIS_TITLES = { total: "Throughput per GPU (tok/s)", output: "Output throu
 const colourOf = (series) => COLOURS[series.colour % COLOURS.length];
 const themed = (name) => getComputedStyle(document.body).getPropertyValue(name);
 const figure = (value) =>
-  value == null ? "n/a" : value.toLocaleString("en", { maximumFractionDigits: value < 10 ? 2 : value < 100 ? 1 : 0 });
+  value?.toLocaleString("en", value < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 }) ?? "n/a";
 
 // plotly.js reads tags in every label.
 const plain = (text) => text.replace(/&/g, "&amp;").replace(/</g, "&lt;").replace(/>/g, "&gt;");
