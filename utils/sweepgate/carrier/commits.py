@@ -10,6 +10,7 @@ from sweepgate.readers.git_revisions import Commit
 from sweepgate.readers.revision import FILE
 
 CARRIER_SUBJECT = "chore: attach reusable sweep run"
+MERGE_SUBJECT = "chore: merge main, keeping the sweep reusable"
 _NO_ONE = {"NAME": "sweepgate", "EMAIL": "sweepgate@localhost"}
 
 

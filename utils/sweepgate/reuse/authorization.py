@@ -4,12 +4,17 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
+from sweepgate.errors import Refused
 from sweepgate.findings import Finding, note, warning
+from sweepgate.github import clock
 from sweepgate.github.client import GitHub
-from sweepgate.github.errors import Rejected
+from sweepgate.github.errors import Rejected, ReplyLost
 from sweepgate.github.records import Comment
+from sweepgate.output.console import progress
 from sweepgate.reuse.command import Command, near_miss, read_command
 from sweepgate.settings.reuse import ReuseSettings
+
+_COMMENT_LAG_SECONDS = 3
 
 
 @dataclass(frozen=True)
@@ -80,3 +85,20 @@ def _by_bot(comment: Comment) -> bool:
 
 def _name(comment: Comment) -> str:
     return f"Comment {comment.id} by {comment.author or 'a deleted account'}"
+
+
+def authorize(github: GitHub, number: int, run_id: int, policy: ReuseSettings) -> None:
+    """See that a PR's authorization pins this run. After this, a push to the PR starts no sweep."""
+    if read_authorization(github, number, policy).pinned == run_id:
+        return
+    text, lost = Command(run_id).text(policy.command), None
+    progress(f"Commenting `{text}` on PR {number}.")
+    try:
+        github.create_comment(number, text)
+    except ReplyLost as fault:
+        lost = fault
+    for _ in clock.ticks(_COMMENT_LAG_SECONDS):
+        if read_authorization(github, number, policy).pinned == run_id:
+            return
+    fix = "Use the token of a user with write permission. Nothing was pushed, so no sweep started."
+    raise lost or Refused(f"`{text}` was posted on PR {number}, but it does not count.", fix=fix)

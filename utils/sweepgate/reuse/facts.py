@@ -22,7 +22,7 @@ class PullSweeps:
         self, github: GitHub, pull: Pull, policy: ReuseSettings, checkout: Checkout | None = None
     ) -> None:
         self._github = github
-        self._pull = pull
+        self.pull = pull
         self._policy = policy
         self._checkout = checkout
         self._examined: dict[int, Sweep] = {}
@@ -31,17 +31,17 @@ class PullSweeps:
         """`pinned` overrides the run that the authorization names."""
         pinned = pinned or authorization.pinned
         if pinned is None:
-            return Facts(self._pull, authorization, list(self._until_a_source()))
+            return Facts(self.pull, authorization, list(self._until_a_source()))
         try:
             sweeps = [self.examine(self._github.run(pinned))]
         except NotFound:
             sweeps = []
-        return Facts(self._pull, authorization, sweeps, pinned)
+        return Facts(self.pull, authorization, sweeps, pinned)
 
     @cached_property
     def runs(self) -> list[Run]:
         """Those of the PR's branch, the newest first."""
-        branch = self._pull.head.ref
+        branch = self.pull.head.ref
         found = self._github.runs(self._policy.workflow, event="pull_request", branch=branch)
         return [run for run in found if run.head_branch == branch]
 
@@ -52,7 +52,7 @@ class PullSweeps:
         return self._examined[run.id]
 
     def _until_a_source(self) -> Iterator[Sweep]:
-        pull, policy = self._pull, self._policy
+        pull, policy = self.pull, self._policy
         own = [run for run in self.runs if not foreign(run, pull) or run.head_sha in self._commits]
         green = [run for run in own if not unfit(run, pull, policy, pinned=False)]
         failed = [run for run in own if run.failed and not unfit(run, pull, policy, pinned=True)]
@@ -65,10 +65,10 @@ class PullSweeps:
 
     @cached_property
     def _commits(self) -> Listing[str]:
-        return self._github.pull_commits(self._pull)
+        return self._github.pull_commits(self.pull)
 
     def _lists(self, sha: str) -> bool:
-        head = self._pull.head.sha
+        head = self.pull.head.sha
         if sha == head or sha in self._commits:
             return True
         if self._commits.complete and head in self._commits:

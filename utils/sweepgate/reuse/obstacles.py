@@ -6,6 +6,8 @@ from sweepgate.reuse.decision import Cause, Decision, Obstacle, Rules
 from sweepgate.reuse.sweep import foreign, unfit
 from sweepgate.wording import listing
 
+SWEEP_AGAIN = "Sweep the PR again: remove its full-sweep label, then add it back."
+
 
 def explain(obstacle: Obstacle, decision: Decision, rules: Rules) -> Finding:
     message = describe(obstacle, decision, rules)
@@ -68,7 +70,7 @@ def _remedy(obstacle: Obstacle, decision: Decision, rules: Rules) -> str:
         return (
             f"Re-run the failed jobs of run {sweep.run.id}, or comment `{pin}` to take its partial results."
         )
-    return "Sweep the PR: remove its full-sweep label and add it again."
+    return SWEEP_AGAIN
 
 
 def _add_label(obstacle: Obstacle, decision: Decision, rules: Rules) -> str:

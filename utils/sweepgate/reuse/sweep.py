@@ -36,8 +36,11 @@ class Sweep:
         message = f"Run {self.run.id} ended as `{self.run.conclusion}`, so its coverage is partial."
         return [warning("partial-coverage", message)]
 
-    def expires_soon(self, now: datetime, policy: ReuseSettings) -> bool:
-        return bool(self.expires_at and self.expires_at < now + timedelta(days=policy.expiry_warning_days))
+    def expiry_warning(self, pull: Pull, now: datetime, policy: ReuseSettings) -> list[Finding]:
+        if not self.expires_at or self.expires_at > now + timedelta(days=policy.expiry_warning_days):
+            return []
+        message = f"The results of PR {pull.number}, run {self.run.id}, expire on {self.expires_at:%Y-%m-%d}."
+        return [warning("expiring-results", message, fix="Merge it before then, or sweep it again.")]
 
 
 def is_result(artifact: Artifact, policy: ReuseSettings) -> bool:

@@ -15,6 +15,10 @@ class Downstream(Record, frozen=True):
     repository: str
     workflows: tuple[str, ...]
 
+    def receiver(self, repository: str) -> str:
+        """The repository that ingests this one's results."""
+        return self.repository.replace("{repository}", repository)
+
 
 class ReuseSettings(Section, frozen=True):
     workflow: str

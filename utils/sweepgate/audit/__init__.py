@@ -1,0 +1,1 @@
+"""Finds results that never landed, and results that are about to be lost."""

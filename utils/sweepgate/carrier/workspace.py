@@ -1,0 +1,45 @@
+"""A clone, its `origin` and the same repository on GitHub."""
+
+from sweepgate.carrier.origin import Origin
+from sweepgate.github.client import connect
+from sweepgate.github.records import Pull
+from sweepgate.readers.checkout import Checkout
+from sweepgate.readers.git_revisions import Commit
+from sweepgate.readers.repository_name import pull_url, repository_name
+from sweepgate.reuse.decision import Rules
+from sweepgate.reuse.facts import PullSweeps
+from sweepgate.reuse.sweep import Sweep
+from sweepgate.settings import SETTINGS_PATH, load_settings
+
+
+class Workspace:
+    def __init__(self, checkout: Checkout, repository: str | None = None) -> None:
+        self.checkout = checkout
+        self.github = connect(repository_name(checkout, repository))
+        self.origin = Origin(checkout)
+        local = checkout.find_commit("HEAD") if checkout.repo.bare else checkout.working_tree()
+        self.rules = Rules.of(load_settings(local))
+        self.main = self.origin.branch(self.rules.policy.branch)
+        if not (local and local.exists(SETTINGS_PATH)):
+            self.rules = Rules.of(load_settings(self.main))
+        self.policy = self.rules.policy
+
+    def main_moved(self) -> bool:
+        """Look at `origin` again, and bring `main` up to date."""
+        seen, self.main = self.main, self.origin.branch(self.policy.branch)
+        return self.main.sha != seen.sha
+
+    def sweeps(self, pull: Pull) -> PullSweeps:
+        return PullSweeps(self.github, pull, self.policy, self.checkout)
+
+    def pull_url(self, number: int | str) -> str:
+        return pull_url(self.github.repository, number)
+
+    def head_of(self, pull: Pull) -> Commit:
+        role = f"The head of PR {pull.number}"
+        return self.origin.commit(pull.head.sha, role, via=f"refs/pull/{pull.number}/head")
+
+    def swept_commit(self, sweep: Sweep, pull: Pull) -> Commit:
+        role = f"The commit that run {sweep.run.id} swept"
+        fix = "If GitHub has purged it, fetch it from a clone that still has it, or sweep again."
+        return self.origin.commit(sweep.run.head_sha, role, via=f"refs/pull/{pull.number}/head", fix=fix)

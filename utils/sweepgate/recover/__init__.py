@@ -1,0 +1,1 @@
+"""Replays a failed hand-over from the sweep that already ran."""

@@ -1,0 +1,1 @@
+"""If this PR merges now, will its results land?"""

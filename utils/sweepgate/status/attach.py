@@ -1,0 +1,43 @@
+"""Brings an orphaned sweep's commit back into its open PR, so that no GPU job runs again."""
+
+from msgspec.structs import replace
+
+from sweepgate.carrier.commits import MERGE_SUBJECT, write_carrier, write_commit
+from sweepgate.carrier.workspace import Workspace
+from sweepgate.errors import Refused
+from sweepgate.execution.verdicts import Verdict
+from sweepgate.output.console import progress
+from sweepgate.readers.git_revisions import Commit
+from sweepgate.reuse.authorization import authorize
+from sweepgate.reuse.sweep import Sweep
+from sweepgate.status.assessment import INVALID_ARTIFACTS, Assessment, assess
+
+
+def build_attachment(workspace: Workspace, found: Assessment, sweep: Sweep) -> Commit:
+    """A carrier on the PR's head."""
+    if not found.execution or found.execution.verdict is Verdict.CHANGED:
+        raise Refused(
+            f"Run {sweep.run.id} is not attached: it is not shown to have run what the PR now runs."
+        )
+    if found.results and found.results.failure:
+        raise found.results.failure
+    if INVALID_ARTIFACTS in found.causes:
+        raise Refused(f"Run {sweep.run.id} is not attached: its results are not valid.")
+    checkout, trial = workspace.checkout, found.trial
+    source, tip = workspace.swept_commit(sweep, found.pull), trial.head
+    # If the orphan holds more of main than the head does, the carrier alone would read as reverting that.
+    if not checkout.is_ancestor(checkout.merge_base(trial.main, source), tip):
+        if found.tree is None:
+            raise Refused(f"Run {sweep.run.id} is not attached: main must be merged into the branch first.")
+        tip = write_commit(checkout, found.tree, [tip, trial.main], MERGE_SUBJECT)
+    return write_carrier(checkout, tip, source, sweep.run.id)
+
+
+def push_attachment(workspace: Workspace, found: Assessment, sweep: Sweep, carrier: Commit) -> Assessment:
+    """Pin the run, push the carrier, and assess the PR anew."""
+    pull = found.pull
+    authorize(workspace.github, pull.number, sweep.run.id, workspace.policy)
+    progress(f"Pushing the carrier to `{pull.head.ref}`.")
+    workspace.origin.push(carrier, pull.head.ref, onto=found.trial.head)
+    # GitHub takes a moment to see a push.
+    return assess(workspace, replace(pull, head=replace(pull.head, sha=carrier.sha)), earlier=found)
