@@ -141,3 +141,8 @@ def test_the_older_layout_still_expands(tmp_path):
         ".github/configs/runners.yaml": "h200: [h200-lab_0]\n",
     }
     assert len(rows(Repo.create(tmp_path, files))) == 13
+
+
+@pytest.mark.parametrize("flags", ["--min-conc 9 --max-conc 8", "--step-size 1", "--no-evals --all-evals"])
+def test_flags_that_contradict_are_wrong_usage(repo, flags):
+    assert repo.run("matrix", *flags.split()).code == generate(repo, "full-sweep", *flags.split()).code == 2

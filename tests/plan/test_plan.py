@@ -175,5 +175,6 @@ def test_priorities(repo, flags, expected):
 def test_a_faulty_policy_or_plan_is_located(repo):
     repo.write({"configs/ci-priority.yaml": POLICY})
     assert "stdin:2: Invalid JSON" in run_main(ci_priority.main, cwd=repo.path, stdin="{\n,").err
+    assert "`dynamo`" in run_main(ci_priority.main, "--criteria-json", '["dynamo2"]', cwd=repo.path).err
     repo.write({"configs/ci-priority.yaml": POLICY.replace("-0.5", "low")})
     assert "ci-priority.yaml:4: `eval-only` must be a number" in run_main(ci_priority.main, cwd=repo.path).err

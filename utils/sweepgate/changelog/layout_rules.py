@@ -6,6 +6,7 @@ from sweepgate.changelog.diff import ChangelogDiff, Fate
 from sweepgate.changelog.entries import BOM, Entry
 from sweepgate.changelog.history_rules import first_difference
 from sweepgate.findings import Finding, Location, error, warning
+from sweepgate.wording import count
 
 _FIX = "Run `validate --fix`."
 
@@ -89,7 +90,7 @@ def _old_whitespace(
     if appended and diff.before.tail.isspace() and _plain(diff.before.tail) not in _plain(appended[0].lead):
         places.append(Location(diff.after.path, max(appended[0].line - 1, 1)))
     if places:
-        more = f" and in {len(places) - 1} more places" if len(places) > 1 else ""
+        more = f" and in {count(len(places) - 1, 'more place')}" if len(places) > 1 else ""
         yield warning("changelog-layout", f"Whitespace of old lines changes here{more}.", places[0], fix=_FIX)
 
 

@@ -76,15 +76,11 @@ def matrix(
     from sweepgate.matrix.filters import Filters
     from sweepgate.matrix.query import Query, run_query
 
-    if no_evals and (evals_only or all_evals):
-        raise CannotCheck("`--no-evals` cannot go with `--evals-only` or `--all-evals`.")
-    if (step := flags.number("step-size", step_size)) < 2:
-        raise CannotCheck("`--step-size` must be at least 2.")
     filters = Filters(
         scenarios=scenario_type or (),
         sequences=seq_lens or (),
         concs=[flags.number("conc", value) for value in conc or ()] or (),
-        step=step,
+        step=flags.number("step-size", step_size),
         min_conc=flags.number("min-conc", min_conc),
         max_conc=flags.number("max-conc", max_conc),
         max_tp=flags.number("max-tp", max_tp),
@@ -104,6 +100,8 @@ def matrix(
         all_evals=all_evals,
         drop_twins=True,
     )
+    if query.fault:
+        raise CannotCheck(query.fault)
     revision = call.checkout.commit(head) if head else call.checkout.working_tree()
     require_configs(revision)
     jobs, found = run_query(query, Expander.at(revision))

@@ -23,6 +23,15 @@ class Filters(NamedTuple):
     node_text: str | None = None
     label_is_a_node: bool = False
 
+    @property
+    def fault(self) -> str | None:
+        """Why these flags make no sense together."""
+        if self.step < 2:
+            return "`--step-size` must be at least 2."
+        if self.min_conc and self.max_conc and self.min_conc > self.max_conc:
+            return "`--min-conc` is above `--max-conc`."
+        return None
+
     def narrowed(self, arm: Arm) -> Arm | None:
         """The arm as the sweep runs it, or None if it is dropped."""
         if self.scenarios and arm.scenario not in self.scenarios:

@@ -31,6 +31,12 @@ class Query(NamedTuple):
     all_evals: bool = False
     drop_twins: bool = False
 
+    @property
+    def fault(self) -> str | None:
+        if self.no_evals and (self.evals_only or self.all_evals):
+            return "`--no-evals` cannot go with `--evals-only` or `--all-evals`."
+        return self.filters.fault
+
     def candidates(self, catalog: Catalog) -> list[str]:
         """The keys that the patterns name, before any trait is looked at."""
         for pattern in self.patterns:

@@ -6,10 +6,11 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from sweepgate.configs import shapes
-from sweepgate.errors import BadFile
+from sweepgate.errors import BadFile, Refused
 from sweepgate.findings import error
 from sweepgate.matrix.rows import Row, canonical, is_agentic, is_eval, is_multinode
 from sweepgate.readers.yaml_document import Document
+from sweepgate.wording import did_you_mean
 
 POLICY_PATH = "configs/ci-priority.yaml"
 
@@ -55,6 +56,19 @@ class Policy:
         self._base = document.data["base-score"]
         self._adjustments = document.data.get("adjustments") or {}
         self._labels = {name: (document.data.get("labels") or {}).get(name) or {} for name in _LABELS}
+
+    def check_criteria(self, criteria: Collection[str]) -> None:
+        tables = (self._table(name) for name in _TABLES if name != "event")
+        known = [
+            *_TRAITS,
+            "patchwork",
+            "checklist-complete",
+            *(str(key) for table in tables for key in table),
+        ]
+        for name in criteria:
+            if name not in known:
+                fix = did_you_mean(name, known, f"Use some of {', '.join(known)}.")
+                raise Refused(f"`{name}` is not a criterion of the policy.", fix=fix, rule="priority-policy")
 
     def prioritise(self, plan: Any, queue: Queue, path: tuple[str, ...] = ()) -> Any:
         """A copy of a plan's JSON form in which every row has `priority` and `queue-token`."""

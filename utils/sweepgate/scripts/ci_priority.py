@@ -34,6 +34,7 @@ def _prioritise(args: argparse.Namespace) -> None:
         _names("--labels-json", args.labels_json),
         _names("--criteria-json", args.criteria_json),
     )
+    policy.check_criteria(criteria or ())
     source = str(args.input or "stdin")
     data = read_file(args.input) if args.input else sys.stdin.buffer.read(limits.TEXT_FILE_BYTES + 1)
     check_size(len(data), source)

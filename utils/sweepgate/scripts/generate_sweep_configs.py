@@ -19,10 +19,8 @@ from sweepgate.settings.matrix import MatrixSettings
 def main(argv: list[str] | None = None) -> int:
     parser = _parser()
     args = parser.parse_args(argv)
-    if args.no_evals and args.all_evals:
-        parser.error("--all-evals cannot go with --no-evals")
-    if getattr(args, "step_size", 2) < 2:
-        parser.error("--step-size must be at least 2")
+    if fault := _query(args).fault:
+        parser.error(fault)
     return run_script(lambda: _generate(args))
 
 
@@ -56,9 +54,8 @@ def _parser() -> argparse.ArgumentParser:
     shared = argparse.ArgumentParser(add_help=False)
     shared.add_argument("--config-files", nargs="+", required=True, help="master files")
     shared.add_argument("--runner-config", default="configs/runners.yaml")
-    evals = shared.add_mutually_exclusive_group()
-    evals.add_argument("--no-evals", action="store_true", help="select no evals")
-    evals.add_argument("--evals-only", action="store_true", help="only the default evals")
+    shared.add_argument("--no-evals", action="store_true", help="select no evals")
+    shared.add_argument("--evals-only", action="store_true", help="only the default evals")
     shared.add_argument("--all-evals", action="store_true", help="only evals, at every point")
     shared.add_argument("--scenario-type", nargs="+", default=(), choices=SCENARIOS)
     shared.add_argument("--seq-lens", nargs="+", default=(), help="such as 1k1k; agentic rows stay")
