@@ -10,8 +10,6 @@ from sweepgate.scripts import calc_success_rate
 from tests.support.artifacts import agentic_row, fixed_row, run_files, write_files
 from tests.support.running import run_main
 
-pytest_plugins = ["tests.support.github"]
-
 
 def zipped(*entries, method=zipfile.ZIP_DEFLATED):
     buffer = io.BytesIO()

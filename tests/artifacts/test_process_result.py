@@ -66,6 +66,11 @@ def test_a_spread_of_zero_has_no_interactivity(tmp_path):
     assert (row["std_tpot"], "std_intvty" in row) == (0, False)
 
 
+def test_a_job_that_requires_power_figures_fails_but_keeps_its_row(tmp_path):
+    result = process(tmp_path, SINGLE | {"REQUIRE_POWER": "1"})
+    assert (result.code, result.json["power_valid"]) == (1, 0)
+
+
 def test_requests_that_did_not_complete_are_pointed_out(tmp_path):
     result = process(tmp_path, SINGLE, completed=12)
     assert (result.code, result.err) == (0, "WARNING: job.json: Only 12 of 40 requests completed.\n")

@@ -8,9 +8,9 @@ from msgspec.structs import asdict, replace
 from sweepgate.artifacts.rows import ROLES, Kind, Point, Worker, backend_name
 from sweepgate.errors import BadFile
 from sweepgate.findings import Location
+from sweepgate.matrix.rows import Row as MatrixRow
 
 Plan = Mapping[str, Any]  # as `process_changelog.py` prints it
-MatrixRow = Mapping[str, Any]
 _EVAL_BUCKETS = ("evals", "agentic_evals", "multinode_evals", "multinode_agentic_evals")
 
 

@@ -28,7 +28,7 @@ def as_flag(value: object) -> bool:
 
 
 def as_text(value: object) -> str:
-    return "" if value is None else str(value)
+    return "" if value is None else str(value).strip()
 
 
 def mapping_at(data: object, *keys: str) -> Mapping[str, Any]:

@@ -6,8 +6,14 @@ from pathlib import Path
 
 from sweepgate.artifacts.json_files import read_object, write_json
 from sweepgate.artifacts.raw_result import aggregate_row, incomplete_run, require_variables
+from sweepgate.errors import Refused
 from sweepgate.findings import Location
 from sweepgate.scripts.runner import report, run_script
+
+_NO_POWER = {
+    "power_metric_schema_version": 2,
+    "power_valid": 0,
+}  # as InferenceX marks a row without telemetry
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -23,4 +29,6 @@ def _process() -> None:
     raw, at = read_object(str(source)), Location(str(source))
     row = aggregate_row(raw, os.environ, at)
     report(incomplete_run(raw, at))
-    print(write_json(source.with_name(f"agg_{source.name}"), row))
+    print(write_json(source.with_name(f"agg_{source.name}"), row | _NO_POWER))
+    if os.environ.get("REQUIRE_POWER") == "1":
+        raise Refused("REQUIRE_POWER is 1, but this script reads no power telemetry.", rule="job-environment")
