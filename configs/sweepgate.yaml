@@ -11,3 +11,7 @@ reuse:
   ingest:
     repository: "{repository}"
     workflows: [ingest.yml]
+
+review:
+  # llama.cpp is the engine that runs without a GPU, so nothing has to come before it.
+  unordered-frameworks: [llamacpp]

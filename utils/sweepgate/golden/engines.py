@@ -33,6 +33,13 @@ def sglang_variables(length: float) -> dict[str, str]:
     }
 
 
+def written_value(setting: str, length: float, tokens: int) -> str:
+    """The number that a setting must hold to pin this acceptance length."""
+    if setting == ATOM_RATE:
+        return f"{(length - 1) / tokens:.6f}"
+    return f"{length - 1 if setting == TRT_DRAFTED else length:.2f}"
+
+
 def engine_settings(length: float) -> dict[str, Setting]:
     """By engine, what pins this acceptance length."""
     whole, drafted = f"{length:.2f}", f"{length - 1:.2f}"

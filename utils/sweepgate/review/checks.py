@@ -19,6 +19,7 @@ class Passed(NamedTuple):
     """Something that a rule examined and found sound."""
 
     reason: str
+    waiver: str | None = None  # the file without which it would not be
 
 
 Evidence = Finding | Passed

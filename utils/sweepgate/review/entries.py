@@ -1,0 +1,50 @@
+"""The fields of a master entry that say what it benchmarks. They are read even if its arms are faulty."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from sweepgate.configs.catalog import load_configs
+from sweepgate.configs.config import Config
+from sweepgate.errors import BadFile
+from sweepgate.readers.revision import Revision
+
+
+class Family(NamedTuple):
+    prefix: str
+    precision: str
+    sku: str
+    framework: str
+    disagg: bool
+
+    def __str__(self) -> str:
+        kind = "disaggregated " if self.disagg else ""
+        return f"{self.prefix} {self.precision} on {self.sku} with {kind}{self.framework}"
+
+    @property
+    def engine(self) -> str | None:
+        """vLLM or SGLang, bare or in a wrapper such as `dynamo-vllm`."""
+        return next((word for word in self.framework.split("-") if word in ("vllm", "sglang")), None)
+
+
+def field(config: Config, name: str) -> str:
+    data = config.block.data
+    return str(data.get(name) or "") if isinstance(data, dict) else ""
+
+
+def family(config: Config) -> Family:
+    prefix = field(config, "model-prefix") or config.key.partition("-")[0]
+    sku = field(config, "runner").removeprefix("cluster:").partition("-")[0]
+    disagg = field(config, "disagg") == "True"
+    return Family(prefix, field(config, "precision"), sku, field(config, "framework"), disagg)
+
+
+def same_model_and_sku(revision: Revision, wanted: Family, *words: str) -> Iterator[Config]:
+    """Only entries whose text holds the model, the SKU and these words are parsed."""
+    catalog = load_configs(revision)
+    for config in map(catalog.__getitem__, catalog.keys):
+        block = config.block
+        if not block.stands_alone or all(word in block.text for word in (wanted.prefix, wanted.sku, *words)):
+            with suppress(BadFile):
+                if ((found := family(config)).prefix, found.sku) == (wanted.prefix, wanted.sku):
+                    yield config

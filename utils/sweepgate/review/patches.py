@@ -1,0 +1,99 @@
+"""The patches to the serving stack that a file makes, by itself or through the files it names."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from posixpath import basename, commonpath
+from typing import NamedTuple
+
+from sweepgate.findings import Location
+from sweepgate.readers.revision import Revision
+from sweepgate.review.files import code_lines, files_by_name, is_shell, is_yaml, lenient_text
+from sweepgate.review.statements import Listing
+from sweepgate.review.targets import Verdict, judge_diff, judge_python, judge_write
+from sweepgate.review.writes import PYTHON_WRITE, Kind, writes_in
+from sweepgate.settings.review import Patching
+
+MAY_PATCH = re.compile(
+    r"patch|\bapply\b|cherry-pick|(?:sed|perl) .*-\w*i|install|setup\.py|sitecustomize"
+    r"|-packages|-workspace/|/app/|__file__|__path__|find_spec|sysconfig"
+)
+_FILE_NAME = re.compile(r"[\w.+-]+\.(?:sh|py|patch|diff)\b")
+_SETUP_SCRIPT = re.compile(r"(?:setup_script:|SETUP_SCRIPT=|--setup-script[ =])\s*[\"']?([\w./-]+\.\w+)")
+
+listing = lru_cache(maxsize=64)(Listing)
+
+
+class Patch(NamedTuple):
+    at: Location
+    verdict: Verdict
+    source: str  # its text, by which it is recognised in another revision
+    function: str = ""
+
+
+def own_patches(revision: Revision, path: str, policy: Patching) -> Iterator[Patch]:
+    text = lenient_text(revision, path)
+    if path.endswith((".patch", ".diff")) and (verdict := judge_diff(text, policy)):
+        yield Patch(Location(path, 1), verdict, text)
+    elif path.endswith(".py") and (write := PYTHON_WRITE.search(text)):
+        if verdict := judge_python(text, policy):
+            yield Patch(Location(path, text.count("\n", 0, write.start()) + 1), verdict, text)
+    elif is_shell(path) and MAY_PATCH.search(text):
+        yield from _shell_patches(revision, path, text, policy)
+    elif is_yaml(path) and MAY_PATCH.search(text):
+        yield from _yaml_patches(revision, path, text, policy)
+
+
+def called_patches(revision: Revision, path: str, line: str, policy: Patching) -> Iterator[Patch]:
+    """The certain patches of the files that one line names. A library's function counts if `path` calls it."""
+    for name in _FILE_NAME.findall(line):
+        for called in _files_named(revision, name, path):
+            caller = lenient_text(revision, path) if re.match(r"source |\. ", line) else None
+            for patch in own_patches(revision, called, policy):
+                if patch.verdict.certain and (caller is None or patch.function in caller):
+                    yield patch
+
+
+def foreign_setup_script(revision: Revision, path: str, line: str) -> str | None:
+    """The setup script that a line selects, if this repository does not hold it."""
+    found = _SETUP_SCRIPT.search(line)
+    return found[1] if found and not _files_named(revision, basename(found[1]), path) else None
+
+
+def _shell_patches(revision: Revision, path: str, text: str, policy: Patching) -> Iterator[Patch]:
+    script = listing(path, text)
+    for write in writes_in(script):
+        diffs = _diffs(revision, path, script, write.content) if write.kind is Kind.DIFF else ""
+        if verdict := judge_write(write, policy, diffs):
+            source = " ".join(f"{write.statement.text} {diffs}".split())
+            yield Patch(Location(path, write.statement.line), verdict, source, write.statement.function)
+    for line in script.unreadable:
+        verdict = Verdict(False, "cannot be read as bash, and so may patch the engine")
+        yield Patch(Location(path, line), verdict, "\n".join(filter(MAY_PATCH.search, text.split("\n"))))
+
+
+def _yaml_patches(revision: Revision, path: str, text: str, policy: Patching) -> Iterator[Patch]:
+    """Recipes, workflows and settings hold single commands, and mounts."""
+    for number, code in code_lines(text):
+        if MAY_PATCH.search(code):
+            value = re.sub(r"^(?:- +)?(?:[\w-]+: +)?[\"']?|[\"']$", "", code)
+            command = f"run -v {value}" if re.fullmatch(r"[$/]\S+:/\S+", value) else value
+            for patch in _shell_patches(revision, path, command, policy):
+                if patch.verdict.certain:
+                    yield patch._replace(at=Location(path, number))
+
+
+def _diffs(revision: Revision, path: str, script: Listing, command: str) -> str:
+    """What a command may apply: its here-document, and files that it names, committed or written above."""
+    names = [name for name in _FILE_NAME.findall(command) if name.endswith((".patch", ".diff"))]
+    committed = (
+        lenient_text(revision, file) for name in names for file in _files_named(revision, name, path)
+    )
+    written = (item.stdin for item in script.statements for out in item.outputs if basename(out) in names)
+    return "\n".join((command, *committed, *written))
+
+
+def _files_named(revision: Revision, name: str, near: str) -> list[str]:
+    """Of several files with one name, the nearest."""
+    paths = [path for path in revision.once(files_by_name).get(name, ()) if path != near]
+    return sorted(paths, key=lambda path: len(commonpath([path, near])))[-1:]

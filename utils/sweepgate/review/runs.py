@@ -1,0 +1,92 @@
+"""Evaluates a subject's scripts as its throughput jobs would run them."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from posixpath import basename
+from typing import NamedTuple
+
+from sweepgate.execution.environment import job_environment
+from sweepgate.matrix.expand import arm_rows
+from sweepgate.readers.revision import Revision
+from sweepgate.review.files import code_text, lenient_text
+from sweepgate.review.servers import Server, recipe_servers, script_servers
+from sweepgate.review.speculation import MENTION, Speculation, speculation_of
+from sweepgate.review.subject import Subject
+from sweepgate.shell.run import Evaluator
+from sweepgate.shell.trace import Call
+from sweepgate.shell.values import UNKNOWN, UNSET, Value, one
+
+_THROUGHPUT = {"EVAL_ONLY": "false", "RUN_EVAL": "false"}
+_SAME_FOR_ALL_ROWS = ("MODEL", "MODEL_NAME", "MODEL_PREFIX", "FRAMEWORK", "SPEC_DECODING", *_THROUGHPUT)
+_WITH_DEFAULT = re.compile(r"\$\{(\w+):?[-=][^}]")
+_NAME = re.compile(r"[A-Z_][A-Z\d_]*")
+
+
+class Run(NamedTuple):
+    """One way in which a script or a recipe runs."""
+
+    servers: list[Server]
+    calls: list[Call]
+
+    @property
+    def speculations(self) -> list[Speculation]:
+        """Of the servers that decode; a prefill server may draft fewer tokens."""
+        return list(filter(None, (speculation_of(server) for server in self.servers if not server.prefills)))
+
+
+def speculative_runs(subject: Subject) -> list[Run]:
+    """The runs of the recipes, or of those scripts that mention speculation."""
+    if subject.uses_recipe:
+        return [Run(recipe_servers(recipe), []) for recipe in subject.recipes]
+    scripts = (path for path in subject.scripts if MENTION.search(code_text(subject.revision, path)))
+    runs = []
+    for path in scripts:
+        # One run with the row left open is usually enough, and a config may have dozens of rows.
+        overall = _run(subject.revision, path, _environments(subject, path, per_row=False)[0])
+        decided = overall.speculations and all(found.is_certain for found in overall.speculations)
+        runs += [overall] if decided else runs_per_row(subject, path)
+    return runs
+
+
+def runs_per_row(subject: Subject, path: str, **known: str) -> list[Run]:
+    extra = {(name, one(value)) for name, value in known.items()}
+    return [_run(subject.revision, path, env | extra) for env in _environments(subject, path, per_row=True)]
+
+
+def speculates(subject: Subject) -> bool:
+    """By the master's word, or by what reaches the server."""
+    return subject.declares_speculation or any(run.speculations for run in speculative_runs(subject))
+
+
+def _environments(subject: Subject, path: str, *, per_row: bool) -> list[frozenset[tuple[str, Value]]]:
+    """Only the variables that the script names, so that jobs which it cannot tell apart share one run."""
+    code = code_text(subject.revision, path)
+    named = set(_NAME.findall(code))
+    launchers = "\n".join(lenient_text(subject.revision, launcher) for launcher in subject.launchers)
+    defaulted = {name: one(UNSET) for name in _WITH_DEFAULT.findall(code) if f"{name}=" not in launchers}
+    environments = []
+    for job in _jobs(subject):
+        given = {n: one(v) if per_row or n in _SAME_FOR_ALL_ROWS else UNKNOWN for n, v in job.items()}
+        unset = defaulted if subject.arm and not subject.multinode else {}
+        environments.append(frozenset(item for item in (unset | given).items() if item[0] in named))
+    return list(dict.fromkeys(environments))
+
+
+def _jobs(subject: Subject) -> Iterable[Mapping[str, str]]:
+    rows = arm_rows(subject.revision, subject.arm) if subject.arm else []
+    for row in rows:
+        # Multi-node launchers derive these two for the scripts on the nodes.
+        derived = (
+            {"MODEL_NAME": basename(row["model"]), "ENGINE": row["framework"]} if subject.multinode else {}
+        )
+        yield derived | job_environment(row, row["runner"]) | _THROUGHPUT
+    if not rows:
+        yield _THROUGHPUT
+
+
+@lru_cache(maxsize=256)
+def _run(revision: Revision, path: str, environment: frozenset[tuple[str, Value]]) -> Run:
+    evaluator = Evaluator(revision, follow=False)
+    evaluator.run_file(path, dict(environment))
+    return Run(script_servers(evaluator.trace.calls), evaluator.trace.calls)

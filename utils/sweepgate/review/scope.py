@@ -1,0 +1,153 @@
+"""What a review looks at: only what the change touches."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from datetime import date
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+from sweepgate.configs.catalog import MASTER_PATH, changed_keys, load_configs
+from sweepgate.configs.config import Config
+from sweepgate.errors import BadFile
+from sweepgate.execution.reach import reached_configs
+from sweepgate.findings import Finding, human
+from sweepgate.readers.change import Change
+from sweepgate.readers.revision import Revision
+from sweepgate.review.checks import Evidence
+from sweepgate.review.files import (
+    ChangedFile,
+    can_run,
+    changed_files,
+    is_recipe,
+    is_shell,
+    running_files,
+    without_comments,
+)
+from sweepgate.review.subject import Subject
+from sweepgate.settings import load_settings
+from sweepgate.settings.review import ReviewSettings
+
+T = TypeVar("T")
+
+_BENCHMARK_SCRIPT = re.compile(r"benchmarks/(?!.*speedbench/).*?(?<=/)[^/_]+_[a-z]+\d+_[^/]+\.sh")
+# An edit to a launcher or a shared script brings its configs into scope only if it is about these.
+_ABOUT_SPECULATION = re.compile(r"specul|mtp|accept|_acc_|golden|chat.template|--dsv4", re.IGNORECASE)
+
+
+class Request(NamedTuple):
+    """What is known of a change besides its files."""
+
+    pr: int | None = None
+    title: str | None = None
+    day: date | None = None  # of the review; by default, today
+    policy: Revision | None = None  # has the settings, MODELS.md and the curves; by default, the base
+    trunk: Revision | None = None  # where the change left the default branch, if not at its merge base
+    with_notes: bool = False  # also search outside the change
+
+
+class Scope:
+    def __init__(self, change: Change, request: Request | None = None, keys: list[str] | None = None) -> None:
+        """With `keys`, those configs are in scope, changed or not, and nothing else is."""
+        self.change = change
+        self.request = request or Request()
+        self.policy = self.request.policy or change.base
+        self.day = self.request.day or date.today()
+        self._keys = keys
+
+    @cached_property
+    def settings(self) -> ReviewSettings:
+        return load_settings(self.policy)[ReviewSettings]
+
+    @cached_property
+    def entries(self) -> list[Config]:
+        """The master entries that are new, or that differ once parsed."""
+        catalog = load_configs(self.change.head)
+        keys = changed_keys(self.change.before, self.change.head) if self._keys is None else self._keys
+        return [catalog[key] for key in keys if key in catalog]
+
+    @cached_property
+    def files(self) -> list[ChangedFile]:
+        return changed_files(self.change)
+
+    @property
+    def touches_scripts(self) -> bool:
+        """Whether a script, recipe, launcher or workflow is added, edited or deleted."""
+        return any(can_run(path) and not MASTER_PATH.fullmatch(path) for path in self.change.paths)
+
+    @cached_property
+    def subjects(self) -> list[Subject]:
+        """The arms of changed entries, other arms that run a changed file, and files that nothing runs."""
+        subjects = [subject for config in self.entries for subject in self._arms(config)]
+        edited = [file.path for file in self.files if _is_benchmark_edit(file)] if self._keys is None else []
+        reached = reached_configs(self.change) if edited else {}
+        catalog, known = load_configs(self.change.head), {config.key for config in self.entries}
+        shared = [path for path in edited if not _stands_alone(path)]
+        for key in sorted({key for path in edited for key in reached.get(path, ())} - known):
+            wholly = any(key in reached.get(path, ()) for path in shared)
+            subjects += (s for s in self._arms(catalog[key]) if wholly or any(map(s.runs, edited)))
+        unselected = [p for p in edited if p not in shared and not any(s.runs(p) for s in subjects)]
+        return subjects + [Subject(self.change.head, file=path) for path in unselected]
+
+    @cached_property
+    def earlier(self) -> "Scope":
+        """The same configs as they were before the change."""
+        keys = [config.key for config in self.entries] + [s.name for s in self.subjects if s.arm]
+        change = Change(self.change.base, self.change.before, self.change.before)
+        return Scope(change, self.request, list(dict.fromkeys(keys)))
+
+    def whole_head(self) -> "Scope":
+        """Every config and file of the head, as if all were new."""
+        whole = Scope(self.change, self.request, load_configs(self.change.head).keys)
+        whole.files = [ChangedFile(self.change, path, None) for path in running_files(self.change.head)]
+        return whole
+
+    def as_before(self, config: Config) -> Config | None:
+        catalog = load_configs(self.change.before)
+        with suppress(BadFile):
+            if config.key in catalog and catalog[config.key].block.data:
+                return catalog[config.key]
+        return None
+
+    def each_entry(self, judge: Callable[["Scope", Config], Iterable[Evidence]]) -> Iterator[Evidence]:
+        yield from _unreadable(load_configs(self.change.head).unreadable)
+        yield from self.each(self.entries, judge)
+
+    def each_subject(self, judge: Callable[["Scope", Subject], Iterable[Evidence]]) -> Iterator[Evidence]:
+        yield from self.each_entry(_require_arms)
+        yield from self.each(self.subjects, judge)
+
+    def each(
+        self, items: Iterable[T], judge: Callable[["Scope", T], Iterable[Evidence]]
+    ) -> Iterator[Evidence]:
+        """A file that cannot be read leaves its item to a person, and the others are still judged."""
+        for item in items:
+            try:
+                yield from judge(self, item)
+            except BadFile as fault:
+                yield from _unreadable(fault.findings)
+
+    def _arms(self, config: Config) -> list[Subject]:
+        try:
+            return [Subject(self.change.head, arm) for arm in config.arms]
+        except BadFile:
+            return []  # `each_subject` reports it
+
+
+def _require_arms(_: Scope, config: Config) -> list[Evidence]:
+    config.arms  # noqa: B018 - raises BadFile if they cannot be read
+    return []
+
+
+def _unreadable(faults: Iterable[Finding]) -> Iterator[Finding]:
+    return (fault.as_severity(human) for fault in faults)
+
+
+def _stands_alone(path: str) -> bool:
+    return is_recipe(path) or _BENCHMARK_SCRIPT.fullmatch(path) is not None
+
+
+def _is_benchmark_edit(file: ChangedFile) -> bool:
+    if _stands_alone(file.path):
+        return without_comments(file.text) != without_comments(file.old_text)
+    return is_shell(file.path) and any(map(_ABOUT_SPECULATION.search, (*file.added.values(), *file.removed)))
