@@ -33,6 +33,8 @@ jobs:
           python-version: "3.11" # the oldest that we support
       - if: matrix.session == 'lint'
         run: sudo env GOBIN=/usr/local/bin "$(command -v go)" install github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
+      - if: matrix.session == 'services'
+        run: sudo bash .ci/packages.sh
       - run: ./dev nox -s "$SESSION"
         env:
           SESSION: ${{ matrix.session }}

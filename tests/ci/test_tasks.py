@@ -6,8 +6,6 @@ from sweepgate.ci import setup
 from tests.support import PROJECT, samples
 from tests.support.github import KEY
 
-pytest_plugins = ["tests.support.github"]
-
 FULL = "full-sweep-fail-fast"
 
 

@@ -18,8 +18,6 @@ from sweepgate.settings.reuse import ReuseSettings
 from sweepgate.sweep.outputs import STEP_OUTPUTS
 from tests.support import PROJECT
 
-pytest_plugins = ["tests.support.github"]
-
 TEXTS = {path.name: path.read_text() for path in sorted((PROJECT / ".github/workflows").glob("*.yml"))}
 WORKFLOWS = {name: YAML(typ="safe", pure=True).load(text) for name, text in TEXTS.items()}
 JOBS = [job for workflow in WORKFLOWS.values() for job in workflow["jobs"].values()]
@@ -43,7 +41,7 @@ def test_every_task_and_flag_exists(command):
         sessions = re.findall(r"@nox.session.*\ndef (\w+)", (PROJECT / "noxfile.py").read_text())
         assert set(matrix if words[1] == "$SESSION" else words[1:]) <= set(sessions)
     elif name == "python":
-        assert '"python"' in (PROJECT / "dev").read_text()
+        assert '== ["python"]' in (PROJECT / "dev").read_text()
         assert words[0] == "-m" or (PROJECT / words[0]).is_file()
     else:
         known = {argument.name.replace("_", "-") for argument in namespace[name].get_arguments()}

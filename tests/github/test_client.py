@@ -6,8 +6,6 @@ from sweepgate.github.errors import NotFound, Rejected, ReplyLost
 from sweepgate.standin.state import BOT, STRANGER, WRITER
 from tests.support.github import SWEEP
 
-pytest_plugins = ["tests.support.github"]
-
 MARKER = "<!-- verdict -->"
 
 

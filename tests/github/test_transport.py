@@ -9,8 +9,6 @@ from sweepgate.github.client import GitHub, connect
 from sweepgate.github.errors import GitHubError, NotFound, Rejected, ReplyLost
 from sweepgate.standin.http import Answer, LoopbackServer
 
-pytest_plugins = ["tests.support.github"]
-
 
 @pytest.fixture
 def number(github):

@@ -12,7 +12,6 @@ from sweepgate.standin.routing import ROUTES
 from sweepgate.standin.state import STRANGER, WRITER
 from tests.support.github import SWEEP
 
-pytest_plugins = ["tests.support.github"]
 pytestmark = pytest.mark.corpus
 
 OPERATIONS = {

@@ -4,8 +4,6 @@ from sweepgate.github.errors import Rejected
 from sweepgate.standin.state import STRANGER, WRITER
 from tests.support import samples
 
-pytest_plugins = ["tests.support.github"]
-
 
 def squash(client, pull, head=None):
     return client.squash_merge(pull.number, head_sha=head or pull.head, title="Title", message="Body")

@@ -6,8 +6,6 @@ import pytest
 from sweepgate.standin.state import BOT
 from tests.support import samples
 
-pytest_plugins = ["tests.support.github"]
-
 FULL, REUSE = "full-sweep-fail-fast", "/reuse-sweep-run"
 
 

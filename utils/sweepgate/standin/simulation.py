@@ -4,7 +4,7 @@ from contextlib import redirect_stderr
 from io import StringIO
 from pathlib import Path
 
-from sweepgate.ci.dispatch import AGENTIC_INGEST_EVENT, INGEST_EVENT, receiver_of
+from sweepgate.ci.dispatch import AGENTIC_INGEST_EVENT, INGEST_EVENT
 from sweepgate.output import Outcome
 from sweepgate.settings import load_settings
 from sweepgate.settings.reuse import ReuseSettings
@@ -68,7 +68,7 @@ class Simulation:
             policy.ingest.workflows[0],
             event.name,
             event.sha,
-            repository=receiver_of(hub.name, policy),
+            repository=policy.ingest.receiver(hub.name),
             title=f"Ingest source run {source}, merge run {merge}",
             seconds=2 * self.seconds,
         )

@@ -1,0 +1,4 @@
+names:
+  models: { sample: Sample model }
+reuse:
+  ingest: { repository: "{repository}", workflows: [ingest.yml] }
