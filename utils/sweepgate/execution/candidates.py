@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from typing import NamedTuple
 
 from sweepgate.configs.catalog import load_configs
 from sweepgate.execution.convention import ENTRY_SCRIPT
@@ -11,18 +12,26 @@ from sweepgate.settings.execution import ExecutionSettings
 from sweepgate.shell.files import SCRIPT_SUFFIXES
 
 
-def candidate_keys(revision: Revision, settings: ExecutionSettings, path: str) -> list[str]:
-    catalog = load_configs(revision)
+_FRAMEWORK = re.compile(r"framework: ([\w-]+)")
+
+
+class Candidates(NamedTuple):
+    keys: list[str]
+    through: set[str]  # the file, and the scripts that name it
+
+
+def named_candidates(revision: Revision, settings: ExecutionSettings, path: str) -> Candidates | None:
+    """For a launcher, an entry script or a recipe. None for a file that is shared, or used by one that is."""
     users, pending = {path}, [path]
     found: set[str] = set()
     while pending:
         selected = _selected_by_name(revision, settings, current := pending.pop())
         if selected is None:
-            return catalog.keys
+            return None
         found.update(selected)
         pending += (new := _neighbours_naming(revision, current) - users)
         users |= new
-    return [key for key in catalog.keys if key in found]
+    return Candidates([key for key in load_configs(revision).keys if key in found], users)
 
 
 def _selected_by_name(revision: Revision, settings: ExecutionSettings, path: str) -> list[str] | None:
@@ -33,13 +42,18 @@ def _selected_by_name(revision: Revision, settings: ExecutionSettings, path: str
     if re.fullmatch(r"runners/launch_.*\.sh", path):
         return [key for key in catalog.keys if path in _launchers(revision, key, path)]
     if entry := ENTRY_SCRIPT.fullmatch(name):
-        keys = [
-            k
-            for k in catalog.keys
-            if all(_may_hold(revision, k, entry[part]) for part in ("prefix", "precision"))
-        ]
+        parts = [entry["prefix"], entry["precision"], *["agentic"] * ("/agentic/" in path)]
+        parts += ["mtp"] * name.endswith("_mtp.sh") + sorted(
+            _frameworks(revision) & {*name[:-3].split("_")[3:]}
+        )
+        keys = [key for key in catalog.keys if all(_may_hold(revision, key, part) for part in parts)]
         return [key for key in keys if _may_run_on(revision, key, entry["gpu"])]
     return None
+
+
+def _frameworks(revision: Revision) -> set[str]:
+    catalog = load_configs(revision)
+    return {name for key in catalog.keys for name in _FRAMEWORK.findall(catalog[key].block.text, 0, 1000)}
 
 
 def _may_hold(revision: Revision, key: str, text: str) -> bool:

@@ -11,7 +11,7 @@ from sweepgate.execution.verdicts import Hunk, Kind
 from sweepgate.execution.yaml_changes import yaml_hunks
 from sweepgate.readers.revision import SUBMODULE, SYMLINK
 from sweepgate.shell.files import PATH_LIKE, SCRIPT_SUFFIXES
-from sweepgate.shell.tokens import tokens
+from sweepgate.shell.tokens import written_tokens
 
 
 def judge_file(path: str, before: ExecutionPath, after: ExecutionPath) -> list[Hunk] | None:
@@ -72,7 +72,7 @@ def _is_named(path: str, side: ExecutionPath) -> bool:
         if name in script.text and not side.trace.unresolved:
             words = (
                 word
-                for token in tokens(script)
+                for token in written_tokens(script)
                 if name in token.text
                 for word in PATH_LIKE.findall(token.text)
             )

@@ -19,6 +19,7 @@ from sweepgate.matrix.rows import Row, is_agentic, is_multinode
 from sweepgate.readers.revision import Revision
 from sweepgate.settings import load_settings
 from sweepgate.settings.execution import ExecutionSettings
+from sweepgate.shell.focus import Focus
 from sweepgate.shell.run import Evaluator
 from sweepgate.shell.trace import Doubt
 from sweepgate.shell.values import INHERITED
@@ -31,7 +32,11 @@ class ExecutionPath:
     """
 
     def __init__(
-        self, revision: Revision, groups: Iterable[list[Row]], settings: ExecutionSettings | None = None
+        self,
+        revision: Revision,
+        groups: Iterable[list[Row]],
+        settings: ExecutionSettings | None = None,
+        focus: Focus | None = None,
     ) -> None:
         self.revision = revision
         self.settings = settings or load_settings(revision)[ExecutionSettings]
@@ -43,12 +48,13 @@ class ExecutionPath:
         self.notes: list[str] = []
         self.guessed: list[Row] = []  # rows whose launcher is not seen to run anything
         self._recipe_files: set[str] = set()
-        self._evaluator = Evaluator(revision, self.settings.harmless_sources)
+        self._evaluator = Evaluator(revision, self.settings.harmless_sources, focus)
         self.trace = self._evaluator.trace
         for rows in filter(None, groups):
             self.rows += rows
             for launcher in launchers(revision, rows[0]["runner"]):
                 self._launch(launcher, rows)
+            self._evaluator.run()
         self._follow_recipes()
         self._evaluator.run_named_scripts()
 
@@ -119,7 +125,8 @@ class ExecutionPath:
         self.variables.update(environment)
         started = []
         if self.revision.exists(launcher.path):
-            started = self._evaluator.run_file(launcher.path, environment)
+            self._evaluator.start(launcher.path, environment)
+            started = self._evaluator.run("runners/")
         else:
             self._doubt(launcher.path, "the launcher does not exist")
         entries = [path for path in started if not path.startswith("runners/")]
@@ -131,9 +138,7 @@ class ExecutionPath:
                 {p for row in rows for p in conventional_scripts(self.revision, row, launcher.node)}
             )
             for path in named:
-                self._evaluator.run_file(
-                    path, {name: value | INHERITED for name, value in environment.items()}
-                )
+                self._evaluator.start(path, {name: value | INHERITED for name, value in environment.items()})
             if not (named or has_recipe):
                 self._doubt(launcher.path, "no benchmark script or recipe is found for this config")
         self.entry_scripts += (path for path in named or entries[:1] if path not in self.entry_scripts)
@@ -161,7 +166,7 @@ class ExecutionPath:
                 elif path not in self._recipe_files:
                     self._recipe_files.add(path)
                     if self._evaluator.files.is_script(path):
-                        self._evaluator.run_file(path, None)
+                        self._evaluator.start(path, None)
         if self.recipes and self.revision.exists(library := self.settings.library):
             self._evaluator.run_functions(library, self.settings.recipe_runner_calls)
 

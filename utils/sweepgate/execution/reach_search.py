@@ -2,72 +2,97 @@
 
 from collections import defaultdict
 from contextlib import suppress
-from functools import cached_property
 
 from sweepgate.configs.catalog import load_configs
 from sweepgate.errors import BadFile
-from sweepgate.execution.candidates import candidate_keys
+from sweepgate.execution.candidates import named_candidates
 from sweepgate.execution.file_changes import judge_file
 from sweepgate.execution.path import ExecutionPath, arm_groups, matching
 from sweepgate.execution.shell_changes import ShellChange
+from sweepgate.execution.text_search import file_names, keys_naming
 from sweepgate.execution.verdicts import Kind
 from sweepgate.matrix.rows import Row
 from sweepgate.readers.change import Change
 from sweepgate.settings.execution import ExecutionSettings
 from sweepgate.shell.files import SCRIPT_SUFFIXES
+from sweepgate.shell.focus import Focus, Reached
+from sweepgate.shell.syntax import Unreadable
 
 
 def search_configs(change: Change, settings: ExecutionSettings, paths: list[str]) -> dict[str, list[str]]:
-    scripts = {
-        path: ShellChange(path, change.before.read(path), change.head.read(path))
-        for path in paths
-        if path.endswith(SCRIPT_SUFFIXES) and change.before.exists(path) and change.head.exists(path)
-    }
-    by_key = defaultdict(list)
+    reached = {}
     for path in paths:
-        if not matching([path], settings.never) and not (path in scripts and scripts[path].only_comments):
-            with suppress(BadFile):
-                for key in candidate_keys(change.head, settings, path):
-                    by_key[key].append(path)
-    reached = defaultdict(list)
-    for key in filter(by_key.__contains__, load_configs(change.head).keys):
-        with suppress(BadFile):  # a faulty config is reported by the rules for configs
-            config = _Config(change, settings, key)
-            for path in by_key[key]:
-                if config.runs(scripts[path]) if path in scripts else config.uses(path):
-                    reached[path].append(key)
-    return dict(sorted(reached.items()))
+        if not matching([path], settings.never):
+            with suppress(BadFile):  # faulty files are reported by the rules for them
+                reached[path] = _Search(change, settings, path).keys()
+    return {path: keys for path, keys in reached.items() if keys}
 
 
-class _Config:
-    """One config of the head, with the files of either revision."""
+class _Search:
+    """The head's configs are evaluated with the files of either revision."""
 
-    def __init__(self, change: Change, settings: ExecutionSettings, key: str) -> None:
-        self._change, self._settings = change, settings
-        self._groups = _by_script(arm_groups(change.head, [key]))
+    def __init__(self, change: Change, settings: ExecutionSettings, path: str) -> None:
+        self._revisions, self._settings, self._path = (change.before, change.head), settings, path
+        self._exists = [revision.exists(path) for revision in self._revisions]
+        self._named = named_candidates(change.head, settings, path)
+        self._focuses: dict[int, Focus] = {}
+        self._script = None
+        if path.endswith(SCRIPT_SUFFIXES) and all(self._exists):
+            self._script = ShellChange(path, change.before.read(path), change.head.read(path), whole=False)
 
-    def runs(self, script: ShellChange) -> bool:
-        if script.may_run(1, self._after):
+    def keys(self) -> list[str]:
+        if (self._named and not self._named.keys) or (self._script and self._script.only_comments):
+            return []
+        keys = self._named.keys if self._named else load_configs(self._revisions[1]).keys
+        if not self._named and len(keys) > self._settings.most_evaluated:
+            keys = self._by_text()
+            if len(keys) > self._settings.most_evaluated and not self._path.startswith("runners/"):
+                return keys
+        return list(filter(self._reaches, keys))
+
+    def _by_text(self) -> list[str]:
+        head = self._revisions[1]
+        if self._path != self._settings.library:
+            return keys_naming(head, self._settings, file_names(self._path))
+        functions = self._script.functions() if self._script else None
+        return load_configs(head).keys if functions is None else keys_naming(head, self._settings, functions)
+
+    def _enters(self, path: str) -> bool:
+        if path == self._path or path.startswith("runners/"):
             return True
-        removes_code = bool(script.changed_tokens[0]) if not script.fault else False
-        return removes_code and script.path in self._after.trace.scripts and script.may_run(0, self._before)
+        if self._named:
+            return path in self._named.through
+        name = self._path.rpartition("/")[2].encode(errors="surrogateescape")
+        return path != self._settings.library or name in (self._revisions[1].read(path) or b"")
 
-    def uses(self, path: str) -> bool:
-        if self._change.head.exists(path):
-            if not self._after.uses(path):
-                return False
-            if not self._change.before.exists(path):
-                return True
-        hunks = judge_file(path, self._before, self._after) or []
+    def _reaches(self, key: str) -> bool:
+        try:
+            groups = _by_script(arm_groups(self._revisions[1], [key]))
+            return self._runs(self._script, groups) if self._script else self._uses(groups)
+        except BadFile:
+            return False
+        except (Reached, Unreadable):
+            return True
+
+    def _runs(self, script: ShellChange, groups: list[list[Row]]) -> bool:
+        after = self._trace(1, groups)
+        if script.may_run(1, after):
+            return True
+        return script.may_have_run(after) and script.may_run(0, self._trace(0, groups))
+
+    def _uses(self, groups: list[list[Row]]) -> bool:
+        after = self._trace(1, groups)
+        if self._exists[1] and not (self._exists[0] and after.uses(self._path)):
+            return after.uses(self._path)
+        hunks = judge_file(self._path, self._trace(0, groups), after) or []
         return any(hunk.verdict is Kind.HUMAN for hunk in hunks)
 
-    @cached_property
-    def _before(self) -> ExecutionPath:
-        return ExecutionPath(self._change.before, self._groups, self._settings)
-
-    @cached_property
-    def _after(self) -> ExecutionPath:
-        return ExecutionPath(self._change.head, self._groups, self._settings)
+    def _trace(self, side: int, groups: list[list[Row]]) -> ExecutionPath:
+        if side not in self._focuses:
+            offsets = self._script.offsets(side) if self._script else []
+            goals = self._script.commands(side) if self._script else set()
+            self._focuses[side] = Focus(self._settings.library, self._path, offsets, goals, self._enters)
+        return ExecutionPath(self._revisions[side], groups, self._settings, self._focuses[side])
 
 
 def _by_script(groups: list[list[Row]]) -> list[list[Row]]:

@@ -12,10 +12,11 @@ from functools import cached_property
 from sweepgate.execution.line_diff import LineDiff
 from sweepgate.execution.path import ExecutionPath
 from sweepgate.execution.verdicts import Hunk, Kind
+from sweepgate.shell.focus import leading_to
 from sweepgate.shell.pruning import dead_spans
 from sweepgate.shell.script import Script, script_file
-from sweepgate.shell.syntax import Unreadable, walk
-from sweepgate.shell.tokens import Edit, Token, tokens
+from sweepgate.shell.syntax import Block, Command, Function, Node, Unreadable, children, walk
+from sweepgate.shell.tokens import Edit, Token, tokens, written_tokens
 from sweepgate.shell.values import is_known
 
 _ASSIGNED = re.compile(r"([A-Za-z_]\w*)\+?=", re.ASCII)
@@ -27,8 +28,9 @@ _REASONS = {
 
 
 class ShellChange:
-    def __init__(self, path: str, old: bytes | None, new: bytes | None) -> None:
-        self.path = path
+    def __init__(self, path: str, old: bytes | None, new: bytes | None, *, whole: bool = True) -> None:
+        """Without `whole`, parts of a script are read only when needed, and may raise `Unreadable` then."""
+        self.path, self._whole = path, whole
         self.diff = LineDiff(old, new)
         self.scripts = script_file(path, old or b""), script_file(path, new or b"")
 
@@ -37,8 +39,9 @@ class ShellChange:
         """Why a version cannot be read. Its hunks are then all for a person."""
         for script in self.scripts:
             try:
-                list(walk(script.body))
-                tokens(script)
+                if self._whole:
+                    list(walk(script.body))
+                written_tokens(script)
             except Unreadable as fault:
                 return f"at line {script.line(fault.offset)}, {fault}"
             except RecursionError:
@@ -69,6 +72,42 @@ class ShellChange:
         dead = sorted(dead_spans(self.scripts[side], path.trace))
         return not all(_is_cut(token, dead) for token in self.changed_tokens[side])
 
+    def may_have_run(self, after: ExecutionPath) -> bool:
+        """False if no code was removed, or only from functions that the later version never calls."""
+        if self.fault or not self.changed_tokens[0] or self.path not in after.trace.scripts:
+            return False
+        script = self.scripts[1]
+        idle = [
+            range(script.line(node.start) + 1, script.line(node.end) + 1)
+            for node in script.body.statements
+            if isinstance(node, Function) and node.body not in after.trace.statuses
+        ]
+        return not all(any(new.start in f and new.stop in f for f in idle) for _, new in self.diff.spans)
+
+    def offsets(self, side: int) -> list[int]:
+        return [] if self.fault else [token.start for token in self.changed_tokens[side]]
+
+    def functions(self) -> set[str] | None:
+        """The names of the functions that lead to the change; None if it may run without a call."""
+        try:
+            names = [leading_to(script, self.offsets(side)) for side, script in enumerate(self.scripts)]
+        except Unreadable:
+            return None
+        return None if self.fault or names[0] is None or names[1] is None else names[0] | names[1]
+
+    def commands(self, side: int) -> set[Node]:
+        """The changed commands of one version that are more than a test."""
+        offsets = self.offsets(side)
+        script, found = self.scripts[side], set[Node]()
+        pending: list[Node] = [script.body] if offsets else []
+        while pending:
+            node = pending.pop()
+            if isinstance(node, Block) or bisect_left(offsets, node.start) < bisect_left(offsets, node.end):
+                pending += children(node)
+                if isinstance(node, Command) and not script.text.startswith(("[", "test"), node.start):
+                    found.add(node)
+        return found
+
     @cached_property
     def changed_tokens(self) -> tuple[list[Token], list[Token]]:
         """Those of each version that stand in, or else beside, a hunk of code."""
@@ -78,7 +117,7 @@ class ShellChange:
 
     @cached_property
     def _written(self) -> list[list[Token]]:
-        return [tokens(script) for script in self.scripts]
+        return [written_tokens(script) for script in self.scripts]
 
     def _kinds(self, old: list[Token], new: list[Token]) -> list[Kind]:
         written, live = self._differences(*self._written), self._differences(old, new)
@@ -129,7 +168,7 @@ def _is_unread(name: str, script: Script, path: ExecutionPath) -> bool:
         return False
     use = re.compile(rf"\b{name}\b(?!\+?=)")
     users = [other for other in {script, *trace.scripts.values()} if use.search(other.text)]
-    elsewhere = (t for user in users for t in tokens(user) if not t.text.startswith(f"{name}="))
+    elsewhere = (t for user in users for t in written_tokens(user) if not t.text.startswith(f"{name}="))
     live = (token for user in users for token in tokens(user, dead_spans(user, trace, {name})))
     return any(use.search(token.text) for token in elsewhere) and not any(
         name in token.text for token in live

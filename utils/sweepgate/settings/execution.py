@@ -13,3 +13,4 @@ class ExecutionSettings(Section, frozen=True):
     recipe_runner_calls: tuple[str, ...]
     keyed_files: dict[str, str]
     harmless_sources: tuple[str, ...]
+    most_evaluated: int

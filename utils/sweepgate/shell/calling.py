@@ -31,8 +31,15 @@ if TYPE_CHECKING:
     from sweepgate.shell.interpreter import Shell
 
 
+_MOST_STARTS = 4
+
+
 def call_function(shell: Shell, definition: Definition, call: Call, state: State) -> int:
     mentions.record(shell, call, state)
+    if shell.focus and (effects := shell.focus.effects(definition)) is not None:
+        state.variables.update({name: state.get(name).blurred() for name in effects})
+        shell.print(state, UNKNOWN)
+        return EITHER
     if definition in shell.stack:
         call_blindly(shell, [definition.function.name], state)
         return _unknown_effects(shell, state)
@@ -43,7 +50,8 @@ def call_blindly(shell: Shell, names: Iterable[str], state: State) -> None:
     """Cover any call of the functions that have these names, with any arguments and variables."""
     for name in state.functions.keys() & names:
         for definition in filter(None, state.functions[name]):
-            if (key := (definition, len(state.functions))) not in shell.done:
+            skipped = shell.focus and shell.focus.effects(definition) is not None
+            if not skipped and (key := (definition, len(state.functions))) not in shell.done:
                 shell.done.add(key)
                 with shell.using(undecided=1, stack=[]):
                     unknown = State(blurred(state.variables), state.functions)
@@ -94,12 +102,25 @@ def locate(shell: Shell, names: Value, call: Call, state: State) -> tuple[list[s
 
 
 def start_script(shell: Shell, path: str, arguments: Fields, environment: Variables) -> None:
-    """Run a file in a new process."""
+    """A new process cannot change its parent, so it waits its turn, and one run covers all its callers."""
+    state = State(environment | {ARGUMENTS: Variable.array(arguments)}, {})
+    if path in shell.waiting:
+        state.become([shell.waiting[path][0], state])
+    shell.waiting[path] = state, shell.undecided
+    shell.trace.loaded.append(path)
+
+
+def run_waiting(shell: Shell, path: str) -> None:
+    state, undecided = shell.waiting.pop(path)
+    if shell.focus and not shell.focus.enters(path):
+        return
     script = _load(shell, path)
-    if script in shell.stack:
-        arguments, environment = ANY_FIELDS, {}
-    with shell.using(program=f"{ROOT}/{path}"):
-        start(shell, script, partial(_run_script, shell, script), arguments, environment)
+    arguments = state.variables.pop(ARGUMENTS).fields
+    shell.starts[path] += 1
+    if shell.starts[path] > _MOST_STARTS:  # it starts itself, so cover every start that is left
+        arguments, state = ANY_FIELDS, State({}, {})
+    with shell.using(program=f"{ROOT}/{path}", undecided=undecided):
+        start(shell, script, partial(_run_script, shell, script), arguments, state.variables)
 
 
 def start(
@@ -168,6 +189,8 @@ def _run_script(shell: Shell, script: Script, state: State) -> int:
 
 
 def source_file(shell: Shell, path: str, arguments: Fields, state: State) -> int:
+    if shell.focus and not shell.focus.enters(path):
+        return EITHER
     script, before = _load(shell, path), state.get(ARGUMENTS)
     if (depth := shell.stack.count(script)) > 1:
         return _unknown_effects(shell, state)

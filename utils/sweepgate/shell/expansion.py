@@ -35,7 +35,7 @@ _QUOTED = "\ue005"  # keeps an empty word
 LOOSE = "\ue006"  # beside unknown text that may split or vanish
 _MARKS = re.compile(f"[{_QUOTED}{LOOSE}]")
 _BLANKS = re.compile("[ \t\n]+")
-_MATCHES_FILES = re.compile(rf"[*?{HOLE}]+|\[[^\]/{SPLIT}]+\]")
+_MATCHES_FILES = re.compile(rf"[*?{HOLE}]+|\[[\w!^-]+\]")
 _BRACES = re.compile(r"\{[^{}]*(?:,|\.\.)[^{}]*\}")
 _NEEDS_CARE = re.compile(r"[^\w./:=,@%+-]", re.ASCII)
 
@@ -67,7 +67,7 @@ def expand_words(shell: Shell, words: Iterable[Word], state: State) -> Fields:
             texts = expand(shell, word, state, Use.WORDS)
             if "{" in word.text and _has_spread_braces(word):
                 texts = one(HOLE + LOOSE)
-            fields += reduce(join_fields, (_split(text, line) for text in sorted(texts)))
+            fields += reduce(_join_alternatives, (_split(text, line) for text in sorted(texts)))
     return tuple(fields)
 
 
@@ -103,6 +103,13 @@ def _part(shell: Shell, part: Part, state: State, use: Use) -> Value:
 def _unquoted(text: str) -> str:
     text = _MATCHES_FILES.sub(HOLE + LOOSE, _BLANKS.sub(SPLIT, text))
     return text.replace(FOREIGN, FOREIGN + LOOSE)
+
+
+def _join_alternatives(first: Fields, second: Fields) -> Fields:
+    """Keeps the first word apart, as it may be the name of the command."""
+    if first and second:
+        return join_fields(first[:1], second[:1]) + join_fields(first[1:], second[1:])
+    return join_fields(first, second)
 
 
 def _has_spread_braces(word: Word) -> bool:

@@ -50,7 +50,13 @@ def _missed_line_ends(text: str, root: Raw) -> Iterator[int]:
     """After a pipe, or before a line that starts with a backslash, the grammar may run two commands together."""
     for found in _RISKY.finditer(text):
         node = root.descendant_for_byte_range(found.end(), found.end() + 1)
-        while node is not None and node.type not in ("command", "string", "raw_string", "heredoc_body", "comment"):
+        while node is not None and node.type not in (
+            "command",
+            "string",
+            "raw_string",
+            "heredoc_body",
+            "comment",
+        ):
             node = node.parent
         if node is None or node.type != "command":
             continue

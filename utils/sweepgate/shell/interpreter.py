@@ -7,6 +7,7 @@ modelled is unknown, and an undecided branch is taken both ways, so the trace er
 from __future__ import annotations
 
 import posixpath
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -14,6 +15,7 @@ from typing import Any
 from sweepgate import limits
 from sweepgate.shell import commands, conditions, control, syntax
 from sweepgate.shell.files import SCRIPT_SUFFIXES, Files
+from sweepgate.shell.focus import Focus, Reached
 from sweepgate.shell.loops import Loop
 from sweepgate.shell.script import Script
 from sweepgate.shell.state import OUTPUT, OUTSIDE, State, Variable
@@ -71,12 +73,17 @@ class Shell:
         self.readonly: set[str] = set()
         self.decides = True  # false once an option or alias changes the meaning of tests
         self.done: set[object] = set()  # processes and blind calls that need no second look
+        self.waiting: dict[str, tuple[State, int]] = {}  # scripts started, and not yet evaluated
+        self.starts: Counter[str] = Counter()
+        self.focus: Focus | None = None
         self.steps = 0
 
     def run(self, node: syntax.Node, state: State) -> int:
         self.steps += 1
         if self.steps > limits.SCRIPT_STEPS:
             raise TooMuchWork
+        if self.focus and node in self.focus.goals:
+            raise Reached
         statuses = self.trace.statuses
         statuses.setdefault(node, NEVER)
         status = _RUNNERS[type(node)](self, node, state)

@@ -16,8 +16,12 @@ if TYPE_CHECKING:
     from sweepgate.shell.interpreter import Shell
 
 _SHELLS = frozenset({"bash", "sh", "dash", "zsh", "ksh"})
-_IGNORE_CONTENTS = frozenset(["ls", "stat", "rm", "rmdir", "mkdir", "chmod", "chown", "touch", "sleep", "kill", "date", "du", "which"])
-_ONLY_READ = frozenset(["grep", "head", "tail", "wc", "cp", "mv", "ln", "rsync", "install", "tar", "diff", "sed", "cut", "tr", "sort", "tee", "jq", "git"])
+_IGNORE_CONTENTS = frozenset(
+    "ls stat rm rmdir mkdir chmod chown touch sleep kill date du which".split()  # noqa: SIM905
+)
+_ONLY_READ = frozenset(
+    "grep head tail wc cp mv ln rsync install tar diff sed cut tr sort tee jq git".split()  # noqa: SIM905
+)
 _WRITE = frozenset({"cp", "mv", "ln", "rsync", "install", "touch", "tee", "curl", "wget"})
 _TAKES_CODE = re.compile(r"-[a-z]*c[a-z]*")
 _TAKES_VALUE = re.compile(r"[-+][a-z]*[oO]")

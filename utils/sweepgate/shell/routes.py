@@ -6,10 +6,12 @@ from sweepgate.shell.state import OUTSIDE, State, Variable, Variables, blurred
 from sweepgate.shell.values import FOREIGN, Field, Fields, Value
 
 _PASS_ALL = frozenset(
-    ["exec", "env", "nohup", "setsid", "timeout", "time", "nice", "ionice", "stdbuf", "taskset", "numactl", "flock", "srun", "sbatch", "salloc"]
+    "exec env nohup setsid timeout time nice ionice stdbuf taskset numactl flock srun sbatch salloc".split()  # noqa: SIM905
 )
 _CONTAINERS = frozenset({"docker", "podman", "nerdctl"})
-_PASS_SOME = frozenset(["sudo", "su", "ssh", "runuser", "enroot", "apptainer", "singularity", "mpirun", "xargs", "-i", "-u", "--unset"])
+_PASS_SOME = frozenset(
+    "sudo su ssh runuser enroot apptainer singularity mpirun xargs -i -u --unset".split()  # noqa: SIM905
+)
 _MOVES = re.compile(r"--container-(?:workdir|image)|--chdir|-[CD]$")
 _SETTING = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL | re.ASCII)
 
@@ -31,12 +33,12 @@ class Route:
             variables = blurred(variables)
         for place, word in enumerate(self._words[:index]):
             names, before = _names(word), self._words[place - 1].values if place else frozenset()
+            if host is None and names & _PASS_SOME:
+                variables = blurred(variables)
             if host is None and names & _CONTAINERS:
                 host, variables = variables, blurred(variables)
             elif host is not None:
                 _container_option(word, bool(before & {"-e", "--env"}), host, variables)
-            elif names & _PASS_SOME:
-                variables = blurred(variables)
             else:
                 variables = _wrapper_option(word, "--export" in before, variables)
         return State(variables, {})

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 
 from sweepgate import limits
 from sweepgate.findings import Location
@@ -9,6 +10,7 @@ from sweepgate.readers.revision import Revision
 from sweepgate.shell import calling
 from sweepgate.shell.expansion import expand, expand_words
 from sweepgate.shell.files import Files
+from sweepgate.shell.focus import Focus
 from sweepgate.shell.interpreter import Shell, TooMuchWork
 from sweepgate.shell.script import script_file
 from sweepgate.shell.state import State, Variable, Variables
@@ -20,21 +22,32 @@ from sweepgate.shell.values import ANY_FIELDS, ROOT, Value, one
 class Evaluator:
     """Gathers into one trace what any number of jobs may run at a revision."""
 
-    def __init__(self, revision: Revision, harmless: Sequence[str] = (), *, follow: bool = True) -> None:
+    def __init__(
+        self,
+        revision: Revision,
+        harmless: Sequence[str] = (),
+        focus: Focus | None = None,
+        *,
+        follow: bool = True,
+    ) -> None:
         self.trace = Trace()
         self.files = revision.once(Files)
         self._shell = Shell(self.files, self.trace, harmless, follow=follow)
+        self._shell.focus = focus
 
-    def run_file(self, path: str, environment: Mapping[str, Value] | None) -> list[str]:
-        """Run a script from the repository's root, and list the scripts that it starts or sources.
+    def start(self, path: str, environment: Mapping[str, Value] | None) -> None:
+        """Start a script from the repository's root. With no environment, nothing is known of the call."""
+        arguments = ANY_FIELDS if environment is None else ()
+        calling.start_script(self._shell, path, arguments, _exported(environment))
 
-        With no environment, nothing is known of the call.
-        """
-        arguments, first = ANY_FIELDS if environment is None else (), len(self.trace.loaded)
-        self._guarded(
-            path, lambda: calling.start_script(self._shell, path, arguments, _exported(environment))
-        )
-        return list(dict.fromkeys(self.trace.loaded[first + 1 :]))
+    def run(self, folder: str = "") -> list[str]:
+        """Evaluate what has been started below a folder, and list the scripts that this starts or sources."""
+        shell, first = self._shell, len(self.trace.loaded)
+        shell.done.clear()
+        shell.starts.clear()
+        while path := next((path for path in shell.waiting if path.startswith(folder)), None):
+            self._guarded(path, partial(calling.run_waiting, shell, path))
+        return list(dict.fromkeys(self.trace.loaded[first:]))
 
     def run_functions(self, path: str, names: Sequence[str]) -> None:
         """Source a library and call some of its functions, in a way of which nothing is known."""
@@ -50,15 +63,16 @@ class Evaluator:
 
     def run_named_scripts(self) -> None:
         """A script that is named to some program, and never seen to start, may be run in any way."""
+        self.run()
         seen: set[str] = set()
         while pending := sorted(self.trace.named.keys() - self.trace.scripts.keys() - seen):
             seen.update(pending)
             for path in filter(self.files.is_script, pending):
-                self.run_file(path, None)
+                self.start(path, None)
+            self.run()
 
     def _guarded(self, path: str, run: Callable[[], None]) -> None:
         self._shell.steps = self._shell.undecided = 0
-        self._shell.done.clear()
         try:
             run()
         except (TooMuchWork, RecursionError):
@@ -71,7 +85,8 @@ def run_script(
 ) -> Trace:
     """What a script may run in one environment. Without `follow`, no other file is entered."""
     evaluator = Evaluator(revision, follow=follow)
-    evaluator.run_file(path, {name: one(value) for name, value in environment.items()})
+    evaluator.start(path, {name: one(value) for name, value in environment.items()})
+    evaluator.run()
     return evaluator.trace
 
 

@@ -17,7 +17,9 @@ from sweepgate.shell.syntax import (
 from sweepgate.shell.words import WordReader
 
 DECLARATIONS = ("export", "local", "declare", "typeset", "readonly")
-_RESERVED = frozenset(["if", "then", "elif", "else", "fi", "for", "select", "while", "until", "do", "done", "case", "esac", "{", "}", "!", "[[", "coproc"])
+_RESERVED = frozenset(
+    "if then elif else fi for select while until do done case esac { } ! [[ coproc".split()  # noqa: SIM905
+)
 _BLANKS = re.compile(r"(?:[ \t]|\\\n)*")
 _BLANK_LINES = re.compile(r"(?:[ \t\n]|\\\n|#.*)*")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\[[^=\n]*?\])?(\+?)=", re.ASCII)

@@ -14,6 +14,7 @@ from sweepgate.shell.values import (
     Fields,
     Value,
     any_of,
+    cover,
     field_at,
     join_fields,
     one,
@@ -135,7 +136,9 @@ def blurred(variables: Variables) -> Variables:
 
 def _widened(old: Variable, new: Variable, keep_candidates: bool) -> Variable:
     kept = new if keep_candidates else old
-    values = new.values if new.values == old.values else kept.values | {HOLE} | (new.values & {UNSET})
+    values = (
+        new.values if new.values == old.values else kept.values | cover(new.values) | (new.values & {UNSET})
+    )
     items = new.items
     if items is not None and items != old.items:
         items = (Field(any_of(kept.fields) | {HOLE}, sure=False),)

@@ -13,7 +13,7 @@ from sweepgate.shell.script import Script
 
 SEPARATOR = "\n"
 _OPAQUE = frozenset(
-    ["string", "raw_string", "ansi_c_string", "translated_string", "expansion", "regex", "extglob_pattern", "subscript"]
+    "string raw_string ansi_c_string translated_string expansion regex extglob_pattern subscript".split()  # noqa: SIM905
 )
 # Comments that something reads: the kernel, Slurm and other schedulers.
 _DIRECTIVE = re.compile(r"#(?:!|SBATCH|PBS|BSUB)")
@@ -35,7 +35,12 @@ class Edit(NamedTuple):
     text: str = ""
 
 
-def tokens(script: Script, edits: Iterable[Edit] = ()) -> list[Token]:
+@lru_cache(maxsize=64)
+def written_tokens(script: Script) -> list[Token]:
+    return tokens(script, ())
+
+
+def tokens(script: Script, edits: Iterable[Edit]) -> list[Token]:
     edits = sorted(edits)
     text, shape = _apply(script.text, edits), _apply(_shape(script), edits)
     found: list[Token] = []

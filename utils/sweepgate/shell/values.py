@@ -24,6 +24,7 @@ INHERITED = frozenset({FOREIGN, UNSET})
 # The statuses that a command can end with, as bits. NEVER is for one that does not return.
 NEVER, TRUE, FALSE, EITHER = 0, 1, 2, 3
 
+_PATH_FIRST = re.compile(r"[^\s/\ue004]*/")
 _MOST_ALTERNATIVES = 32
 _MOST_COMBINATIONS = 8
 _LONG_TEXT = 500
@@ -91,9 +92,24 @@ def union(first: Value, second: Value) -> Value:
 def summary(value: Value) -> Value:
     """One alternative that covers them all."""
     texts = list(value)
-    start = commonprefix(texts)
-    end = commonprefix([text[len(start) :][::-1] for text in texts])[::-1]
-    return one(start + HOLE + end)
+    start = common_start(texts)
+    if "/" not in start and all(_PATH_FIRST.match(text[len(start) :]) for text in texts):
+        # That a command's name holds a slash shows that it is no function.
+        return one(f"{start}{HOLE}/{HOLE}{_common_end(texts, lambda text: text.index('/') + 1)}")
+    return one(start + HOLE + _common_end(texts, lambda _: len(start)))
+
+
+def cover(value: Value) -> Value:
+    """A summary that keeps next to nothing, so that a loop comes to rest on it."""
+    return one(f"{HOLE}/{HOLE}" if all(map(_PATH_FIRST.match, value - {UNSET})) else HOLE)
+
+
+def _common_end(texts: list[str], start: Callable[[str], int]) -> str:
+    return common_start([text[start(text) :][::-1] for text in texts])[::-1]
+
+
+def common_start(texts: list[str]) -> str:
+    return commonprefix(texts)  # noqa: RUF071 - characters are what is meant
 
 
 def concatenate(parts: Sequence[Value], summarise: Callable[[Value], Value] = summary) -> Value:

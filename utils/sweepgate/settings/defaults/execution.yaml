@@ -23,3 +23,5 @@ keyed-files:
   "benchmarks/*/models*.yaml": MODEL_NAME
 # Files outside the repository that can be sourced without changing a job's variables.
 harmless-sources: ["*/bin/activate", "*/bin/env", "*/profile.d/conda.sh"]
+# When more configs than this name a changed shared file or function, `validate` takes them all as reached.
+most-evaluated: 16

@@ -1,0 +1,68 @@
+"""Which configs' scripts hold a name, for changes too wide to evaluate config by config."""
+
+import posixpath
+from functools import cache
+
+from sweepgate.configs.catalog import load_configs
+from sweepgate.configs.config import Config
+from sweepgate.configs.schema import AGENTIC
+from sweepgate.execution.convention import conventional_scripts
+from sweepgate.execution.jobs import launchers
+from sweepgate.execution.recipes import find_recipes
+from sweepgate.readers.revision import Revision
+from sweepgate.settings.execution import ExecutionSettings
+from sweepgate.shell.files import SCRIPT_SUFFIXES, Files
+from sweepgate.shell.focus import words
+
+
+def file_names(path: str) -> set[str]:
+    """The words by which code may refer to a file: for any but a script, its folder's name too."""
+    folder, name = posixpath.split(path)
+    if path.endswith(SCRIPT_SUFFIXES):
+        return {name}
+    return {name, posixpath.splitext(name)[0], *[posixpath.basename(folder)] * ("/" in folder)}
+
+
+def keys_naming(revision: Revision, settings: ExecutionSettings, names: set[str]) -> list[str]:
+    """Conditions are ignored, and so is the library's own text."""
+    files, folders = revision.once(Files), tuple(f"{folder}/" for folder in settings.script_folders)
+
+    @cache
+    def scan(path: str) -> tuple[bool, list[str]]:
+        found = words((revision.read(path) or b"").decode(errors="replace"))
+        named = (p for word in found if word.endswith((*SCRIPT_SUFFIXES, ".py")) for p in files.called(word))
+        helpers = [p for p in named if p.startswith(folders) and p != settings.library]
+        beside = [p for p in helpers if posixpath.dirname(p) == posixpath.dirname(path)]
+        taken = {posixpath.basename(p) for p in beside}
+        return not names.isdisjoint(found), beside + [
+            p for p in helpers if posixpath.basename(p) not in taken
+        ]
+
+    def holds(config: Config) -> bool:
+        pending, has_recipe = _first_files(revision, settings, config)
+        seen = set(pending)
+        while pending:
+            is_named, helpers = scan(pending.pop())
+            if is_named:
+                return True
+            pending += set(helpers) - seen
+            seen.update(helpers)
+        return has_recipe and not names.isdisjoint(settings.recipe_runner_calls)
+
+    return [config.key for config in load_configs(revision).all() if holds(config)]
+
+
+def _first_files(revision: Revision, settings: ExecutionSettings, config: Config) -> tuple[list[str], bool]:
+    """Launchers, entry scripts and recipes; and whether there is any recipe, here or elsewhere."""
+    machines = launchers(revision, config.data["runner"])
+    paths, recipes = {launcher.path for launcher in machines}, set[tuple[str, str]]()
+    for scenario, method in {(arm.scenario, arm.data.get("spec-decoding")) for arm in config.arms}:
+        row = config.data | {"spec-decoding": method, "scenario-type": scenario == AGENTIC and AGENTIC}
+        row |= {"prefill": {}} if config.data.get("multinode") else {}
+        paths.update(
+            path for launcher in machines for path in conventional_scripts(revision, row, launcher.node)
+        )
+    for arm in config.arms:
+        recipes.update(item for item in arm.settings.items() if item[0] in settings.recipe_settings)
+    paths.update(r.path for item in recipes for r in find_recipes(revision, settings, *item, ()) if r.path)
+    return list(paths), bool(recipes)
