@@ -39,12 +39,16 @@ def family(config: Config) -> Family:
     return Family(prefix, field(config, "precision"), sku, field(config, "framework"), disagg)
 
 
-def same_model_and_sku(revision: Revision, wanted: Family, *words: str) -> Iterator[Config]:
-    """Only entries whose text holds the model, the SKU and these words are parsed."""
+def keys_mentioning(revision: Revision, *words: str) -> list[str]:
+    """The entries whose text may hold all the words. It spares parsing the others."""
     catalog = load_configs(revision)
-    for config in map(catalog.__getitem__, catalog.keys):
-        block = config.block
-        if not block.stands_alone or all(word in block.text for word in (wanted.prefix, wanted.sku, *words)):
-            with suppress(BadFile):
-                if ((found := family(config)).prefix, found.sku) == (wanted.prefix, wanted.sku):
-                    yield config
+    blocks = (catalog[key].block for key in catalog.keys)
+    return [b.key for b in blocks if all(word in b.text for word in words) or not b.stands_alone]
+
+
+def same_model_and_sku(revision: Revision, wanted: Family, *words: str) -> Iterator[Config]:
+    for key in keys_mentioning(revision, wanted.prefix, wanted.sku, *words):
+        with suppress(BadFile):
+            found = family(config := load_configs(revision)[key])
+            if (found.prefix, found.sku) == (wanted.prefix, wanted.sku):
+                yield config

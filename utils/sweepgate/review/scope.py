@@ -5,16 +5,18 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import date
 from functools import cached_property
+from posixpath import basename
 from typing import NamedTuple, TypeVar
 
 from sweepgate.configs.catalog import MASTER_PATH, changed_keys, load_configs
 from sweepgate.configs.config import Config
 from sweepgate.errors import BadFile
-from sweepgate.execution.reach import reached_configs
 from sweepgate.findings import Finding, human
+from sweepgate.golden.engines import INJECT
 from sweepgate.readers.change import Change
 from sweepgate.readers.revision import Revision
 from sweepgate.review.checks import Evidence
+from sweepgate.review.entries import keys_mentioning
 from sweepgate.review.files import (
     ChangedFile,
     can_run,
@@ -24,7 +26,7 @@ from sweepgate.review.files import (
     running_files,
     without_comments,
 )
-from sweepgate.review.subject import Subject
+from sweepgate.review.subject import DRAFT_SETTING, Subject
 from sweepgate.settings import load_settings
 from sweepgate.settings.review import ReviewSettings
 
@@ -80,13 +82,10 @@ class Scope:
         """The arms of changed entries, other arms that run a changed file, and files that nothing runs."""
         subjects = [subject for config in self.entries for subject in self._arms(config)]
         edited = [file.path for file in self.files if _is_benchmark_edit(file)] if self._keys is None else []
-        reached = reached_configs(self.change) if edited else {}
         catalog, known = load_configs(self.change.head), {config.key for config in self.entries}
-        shared = [path for path in edited if not _stands_alone(path)]
-        for key in sorted({key for path in edited for key in reached.get(path, ())} - known):
-            wholly = any(key in reached.get(path, ()) for path in shared)
-            subjects += (s for s in self._arms(catalog[key]) if wholly or any(map(s.runs, edited)))
-        unselected = [p for p in edited if p not in shared and not any(s.runs(p) for s in subjects)]
+        for key in sorted({key for path in edited for key in self._possible_users(path)} - known):
+            subjects += (subject for subject in self._arms(catalog[key]) if any(map(subject.runs, edited)))
+        unselected = [p for p in edited if _stands_alone(p) and not any(s.runs(p) for s in subjects)]
         return subjects + [Subject(self.change.head, file=path) for path in unselected]
 
     @cached_property
@@ -127,6 +126,14 @@ class Scope:
             except BadFile as fault:
                 yield from _unreadable(fault.findings)
 
+    def _possible_users(self, path: str) -> list[str]:
+        """By names and raw text alone, as evaluating every config's launchers would take seconds."""
+        if is_recipe(path):
+            return keys_mentioning(self.change.head, basename(path))
+        if _stands_alone(path):
+            return keys_mentioning(self.change.head, *basename(path).removesuffix(".sh").split("_")[:3])
+        return keys_mentioning(self.change.head, INJECT if path.startswith("runners/") else DRAFT_SETTING)
+
     def _arms(self, config: Config) -> list[Subject]:
         try:
             return [Subject(self.change.head, arm) for arm in config.arms]
@@ -150,4 +157,5 @@ def _stands_alone(path: str) -> bool:
 def _is_benchmark_edit(file: ChangedFile) -> bool:
     if _stands_alone(file.path):
         return without_comments(file.text) != without_comments(file.old_text)
-    return is_shell(file.path) and any(map(_ABOUT_SPECULATION.search, (*file.added.values(), *file.removed)))
+    shared = is_shell(file.path) and file.path.startswith(("runners/", "benchmarks/multi_node/"))
+    return shared and any(map(_ABOUT_SPECULATION.search, (*file.added.values(), *file.removed)))

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from posixpath import basename
 
-from sweepgate.configs.config import Arm
+from sweepgate.configs.config import Arm, Config
 from sweepgate.configs.schema import AGENTIC
 from sweepgate.execution.convention import conventional_scripts
 from sweepgate.execution.jobs import launchers
-from sweepgate.execution.path import ExecutionPath, arm_path
+from sweepgate.execution.path import ExecutionPath
 from sweepgate.execution.recipes import find_recipes
 from sweepgate.findings import Finding, Location, human
 from sweepgate.matrix.expand import arm_rows
@@ -23,6 +23,7 @@ from sweepgate.settings.execution import ExecutionSettings
 from sweepgate.settings.golden import GoldenSettings
 
 _RECIPE_SETTINGS = RECIPE_SETTING, EVAL_RECIPE_SETTING = "CONFIG_FILE", "EVAL_CONFIG_FILE"
+DRAFT_SETTING = "DECODE_MTP_SIZE"
 _AGENTIC_PATH = re.compile(r"agentic/|agentx")
 
 
@@ -64,7 +65,7 @@ class Subject:
     @property
     def draft_setting(self) -> str:
         """The draft length that a multi-node arm without a recipe hands to its scripts."""
-        return self.settings.get("DECODE_MTP_SIZE", "")
+        return self.settings.get(DRAFT_SETTING, "")
 
     @property
     def declares_speculation(self) -> bool:
@@ -99,14 +100,16 @@ class Subject:
         """The benchmark script and, on several nodes, the helpers that start its servers and its client."""
         if not self.arm or self.uses_recipe:
             return [] if self.uses_recipe else [self.file]
-        if self.multinode:
+        if self.multinode and (self.declares_speculation or self.agentic):
             return [path for path in self._path.scripts if path.startswith("benchmarks/multi_node/")]
         row = arm_rows(self.revision, self.arm)[0]
-        return conventional_scripts(self.revision, row, row["runner"])[:1] or self._path.entry_scripts
+        usual = conventional_scripts(self.revision, row, row["runner"])[:1]
+        return usual if usual or self.multinode else self._path.entry_scripts
 
     def runs(self, path: str) -> bool:
-        named = (chosen for setting in _RECIPE_SETTINGS for chosen, _ in self._selection(setting))
-        return path in named or path in self.scripts
+        if is_recipe(path):
+            return any(path == found for setting in _RECIPE_SETTINGS for found, _ in self._selection(setting))
+        return path in (self.launchers if path.startswith("runners/") else self.scripts)
 
     def unreadable_recipe(self, rule: str, wanted: str) -> Iterator[Finding]:
         if self.arm and self.uses_recipe and not self.recipes:
@@ -117,11 +120,11 @@ class Subject:
                 fix=f"Look it up in the recipe that {RECIPE_SETTING} names, or commit the recipe here.",
             )
 
-    @cached_property
+    @property
     def _path(self) -> ExecutionPath:
         """Evaluating the launchers is slow, so it is left for when the usual names lead nowhere."""
         assert self.arm
-        return arm_path(self.revision, self.arm)
+        return _shared_path(self.revision, self.arm.config, _script_choice(self.arm))
 
     def _recipes(self, setting: str) -> list[Recipe]:
         documents = ((recipe_document(self.revision, path), part) for path, part in self._selection(setting))
@@ -134,5 +137,15 @@ class Subject:
             self.revision, load_settings(self.revision)[ExecutionSettings], setting, value, ()
         )
         if not found[0].path and basename(found[0].name) in self.revision.once(files_by_name):
-            found = [recipe for recipe in self._path.recipes if recipe.setting == setting]
+            found = [recipe for recipe in self._path.recipes if recipe._replace(path=None) == found[0]]
         return [(recipe.path, recipe.selector) for recipe in found if recipe.path]
+
+
+def _script_choice(arm: Arm) -> tuple[str, object]:
+    return arm.scenario, arm.data.get("spec-decoding")
+
+
+@lru_cache(maxsize=64)
+def _shared_path(revision: Revision, config: Config, choice: tuple[str, object]) -> ExecutionPath:
+    arms = (arm for arm in config.arms if _script_choice(arm) == choice)
+    return ExecutionPath(revision, [[row for arm in arms for row in arm_rows(revision, arm)]])

@@ -1,6 +1,7 @@
 """Check 12: an append-only change leaves every published point as it was."""
 
 from collections.abc import Iterator
+from posixpath import basename
 
 from sweepgate.changelog.diff import added_entries
 from sweepgate.changelog.schema import entry_faults
@@ -10,6 +11,7 @@ from sweepgate.plan.append_only import append_only_findings, is_append_only
 from sweepgate.plan.model import PlanFlags
 from sweepgate.readers.repository_name import CHANGELOG_PATH
 from sweepgate.review.checks import Evidence, Passed
+from sweepgate.review.entries import keys_mentioning
 from sweepgate.review.files import can_run, is_recipe
 from sweepgate.review.recipe import Recipe
 from sweepgate.review.scope import Scope
@@ -41,9 +43,8 @@ def check_files(scope: Scope) -> Iterator[Evidence]:
 
 def _edited_recipes(scope: Scope, edited: set[str]) -> Iterator[Evidence]:
     before, head = scope.change.before, scope.change.head
-    names = [path.rpartition("/")[2] for path in edited]
-    catalog = load_configs(before)
-    for config in (catalog[key] for key in catalog.keys if any(n in catalog[key].block.text for n in names)):
+    keys = {key for path in edited for key in keys_mentioning(before, basename(path))}
+    for config in (load_configs(before)[key] for key in sorted(keys)):
         for arm in config.arms:
             old, new = Subject(before, arm).recipes, Subject(head, arm).recipes
             if old and old[0].path in edited and list(map(_data, old)) != list(map(_data, new)):

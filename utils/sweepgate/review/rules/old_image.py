@@ -5,14 +5,14 @@ from posixpath import basename
 
 from sweepgate.configs.catalog import load_configs
 from sweepgate.configs.config import Config
-from sweepgate.execution.path import execution_path
 from sweepgate.findings import Location, error, note
 from sweepgate.readers.revision import Revision
 from sweepgate.review.checks import Evidence, Passed
-from sweepgate.review.entries import field
+from sweepgate.review.entries import field, keys_mentioning
 from sweepgate.review.files import is_recipe
 from sweepgate.review.images import Image
 from sweepgate.review.scope import Scope
+from sweepgate.review.subject import Subject
 
 
 def check(scope: Scope) -> Iterator[Evidence]:
@@ -48,6 +48,5 @@ def _unselected_mentions(revision: Revision, image: Image) -> Iterator[Location]
 
 
 def _is_selected(revision: Revision, path: str) -> bool:
-    catalog = load_configs(revision)
-    naming_it = (key for key in catalog.keys if basename(path) in catalog[key].block.text)
-    return any(path in execution_path(revision, key).files for key in naming_it)
+    configs = (load_configs(revision)[key] for key in keys_mentioning(revision, basename(path)))
+    return any(Subject(revision, arm).runs(path) for config in configs for arm in config.arms)
