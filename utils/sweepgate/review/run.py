@@ -10,6 +10,7 @@ from sweepgate.readers.checkout import Checkout
 from sweepgate.readers.git_revisions import Commit
 from sweepgate.readers.revision import Revision
 from sweepgate.review.checks import Evidence, Passed, Review
+from sweepgate.review.models import MODELS_PATH
 from sweepgate.review.registry import RULES, Rule
 from sweepgate.review.rules import file_formats, script_style
 from sweepgate.review.scope import Request, Scope
@@ -43,6 +44,8 @@ def validation_findings(
     scope = Scope(change, Request(pr, title, trunk=trunk))
     findings = _remarks(scope)
     for rule in RULES:
+        if rule.id == "deprecated" and not scope.policy.exists(MODELS_PATH):
+            continue  # a repository without that policy need not hear of it on every change
         for found in rule.check(_evidence(rule, scope, forgiving=not rule.excusable)).findings:
             if found.rule == rule.id:  # others are of unreadable files, which have rules of their own
                 lenient = found.severity is error and (rule.excusable or rule.nit)

@@ -13,9 +13,9 @@ from sweepgate.review.files import code_text, lenient_text
 from sweepgate.review.servers import Server, recipe_servers, script_servers
 from sweepgate.review.speculation import MENTION, Speculation, speculation_of
 from sweepgate.review.subject import Subject
-from sweepgate.shell.run import Evaluator
+from sweepgate.shell.run import run_script
 from sweepgate.shell.trace import Call
-from sweepgate.shell.values import UNKNOWN, UNSET, Value, one
+from sweepgate.shell.values import HOLE, UNSET
 
 _THROUGHPUT = {"EVAL_ONLY": "false", "RUN_EVAL": "false"}
 _SAME_FOR_ALL_ROWS = ("MODEL", "MODEL_NAME", "MODEL_PREFIX", "FRAMEWORK", "SPEC_DECODING", *_THROUGHPUT)
@@ -50,7 +50,7 @@ def speculative_runs(subject: Subject) -> list[Run]:
 
 
 def runs_per_row(subject: Subject, path: str, **known: str) -> list[Run]:
-    extra = {(name, one(value)) for name, value in known.items()}
+    extra = frozenset(known.items())
     return [_run(subject.revision, path, env | extra) for env in _environments(subject, path, per_row=True)]
 
 
@@ -59,15 +59,15 @@ def speculates(subject: Subject) -> bool:
     return subject.declares_speculation or any(run.speculations for run in speculative_runs(subject))
 
 
-def _environments(subject: Subject, path: str, *, per_row: bool) -> list[frozenset[tuple[str, Value]]]:
+def _environments(subject: Subject, path: str, *, per_row: bool) -> list[frozenset[tuple[str, str]]]:
     """Only the variables that the script names, so that jobs which it cannot tell apart share one run."""
     code = code_text(subject.revision, path)
     named = set(_NAME.findall(code))
     launchers = "\n".join(lenient_text(subject.revision, launcher) for launcher in subject.launchers)
-    defaulted = {name: one(UNSET) for name in _WITH_DEFAULT.findall(code) if f"{name}=" not in launchers}
+    defaulted = {name: UNSET for name in _WITH_DEFAULT.findall(code) if f"{name}=" not in launchers}
     environments = []
     for job in _jobs(subject):
-        given = {n: one(v) if per_row or n in _SAME_FOR_ALL_ROWS else UNKNOWN for n, v in job.items()}
+        given = {n: v if per_row or n in _SAME_FOR_ALL_ROWS else HOLE for n, v in job.items()}
         unset = defaulted if subject.arm and not subject.multinode else {}
         environments.append(frozenset(item for item in (unset | given).items() if item[0] in named))
     return list(dict.fromkeys(environments))
@@ -86,7 +86,6 @@ def _jobs(subject: Subject) -> Iterable[Mapping[str, str]]:
 
 
 @lru_cache(maxsize=256)
-def _run(revision: Revision, path: str, environment: frozenset[tuple[str, Value]]) -> Run:
-    evaluator = Evaluator(revision, follow=False)
-    evaluator.run_file(path, dict(environment))
-    return Run(script_servers(evaluator.trace.calls), evaluator.trace.calls)
+def _run(revision: Revision, path: str, environment: frozenset[tuple[str, str]]) -> Run:
+    calls = run_script(revision, path, dict(environment), follow=False).calls
+    return Run(script_servers(calls), calls)
