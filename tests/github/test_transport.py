@@ -68,9 +68,7 @@ def test_a_silent_server_times_out(github, number, monkeypatch):
 
 def test_safe_writes_are_repeated(github, number):
     github.faults.lose_reply("add_labels")
-    github.faults.lose_reply("remove_label")
-    github.client().add_labels(number, "keep", "a/b c")
-    github.client().remove_label(number, "a/b c")
+    github.client().add_labels(number, "keep")
     assert github.pull(number).labels == ["keep"]
 
 

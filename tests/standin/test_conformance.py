@@ -29,9 +29,6 @@ OPERATIONS = {
     "list_reviews": "pulls/list-reviews",
     "list_inline_comments": "pulls/list-review-comments",
     "add_labels": "issues/add-labels",
-    "remove_label": "issues/remove-label",
-    "list_timeline": "issues/list-events-for-timeline",
-    "list_force_pushes": "repos/list-activities",
     "get_permission": "repos/get-collaborator-permission-level",
     "get_membership": "teams/get-membership-for-user-in-org",
     "list_runs": "actions/list-workflow-runs",
@@ -79,7 +76,6 @@ def use_everything(github):
     pull = client.create_pull(head="topic", base="main", title="Title", body="Body")
     number = pull.number
     client.add_labels(number, "one", "two")
-    client.remove_label(number, "one")
     client.keep_comment(number, "<!-- m -->", "first")
     client.keep_comment(number, "<!-- m -->", "second")
     github.comment(number, "gone", by=None).hidden = True
@@ -93,12 +89,12 @@ def use_everything(github):
             client.run(run.id, attempt), client.jobs(run.id, attempt)
         [artifact] = client.artifacts(run.id)
     client.runs(SWEEP), client.check_runs(head), client.statuses(head), client.is_ancestor(github.main, head)
-    client.pull_commits(pull), client.pull_files(pull), client.force_pushes("topic")
+    client.pull_commits(pull), client.pull_files(pull)
     client.team_membership("acme", "core", WRITER), client.permission(STRANGER)
     for sha in ("0" * 40, head, head):
         with suppress(Rejected):
             client.squash_merge(number, head_sha=sha, title="Title", message="")
-    for read in (client.pull, client.comments, client.reviews, client.review_comments, client.timeline):
+    for read in (client.pull, client.comments, client.reviews, client.review_comments):
         read(number)
     client.pulls_from("topic"), client.pulls_with_commit(github.main)
     with suppress(Rejected):

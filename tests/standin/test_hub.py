@@ -36,8 +36,6 @@ def test_an_orphan_is_fetchable_by_sha_until_it_is_purged(repo, github, tmp_path
     client = github.client()
 
     assert orphan not in client.pull_commits(client.pull(pull.number))
-    assert [push.before for push in client.force_pushes(pull.branch)] == [orphan]
-    assert [step.event for step in client.timeline(pull.number)] == ["head_ref_force_pushed"]
     repo.git("fetch", "origin", orphan)
 
     github.remote.purge()

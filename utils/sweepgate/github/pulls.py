@@ -1,11 +1,10 @@
 """Pull requests: their commits, files, labels and merging."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 
 from sweepgate.github.endpoints import Endpoints, segment
 from sweepgate.github.errors import NotFound
-from sweepgate.github.records import ChangedFile, ForcePush, Listing, Pull, Record, TimelineEvent
+from sweepgate.github.records import ChangedFile, Listing, Pull, Record
 
 _MOST_COMMITS = 250
 _MOST_FILES = 3000
@@ -55,15 +54,6 @@ class Pulls(Endpoints):
         found = self._items(ChangedFile, f"pulls/{pull.number}/files", f"the files of PR {pull.number}")
         return Listing(found, pull.changed_files, _MOST_FILES)
 
-    def timeline(self, number: int) -> list[TimelineEvent]:
-        return list(self._items(TimelineEvent, f"issues/{number}/timeline", f"the events of PR {number}"))
-
-    def force_pushes(self, branch: str) -> list[ForcePush]:
-        """The newest first. Unlike the timeline, these name the commit that was dropped."""
-        what, ref = f"the force-pushes to `{branch}`", f"refs/heads/{branch}"
-        found = self._items(ForcePush, "activity", what, ref=ref, activity_type="force_push")
-        return sorted(found, key=lambda push: push.timestamp, reverse=True)
-
     def create_pull(self, *, head: str, base: str, title: str, body: str) -> Pull:
         """After `ReplyLost`, look with `pulls_from`. A duplicate is `Rejected` with 422."""
         fields = {"head": head, "base": base, "title": title, "body": body}
@@ -71,10 +61,6 @@ class Pulls(Endpoints):
 
     def add_labels(self, number: int, *names: str) -> None:
         self._set("POST", f"issues/{number}/labels", f"label PR {number}", {"labels": names})
-
-    def remove_label(self, number: int, name: str) -> None:
-        with suppress(NotFound):
-            self._set("DELETE", f"issues/{number}/labels/{segment(name)}", f"unlabel PR {number}")
 
     def squash_merge(self, number: int, *, head_sha: str, title: str, message: str) -> str:
         """The new commit's SHA. `Rejected`: 409 if the head moved, 405 if blocked or in conflict.

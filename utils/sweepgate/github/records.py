@@ -130,20 +130,6 @@ class Review(Authored, frozen=True):
     submitted_at: Time | None = None
 
 
-class TimelineEvent(Record, frozen=True):
-    event: str = ""
-    created_at: Time | None = None
-    actor: User | None = None
-    label: Label | None = None
-
-
-class ForcePush(Record, frozen=True):
-    before: str
-    after: str
-    timestamp: Time
-    actor: User | None = None
-
-
 class Progress(Record, frozen=True, kw_only=True):
     """Anything that starts and ends: a run, a job, a step or a check."""
 
@@ -196,8 +182,6 @@ class Job(Progress, frozen=True):
     id: int
     name: str
     html_url: str | None = None
-    labels: tuple[str, ...] = ()
-    runner_name: str | None = None
     steps: tuple[Step, ...] = ()
 
 

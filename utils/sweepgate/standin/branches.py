@@ -8,7 +8,7 @@ from threading import Lock
 from typing import NamedTuple
 
 from sweepgate.standin.remote import NO_COMMIT, Files, Remote
-from sweepgate.standin.state import MAIN, WRITER, Event, Happening, PullState, Push, SimulatedClock
+from sweepgate.standin.state import MAIN, WRITER, Event, PullState, Push, SimulatedClock
 
 
 class Request(NamedTuple):
@@ -24,7 +24,7 @@ class Branches:
         self.clock = SimulatedClock()
         self.remote = Remote(folder, source)
         self.pulls: dict[int, PullState] = {}
-        self.pushes: list[Push] = []
+        self.pushes: list[Push] = []  # by anyone
         self.writes: list[Request] = []  # what clients changed, in order: API writes and git pushes
         self.on_event: Callable[[Event], None] = lambda event: None
         self.ids = count(1001)
@@ -106,8 +106,6 @@ class Branches:
             self._events.append(Event("push", "", by, sha, before))
         for pull in self.pulls.values():
             if pull.branch == branch and not pull.closed_at:
-                if not self.remote.is_ancestor(pull.head, sha):
-                    pull.timeline.append(Happening("head_ref_force_pushed", by, now))
                 pull.head, pull.updated_at = sha, now
                 self.remote.set_ref(f"refs/pull/{pull.number}/head", sha)
                 self._events.append(Event("pull_request", "synchronize", by, sha, before, pull))

@@ -6,7 +6,7 @@ from typing import Any
 
 from sweepgate.standin.branches import Branches
 from sweepgate.standin.runs import Runs
-from sweepgate.standin.state import ADMIN, BOT, MAIN, WRITER, Denied, Event, Happening, PullState, Remark
+from sweepgate.standin.state import ADMIN, BOT, MAIN, WRITER, Denied, Event, PullState, Remark
 
 _LONGEST_COMMENT = 65_536
 
@@ -72,11 +72,10 @@ class Hub(Branches):
             self.record_merge(pull.number, merged_as)
         return pull
 
-    def record_merge(self, number: int, sha: str, *, by: str = ADMIN) -> None:
+    def record_merge(self, number: int, sha: str) -> None:
         """Mark a PR as merged, now, by an existing commit."""
         pull = self.close(number)
         pull.merge_commit, pull.base_at_merge = sha, self.remote.ask("rev-parse", f"{sha}^")
-        pull.timeline.append(Happening("merged", by, pull.updated_at))
 
     def close(self, number: int) -> PullState:
         pull = self.pull(number)
@@ -125,7 +124,7 @@ class Hub(Branches):
             message = "\n\n".join(f"* {text}" for _, text in self.remote.commits(base, pull.head))
         text = f"{title or f'{pull.title} (#{number})'}\n\n{message}".strip()
         sha = self.remote.commit(base, {}, text, self.clock.stamp(), tree)
-        self.record_merge(number, sha, by=by)
+        self.record_merge(number, sha)
         return self.set_branch(MAIN, sha, by=by)
 
     def _remark(self, pull: PullState, thread: list[Remark], body: str, by: str | None) -> Remark:
@@ -135,5 +134,4 @@ class Hub(Branches):
 
     def _relabelled(self, pull: PullState, action: str, name: str, by: str) -> None:
         pull.updated_at = self.clock.stamp()
-        pull.timeline.append(Happening(action, by, pull.updated_at, name))
         self.emit(Event("pull_request", action, by, pull.head, pull=pull, label=name))

@@ -4,7 +4,7 @@ from sweepgate.readers.repository_name import pull_url
 from sweepgate.standin import shapes
 from sweepgate.standin.hub import Hub
 from sweepgate.standin.shapes import FILLER_URL, Json, hrefs, links, node, same, time, user
-from sweepgate.standin.state import MAIN, Happening, PullState, Push, Remark
+from sweepgate.standin.state import MAIN, PullState, Remark
 
 _FILE_STATUS = {"A": "added", "D": "removed", "R": "renamed", "M": "modified"}
 
@@ -46,7 +46,7 @@ def full_pull(hub: Hub, pull: PullState) -> Json:
         "mergeable": None if state == "unknown" else state != "dirty",
         "mergeable_state": state,
         "merged": pull.merge_commit is not None,
-        "merged_by": next((user(step.actor) for step in pull.timeline if step.event == "merged"), None),
+        "merged_by": None,
         "maintainer_can_modify": False,
     }
 
@@ -107,25 +107,6 @@ def review(hub: Hub, pull: PullState, remark: Remark) -> Json:
     del reply["url"]
     submitted = {} if remark.state == "PENDING" else {"submitted_at": time(remark.created_at)}
     return reply | submitted | {"state": remark.state, "commit_id": remark.commit}
-
-
-def happening(step: Happening) -> Json:
-    return {
-        **node(int(step.at.timestamp())),
-        **same(None, "commit_id commit_url performed_via_github_app"),
-        **({"label": {"name": step.label, "color": "ededed"}} if step.label else {}),
-        "event": step.event,
-        "actor": user(step.actor),
-        "created_at": time(step.at),
-    }
-
-
-def activity(push: Push, kind: str) -> Json:
-    number = int(push.at.timestamp())
-    commits = {"before": push.before, "after": push.after, "ref": f"refs/heads/{push.branch}"}
-    return {"id": number, "node_id": f"N{number}", "activity_type": kind, "actor": None, **commits} | {
-        "timestamp": time(push.at)
-    }
 
 
 def _mergeable_state(hub: Hub, pull: PullState) -> str:

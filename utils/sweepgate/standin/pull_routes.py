@@ -131,29 +131,6 @@ def add_labels(call: Call, number: int) -> list[Json]:
     return [shapes.label(name) for name in call.hub.pull(number).labels]
 
 
-@route("DELETE", "issues/#/labels/*")
-def remove_label(call: Call, number: int, name: str) -> list[Json]:
-    call.hub.unlabel(number, name, by=call.login)
-    return [shapes.label(name) for name in call.hub.pull(number).labels]
-
-
-@route("GET", "issues/#/timeline")
-def list_timeline(call: Call, number: int) -> Paged:
-    return Paged(call.hub.pull(number).timeline, replies.happening)
-
-
-@route("GET", "activity")
-def list_force_pushes(call: Call) -> Paged:
-    forced = [
-        push
-        for push in reversed(call.hub.pushes)
-        if call.query.get("ref") in (None, push.branch, f"refs/heads/{push.branch}")
-        and push.before
-        and not call.hub.remote.is_ancestor(push.before, push.after)
-    ]
-    return Paged(forced, partial(replies.activity, kind="force_push"))
-
-
 @route("GET", "collaborators/*/permission")
 def get_permission(call: Call, login: str) -> Json:
     roles = {name.casefold(): role for name, role in call.hub.roles.items()}

@@ -40,7 +40,7 @@ def job(state: RunState, one: JobState, now: datetime) -> Json:
         "run_id": state.id,
         "run_attempt": one.attempt,
         "head_branch": state.branch,
-        "labels": list(one.labels),
+        "labels": [],
         "created_at": time(state.created_at),
     }
 

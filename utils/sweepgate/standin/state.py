@@ -56,15 +56,6 @@ class Remark:
     hidden: bool = False
 
 
-class Happening(NamedTuple):
-    """An entry of a PR's timeline."""
-
-    event: str
-    actor: str
-    at: datetime
-    label: str | None = None
-
-
 @dataclass
 class PullState:
     number: int
@@ -81,7 +72,6 @@ class PullState:
     comments: list[Remark] = field(default_factory=list)
     inline_comments: list[Remark] = field(default_factory=list)
     reviews: list[Remark] = field(default_factory=list)
-    timeline: list[Happening] = field(default_factory=list)
     closed_at: datetime | None = None
     merge_commit: str | None = None
     base_at_merge: str | None = None
@@ -102,7 +92,6 @@ class JobState:
     conclusion: str
     attempt: int = 1
     log: str = ""
-    labels: tuple[str, ...] = ("ubuntu-latest",)
 
 
 @dataclass
