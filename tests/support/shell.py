@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import shutil
 import subprocess
 
 from sweepgate.readers.revision import FILE, Entry, Revision
@@ -35,8 +36,8 @@ def run_bash(text, environment):
     """The arguments of each call of `mark` under real bash. Only for scripts from `RandomScript`."""
     prelude = 'exec 3>&1 >/dev/null; mark() { printf "%s\\037" "$@" >&3; printf "\\036" >&3; }\n'
     done = subprocess.run(
-        ["bash", "--norc", "-c", prelude + text],
-        env={"PATH": "/usr/bin:/bin", **environment},
+        [shutil.which("bash"), "--norc", "-c", prelude + text],
+        env={"PATH": "/nonexistent", "FUNCNEST": "3", **environment},
         cwd="/",
         stdin=subprocess.DEVNULL,
         capture_output=True,
@@ -64,7 +65,9 @@ class RandomScript:
     VALUES = ("a", "b", "ab", "a_b", "a/b.c", "1", "2", "10", "''", "'a b'")
     NAMES = ("x", "y", "z")
 
-    def __init__(self, random):
+    def __init__(self, random, can_be_edited=False):
+        """A script that is to be edited gets no `while` loop, which an edit could make endless."""
+        self._kinds = 7 if can_be_edited else 8
         self._pick, self._random = random.choice, random
         self._marks = self._loops = 0
         self._functions = []
@@ -82,7 +85,7 @@ class RandomScript:
         operator = self._pick(["", "", f":-{value}", f"-{value}", f":+{value}", "%%_*", "#*_", "##*/", "%b"])
         forms = [f"${{{name}{self._pick([operator, operator, '/a/b', '//b/', ':1', '^^'])}}}", "${list[1]}"]
         forms += [f"$(echo {value})", f"$(printf '%s-' \"${name}\")", "$((n + 1))", "$#", "${#list[@]}"]
-        forms += [f'$([[ ${name} == a* ]] && echo 1 || echo 2)', "${list[*]}", forms[0], forms[0]]
+        forms += [f"$([[ ${name} == a* ]] && echo 1 || echo 2)", "${list[*]}", forms[0], forms[0]]
         form = self._pick(forms)
         return self._pick([self._pick(self.VALUES), f'"{form}"', f'"{form}"', form, f'{value}"{form}"'])
 
@@ -97,7 +100,9 @@ class RandomScript:
 
     def _mark(self):
         self._marks += 1
-        return f"mark {self._marks} " + self._pick([self._word(), self._word(), '"$@"', '"${list[@]}"', '"$x" "$y"'])
+        return f"mark {self._marks} " + self._pick(
+            [self._word(), self._word(), '"$@"', '"${list[@]}"', '"$x" "$y"']
+        )
 
     def _block(self, depth, leave):
         return "\n".join(self._statement(depth - 1, leave) for _ in range(self._random.randint(1, 3)))
@@ -106,12 +111,27 @@ class RandomScript:
         if depth > 0 and self._random.random() < 0.5:
             return self._compound(depth, leave)
         name, word = self._pick(self.NAMES), self._word()
-        forms = [f"{name}={word}", f"{name}={word}", f"{name}+={word}", f"export {name}={word}", f"unset {name}"]
-        forms += [f"list=({word} b)", f"list+=({word})", "n=1", "((n++))", f"set -- {word} a", f"eval '{name}=b'"]
+        forms = [
+            f"{name}={word}",
+            f"{name}={word}",
+            f"{name}+={word}",
+            f"export {name}={word}",
+            f"unset {name}",
+        ]
+        forms += [
+            f"list=({word} b)",
+            f"list+=({word})",
+            "n=1",
+            "((n++))",
+            f"set -- {word} a",
+            f"eval '{name}=b'",
+        ]
         forms += [f"read -r {name} <<< {word}", f': "${{{name}:=a}}"', f"{self._condition()} && {leave} 0"]
-        forms += [f"{self._condition()} && {name}=a || {self._mark()}", f"echo | true | true", "# a comment"]
+        forms += [f"{self._condition()} && {name}=a || {self._mark()}", "echo | true | true", "# a comment"]
         forms += [f"{self._pick(['', 'y=2 '])}{function} {word}" for function in self._functions]
-        chosen = self._pick([self._mark(), self._mark(), self._pick(forms), self._pick(forms), self._pick(forms)])
+        chosen = self._pick(
+            [self._mark(), self._mark(), self._pick(forms), self._pick(forms), self._pick(forms)]
+        )
         return chosen + "\n:" * chosen.startswith("#")
 
     def _compound(self, depth, leave):
@@ -119,15 +139,15 @@ class RandomScript:
             return self._block(depth, leave)
 
         self._loops += 1
-        counter, jump = f"i{self._loops}", f"{self._condition()} && {self._pick(['break', 'continue'])}"
+        i, jump = f"i{self._loops}", f"{self._condition()} && {self._pick(['break', 'continue'])}"
         ending = self._pick([";;", ";;", ";&", ";;&"])
         return self._pick([
             lambda: f"if {self._condition()}; then\n{block()}\nfi",
             lambda: f"if {self._condition()}; then\n{block()}\nelse\n{block()}\nfi",
             lambda: f"if {self._condition()}; then\n{block()}\nelif {self._condition()}; then\n{block()}\nfi",
-            lambda: f"case {self._word()} in\na|1)\n{block()}\n{ending}\n*b)\n{block()}\n;;\n*)\n{block()}\n;;\nesac",
-            lambda: f"for z in {self._word()} b; do\n{block()}\n{jump}\n{block()}\ndone",
-            lambda: f"{counter}=0\nwhile [[ ${counter} -lt 2 ]]; do\n{counter}=$(({counter} + 1))\n{jump}\n{block()}\ndone",
+            lambda: f"case {self._word()} in\na|1)\n{block()}\n{ending}\n*b)\n{block()}\n;;\nesac",
             lambda: f"(\n{block('exit')}\n)",
             lambda: f"{{\n{block()}\n}}",
-        ])()  # fmt: skip
+            lambda: f"for z in {self._word()} b; do\n{block()}\n{jump}\n{block()}\ndone",
+            lambda: f"{i}=0\nwhile [[ ${i} -lt 2 ]]; do\n{i}=$(({i} + 1))\n{jump}\n{block()}\ndone",
+        ][: self._kinds])()  # fmt: skip

@@ -36,6 +36,8 @@ class History(NamedTuple):
             versions = [revision.read(path) or b"" for revision in self[1:]]
         except SweepgateError:
             return [hunk._replace(origin=Origin.PR) for hunk in hunks]
+        if len(set(versions)) == len(versions) and all(data.count(b"\n") <= 1 for data in versions):
+            return hunks  # both rewrote the file's only line, so nothing shows whose the result is
         mode = self.origin(lambda revision: (entry := revision.entries.get(path)) and entry.mode)
         is_mains = (lambda _: True) if self._merges_cleanly(*versions) else _made_by_main(*versions)
         return [

@@ -11,7 +11,6 @@ from sweepgate.readers.revision import Revision
 from sweepgate.settings.execution import ExecutionSettings
 from sweepgate.shell.files import SCRIPT_SUFFIXES
 
-
 _FRAMEWORK = re.compile(r"framework: ([\w-]+)")
 
 

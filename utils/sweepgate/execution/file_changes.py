@@ -28,8 +28,8 @@ def judge_file(path: str, before: ExecutionPath, after: ExecutionPath) -> list[H
             [Hunk(Kind.UNREACHABLE, "only code that cannot run for the config names it")] if named else None
         )
     if SUBMODULE in (old and old.mode, new and new.mode):
-        commits = [(f"commit {entry.object_id}",) if entry else () for entry in (old, new)]
-        return [Hunk(Kind.HUMAN, "the submodule moved", None, *commits)]
+        removed, added = ((f"commit {entry.object_id}",) if entry else () for entry in (old, new))
+        return [Hunk(Kind.HUMAN, "the submodule moved", None, removed, added)]
     try:
         contents = [side.revision.read(path) for side in sides]
     except SweepgateError as fault:

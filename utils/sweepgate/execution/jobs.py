@@ -25,15 +25,17 @@ _OPEN: Environment = {
 class Launcher(NamedTuple):
     path: str
     node: str  # the part of the machine's name that all its nodes share
-    guessed: bool = False  # the label is not in the runners file, and is taken for a node's name
+    guessed: bool = False  # the label is not in the runners file, and is taken for the start of a node's name
 
 
 def launchers(revision: Revision, label: str) -> list[Launcher]:
     nodes = load_configs(revision).runners.nodes(label)
     names = {node.partition("_")[0] + f"_{HOLE}" * ("_" in node) for node in nodes}
     if not nodes:
-        guess = label.removeprefix("cluster:")
-        return [Launcher(launcher_path(guess), guess if "_" in guess else f"{guess}_{HOLE}", guessed=True)]
+        exact = launcher_path(label.removeprefix("cluster:"))
+        longer = [path for path in revision.entries if path.startswith(exact.removesuffix(".sh") + "-")]
+        paths = longer if longer and not revision.exists(exact) else [exact]
+        return [Launcher(path, f"{path.partition('_')[2][:-3]}_{HOLE}", guessed=True) for path in paths]
     return [Launcher(launcher_path(name), name) for name in sorted(names)]
 
 

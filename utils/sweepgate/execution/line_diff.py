@@ -1,7 +1,6 @@
 """The runs of lines in which two texts differ."""
 
 from difflib import SequenceMatcher
-from os.path import commonprefix
 from typing import NamedTuple
 
 from sweepgate.execution.verdicts import Hunk, Kind
@@ -36,9 +35,14 @@ def _lines(data: bytes | None) -> list[str]:
     return [line + "\n" for line in ended] + [last] * bool(last)
 
 
+def _shared(old: list[str], new: list[str]) -> int:
+    pairs = enumerate(zip(old, new, strict=False))
+    return next((index for index, (a, b) in pairs if a != b), min(len(old), len(new)))
+
+
 def _spans(old: list[str], new: list[str]) -> list[Span]:
-    head = len(commonprefix([old, new]))
-    tail = len(commonprefix([old[head:][::-1], new[head:][::-1]]))
+    head = _shared(old, new)
+    tail = _shared(old[head:][::-1], new[head:][::-1])
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     runs = [(0, len(old), 0, len(new))] if old or new else []
     if 0 < len(old) * len(new) <= _MOST_PAIRS:

@@ -74,8 +74,11 @@ class ExecutionPath:
 
     @cached_property
     def data_files(self) -> set[str]:
-        """Files that count as a whole, or by a rule of their format: all but the scripts that were traced."""
+        """All but the scripts that were traced. Each counts as a whole, or by the rule of its format."""
         named = {*self.trace.named, *self._recipe_files, *(r.path for r in self.recipes if r.path)}
+        for path in self.trace.named:
+            if path.endswith((".yaml", ".yml")):
+                named.update(name for name, ours in named_files(self.revision, self.settings, path) if ours)
         kinds = {"every"}
         for row in self.rows:
             kinds |= {

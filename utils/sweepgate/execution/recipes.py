@@ -10,7 +10,7 @@ from sweepgate.settings.execution import ExecutionSettings
 from sweepgate.shell.files import SCRIPT_SUFFIXES, Files
 from sweepgate.shell.values import ROOT
 
-_FILE_NAME = re.compile(r"(?<![\w./-])[\w./-]+\.(?:sh|bash|py|jinja2?|json|patch|txt|ya?ml)\b")
+_FILE_NAME = re.compile(r"(?<![\w./-])[\w./-]+\.(?:sh|bash|py|jinja2?|jsonl?|csv|patch|txt|ya?ml)\b")
 
 
 class Recipe(NamedTuple):
@@ -42,16 +42,20 @@ def find_recipes(
 
 
 def named_files(revision: Revision, settings: ExecutionSettings, recipe: str) -> Iterator[tuple[str, bool]]:
-    """Each file that a recipe names, and whether the repository holds it."""
+    """Each file that a recipe or other YAML file names, and whether the repository holds it."""
     text = (revision.read(recipe) or b"").decode(errors="replace")
     files = revision.once(Files)
     for line in text.split("\n"):
         for name in _FILE_NAME.findall(f" {line}".partition(" #")[0]):
-            paths = files.find(name, ROOT) or [
-                path
-                for path in files.called(posixpath.basename(name))
-                if path.startswith(tuple(settings.recipe_folders))
-            ]
+            paths = (
+                files.find(name, f"{ROOT}/{posixpath.dirname(recipe)}")
+                or files.find(name, ROOT)
+                or [
+                    path
+                    for path in files.called(posixpath.basename(name))
+                    if path.startswith(tuple(settings.recipe_folders))
+                ]
+            )
             yield from ((path, True) for path in paths)
             if not paths and name.endswith(SCRIPT_SUFFIXES):
                 yield name, False

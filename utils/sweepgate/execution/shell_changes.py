@@ -142,7 +142,7 @@ class ShellChange:
         ]
 
     def _by_region(self, side: int, found: Iterable[Token]) -> list[list[Token]]:
-        """The tokens before the first hunk, in it, after it, and so on. A long token goes to each it touches."""
+        """The tokens before the first hunk, in it, after it, and so on. A long one may be in several."""
         spans = [span[side] for span in self.diff.spans]
         ends = [span.stop for span in spans]
         regions: list[list[Token]] = [[] for _ in range(2 * len(spans) + 1)]

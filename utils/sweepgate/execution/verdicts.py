@@ -10,7 +10,7 @@ from sweepgate.shell.trace import Doubt
 
 class Verdict(StrEnum):
     SAME = "same"
-    DRIFT = "drift"  # a person must judge, but the PR itself changed nothing that runs
+    DRIFT = "drift"  # a person must judge, but nothing that runs is known to be changed by the PR
     CHANGED = "changed"
 
 
@@ -86,7 +86,7 @@ class Comparison:
 
     @property
     def verdict(self) -> Verdict:
-        if any(hunk.origin is not Origin.MAIN for _, hunk in self.for_a_person):
+        if any(hunk.origin is Origin.PR for _, hunk in self.for_a_person):
             return Verdict.CHANGED
         return Verdict.DRIFT if self.for_a_person or self.unresolved else Verdict.SAME
 
@@ -112,8 +112,9 @@ class Comparison:
 
 def _finding(path: str, hunk: Hunk) -> Finding:
     at = Location(path, hunk.line)
-    if hunk.origin is Origin.MAIN:
+    if hunk.origin is not Origin.PR:
+        who = "Main" if hunk.origin else "Main or the PR"
         fix = "Read the change, and decide whether the results still hold."
-        return human("execution-drift", f"Main changed this after the sweep: {hunk.reason}.", at, fix=fix)
+        return human("execution-drift", f"{who} changed this after the sweep: {hunk.reason}.", at, fix=fix)
     fix = "Sweep the final commit, or name a run that did."
     return error("execution-changed", f"The PR changed this after the sweep: {hunk.reason}.", at, fix=fix)

@@ -45,7 +45,7 @@ def yaml_hunks(path: str, old: bytes, new: bytes, paths: list[ExecutionPath]) ->
 
 
 def _values(document: Document, data: Any, keys: KeyPath = ()) -> Iterator[tuple[tuple[str, ...], str]]:
-    """Every scalar in order. Where readers of YAML disagree about one, or it has a tag, its spelling counts."""
+    """Every scalar in order. Its spelling counts too if it has a tag, or if readers of YAML differ on it."""
     if isinstance(data, dict | list) and data:
         for key, value in data.items() if isinstance(data, dict) else enumerate(data):
             yield from _values(document, value, (*keys, key))

@@ -38,9 +38,9 @@ def run_command(shell: Shell, node: syntax.Command, state: State) -> int:
 
 def run_redirected(shell: Shell, node: syntax.Redirected, state: State) -> int:
     call = _redirect(shell, node.redirects, Call(shell.script.at(node.start), (), {}), state)
-    run = partial(shell.run, node.body)
-    # If a file cannot be opened, the body is skipped.
-    routes = [run, lambda _: EITHER] if any(r.operator == "<" for r in node.redirects) else [run]
+    routes: list[Callable[[State], int]] = [partial(shell.run, node.body)]
+    if any(redirect.operator == "<" for redirect in node.redirects):
+        routes.append(lambda _: EITHER)  # if the file cannot be opened, the body is skipped
     return _with_output(shell, node.redirects, call, state, lambda state: shell.choose(state, routes))
 
 

@@ -56,7 +56,8 @@ def _if(shell: Shell, node: syntax.If, state: State) -> int:
 
 def _case(shell: Shell, node: syntax.Case, state: State) -> int:
     subject = expand(shell, node.subject, state)
-    status, ends, undecided = NEVER, [], shell.undecided
+    status, undecided = NEVER, shell.undecided
+    ends: list[State] = []
     testing: list[State] = [state.copy()]  # states that have yet to match
     falling: list[State] = []
     for item in node.items:

@@ -10,7 +10,7 @@ from sweepgate.shell.state import Definition
 from sweepgate.shell.syntax import Function, Node
 
 _WORD = re.compile(r"\w[\w.-]*")
-_COMMENT = re.compile(r"^[ \t]*#.*", re.MULTILINE)
+_COMMENT = re.compile(r"^[ \t]*#.*|[ \t]#[ \t].*", re.MULTILINE)
 _ASSIGNED = re.compile(r"(?<![\w-])([A-Za-z_]\w*)\+?=", re.ASCII)
 
 
@@ -19,7 +19,7 @@ class Reached(Exception):
 
 
 class Focus:
-    """Skips the files that it `enters` not, and library functions that cannot lead to some offsets of a file."""
+    """Skips files for which `enters` is false, and library functions that cannot lead to the offsets."""
 
     def __init__(
         self,
@@ -62,7 +62,7 @@ def leading_to(script: Script, offsets: Sequence[int]) -> set[str] | None:
 
 
 def words(code: str) -> set[str]:
-    """Names and file names, outside lines that are comments."""
+    """Names and file names, outside what look like comments."""
     return set(_WORD.findall(_COMMENT.sub("", code)))
 
 

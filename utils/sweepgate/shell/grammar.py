@@ -47,7 +47,7 @@ def parse_raw(text: str) -> Raw:
 
 
 def _missed_line_ends(text: str, root: Raw) -> Iterator[int]:
-    """After a pipe, or before a line that starts with a backslash, the grammar may run two commands together."""
+    """The grammar may run two commands together after a pipe, or before a line that starts with `\\`."""
     for found in _RISKY.finditer(text):
         node = root.descendant_for_byte_range(found.end(), found.end() + 1)
         while node is not None and node.type not in (

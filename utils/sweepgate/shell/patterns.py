@@ -111,5 +111,7 @@ def _edges_agree(text: str, glob: str) -> bool:
     ours, theirs = ANY_HOLE.split(text), ANY_HOLE.split(literal)
     if len(theirs) == 1 and sum(map(len, ours)) > len(literal):
         return False
+    if len(ours) == 1 and not all(piece in text for piece in theirs):
+        return False
     starts = ours[0].startswith(theirs[0]) or theirs[0].startswith(ours[0])
     return starts and (ours[-1].endswith(theirs[-1]) or theirs[-1].endswith(ours[-1]))

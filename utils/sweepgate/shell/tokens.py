@@ -83,7 +83,8 @@ def _starts_word(text: str, offset: int) -> bool:
 
 
 def _apply(text: str, edits: list[Edit]) -> str:
-    pieces, at = [], 0
+    pieces: list[str] = []
+    at = 0
     for start, end, replacement in edits:
         if at <= start < end:
             pieces += text[at:start], replacement.ljust(end - start)
