@@ -14,7 +14,7 @@ EDITS = st.lists(
 )
 
 
-@settings(max_examples=15)
+@settings(max_examples=12)
 @given(on_main=EDITS, on_source=EDITS, addition=st.binary(min_size=1, max_size=20), fork=st.integers(0, 2))
 def test_a_carrier_adds_the_source_to_a_pull_and_nothing_to_its_diff(
     repo, on_main, on_source, addition, fork

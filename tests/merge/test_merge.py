@@ -45,6 +45,7 @@ def test_merge_authorizes_brings_main_in_and_reuses(repo, github, behind):
     assert local_state(repo)[:3] == before
 
 
+@slow
 def test_a_pull_that_is_ready_is_merged_as_it_is(repo, github):
     pull, _ = swept(github)
     github.set_status(pull.head, "sweepgate/reuse", "failure")  # our own, from before the comment
@@ -72,6 +73,7 @@ SPOILERS = {
 }
 
 
+@slow
 @pytest.mark.parametrize("rule", SPOILERS)
 def test_what_merge_cannot_cure_stops_it_before_any_write(repo, github, rule):
     pull, _ = swept(github, authorized=False)
@@ -91,6 +93,7 @@ def test_admin_never_passes_a_check(repo, github, state, code, rule):
     assert "sign-off" in result.findings("error")[0]["message"]
 
 
+@slow
 def test_branch_policy_needs_a_person_even_with_an_admins_token(repo, github):
     pull, _ = swept(github)
     github.protected, pull.undecided_reads = True, 3
@@ -114,6 +117,7 @@ def test_a_comment_that_does_not_count_is_followed_by_no_push(repo, github, behi
     assert (result.code, github.written()) == (1, ["create_comment"])
 
 
+@slow
 def test_no_checks_at_all_is_not_green(repo, github, behind):
     result = task(repo, "merge", behind[0].number, "--publish")
     assert (result.code, behind[0].merge_commit) == (2, None)

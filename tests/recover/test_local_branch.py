@@ -61,6 +61,7 @@ def test_an_orphaned_source_gets_a_carrier_and_the_users_work_is_left_alone(repo
     assert len(github.requests) <= 12 + len(incident.run.artifacts)
 
 
+@pytest.mark.slow
 def test_running_again_keeps_the_branch_or_moves_it_with_main_but_never_drops_work(repo, github):
     incident = orphaned_merge(github)
     first = task(repo, "recover", incident.number).json["carrier"]
@@ -89,6 +90,7 @@ def test_a_green_ingest_job_and_a_late_comment_prove_nothing(repo, github):
     assert cause_of(repo, pull) == ("not-authorized", "not-authorized")
 
 
+@pytest.mark.slow
 def test_only_the_latest_attempt_of_the_target_is_judged(repo, github):
     pull, run = swept(github)
     target = merge(github, pull)
@@ -103,6 +105,7 @@ def test_a_missing_label_is_another_cause(repo, github):
     assert cause_of(repo, pull) == ("other", "no-label")
 
 
+@pytest.mark.slow
 def test_a_failed_sweep_must_be_named_and_is_partial(repo, github):
     pull, run = swept(github, conclusion="failure")
     github.add_sweep(pull, **GATE_ONLY)
@@ -118,12 +121,14 @@ def test_a_merge_that_github_never_recorded(repo, github):
     assert cause_of(repo, pull) == ("other", "no-push-run")
 
 
+@pytest.mark.slow
 def test_a_hand_over_that_looks_complete_is_a_warning(repo, github):
     pull, _ = swept(github)
     merge(github, pull, REUSED, "success")
     assert task(repo, "recover", pull.number).rules("warning") == ["looks-landed"]
 
 
+@pytest.mark.slow
 def test_the_newest_sweep_is_found_among_older_and_gate_only_runs(repo, github):
     pull, _ = swept(github)
     newest = sweep(github, pull)
@@ -133,6 +138,7 @@ def test_the_newest_sweep_is_found_among_older_and_gate_only_runs(repo, github):
     assert task(repo, "recover", pull.number).json["source"]["run"] == newest.id
 
 
+@pytest.mark.slow
 def test_entries_come_from_the_pull_when_the_merge_garbled_them(repo, github):
     pull, _ = swept(github)
     files = github.image_update(pull.number)
@@ -163,6 +169,7 @@ def test_a_change_of_the_pulls_own_is_refused(repo, github):
     assert (github.written(), repo.git("branch", "--list", "recovery/*")) == ([], "")
 
 
+@pytest.mark.slow
 def test_a_config_that_main_has_changed_since_is_named(repo, github):
     incident = orphaned_merge(github)
     github.push("main", {MASTER_PATH: github.image_update(999)[MASTER_PATH]})
@@ -170,6 +177,7 @@ def test_a_config_that_main_has_changed_since_is_named(repo, github):
     assert result.code == 0 and KEY in result.findings(rule="superseded")[0]["message"]
 
 
+@pytest.mark.slow
 def test_artifacts_that_cannot_be_read_are_reported_and_never_published(repo, github):
     incident = orphaned_merge(github)
     github.faults.fail("download_artifact", times=99)
@@ -183,6 +191,7 @@ def recovered_by_hand(github, incident, description="Update the image"):
     github.push("main", {CHANGELOG_PATH: changelog}, f"[bot] Recover PR #{incident.number} ingest (#500)")
 
 
+@pytest.mark.slow
 def test_a_reverted_recovery_can_be_made_again(repo, github):
     incident, changelog = orphaned_merge(github), github.read(CHANGELOG_PATH)
     recovered_by_hand(github, incident)

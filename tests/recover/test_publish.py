@@ -67,8 +67,8 @@ def validator_at_fault(github, pull, simulation):
     ("mishap", "cause"),
     [
         (force_pushed, "orphaned-source"),
-        (comment_forgotten, "not-authorized"),
-        (validator_at_fault, "artifacts-rejected"),
+        pytest.param(comment_forgotten, "not-authorized", marks=slow),
+        pytest.param(validator_at_fault, "artifacts-rejected", marks=slow),
     ],
 )
 def test_from_a_failed_hand_over_to_rows_and_an_audit(repo, github, mishap, cause):
@@ -97,18 +97,17 @@ def test_from_a_failed_hand_over_to_rows_and_an_audit(repo, github, mishap, caus
     assert "Waiting for" in result.err and len(github.requests) < 120
 
 
-@pytest.mark.parametrize("fault", [pytest.param("fail", marks=slow), pytest.param("lose_reply", marks=slow)])
-@pytest.mark.parametrize("step", range(len(WRITES)))
+FAILED_WRITES = [
+    pytest.param(
+        fault, step, marks=() if (fault, step) == ("lose_reply", 5) else slow, id=f"{fault}-{step}-{write}"
+    )
+    for step, write in enumerate(WRITES)
+    for fault in ("fail", "lose_reply")
+]
+
+
+@pytest.mark.parametrize(("fault", "step"), FAILED_WRITES)
 def test_a_second_run_finishes_after_any_failed_write(repo, github, incident, tmp_path, fault, step):
-    interrupt_and_resume(repo, github, incident, tmp_path, fault, step)
-
-
-@pytest.mark.parametrize(("fault", "step"), [("fail", 4), ("lose_reply", 5)])
-def test_a_second_run_finishes_after_a_sample_of_failed_writes(repo, github, incident, tmp_path, fault, step):
-    interrupt_and_resume(repo, github, incident, tmp_path, fault, step)
-
-
-def interrupt_and_resume(repo, github, incident, tmp_path, fault, step):
     """The write fails, and GitHub is down from then on; another machine finishes."""
     write, skip = WRITES[step], WRITES[:step].count(WRITES[step])
     getattr(github.faults, fault)(write, skip=skip, times=9)
@@ -133,11 +132,13 @@ def test_lost_replies_rate_limits_and_5xx_are_ridden_out(repo, github, incident)
     assert_recovered_once(github, incident)
 
 
+@slow
 def test_no_merge_stops_at_green_and_policy_needs_admin(repo, github, incident):
     github.protected = True
     green = publish(repo, incident, "--no-merge")
     assert (green.code, green.json["merge"], github.written()) == (0, None, WRITES[:5])
     assert repo.git("rev-parse", incident.branch) == github.tip(incident.branch) == green.json["carrier"]
+    assert task(repo, "status", green.json["recovery_pr"]).json["reusable"]
     assert (publish(repo, incident).code, github.written()) == (3, WRITES[:5])
     assert publish(repo, incident, "--admin").code == 0
     assert "bypass right" in assert_recovered_once(github, incident)
@@ -145,9 +146,8 @@ def test_no_merge_stops_at_green_and_policy_needs_admin(repo, github, incident):
     assert task(repo, "recover", incident.number).rules() == ["already-recovered"]
 
 
-@pytest.mark.parametrize(
-    "moment", ["list_check_runs", *(pytest.param(m, marks=slow) for m in ("add_labels", "merge_pull"))]
-)
+@slow
+@pytest.mark.parametrize("moment", ["add_labels", "list_check_runs", "merge_pull"])
 def test_main_moving_adds_commits_and_rewrites_none(repo, github, incident, moment):
     github.faults.before(moment, lambda: append_to_main(github))
     assert publish(repo, incident).code == 0
@@ -218,7 +218,7 @@ def test_a_long_wait_costs_few_requests_and_resumes(repo, github, incident):
     incident.simulation.seconds = 4000
     result = publish(repo, incident, "--timeout", 3600)
     assert result.code == 2 and "again" in result.findings(rule="timed-out")[0]["fix"]
-    assert len(github.requests) < 400
+    assert len(github.requests) < 300
     incident.simulation.seconds = 20
     assert publish(repo, incident).code == 0
 
@@ -255,3 +255,11 @@ def test_an_unreadable_ingest_is_said_and_later_found_by_its_log(repo, github, i
     )
     assert publish(repo, incident).json["ingest_run"] == ingest.id
     assert "Not verified" not in assert_recovered_once(github, incident)
+
+
+@slow
+def test_a_workflow_that_sweeps_despite_the_authorization_stops_the_recovery(repo, github):
+    incident = orphaned_merge(github)
+    github.on_event = lambda event: event.action == "synchronize" and github.add_sweep(event.pull)
+    result = publish(repo, incident, "--admin")
+    assert (result.code, result.rules("error"), github.written()) == (1, ["gpu-jobs-started"], WRITES[:5])

@@ -57,6 +57,7 @@ def test_green_runs_without_artifacts_point_at_the_failed_run_that_has_them(repo
     assert f"{COMMAND} {run.id}" in refusal(repo, pull, "no-artifacts")
 
 
+@pytest.mark.slow
 def test_a_score_under_its_threshold(repo, github):
     refusal(repo, swept(github, score=0.5)[0], "artifacts-rejected")
 
@@ -82,6 +83,7 @@ def test_conflicts(repo, github):
     assert "Do not rebase" in refusal(repo, pull, "conflict")
 
 
+@pytest.mark.slow
 def test_drift_expiry_and_a_placeholder_only_warn(repo, github):
     files = github.image_update(1) | {samples.CHANGELOG_PATH: f"{samples.CHANGELOG}\n{samples.entry(KEY)}"}
     pull, _ = swept(github, files=files)
@@ -93,6 +95,7 @@ def test_drift_expiry_and_a_placeholder_only_warn(repo, github):
     assert [finding["path"] for finding in result.findings("human")] == [SCRIPT]
 
 
+@pytest.mark.slow
 def test_artifacts_that_cannot_be_read_are_not_a_yes(repo, github):
     pull, _ = swept(github)
     github.faults.fail("download_artifact", times=9)
@@ -100,6 +103,7 @@ def test_artifacts_that_cannot_be_read_are_not_a_yes(repo, github):
     assert (result.code, result.json["reusable"], result.json["cause"]) == (2, False, "not-verified")
 
 
+@pytest.mark.slow
 def test_publish_sets_the_commit_status(repo, github):
     pull, _ = swept(github, authorized=False)
     task(repo, "status", pull.number, "--publish")
@@ -137,6 +141,7 @@ def test_attach_brings_an_orphan_back_without_a_gpu_job(repo, github):
     assert commands_on(pull) == [f"{COMMAND} {run.id}"]
 
 
+@pytest.mark.slow
 def test_attaching_an_orphan_from_a_newer_main_reverts_nothing(repo, github):
     old_main, files = github.main, github.image_update(101)
     github.push("main", {"README.md": "Newer"})
@@ -146,6 +151,7 @@ def test_attaching_an_orphan_from_a_newer_main_reverts_nothing(repo, github):
     assert github.read("README.md", github.merge(pull.number)) == "Newer"
 
 
+@pytest.mark.slow
 def test_an_orphan_that_ran_something_else_is_not_attached(repo, github):
     pull, _ = swept(github)
     edit_script(github, pull.branch)

@@ -1,5 +1,7 @@
 """A clone, its `origin` and the same repository on GitHub."""
 
+from msgspec.structs import replace
+
 from sweepgate.carrier.origin import Origin
 from sweepgate.github.client import connect
 from sweepgate.github.records import Pull
@@ -43,3 +45,8 @@ class Workspace:
         role = f"The commit that run {sweep.run.id} swept"
         fix = "If GitHub has purged it, fetch it from a clone that still has it, or sweep again."
         return self.origin.commit(sweep.run.head_sha, role, via=f"refs/pull/{pull.number}/head", fix=fix)
+
+
+def pushed(pull: Pull, head: Commit) -> Pull:
+    """The PR after our push, which GitHub takes a moment to see."""
+    return replace(pull, head=replace(pull.head, sha=head.sha))

@@ -43,7 +43,8 @@ def pending_checks(workspace: Workspace, sha: str, *, gate_only: bool) -> Waitin
 
 
 def require_no_gpu_job(run: Run, jobs: Jobs) -> None:
-    if started := jobs.on_gpus:
+    # A job that has begun no step may still be skipped.
+    if started := [job for job in jobs.on_gpus if job.finished or job.steps]:
         message = f"Run {run.id} started {count(len(started), 'GPU job')} instead of reusing the sweep."
         fix = f"Cancel it, and read the log of `{jobs.names.setup}`: {run.html_url}"
         raise Refused(message, fix=fix, rule="gpu-jobs-started")

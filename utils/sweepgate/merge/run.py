@@ -2,10 +2,8 @@
 
 from contextlib import suppress
 
-from msgspec.structs import replace
-
 from sweepgate.carrier.commits import MERGE_SUBJECT, tree_of, write_commit
-from sweepgate.carrier.workspace import Workspace
+from sweepgate.carrier.workspace import Workspace, pushed
 from sweepgate.errors import Refused
 from sweepgate.findings import errors_in
 from sweepgate.github.records import Pull
@@ -50,7 +48,7 @@ def _merge_open(
             outcome.blocks.append(_preview(workspace, found, sweep, head))
             return None
         _push(workspace, found, sweep, head)
-        pull = replace(pull, head=replace(pull.head, sha=head.sha))
+        pull = pushed(pull, head)
         with suppress(MainMoved):
             return _land(Landing(workspace, pull, head, sweep.run.id, options), found, sweep, outcome)
     raise main_keeps_moving()

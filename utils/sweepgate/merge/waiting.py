@@ -13,6 +13,7 @@ T = TypeVar("T")
 START_SECONDS = 120  # Actions lists a run within seconds of its event, even one that must queue
 RESUME = "Run the same command again: it resumes."
 _REMINDER_SECONDS = 120
+_LONGEST_PAUSE = 60  # a look takes at most four requests, so an hour's wait takes about 250
 
 
 class TimedOut(CannotCheck):
@@ -32,7 +33,7 @@ def wait(look: Callable[[], T | Waiting], timeout: float) -> T:
     """Call `look` until it returns anything but `Waiting`."""
     start = told_at = clock.now()
     state, told = Waiting("an answer"), None
-    for _ in clock.ticks(timeout):
+    for _ in clock.ticks(timeout, longest_pause=_LONGEST_PAUSE):
         found = look()
         if not isinstance(found, Waiting):
             return found

@@ -11,9 +11,10 @@ from sweepgate.reuse.facts import PullSweeps
 from sweepgate.reuse.jobs import Jobs
 from sweepgate.reuse.merges import commit_message, skip_marker
 from sweepgate.reuse.obstacles import describe
+from sweepgate.status.evidence import ARTIFACTS_REJECTED
 from sweepgate.wording import count
 
-ARTIFACTS_REJECTED, OTHER = "artifacts-rejected", "other"
+OTHER = "other"
 NO_PUSH_RUN, RUN_FAILED, LANDED = "no-push-run", "push-run-failed", "looks-landed"
 _KNOWN_CAUSES = (Cause.ORPHANED_SOURCE, Cause.NOT_AUTHORIZED, ARTIFACTS_REJECTED)
 
@@ -32,8 +33,10 @@ class Target:
 
     @property
     def dispatched(self) -> bool:
-        """It asked for an ingest; by itself that proves nothing."""
-        return self.jobs.dispatched if self.jobs.all else bool(self.run and self.run.succeeded)
+        """It asked for an ingest. That proves nothing: it happens even with nothing to ingest."""
+        if triggers := self.jobs.triggers:
+            return any(job.succeeded for job in triggers)
+        return bool(self.run and self.run.succeeded) and not self.jobs.skipped_setup
 
     @property
     def swept(self) -> bool:
@@ -103,12 +106,11 @@ def judge(target: Target, decision: Decision, merge_message: str, rules: Rules) 
             target,
             job,
         )
-    setup = jobs.named(jobs.names.setup)
-    if target.run.skipped or any(job.skipped for job in setup):
+    if target.run.skipped or jobs.skipped_setup:
         return Diagnosis(RUN_FAILED, observed, target, jobs.first_failure)
     obstacle = decision.obstacle(Cause.NOT_AUTHORIZED)
     # Once reuse is authorized, an obstacle fails `setup`. If that passed, the obstacle came later.
-    if obstacle is None and not any(job.succeeded for job in setup):
+    if obstacle is None and not any(job.succeeded for job in jobs.named(jobs.names.setup)):
         obstacle = decision.obstacle(Cause.ORPHANED_SOURCE) or next(iter(decision.obstacles), None)
     if obstacle is None:
         return Diagnosis(RUN_FAILED, observed, target, jobs.first_failure)
@@ -131,8 +133,8 @@ def _observations(target: Target, pull: Pull, merge_message: str, rules: Rules) 
         seen.append(
             f"It started {count(len(on_gpus), 'GPU job')}; {sum(j.succeeded for j in on_gpus)} succeeded."
         )
-    if jobs.all:
-        seen.append("It dispatched an ingest." if jobs.dispatched else "It dispatched no ingest.")
+    if jobs.triggers:
+        seen.append("It dispatched an ingest." if target.dispatched else "It dispatched no ingest.")
     own_marker = rules.skip_sweep_marker if rules.skip_sweep_marker in merge_message else None
     if not target.dispatched and (marker := skip_marker(merge_message) or own_marker):
         seen.append(f"The merge commit's message holds `{marker}`.")

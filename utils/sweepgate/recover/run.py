@@ -3,9 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from msgspec import structs
-
-from sweepgate.carrier.workspace import Workspace
+from sweepgate.carrier.workspace import Workspace, pushed
 from sweepgate.changelog.links import PLACEHOLDER
 from sweepgate.errors import NeedsPerson, Refused
 from sweepgate.execution.verdicts import Verdict
@@ -22,19 +20,10 @@ from sweepgate.recover.scope import merged_entries
 from sweepgate.recover.verify import Verification
 from sweepgate.reuse.merges import commit_message
 from sweepgate.status.display import execution_blocks, keeping
+from sweepgate.status.evidence import ARTIFACTS_REJECTED
 
-_FIELDS = (
-    "cause",
-    "source",
-    "execution",
-    "rows",
-    "branch",
-    "carrier",
-    "recovery_pr",
-    "merge",
-    "push_run",
-    "ingest_run",
-)
+_FIELDS = ("cause", "source", "execution", "rows", "branch", "carrier")
+_PUBLISHED_FIELDS = ("recovery_pr", "merge", "push_run", "ingest_run")
 
 
 @dataclass(frozen=True)
@@ -46,7 +35,7 @@ class Request:
 
 
 def recover_pull(workspace: Workspace, request: Request) -> Outcome:
-    outcome = Outcome(fields=dict.fromkeys(_FIELDS))
+    outcome = Outcome(fields=dict.fromkeys(_FIELDS + _PUBLISHED_FIELDS))
     with keeping(outcome):
         _Recovery(workspace, request, outcome).run()
     return outcome
@@ -67,9 +56,7 @@ class _Recovery:
         self.outcome.fields["recovery_pr"] = so_far.pull and so_far.pull.number
         if so_far.pull and so_far.audited:
             self.outcome.fields["merge"] = so_far.pull.merge_commit_sha
-            self.outcome.blocks.append(
-                f"PR {so_far.pull.number} has recovered PR {pull.number}; nothing is left to do."
-            )
+            self.outcome.blocks.append(f"Nothing is left to do: PR {so_far.pull.number} recovered it.")
             return
         run_id = so_far.run_id if so_far.merged else request.run_id or so_far.run_id
         case = investigate(workspace, pull, merge, entries, run_id)
@@ -78,9 +65,8 @@ class _Recovery:
             self._build_locally(case, so_far.pull)
         elif so_far.pull and so_far.merged:
             sha = so_far.pull.merge_commit_sha or ""
-            self._finish(
-                case, so_far.pull, Merged(sha, commit_message(sha, workspace.checkout)), request.publish
-            )
+            merged = Merged(sha, commit_message(sha, workspace.checkout))
+            self._finish(case, so_far.pull, merged, request.publish)
         else:
             self._publish(case, so_far.pull, request.publish)
 
@@ -93,18 +79,14 @@ class _Recovery:
         outcome.fields |= case.diagnosis.to_json() | evidence
         if case.execution.verdict is Verdict.CHANGED and not so_far.merged:
             message = f"Run {case.sweep.run.id} does not describe what was merged: the PR changed what runs."
-            raise Refused(
-                message, fix="Name a later run with `--run`, or sweep again.", rule="execution-changed"
-            )
+            raise Refused(message, fix="Name a later run, or sweep again.", rule="execution-changed")
         outcome.findings += case.results.findings
         outcome.fields["rows"] = case.results.rows
         outcome.blocks[-1] = f"{summary}\nResults: {case.results.summary}"
         if errors_in(case.results.findings) and not so_far.merged:
             message = f"The results of run {case.sweep.run.id} are not fit to publish."
             raise Refused(
-                message,
-                fix="Re-run its faulty jobs, or name another with `--run`.",
-                rule="artifacts-rejected",
+                message, fix="Re-run its faulty jobs, or name another run.", rule=ARTIFACTS_REJECTED
             )
 
     def _build_locally(self, case: Case, pull: Pull | None) -> None:
@@ -142,9 +124,7 @@ class _Recovery:
             url = self.workspace.pull_url(pull.number)
             self.outcome.blocks.append(f"{url} is green. To finish, run this again without `--no-merge`.")
         else:
-            self._finish(
-                case, structs.replace(pull, head=structs.replace(pull.head, sha=head.sha)), merged, options
-            )
+            self._finish(case, pushed(pull, head), merged, options)
 
     def _finish(self, case: Case, pull: Pull, merged: Merged, options: MergeOptions) -> None:
         outcome, verified = self.outcome, Verification(self.workspace, case.sweep.run.id, options.timeout)

@@ -53,5 +53,5 @@ def _flaw(run: Run, sweeps: PullSweeps, policy: ReuseSettings) -> str | None:
 
 def _expired(sweep: Sweep) -> Refused:
     return Refused(
-        f"The results of run {sweep.run.id} have expired.", fix=_SWEEP_AGAIN, rule="expired-artifacts"
+        f"The results of run {sweep.run.id} have expired.", fix=_SWEEP_AGAIN, rule="artifacts-expired"
     )

@@ -18,7 +18,7 @@ class Cause(StrEnum):
     CONFLICTING_LABELS = "conflicting-labels"
     NOT_AUTHORIZED = "not-authorized"
     ORPHANED_SOURCE = "orphaned-source"
-    EXPIRED_ARTIFACTS = "expired-artifacts"
+    ARTIFACTS_EXPIRED = "artifacts-expired"
     NO_ARTIFACTS = "no-artifacts"
     NO_SOURCE = "no-source"
 
@@ -101,7 +101,7 @@ def choose_source(facts: Facts, policy: ReuseSettings) -> Sweep | Obstacle:
         source = next((sweep for sweep in with_results if sweep.in_pull), None)
         return source or Obstacle(Cause.ORPHANED_SOURCE, sweep=with_results[0])
     if expired := [sweep for sweep in own if sweep.results]:
-        return Obstacle(Cause.EXPIRED_ARTIFACTS, sweep=expired[0])
+        return Obstacle(Cause.ARTIFACTS_EXPIRED, sweep=expired[0])
     # A failed sweep with results is not chosen, but it is worth naming: it can be pinned.
     pinnable = next((sweep for sweep in sweeps if sweep.holds_results and sweep.in_pull), None)
     if own:

@@ -31,7 +31,8 @@ class PullSweeps:
         """`pinned` overrides the run that the authorization names."""
         pinned = pinned or authorization.pinned
         if pinned is None:
-            return Facts(self.pull, authorization, list(self._until_a_source()))
+            found = {sweep.run.id: sweep for sweep in self._until_a_source()}
+            return Facts(self.pull, authorization, list((found | self._examined).values()))
         try:
             sweeps = [self.examine(self._github.run(pinned))]
         except NotFound:

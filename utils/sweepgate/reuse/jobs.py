@@ -32,9 +32,12 @@ class Jobs:
         return [job for job in self.named(*self.names.gpu) if not job.skipped]
 
     @property
-    def dispatched(self) -> bool:
-        """An ingest was asked for. That happens even when there is nothing to ingest."""
-        return any(job.succeeded for job in self.named(*self.names.trigger_ingest))
+    def triggers(self) -> list[Job]:
+        return self.named(*self.names.trigger_ingest)
+
+    @property
+    def skipped_setup(self) -> bool:
+        return any(job.skipped for job in self.named(self.names.setup))
 
     @property
     def rejected_artifacts(self) -> Job | None:

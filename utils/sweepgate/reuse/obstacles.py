@@ -28,7 +28,7 @@ def describe(obstacle: Obstacle, decision: Decision, rules: Rules) -> str:
         case Cause.ORPHANED_SOURCE if sweep:
             run = sweep.run
             return f"Run {run.id} swept {run.head_sha[:9]}, which a force-push has since removed from {pull}."
-        case Cause.EXPIRED_ARTIFACTS if sweep:
+        case Cause.ARTIFACTS_EXPIRED if sweep:
             return f"The results of run {sweep.run.id} have expired."
         case Cause.NO_ARTIFACTS if decision.facts.pinned:
             return f"Run {decision.facts.pinned} has no result artifacts."

@@ -20,14 +20,10 @@ from sweepgate.reuse.authorization import read_authorization
 from sweepgate.reuse.decision import Cause, decide
 from sweepgate.reuse.obstacles import SWEEP_AGAIN, explain
 from sweepgate.reuse.sweep import Sweep
-from sweepgate.status.evidence import Results, check_results
+from sweepgate.status.evidence import ARTIFACTS_REJECTED, Results, check_results
 from sweepgate.status.hazards import conflict_findings, link_findings, skip_marker_findings
 
-EXECUTION_CHANGED, INVALID_ARTIFACTS, BAD_CHANGELOG = (
-    "execution-changed",
-    "artifacts-rejected",
-    "bad-changelog",
-)
+EXECUTION_CHANGED, BAD_CHANGELOG = "execution-changed", "bad-changelog"
 CONFLICT, CHANGELOG_CONFLICT, SKIP_MARKER = "conflict", "changelog-conflict", "skip-marker"
 
 
@@ -127,8 +123,8 @@ def _check_sweep(workspace: Workspace, found: Assessment, sweep: Sweep) -> None:
         _cannot_attach(found, "The PR has changed what runs since then")
         return
     found.results = found.results or check_results(workspace, sweep, source, found.entries)
-    found.report(INVALID_ARTIFACTS, *found.results.findings)
-    found.report(INVALID_ARTIFACTS, *sweep.expiry_warning(pull, clock.now(), workspace.policy))
+    found.report(ARTIFACTS_REJECTED, *found.results.findings)
+    found.report(ARTIFACTS_REJECTED, *sweep.expiry_warning(pull, clock.now(), workspace.policy))
 
 
 def _cannot_attach(found: Assessment, why: str) -> None:

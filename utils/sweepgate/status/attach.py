@@ -1,16 +1,15 @@
 """Brings an orphaned sweep's commit back into its open PR, so that no GPU job runs again."""
 
-from msgspec.structs import replace
-
 from sweepgate.carrier.commits import MERGE_SUBJECT, write_carrier, write_commit
-from sweepgate.carrier.workspace import Workspace
+from sweepgate.carrier.workspace import Workspace, pushed
 from sweepgate.errors import Refused
 from sweepgate.execution.verdicts import Verdict
 from sweepgate.output.console import progress
 from sweepgate.readers.git_revisions import Commit
 from sweepgate.reuse.authorization import authorize
 from sweepgate.reuse.sweep import Sweep
-from sweepgate.status.assessment import INVALID_ARTIFACTS, Assessment, assess
+from sweepgate.status.assessment import Assessment, assess
+from sweepgate.status.evidence import ARTIFACTS_REJECTED
 
 
 def build_attachment(workspace: Workspace, found: Assessment, sweep: Sweep) -> Commit:
@@ -21,7 +20,7 @@ def build_attachment(workspace: Workspace, found: Assessment, sweep: Sweep) -> C
         )
     if found.results and found.results.failure:
         raise found.results.failure
-    if INVALID_ARTIFACTS in found.causes:
+    if ARTIFACTS_REJECTED in found.causes:
         raise Refused(f"Run {sweep.run.id} is not attached: its results are not valid.")
     checkout, trial = workspace.checkout, found.trial
     source, tip = workspace.swept_commit(sweep, found.pull), trial.head
@@ -39,5 +38,4 @@ def push_attachment(workspace: Workspace, found: Assessment, sweep: Sweep, carri
     authorize(workspace.github, pull.number, sweep.run.id, workspace.policy)
     progress(f"Pushing the carrier to `{pull.head.ref}`.")
     workspace.origin.push(carrier, pull.head.ref, onto=found.trial.head)
-    # GitHub takes a moment to see a push.
-    return assess(workspace, replace(pull, head=replace(pull.head, sha=carrier.sha)), earlier=found)
+    return assess(workspace, pushed(pull, carrier), earlier=found)

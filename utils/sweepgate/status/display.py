@@ -10,6 +10,8 @@ from sweepgate.output import Block, Outcome, Table, Verbatim
 from sweepgate.reuse.sweep import Sweep
 from sweepgate.wording import count
 
+_MOST_LINES = 40  # of one hunk
+
 
 @contextmanager
 def keeping(outcome: Outcome) -> Iterator[None]:
@@ -43,5 +45,14 @@ def execution_blocks(comparison: Comparison) -> list[Block]:
     blocks: list[Block] = [Table(("File", "Verdict", "Changed by", "Why"), rows, "Changed since the sweep")]
     for path, hunk in comparison.for_a_person:
         if hunk.text:
-            blocks += [f"`{Location(path, hunk.line)}`:", Verbatim(hunk.text)]
+            blocks += [f"`{Location(path, hunk.line)}`:", Verbatim(_abridged(hunk.text))]
     return blocks
+
+
+def _abridged(text: str) -> str:
+    lines = text.split("\n")
+    if len(lines) <= _MOST_LINES:
+        return text
+    return "\n".join(
+        [*lines[:_MOST_LINES], f"({count(len(lines) - _MOST_LINES, 'more line')} in `--format json`)"]
+    )

@@ -1,4 +1,4 @@
-"""Is a sweep's work good for a merge? Its results must be valid, and what ran must be what is merged."""
+"""Whether a sweep's results are fit to publish."""
 
 import tempfile
 from collections.abc import Sequence
@@ -22,6 +22,7 @@ from sweepgate.readers.git_revisions import Commit
 from sweepgate.reuse.sweep import Sweep
 from sweepgate.wording import count
 
+ARTIFACTS_REJECTED = "artifacts-rejected"
 _COVERAGE_RULES = ("missing-point", "unplanned-row")
 
 
