@@ -1,0 +1,114 @@
+import pytest
+
+from tests.support.review import FIXED_SCRIPT, LAUNCHER, RECIPE_PATH, RECIPES, result, review
+
+LOCATE = "ROOT=$(python3 -c 'import vllm; print(vllm.__file__)')\n"
+SED = 'F=/sgl-workspace/sglang/python/sglang/x.py\nsed -i \\\n  "s/a/b/" "$F"\n'
+PYTHON = "python3 - <<'PY'\nimport {0}\np = Path({0}.__file__)\np.write_text(p.read_text().replace('a', 'b'))\nPY\n"
+DIFF = "--- a/{0}\n+++ b/{0}\n@@ -1 +1 @@\n-a\n+b\n"
+WAIVER = """\
+## What is patched
+`tiny_fp8_h200.sh` edits the scheduler.
+## Why the stock image cannot run
+It crashes.
+## Upstream
+https://github.com/vllm-project/vllm/pull/1
+## Removal plan
+Drop it with the next image.
+"""
+
+LINES = {
+    "sed through a variable": (SED, "fail"),
+    "patch in a function": (LOCATE + 'fix() { (cd "$1" && patch -p1 < "$2"); }\nfix "$ROOT" x\n', "fail"),
+    "python": (PYTHON.format("vllm"), "fail"),
+    "overwrite": ("cp x.py /usr/lib/python3/dist-packages/aiter/ops.py\n", "fail"),
+    "mount": ('docker run -v "$PWD/x.py:/sgl-workspace/sglang/x.py:ro" image\n', "fail"),
+    "sitecustomize": ('echo "import hack" > "$D/sitecustomize.py"\n', "fail"),
+    "engine wheel": ("pip install --no-deps flashinfer-python==0.6\n", "fail"),
+    "rebuild": ("cd /tmp/aiter\npip install -e .\n", "fail"),
+    "in a string": ('srun bash -c "pip install vllm==1"\n', "fail"),
+    "router": ("pip install vllm-router==0.1\n", "human"),
+    "unresolved": ('sed -i s/a/b/ "$TARGET"\n', "human"),
+    "unreadable": ("if pip install (\n", "human"),
+    "client packages": ("pip install -q datasets pandas\n", "pass"),
+    "eval harness": (PYTHON.format("lm_eval"), "pass"),
+    "recipe edit": ('sed -i s/a/b/ "$CONFIG_FILE"\n', "pass"),
+    "library path": ("export LD_LIBRARY_PATH=/usr/lib/python3/dist-packages/nvidia\n", "pass"),
+    "comment and echo": ('# pip install vllm\necho "pip install vllm" > /sgl-workspace/x.log\n', "pass"),
+}
+
+
+@pytest.mark.parametrize(("lines", "expected"), LINES.values(), ids=LINES)
+def test_engine_patch(repo, lines, expected):
+    repo.append(FIXED_SCRIPT, lines)
+    assert result(repo, "engine-patch") == expected
+
+
+@pytest.mark.parametrize(
+    ("target", "expected"), [("src/srtctl/backends/vllm.py", "pass"), ("vllm/x.py", "fail")]
+)
+def test_a_patch_file_is_judged_by_its_targets(repo, target, expected):
+    repo.write({"runners/patches/vllm.patch": DIFF.format(target)})
+    repo.append(LAUNCHER, 'git apply "$GITHUB_WORKSPACE/runners/patches/vllm.patch"\n')
+    assert result(repo, "engine-patch") == expected
+
+
+@pytest.mark.parametrize(("script", "expected"), [("fixes.sh", "fail"), ("elsewhere.sh", "human")])
+def test_a_newly_selected_setup_script_is_followed(repo, script, expected):
+    repo.commit({f"{RECIPES}/configs/fixes.sh": SED})
+    repo.append(RECIPE_PATH, f"setup_script: {script}\n")
+    assert result(repo, "engine-patch") == expected
+
+
+def test_an_old_patch_does_not_fail_a_change_nor_does_its_removal(repo):
+    repo.commit({FIXED_SCRIPT: SED})
+    for text in (f"echo start\n{SED}", "echo start\n"):
+        repo.write({FIXED_SCRIPT: text})
+        assert result(repo, "engine-patch") == "pass"
+
+
+@pytest.mark.parametrize(
+    ("number", "text", "expected"),
+    [
+        (7, WAIVER, "pass"),
+        (8, WAIVER, "fail"),
+        (7, WAIVER.replace("tiny_fp8_h200.sh", "other.sh"), "fail"),
+        (7, WAIVER.replace("Drop it with the next image.", "TBD"), "fail"),
+        (7, WAIVER.replace("https://", ""), "fail"),
+    ],
+)
+def test_waiver(repo, number, text, expected):
+    repo.write({FIXED_SCRIPT: SED, f"docs/waiver/{number}.md": text})
+    assert result(repo, "engine-patch", "--pr", "7") == expected
+
+
+def test_a_waived_patch_that_grows_needs_a_person(repo):
+    repo.write({FIXED_SCRIPT: SED, "docs/waiver/7.md": WAIVER})
+    assert review(repo).json["waivers"] == ["docs/waiver/7.md"]
+    repo.commit()
+    repo.replace(FIXED_SCRIPT, "s/a/b/", "s/a/b/;s/c/d/")
+    assert result(repo, "engine-patch", "--pr", "9") == "human"
+
+
+SKIP = '{"text_config": {"use_index_cache": true, "index_topk_freq": 4}}'
+EDIT = "python3 - <<'PY'\nconfig['{}'] = 2\n(model / 'config.json').write_text(json.dumps(config))\nPY\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "lines", "expected"),
+    [
+        (FIXED_SCRIPT, f"serve --hf-overrides '{SKIP}'\n", "fail"),
+        (FIXED_SCRIPT, f"X='{SKIP}'\nserve --hf-overrides \\\n  \"$X\"\n", "fail"),
+        (FIXED_SCRIPT, f"# --hf-overrides '{SKIP}'\n", "pass"),
+        (FIXED_SCRIPT, "serve --hf-overrides '{\"max_position_embeddings\": 8}'\n", "pass"),
+        (FIXED_SCRIPT, 'serve --hf-overrides \'{"index_topk_pattern": "FS"}\'\n', "human"),
+        (FIXED_SCRIPT, 'serve --hf-overrides "$(cat file)"\n', "human"),
+        (FIXED_SCRIPT, EDIT.format("num_hidden_layers"), "fail"),
+        (FIXED_SCRIPT, EDIT.format("pard_token"), "pass"),
+        (RECIPE_PATH, "json-model-override-args: '{\"num_experts_per_tok\": 2}'\n", "fail"),
+        (RECIPE_PATH, "hf_overrides:\n  use_index_cache: true\n  index_topk_freq: 2\n", "fail"),
+    ],
+)
+def test_architecture(repo, path, lines, expected):
+    repo.append(path, lines)
+    assert result(repo, "architecture") == expected

@@ -1,0 +1,130 @@
+import pytest
+
+from tests.support.review import (
+    AGENTIC_SCRIPT,
+    CURVE,
+    CURVE_PATH,
+    FIXED_SCRIPT,
+    LAUNCHER,
+    RECIPE_PATH,
+    RECIPES,
+    result,
+    review,
+)
+from tests.support.samples import MASTER_PATH, RECIPE
+
+SGLANG = "python3 -m sglang.launch_server --speculative-algorithm EAGLE --speculative-num-steps 3 &"
+PIN = 'if [ "$EVAL_ONLY" != true ]; then export SGLANG_SIMULATE_ACC_LEN={}; fi\n'
+VLLM = r"""JSON="{\"method\": \"mtp\", \"num_speculative_tokens\": $N, \"rejection_sample_method\": \"%s\", \"synthetic_acceptance_length\": $AL}"
+vllm serve --speculative-config "$JSON" &"""  # noqa: E501
+BY_CONC = 'if [ "$CONC" -le 2 ]; then N=3; AL={}; else N=2; AL={}; fi\n'
+TRT = """cat > c.yaml <<EOF
+speculative_config:
+  decoding_type: MTP
+  max_draft_len: 3
+EOF
+export TLLM_SPEC_DECODE_FORCE_NUM_ACCEPTED_TOKENS={}
+trtllm-serve --config c.yaml &"""
+ATOM = """RATE=$(awk "BEGIN{print (%s-1)/3}")
+python3 -m atom.entrypoints.openai_server --method mtp --num-speculative-tokens 3 \\
+  --spec-decode-acceptance-rate "$RATE" &"""
+
+SCRIPTS = {
+    "right": (PIN.format(2.49) + SGLANG, "pass"),
+    "off by a hundredth": (PIN.format(2.48) + SGLANG, "fail"),
+    "no knob": ("# SGLANG_SIMULATE_ACC_LEN=2.49\n" + SGLANG, "fail"),
+    "not exported": ("SGLANG_SIMULATE_ACC_LEN=2.49\n" + SGLANG, "fail"),
+    "only for evals": (PIN.format(2.49).replace("!=", "=") + SGLANG, "fail"),
+    "unresolved": (PIN.format("$(cat al)") + SGLANG, "human"),
+    "no such length": (PIN.format(2.49) + SGLANG.replace("3 &", "9 &"), "fail"),
+    "thinking off": ("export SGLANG_ENABLE_THINKING=0\n" + PIN.format(2.97) + SGLANG, "pass"),
+    "unclear thinking": ("export SGLANG_ENABLE_THINKING=0\n" + PIN.format(2.49) + SGLANG, "human"),
+    "paired by branch": (BY_CONC.format(2.49, 2.27) + VLLM % "synthetic", "pass"),
+    "crossed branches": (BY_CONC.format(2.27, 2.49) + VLLM % "synthetic", "fail"),
+    "default length": ("N=${N:-2}; AL=2.27\n" + VLLM % "synthetic", "pass"),
+    "real rejection": ("N=3; AL=2.49\n" + VLLM % "block", "fail"),
+    "trt counts drafts": (TRT.format(1.49), "pass"),
+    "trt given the whole": (TRT.format(2.49), "fail"),
+    "atom rate": (ATOM % "2.49", "pass"),
+    "atom wrong rate": (ATOM % "2.6", "fail"),
+    "no speculation": ("vllm serve --port 1 &", "n/a"),
+}
+
+
+@pytest.mark.parametrize(("script", "expected"), SCRIPTS.values(), ids=SCRIPTS)
+def test_golden_al_in_an_agentic_script(repo, script, expected):
+    repo.write({AGENTIC_SCRIPT: script + "\n"})
+    assert result(repo, "golden-al") == expected
+
+
+def test_a_wrong_value_is_shown_with_the_right_one(repo):
+    repo.write({AGENTIC_SCRIPT: TRT.format(1.48) + "\n"})
+    [found] = review(repo).findings(rule="golden-al")
+    assert (found["path"], found["line"], found["related"][0]["path"]) == (AGENTIC_SCRIPT, 6, CURVE_PATH)
+    assert found["fix"].endswith("to 1.49.")
+
+
+def test_a_change_cannot_bend_the_curve_to_its_value(repo):
+    repo.write({AGENTIC_SCRIPT: PIN.format(2.51) + SGLANG + "\n", CURVE_PATH: CURVE.replace("2.49", "2.51")})
+    assert result(repo, "golden-al") == "human"
+
+
+def test_a_fixed_length_script_may_not_simulate_acceptance(repo):
+    repo.write({FIXED_SCRIPT: PIN.format(2.49) + SGLANG + "\n"})
+    assert result(repo, "golden-al") == "fail"
+
+
+DRAFTING = """\
+backend:
+  vllm_config:
+    prefill: {speculative-config: '{"method":"mtp","num_speculative_tokens":1}'}
+    decode: {speculative-config: '{"method":"mtp","num_speculative_tokens":3}'}
+"""
+
+
+@pytest.mark.parametrize(
+    ("folder", "settings", "launcher", "expected"),
+    [
+        ("agentic", ["SYNTHETIC_ACCEPTANCE_LENGTH=2.49"], "inject_synthetic_acceptance x\n", "pass"),
+        ("agentic", ["SYNTHETIC_ACCEPTANCE_LENGTH=2.27"], "inject_synthetic_acceptance x\n", "fail"),
+        ("agentic", [], "inject_synthetic_acceptance x\n", "fail"),
+        ("agentic", ["SYNTHETIC_ACCEPTANCE_LENGTH=2.49"], "# inject_synthetic_acceptance\n", "human"),
+        ("8k1k", ["SYNTHETIC_ACCEPTANCE_LENGTH=2.49"], "inject_synthetic_acceptance x\n", "fail"),
+    ],
+)
+def test_injection(repo, folder, settings, launcher, expected):
+    repo.append(LAUNCHER, launcher)
+    repo.write({f"{RECIPES}/tiny/{folder}/1p1d.yaml": RECIPE + DRAFTING})
+    listed = "".join(f"\n          - {setting}" for setting in ("SYNTHETIC_ACCEPTANCE=true", *settings))
+    repo.replace(MASTER_PATH, '1p1d.yaml"', f'{folder}/1p1d.yaml"{listed}')
+    assert result(repo, "golden-al") == expected
+
+
+@pytest.mark.parametrize(
+    ("client", "expected"),
+    [
+        ("run_benchmark_serving \\\n  --use-chat-template", "pass"),
+        ('ARGS=(--dsv4)\nrun_benchmark_serving "${ARGS[@]}"', "pass"),
+        ("run_benchmark_serving --port 1 # --use-chat-template", "fail"),
+        ("run_benchmark_serving --dsv4\nrun_benchmark_serving --port 1", "fail"),
+        ("run_benchmark_serving $(cat flags)", "human"),
+        ("./own-client", "human"),
+    ],
+)
+def test_chat_template_in_a_script(repo, client, expected):
+    repo.write({FIXED_SCRIPT: f"{SGLANG}\n{client}\n"})
+    assert result(repo, "chat-template") == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (DRAFTING + "benchmark: {use_chat_template: 'yes'}", "pass"),
+        (DRAFTING + "benchmark: {use_chat_template: false}", "fail"),
+        (DRAFTING + "benchmark: {type: sa-bench}", "human"),
+        ("benchmark: {use_chat_template: false}", "n/a"),
+    ],
+)
+def test_chat_template_in_a_recipe(repo, text, expected):
+    repo.append(RECIPE_PATH, text + "\n")
+    assert result(repo, "chat-template") == expected
