@@ -98,6 +98,19 @@ def test_a_duplicate_names_both_lines_and_the_fields(run):
     assert "hw=h200 framework=vllm precision=fp8 isl=8192 osl=1024 tp=8 conc=4" in finding["message"]
 
 
+@pytest.mark.parametrize("kept", [[0], [1], [0, 1], [1, 0]])
+@pytest.mark.parametrize(("second", "severity"), [("32x64", "warning"), ("16x32", "error")])
+def test_a_point_that_two_arms_plan_only_warns_unlike_a_retry(run, kept, second, severity):
+    rows = [fixed_row(is_multinode=True, prefill_tp=4, conc=32, tput_per_gpu=rate) for rate in (50.0, 51.0)]
+    files = {
+        "bmk_x_conc16x32_lab_0/agg.json": rows[0],
+        f"bmk_x_conc{second}_lab_1/agg.json": rows[1],
+        "results_bmk/agg_bmk.json": [rows[index] for index in kept],
+        "run-stats/run_stats.json": {"lab": {"n_success": 2, "total": 2}},
+    }
+    assert {finding["severity"] for finding in check(write_files(run, files)).findings()} == {severity}
+
+
 def test_a_job_that_the_aggregate_lacks_is_reported(run):
     result = check(write_run(run, [fixed_row()], files={"bmk_late/agg_late.json": fixed_row(conc=64)}))
     assert "bmk_late/agg_late.json: The aggregate lacks this row" in messages(result)

@@ -1,5 +1,6 @@
 import pytest
 
+from sweepgate.standin.http import Answer
 from tests.support import samples
 from tests.support.signoff import (
     GREEN,
@@ -49,6 +50,12 @@ def test_check_1_takes_the_green_run_of_several_on_one_commit(pr, github):
     github.add_sweep(pr.pull, jobs=dict.fromkeys(GREEN, "cancelled"), conclusion="cancelled")
     result = pr.sign().verify()
     assert (unmet(result), str(green.id) in reason(result, 2)) == ({}, True)
+
+
+def test_check_1_asks_git_when_githubs_list_of_commits_lags(pr, github):
+    pr.open().sweep().sign()
+    github.faults.add("list_commits", lambda _: Answer(200, b"[]", {}))
+    assert unmet(pr.verify()) == {}
 
 
 def test_checks_1_and_2_need_a_person_if_nothing_is_planned(pr):

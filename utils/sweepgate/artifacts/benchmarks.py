@@ -23,11 +23,18 @@ class BenchmarkCheck:
         self.findings: list[Finding] = []
         self.points: dict[Point, Location] = {}
         self._folder = folder
+        self._repeats: list[tuple[Point, Finding]] = []
         if folder.names(Holds.AGGREGATED_ROWS):
             self._check_against_aggregate()
         else:
             self._check_jobs_alone()
+        twice = self._planned_twice()
+        self.findings += (f for point, f in self._repeats if f.severity is warning or point not in twice)
         self.findings += _unpaired_traces(folder)
+
+    def _planned_twice(self) -> set[Point]:
+        """Points that two different jobs set out to measure. The aggregate may hold either row, or both."""
+        return {point for point, finding in self._repeats if finding.severity is warning}
 
     def _check_jobs_alone(self) -> None:
         for row in self._folder.job_rows():
@@ -48,7 +55,9 @@ class BenchmarkCheck:
                 uploaded[point] = at
             elif self._admit(row := benchmark_row(data, at), uploaded):
                 others.append(row)
-        self.findings += self._mismatches(others, set(unmatched.values()))
+        twice = self._planned_twice() & self.points.keys()
+        others = [row for row in others if row.point not in twice]
+        self.findings += self._mismatches(others, set(unmatched.values()) - twice)
 
     def _admit(self, row: Row, seen: dict[Point, Location]) -> bool:
         """Check a row and add it to `seen`. False if it is there already, or names no point."""
@@ -57,7 +66,7 @@ class BenchmarkCheck:
             if missing_fields(row):
                 return False
         if (first := seen.setdefault(row.point, row.at)) is not row.at:
-            self.findings.append(duplicate(row.point, row.at, first))
+            self._repeats.append((row.point, duplicate(row.point, row.at, first)))
         return first is row.at
 
     def _mismatches(self, uploads: list[Row], unmatched: set[Point]) -> Iterator[Finding]:

@@ -1,15 +1,22 @@
 """Findings about two rows that should be one, or should agree."""
 
+import re
 from collections.abc import Iterable
 
 from sweepgate.artifacts.row_checks import shown
 from sweepgate.artifacts.rows import Point, Row
-from sweepgate.findings import Finding, Location, error
+from sweepgate.findings import Finding, Location, error, warning
 from sweepgate.wording import listing
+
+_CONC_LIST = re.compile(r"_conc([\dx]+)_[^/]*/")  # in the name of a job's artifact
 
 
 def duplicate(point: Point, at: Location, first: Location) -> Finding:
     message = f"This {point.kind} row is a duplicate of the one in {first}: {point}."
+    concs, first_concs = (_CONC_LIST.findall(place.path)[-1:] for place in (at, first))
+    if point.is_multinode and concs and first_concs and concs != first_concs:
+        fix = "Two arms of the config list this concurrency, and only one row is kept. Take it out of one."
+        return warning("duplicate-row", message, at, fix=fix, related=[first])
     fix = "Keep one: a job that was run again on another machine leaves a second artifact."
     return error("duplicate-row", message, at, fix=fix, related=[first])
 
