@@ -10,6 +10,7 @@ from sweepgate.execution.jobs import launchers
 from sweepgate.readers.revision import Revision
 from sweepgate.settings.execution import ExecutionSettings
 from sweepgate.shell.files import SCRIPT_SUFFIXES
+from sweepgate.shell.focus import words
 
 _FRAMEWORK = re.compile(r"framework: ([\w-]+)")
 
@@ -91,14 +92,7 @@ def _may_run_on(revision: Revision, key: str, gpu: str) -> bool:
 def _neighbours_naming(revision: Revision, path: str) -> set[str]:
     """Launchers, and scripts of the same folder, whose code names the file."""
     folder, name = posixpath.split(path)
-    use = re.compile(rb"(?m)^[^#\n]*(?<![\w.-])" + re.escape(name.encode(errors="surrogateescape")))
-    scripts = (
-        p
-        for p in revision.entries
-        if p.endswith(SCRIPT_SUFFIXES) and p.rpartition("/")[0] in (folder, "runners")
-    )
-    return {
-        p
-        for p in scripts
-        if name.encode(errors="surrogateescape") in (text := revision.read(p) or b"") and use.search(text)
-    }
+    scripts = (path for path in revision.entries if path.endswith(SCRIPT_SUFFIXES))
+    near = (path for path in scripts if path.rpartition("/")[0] in (folder, "runners"))
+    texts = ((path, (revision.read(path) or b"").decode(errors="replace")) for path in near)
+    return {path for path, text in texts if name in text and name in words(text)}

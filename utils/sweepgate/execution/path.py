@@ -105,7 +105,7 @@ class ExecutionPath:
         return path in self.trace.scripts or path in (self.files if path.endswith(".py") else self.data_files)
 
     def may_run_unseen(self, path: str) -> bool:
-        """Whether a launcher that could not be followed might use a file: a helper that belongs to no config."""
+        """Whether the file is a shared helper, which a launcher that was not followed might use."""
         recipes, name = tuple(self.settings.recipe_folders), path.rpartition("/")[2]
         if path.partition("/")[0] not in self.settings.script_folders or matching(
             [path], self.settings.never

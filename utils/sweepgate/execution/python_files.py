@@ -9,10 +9,11 @@ from collections.abc import Iterable, Iterator
 from sweepgate.readers.revision import Revision
 
 _IMPORT = re.compile(r"^[ \t]*(?:from[ \t]+(\.*)([\w.]*)[ \t]+)?import[ \t]+(\([^)]*|.*)", re.MULTILINE)
+_DATA_FILE = re.compile(r"""["']([\w./-]+\.\w+)["']""")
 
 
 def with_imports(revision: Revision, paths: Iterable[str]) -> set[str]:
-    """The paths, and what the Python files among them import from the repository at any depth."""
+    """The paths, and what the Python files among them import or name beside themselves, at any depth."""
     found, pending = set(), list(paths)
     while pending:
         if (path := pending.pop()) not in found:
@@ -35,7 +36,11 @@ def _imports(revision: Revision, path: str) -> Iterator[str]:
     folder = posixpath.dirname(path)
     steps = folder.split("/")
     ancestors = ["/".join(steps[:depth]) for depth in range(len(steps) + 1)]
-    for dots, package, names in _IMPORT.findall((revision.read(path) or b"").decode(errors="replace")):
+    text = (revision.read(path) or b"").decode(errors="replace")
+    yield from filter(
+        revision.entries.__contains__, (f"{folder}/{name}" for name in _DATA_FILE.findall(text))
+    )
+    for dots, package, names in _IMPORT.findall(text):
         roots = ancestors[-len(dots) :][:1] if dots else {*ancestors, "utils"}
         for name in re.findall(r"[\w.]+|\*", re.sub("#.*", "", names)):
             modules = f"{package}.{name}".strip(".").split(".")

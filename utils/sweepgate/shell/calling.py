@@ -8,12 +8,12 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from sweepgate.shell import mentions
-from sweepgate.shell.files import SCRIPT_SUFFIXES
+from sweepgate.shell.locating import locate
 from sweepgate.shell.patterns import equals
 from sweepgate.shell.script import Script, inline_script, script_file
-from sweepgate.shell.state import ARGUMENTS, Definition, State, Variable, Variables, blurred
+from sweepgate.shell.state import ARGUMENTS, BLANKS, Definition, State, Variable, Variables, blurred
 from sweepgate.shell.syntax import Command, Node, Unreadable, Word, walk
-from sweepgate.shell.trace import Call, Doubt
+from sweepgate.shell.trace import Call
 from sweepgate.shell.values import (
     ANY_FIELDS,
     EITHER,
@@ -24,7 +24,6 @@ from sweepgate.shell.values import (
     UNKNOWN,
     Fields,
     Value,
-    shown,
 )
 
 if TYPE_CHECKING:
@@ -81,26 +80,6 @@ def evaluate(shell: Shell, code: Value, call: Call, state: State) -> int:
     return shell.choose(state, [partial(_evaluate_text, shell, text, call) for text in sorted(code)])
 
 
-def locate(shell: Shell, names: Value, call: Call, state: State) -> tuple[list[str], list[str]]:
-    """The repository's files among the names of a script to run, and the names that lie outside it."""
-    paths: dict[str, None] = {}
-    lost = []
-    for text in sorted(names):
-        found = [path for cwd in state.get("PWD").values for path in shell.files.find(text, cwd)]
-        paths |= dict.fromkeys(path for path in sorted(found) if path not in shell.files.folders)
-        lost += [] if found else [text]
-    outside = []
-    for text in lost:
-        if paths and (not text or HOLE not in text.rpartition("/")[2]):
-            outside += [text] * (text == FOREIGN)  # what a variable holds if the machine overrides it
-        elif _should_be_ours(shell, text, state):
-            shell.trace.unresolved[Doubt(call.at, f"`{shown(text)}` names no script of this revision")] = None
-        else:
-            outside.append(text)
-            shell.trace.external[Doubt(call.at, f"runs `{shown(text)}` from outside the repository")] = None
-    return list(paths), outside
-
-
 def start_script(shell: Shell, path: str, arguments: Fields, environment: Variables) -> None:
     """A new process cannot change its parent, so it waits its turn, and one run covers all its callers."""
     state = State(environment | {ARGUMENTS: Variable.array(arguments)}, {})
@@ -128,21 +107,9 @@ def start(
 ) -> None:
     if (key := (code, given, frozenset(environment.items()))) not in shell.done:
         shell.done.add(key)
-        variables = environment | {ARGUMENTS: Variable.array(given)}
-        variables.pop("IFS", None)
+        variables = environment | {ARGUMENTS: Variable.array(given), "IFS": Variable(BLANKS)}
         with shell.using(frame=""):
             shell.subshell(run, State(variables, {}))
-
-
-def _should_be_ours(shell: Shell, text: str, state: State) -> bool:
-    if any(fnmatchcase(text, glob) for glob in shell.harmless):
-        return False
-    inside = {shell.files.inside(text, cwd) for cwd in state.get("PWD").values} - shell.trace.written
-    among_sources = any(step in shell.files.folders for step in text.split("/")[:-1])
-    if among_sources and text.endswith(SCRIPT_SUFFIXES) and inside:
-        return True
-    missing = any(path and path.rpartition("/")[0] in shell.files.folders for path in inside)
-    return missing or not text.strip(HOLE + FOREIGN + "/").removesuffix(".sh").strip(HOLE + FOREIGN)
 
 
 def _enter(shell: Shell, definition: Definition, arguments: Fields, state: State) -> int:

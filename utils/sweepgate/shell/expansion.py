@@ -77,7 +77,7 @@ def protect(state: State, value: Value, use: Use, quoted: bool) -> Value:
         return value
     if quoted:
         return frozenset(escape(text) if use is Use.PATTERN else _QUOTED + text for text in value)
-    if "IFS" in state.variables and state.get("IFS").values != {" \t\n"}:
+    if not state.splits_on_blanks:
         return frozenset(map(_unquoted, value)) | {FOREIGN + LOOSE}
     return frozenset(map(_unquoted, value))
 

@@ -72,7 +72,7 @@ def _items(shell: Shell, part: Parameter, state: State) -> Fields:
 
 def _joined(items: Fields, part: Parameter, state: State, use: expansion.Use) -> Value:
     apart = use is expansion.Use.WORDS and (_spread(part) == "@" or not part.quoted)
-    separator = expansion.SPLIT if apart else HOLE if "IFS" in state.variables else " "
+    separator = expansion.SPLIT if apart else " " if state.splits_on_blanks else HOLE
     pieces = []
     for index, item in enumerate(items):
         value = item.values if item.sure else item.values | {FOREIGN if item.values == {FOREIGN} else HOLE}

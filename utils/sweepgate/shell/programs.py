@@ -7,6 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from sweepgate.shell import calling, mentions
+from sweepgate.shell.locating import locate
 from sweepgate.shell.routes import Route
 from sweepgate.shell.state import State
 from sweepgate.shell.trace import Call, Doubt
@@ -58,7 +59,7 @@ def _follow(shell: Shell, call: Call, state: State, fed_by: str) -> None:
                 calling.start_script(shell, path, rest, route.at(index).variables)
         elif index == 0 or (route.is_wrapped and min(word.values).endswith(".sh")):
             if all(text.endswith(".sh") for text in word.values):
-                calling.locate(shell, word.values, call, state)
+                locate(shell, word.values, call, state)
             mentions.note(shell, [word.values], call, state)
         else:
             _note_argument(shell, call, index, state)
@@ -67,6 +68,7 @@ def _follow(shell: Shell, call: Call, state: State, fed_by: str) -> None:
 
 def _note_argument(shell: Shell, call: Call, index: int, state: State) -> None:
     value = call.words[index].values
+    mentions.note_written(shell, value, state)
     if call.words[index - 1].only == "-m":  # a Python module
         modules = [text.replace(".", "/") for text in value]
         mentions.note(
@@ -92,7 +94,7 @@ def _run_shell(shell: Shell, call: Call, words: Fields, child: State, fed_by: st
     else:
         last = next((index for index, word in enumerate(words) if word.sure), len(words) - 1)
         names = frozenset().union(*(word.values for word in words[: last + 1]))
-        for path in calling.locate(shell, names, call, child)[0]:
+        for path in locate(shell, names, call, child)[0]:
             arguments = words[1:] if last == 0 else ANY_FIELDS
             calling.start_script(shell, path, arguments, child.variables)
 

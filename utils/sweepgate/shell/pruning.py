@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 
 from sweepgate.shell import syntax
+from sweepgate.shell.arithmetic import assigns
 from sweepgate.shell.script import Script
 from sweepgate.shell.syntax import AndOr, Block, Case, Command, Function, If, Node
 from sweepgate.shell.tokens import Edit
@@ -132,14 +133,10 @@ class _Pruner:
                 self.edits.append(Edit(item.start, item.end))
                 continue
             live = [word for word in item.patterns if not self._never_matches(word)] or item.patterns
-            plain = "|".join(word.text for word in live)
-            self.edits.append(
-                Edit(item.patterns[0].start, item.patterns[-1].end, plain.rjust(self._width(item)))
-            )
+            if len(live) < len(item.patterns):
+                start, end = item.patterns[0].start, item.patterns[-1].end
+                self.edits.append(Edit(start, end, "|".join(word.text for word in live).rjust(end - start)))
             self.visit(item.body, tested=tested)
-
-    def _width(self, item: syntax.CaseItem) -> int:
-        return item.patterns[-1].end - item.patterns[0].start
 
     def _item_is_idle(self, item: syntax.CaseItem) -> bool:
         return item.body not in self._statuses and all(map(self._never_matches, item.patterns))
@@ -164,7 +161,7 @@ class _Pruner:
             case syntax.Test():
                 return self._pure_text(node) and not (node.operator == "=~" and self._keeps_matches)
             case syntax.Calculation():
-                return self._pure_text(node)
+                return self._pure_text(node) and not assigns(node.expression.text)
             case Command(assignments=[], redirects=[], words=[syntax.Word() as name, *_]):
                 return name.text in self._tests and self._pure_text(node)
             case AndOr() | Block() | syntax.Group() | syntax.Not():

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 ARGUMENTS = "@"
 # Names that start with a blank are ours: what a substitution has printed, and what `local` has hidden.
 OUTPUT = " output"
+BLANKS = one(" \t\n")
 _MOST_ITEMS = 1000
 
 
@@ -87,6 +88,11 @@ class State:
 
     def get(self, name: str) -> Variable:
         return self.variables.get(name, OUTSIDE)
+
+    @property
+    def splits_on_blanks(self) -> bool:
+        """Whether no script has changed IFS."""
+        return self.get("IFS").values <= INHERITED | BLANKS
 
     def blur(self) -> None:
         self.variables = blurred(self.variables)
