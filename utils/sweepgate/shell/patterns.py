@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from sweepgate.shell.values import ANY_HOLE, EITHER, FALSE, HOLE, HOLES, TRUE, is_known, truth
 
+_ESCAPED = {ord(mark): f"\\{mark}" for mark in "\\*?[]()|^$.+{}!@-"}
 _CLASSES = {"space": r"\s", "blank": r" \t", "digit": "0-9", "alpha": "a-zA-Z", "alnum": "a-zA-Z0-9"}
 _CLASSES |= {"lower": "a-z", "upper": "A-Z"}
 _BRACKETS = r"\[[!^]?\]?(?:\[:\w+:\]|\\.|[^\]])*\]"
@@ -15,7 +16,7 @@ _MOST_WILDCARDS, _LONGEST_SUBJECT = 3, 300
 
 
 def escape(text: str) -> str:
-    return re.sub(r"([^\w\s\x80-\uffff])", r"\\\1", text)
+    return text.translate(_ESCAPED)
 
 
 def matches(text: str, glob: str) -> int:
