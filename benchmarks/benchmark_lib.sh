@@ -17,14 +17,33 @@ SERVER_URL="http://127.0.0.1:$PORT"
 export no_proxy="127.0.0.1,${no_proxy:-${NO_PROXY:-}}"
 RESULT_DIR="${RESULT_DIR:-$PWD/results}"
 SERVER_PID=""
+CHILDREN=""
+
+# Each child leads a process group, so that its workers can be stopped even after it has gone.
+in_background() {
+    trap stop_children EXIT
+    trap 'exit 143' HUP INT TERM
+    set -m
+    "$@" </dev/null &
+    set +m
+    CHILDREN="$! $CHILDREN"
+}
+
+stop_children() {
+    trap '' HUP INT TERM
+    local child patience=100
+    for child in $CHILDREN; do
+        kill -TERM -- "-$child" || continue
+        while kill -0 "$child" && ((patience-- > 0)); do sleep 0.1; done
+        kill -KILL -- "-$child" || true
+    done 2>/dev/null
+}
 
 # start_server COMMAND...: returns once the server answers. It is stopped when the script ends.
 start_server() {
-    trap stop_children EXIT
-    trap 'exit 143' HUP INT TERM
     step "Starting the server"
     echo "+ $*" >&2
-    "$@" >server.log 2>&1 &
+    in_background "$@" >server.log 2>&1
     SERVER_PID=$!
     local limit="${SERVER_READY_SECONDS:-3600}" started=$SECONDS
     until curl --silent --fail --max-time 5 --output /dev/null "$SERVER_URL/health"; do
@@ -45,19 +64,10 @@ check_server() {
 
 last_server_line() { echo "server.log ends: $(grep . server.log | tail -n 1)"; }
 
-stop_children() {
-    local child patience=100
-    for child in $(jobs -pr); do
-        kill "$child" 2>/dev/null || continue
-        while kill -0 "$child" 2>/dev/null && ((patience-- > 0)); do sleep 0.1; done
-        kill -KILL "$child" 2>/dev/null || true
-    done
-}
-
 # run_client COMMAND...: a client would keep retrying a dead server, so both are watched.
 run_client() {
     echo "+ $*" >&2
-    "$@" &
+    in_background "$@"
     local client=$! status=0
     while kill -0 "$client" 2>/dev/null; do
         check_server "under load"
@@ -76,9 +86,10 @@ run_aiperf() {
         unset HF_HUB_OFFLINE TRANSFORMERS_OFFLINE # with these, aiperf takes the folder for a name on the Hub
     fi
     step "Measuring at concurrency $CONC"
+    # A request would fail now and then on a pooled connection that the server has just closed.
     run_client aiperf profile --url "$SERVER_URL" --model "$MODEL" --tokenizer "$tokenizer" \
         --concurrency "$CONC" --streaming --extra-inputs ignore_eos:true --use-server-token-count \
-        --random-seed 1 --no-gpu-telemetry --no-server-metrics --ui none \
+        --connection-reuse-strategy never --random-seed 1 --no-gpu-telemetry --no-server-metrics --ui none \
         --artifact-dir "$RESULT_DIR/aiperf_artifacts" "$@"
 }
 

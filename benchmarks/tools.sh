@@ -3,6 +3,8 @@
 
 CACHE="${SWEEPGATE_CACHE_DIR:-$HOME/.cache/sweepgate}"
 export HF_HUB_DISABLE_TELEMETRY=1 DO_NOT_TRACK=1
+# These protect a checkout, but a job runs in a copy, and each tool would be compiled at every start.
+unset PYTHONDONTWRITEBYTECODE PYTHONPYCACHEPREFIX
 
 # set_up FOLDER WHAT COMMAND...: unless FOLDER is complete, fill it with `COMMAND... FOLDER`.
 set_up() {

@@ -15,6 +15,7 @@ for mount in "${MOUNTS[@]}"; do options+=(--volume "$mount"); done
 for name in $JOB_VARIABLES HF_TOKEN MODEL_PATH SERVER_READY_SECONDS; do options+=(--env "$name"); done
 
 clean_up() {
+    trap '' HUP INT TERM
     docker rm --force "$container" >/dev/null 2>&1 || true
     # The container wrote as root, and its files could not be moved or removed.
     docker run --rm --pull never --volume "$PWD:/workspace" --entrypoint chown "$image" \

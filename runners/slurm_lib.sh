@@ -55,6 +55,7 @@ follow_job() {
 }
 
 cancel_job() {
+    trap '' HUP INT TERM
     [[ -s job_id ]] || return 0
     step "Cancelling Slurm job $(job_id)"
     scancel "$(job_id)"

@@ -106,8 +106,7 @@ def srtctl():
     print(json.dumps({"status": "submitted", "slurm_job_id": "41"}))
     if os.environ["EVAL_ONLY"] == "true":
         port = socket.create_server(("127.0.0.1", 0)).getsockname()[1]
-        script = f"vllm --port {port} & trap 'kill %1' EXIT; until curl -s 127.0.0.1:{port}; do :; done"
-        script += "; source benchmarks/benchmark_lib.sh; run_eval --framework lm-eval --port $PORT"
+        script = "source benchmarks/benchmark_lib.sh; start_server vllm --port $PORT; run_eval --port $PORT"
         given = {"PORT": str(port), "EVAL_CONCURRENT_REQUESTS": os.environ["EVAL_CONC"]}
         sys.exit(subprocess.call(["bash", "-ec", script], env=os.environ | given, stdout=sys.stderr))
     for conc in os.environ["CONC_LIST"].split()[: -1 if faulty("stops-early") else None]:

@@ -117,3 +117,10 @@ def test_a_missing_script_is_named(bench):
     assert "Write benchmarks/single_node/fixed_seq_len/smollm2_f16_cpu_llamacpp.sh" in cause(
         bench.sweep("--key", CPU)
     )
+
+
+def test_a_server_that_a_launcher_leaves_behind_is_stopped(bench):
+    bench.repo.write({LAUNCHER: 'set -m; FAULT=never-ready@1 vllm & until [[ -s "$CALLS" ]]; do :; done'})
+    bench.sweep("--key", CPU)
+    assert bench.calls("vllm")
+    assert not bench.survivors()

@@ -85,7 +85,7 @@ def sweep(
             selection.plan_for_keys(change, key, wanted) if key else selection.plan_for_change(change, wanted)
         )
         concs = [flags.number("conc", value) for value in conc or ()]
-        changelog = None if key else plan.to_json()["changelog_metadata"]
+        changelog = plan.to_json()["changelog_metadata"]
         rows = selection.narrowed(plan.rows, concs, evals=not no_evals)
         work = Sweep(rows, change.head, folder, options, changelog)
     return work.preview() if dry_run else work.run()

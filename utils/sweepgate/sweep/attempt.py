@@ -111,5 +111,5 @@ def _headline(row: Row) -> str:
     if row.point.kind is Kind.EVAL:
         return f"{row.point.task} {row.data['score']:.3f}"
     measured = row.measured()
-    shown = {"tput_per_gpu": "{:,.1f} tok/s per GPU", "median_intvty": "{:,.1f} per user"}
+    shown = {"tput_per_gpu": "{:,.1f} tok/s per device", "median_intvty": "{:,.1f} per user"}
     return ", ".join(form.format(float(measured[name])) for name, form in shown.items() if name in measured)

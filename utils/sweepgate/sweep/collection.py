@@ -20,8 +20,7 @@ def collect(folder: OutputFolder, endings: Sequence[Ending], changelog: Any) -> 
     if not jobs:
         return []
     write_json(folder.path / RUN_STATS / "run_stats.json", count_jobs((label for label, _ in jobs), jobs))
-    if changelog:
-        write_json(folder.path / CHANGELOG / "changelog_metadata.json", changelog)
+    write_json(folder.path / CHANGELOG / "changelog_metadata.json", changelog)
     aggregates = {
         folder.path / BENCHMARK_AGGREGATE / "agg_bmk.json": collect_benchmarks(folder.path),
         folder.path / EVAL_AGGREGATE / "agg_eval_all.json": collect_evals(folder.path),

@@ -18,7 +18,7 @@ _LOG_BYTES_AT_ONCE = 2**16
 
 
 class Launch:
-    """A command in a process group of its own, so that one signal reaches its servers too."""
+    """A command in a session of its own, by which everything that it starts can be found."""
 
     def __init__(self, command: Sequence[str], folder: Path, variables: Mapping[str, str], log: Path) -> None:
         self.started = time.monotonic()
@@ -55,25 +55,29 @@ class Launch:
                 yield line.removeprefix(_STEP_MARK)
 
     def ask_to_stop(self) -> None:
-        self._signal(signal.SIGTERM)
+        for group in self._groups():
+            _signal(group, signal.SIGTERM)
 
     def wait_or_kill(self) -> None:
         """Follows `ask_to_stop`."""
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(LAUNCHER_GRACE_SECONDS)
         deadline = time.monotonic() + STRAGGLER_GRACE_SECONDS
-        while self._signal(0) and time.monotonic() < deadline:
+        groups = self._groups()
+        while any(_signal(group, 0) for group in groups) and time.monotonic() < deadline:
             time.sleep(0.02)
-        self._signal(signal.SIGKILL)
+        for group in groups:
+            _signal(group, signal.SIGKILL)
         self._process.wait()
 
-    def _signal(self, number: int) -> bool:
-        """False if the group is empty."""
-        try:
-            os.killpg(self._process.pid, number)
-        except (ProcessLookupError, PermissionError):  # macOS gives the latter for a group of zombies
-            return False
-        return True
+    def _groups(self) -> set[int]:
+        """The session's process groups. Where there is no /proc, only the first is known."""
+        groups = {self._process.pid}
+        for entry in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                if os.getsid(int(entry.name)) == self._process.pid:
+                    groups.add(os.getpgid(int(entry.name)))
+        return groups
 
     def _new_lines(self) -> Iterator[str]:
         with self._log.open("rb") as log:
@@ -83,6 +87,15 @@ class Launch:
                     return
                 self._read += len(line)
                 yield line.decode(errors="replace").strip()
+
+
+def _signal(group: int, number: int) -> bool:
+    """False if the group is empty."""
+    try:
+        os.killpg(group, number)
+    except (ProcessLookupError, PermissionError):  # macOS gives the latter for a group of zombies
+        return False
+    return True
 
 
 @contextmanager

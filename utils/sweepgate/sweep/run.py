@@ -30,7 +30,7 @@ class Sweep:
     tree: Revision
     folder: OutputFolder
     options: Options
-    changelog: Any = None  # the plan's metadata, if the rows are a change's
+    changelog: Any = None  # the plan's metadata
     in_workflow: bool = False  # one job of many: the workflow chose its node, and collects
 
     def preview(self) -> Outcome:

@@ -1,0 +1,26 @@
+"""The CPU config with nothing replaced: set-up, llama.cpp, aiperf, lm-eval and Slurm, then publishing."""
+
+import json
+import os
+
+import pytest
+
+from tests.support.sweeps import CPU, states
+
+pytestmark = pytest.mark.service
+
+
+def test_from_sweep_to_report(own, slurm, tmp_path):
+    cache = os.environ.get("SWEEPGATE_TEST_TOOL_CACHE", tmp_path / "cache")  # to set up only once
+    env = slurm.env | {"SWEEPGATE_CACHE_DIR": str(cache)}
+    sweep = ("sweep", "--key", CPU, "--out", "run", "--format", "json")
+
+    through_slurm = own.run(*sweep, "--conc", "1", "--node", "slurm_cpu-0", env=env)
+    assert states(through_slurm) == ["done"], through_slurm.text
+    rest = own.run(*sweep, env=env)
+    assert states(rest) == ["kept", "done", "done"], rest.text
+
+    for task in ("artifacts", "ingest"):
+        result = own.run(task, "--dir", "run", "--format", "json")
+        assert (result.code, result.json["rows"]) == (0, {"fixed": 2, "agentic": 0, "eval": 1})
+    assert own.run("report", "--out", "site").code == 0
