@@ -44,6 +44,12 @@ def test_a_purged_point_goes_with_its_log_but_a_fingerprinted_twin_stays(db, run
     assert db.column("select job from attachments order by job") == ["job0", "job2"]
 
 
+def test_a_point_that_matches_nothing_is_said(sqlite, run_folder, overrides):
+    flag = overrides(f"- {{run: 1, attempt: 1, purge: true, point: {{{POINT}}}, {WHY}}}")
+    result = sqlite.ingest(run_folder(curve(4)), "--source-run", 1, *flag)
+    assert "matches no point" in result.findings("warning", "run-overrides")[0]["message"]
+
+
 def test_the_repositorys_list_forces_a_conclusion(db, repo, run_folder):
     repo.write({"configs/run-overrides.yaml": f"- {{run: 1, conclusion: success, {WHY}}}"})
     db.ingest(run_folder(curve(4)), "--source-run", 1, cwd=repo.path)

@@ -18,7 +18,7 @@ from sweepgate.github.client import GitHub
 from sweepgate.ingest import notify
 from sweepgate.ingest.attachments import store_attachments, store_samples
 from sweepgate.ingest.attribution import attribute, attribution_findings, from_github
-from sweepgate.ingest.overrides import Override, apply_overrides, load_overrides, purge_of
+from sweepgate.ingest.overrides import Override, apply_overrides, drop_purged_points, load_overrides, purge_of
 from sweepgate.ingest.prepare import finished_run, prepare
 from sweepgate.ingest.results import RunResults
 from sweepgate.ingest.verify import require_one_dataset, stored_summary, verify
@@ -74,8 +74,7 @@ class Ingest:
         outcome.fields |= {"skipped": results.skipped, "unmapped": results.unmapped}
         outcome.findings += [*results.usable(), *attribution_findings(run), *results.changelog.findings()]
         require_one_dataset(results)
-        for item in (item for item in overrides if item.point and item.covers(run)):
-            results.points = {key: point for key, point in results.points.items() if not item.purges(point)}
+        outcome.findings += drop_purged_points(results.points, run, overrides)
         if not self.dry:
             self._store(run, results, overrides, outcome)
         outcome.fields["rows"] = results.counts

@@ -3,7 +3,7 @@
 import datetime as dt
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 import sqlalchemy as sa
@@ -12,6 +12,7 @@ from sweepgate.database import schema
 from sweepgate.database.reading import results
 from sweepgate.database.records import Point, RunInfo
 from sweepgate.errors import BadFile
+from sweepgate.findings import Finding, warning
 from sweepgate.readers.revision import Revision
 from sweepgate.readers.yaml_document import Document
 from sweepgate.readers.yaml_file import read_yaml, read_yaml_file
@@ -68,6 +69,21 @@ def load_overrides(tree: Revision | None, file: Path | None) -> list[Override]:
 def purge_of(run: RunInfo, overrides: Sequence[Override]) -> Override | None:
     """The item that purges this whole run or attempt."""
     return next((item for item in overrides if item.purge and not item.point and item.covers(run)), None)
+
+
+def drop_purged_points(
+    points: dict[Any, Point], run: RunInfo, overrides: Sequence[Override]
+) -> list[Finding]:
+    """Before they are written. An item that matches none of its run's points is likely to hold a slip."""
+    findings = []
+    for item in (item for item in overrides if item.point and item.covers(run)):
+        purged = [key for key, point in points.items() if item.purges(point)]
+        for key in purged:
+            del points[key]
+        if not purged:
+            message = f"The override of {item.date} matches no point of run {run.source_run}: {item.point}."
+            findings.append(warning(_RULE, message, fix="Write the point with its stored names."))
+    return findings
 
 
 def apply_overrides(connection: sa.Connection, overrides: Sequence[Override]) -> None:
