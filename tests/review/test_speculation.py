@@ -17,6 +17,10 @@ SGLANG = "python3 -m sglang.launch_server --speculative-algorithm EAGLE --specul
 PIN = 'if [ "$EVAL_ONLY" != true ]; then export SGLANG_SIMULATE_ACC_LEN={}; fi\n'
 VLLM = r"""JSON="{\"method\": \"mtp\", \"num_speculative_tokens\": $N, \"rejection_sample_method\": \"%s\", \"synthetic_acceptance_length\": $AL}"
 vllm serve --speculative-config "$JSON" &"""  # noqa: E501
+PRINTED = (
+    '{"method":"mtp","num_speculative_tokens":%d,'
+    '"rejection_sample_method":"synthetic","synthetic_acceptance_length":%.2f}'
+)
 BY_CONC = 'if [ "$CONC" -le 2 ]; then N=3; AL={}; else N=2; AL={}; fi\n'
 TRT = """cat > c.yaml <<EOF
 speculative_config:
@@ -42,6 +46,7 @@ SCRIPTS = {
     "paired by branch": (BY_CONC.format(2.49, 2.27) + VLLM % "synthetic", "pass"),
     "crossed branches": (BY_CONC.format(2.27, 2.49) + VLLM % "synthetic", "fail"),
     "default length": ("N=${N:-2}; AL=2.27\n" + VLLM % "synthetic", "pass"),
+    "printf": (f"vllm serve --speculative-config \"$(printf '{PRINTED}' 3 2.49)\" &", "pass"),
     "real rejection": ("N=3; AL=2.49\n" + VLLM % "block", "fail"),
     "trt counts drafts": (TRT.format(1.49), "pass"),
     "trt given the whole": (TRT.format(2.49), "fail"),
@@ -128,3 +133,30 @@ def test_chat_template_in_a_script(repo, client, expected):
 def test_chat_template_in_a_recipe(repo, text, expected):
     repo.append(RECIPE_PATH, text + "\n")
     assert result(repo, "chat-template") == expected
+
+
+CASE_TABLE = """\
+eval "$(python3 read_flags.py)"
+case "$MODEL_NAME:$DECODE_MTP_SIZE" in
+    Tiny:3) PIN="SGLANG_SIMULATE_ACC_LEN=2.49" ;;
+    *) PIN="" ;;
+esac
+bash -c "$PIN python3 -m sglang.launch_server $FLAGS"
+"""
+
+
+@pytest.mark.parametrize(("size", "expected"), [(3, "pass"), (4, "fail"), (0, "n/a")])
+def test_a_multi_node_server_is_pinned_only_for_the_lengths_in_its_table(repo, size, expected):
+    repo.write(
+        {
+            "benchmarks/multi_node/agentic/tiny_fp8_gb200_sglang-disagg.sh": "bash ../nodes/submit.sh\n",
+            "benchmarks/multi_node/nodes/server_sglang.sh": CASE_TABLE,
+        }
+    )
+    repo.replace(MASTER_PATH, "framework: dynamo-vllm", "framework: sglang-disagg")
+    repo.replace(MASTER_PATH, "CONFIG_FILE=recipes/tiny/1p1d.yaml", f"DECODE_MTP_SIZE={size}")
+    fixed = "fixed-seq-len:\n    - isl: 8192\n      osl: 1024\n      search-space:\n      - conc"
+    repo.replace(
+        MASTER_PATH, fixed, "agentic-coding:\n    - search-space:\n      - kv-offloading: none\n        conc"
+    )
+    assert result(repo, "golden-al") == expected

@@ -1,10 +1,11 @@
 """What a review answers: one result for each check, with its evidence."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from enum import StrEnum
 from typing import NamedTuple
 
-from sweepgate.findings import Finding, error, human, warning
+from sweepgate.findings import Finding, Location, error, human, warning
 from sweepgate.wording import count
 
 
@@ -55,7 +56,7 @@ class Review(NamedTuple):
 def conclude(evidence: Iterable[Evidence], nothing_to_check: str) -> tuple[Result, str, tuple[Finding, ...]]:
     """The worst evidence decides. A warning is a fail that does not block; a note decides nothing."""
     unique = list(dict.fromkeys(evidence))
-    findings = tuple(item for item in unique if isinstance(item, Finding))
+    findings = _merged(item for item in unique if isinstance(item, Finding))
     levels = ((error, Result.FAIL), (warning, Result.FAIL), (human, Result.HUMAN))
     for severity, result in levels:
         if messages := [finding.message for finding in findings if finding.severity is severity]:
@@ -63,6 +64,15 @@ def conclude(evidence: Iterable[Evidence], nothing_to_check: str) -> tuple[Resul
     if reasons := [item.reason for item in unique if isinstance(item, Passed)]:
         return Result.PASS, _first_of(reasons), findings
     return Result.NOT_APPLICABLE, nothing_to_check, findings
+
+
+def _merged(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """One finding for a fault that several recipes show, with all of their places."""
+    related: dict[Finding, tuple[Location, ...]] = {}
+    for finding in findings:
+        fault = replace(finding, related=())
+        related[fault] = (*related.get(fault, ()), *finding.related)
+    return tuple(replace(fault, related=places) for fault, places in related.items())
 
 
 def _first_of(reasons: list[str]) -> str:

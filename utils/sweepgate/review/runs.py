@@ -8,17 +8,17 @@ from typing import NamedTuple
 
 from sweepgate.execution.environment import job_environment
 from sweepgate.matrix.expand import arm_rows
-from sweepgate.readers.revision import Revision
-from sweepgate.review.files import code_text, lenient_text
+from sweepgate.readers.revision import SYMLINK, Entry, Revision
+from sweepgate.review.files import SERVER, code_text, lenient_text
 from sweepgate.review.servers import Server, recipe_servers, script_servers
-from sweepgate.review.speculation import MENTION, Speculation, speculation_of
-from sweepgate.review.subject import Subject
+from sweepgate.review.speculation import MENTION, Speculation, drafting, speculation_of
+from sweepgate.review.subject import DRAFT_SETTING, Subject
 from sweepgate.shell.run import run_script
 from sweepgate.shell.trace import Call
 from sweepgate.shell.values import HOLE, UNSET
 
 _THROUGHPUT = {"EVAL_ONLY": "false", "RUN_EVAL": "false"}
-_SAME_FOR_ALL_ROWS = ("MODEL", "MODEL_NAME", "MODEL_PREFIX", "FRAMEWORK", "SPEC_DECODING", *_THROUGHPUT)
+_SAME_FOR_ALL_ROWS = re.compile("MODEL|ENGINE|FRAMEWORK|SPEC_DECODING|IS_AGENTIC|.*MTP|.*EVAL")
 _WITH_DEFAULT = re.compile(r"\$\{(\w+):?[-=][^}]")
 _NAME = re.compile(r"[A-Z_][A-Z\d_]*")
 
@@ -35,17 +35,32 @@ class Run(NamedTuple):
         return list(filter(None, (speculation_of(server) for server in self.servers if not server.prefills)))
 
 
+class _WithoutGeneratedCode(Revision):
+    """`eval "$(python ...)"` reads a model's flags. Taken as unknown code, it would hide every variable."""
+
+    def __init__(self, revision: Revision) -> None:
+        super().__init__(revision.name, revision.sha)
+        self._revision = revision
+
+    def _list(self) -> dict[str, Entry]:
+        return {path: entry for path, entry in self._revision.entries.items() if entry.mode != SYMLINK}
+
+    def _load(self, path: str, entry: Entry) -> bytes:
+        return (self._revision.read(path) or b"").replace(b'eval "$(python', b': "$(python')
+
+
 def speculative_runs(subject: Subject) -> list[Run]:
     """The runs of the recipes, or of those scripts that mention speculation."""
     if subject.uses_recipe:
         return [Run(recipe_servers(recipe), []) for recipe in subject.recipes]
-    scripts = (path for path in subject.scripts if MENTION.search(code_text(subject.revision, path)))
     runs = []
-    for path in scripts:
-        # One run with the row left open is usually enough, and a config may have dozens of rows.
-        overall = _run(subject.revision, path, _environments(subject, path, per_row=False)[0])
-        decided = overall.speculations and all(found.is_certain for found in overall.speculations)
-        runs += [overall] if decided else runs_per_row(subject, path)
+    for path in subject.scripts:
+        code = code_text(subject.revision, path)
+        if MENTION.search(code) and (SERVER.search(code) or not subject.multinode):
+            # One run with the row left open is usually enough, and a config may have dozens of rows.
+            overall = _run(subject.revision, path, _environments(subject, path, per_row=False)[0])
+            decided = overall.speculations and all(found.is_certain for found in overall.speculations)
+            runs += [overall] if decided or subject.multinode else runs_per_row(subject, path)
     return runs
 
 
@@ -67,7 +82,7 @@ def _environments(subject: Subject, path: str, *, per_row: bool) -> list[frozens
     defaulted = {name: UNSET for name in _WITH_DEFAULT.findall(code) if f"{name}=" not in launchers}
     environments = []
     for job in _jobs(subject):
-        given = {n: v if per_row or n in _SAME_FOR_ALL_ROWS else HOLE for n, v in job.items()}
+        given = {n: v if per_row or _SAME_FOR_ALL_ROWS.match(n) else HOLE for n, v in job.items()}
         unset = defaulted if subject.arm and not subject.multinode else {}
         environments.append(frozenset(item for item in (unset | given).items() if item[0] in named))
     return list(dict.fromkeys(environments))
@@ -87,5 +102,8 @@ def _jobs(subject: Subject) -> Iterable[Mapping[str, str]]:
 
 @lru_cache(maxsize=256)
 def _run(revision: Revision, path: str, environment: frozenset[tuple[str, str]]) -> Run:
-    calls = run_script(revision, path, dict(environment), follow=False).calls
-    return Run(script_servers(calls), calls)
+    calls = run_script(revision.once(_WithoutGeneratedCode), path, dict(environment), follow=False).calls
+    servers, size = script_servers(calls), dict(environment).get(DRAFT_SETTING, "")
+    if size.isdecimal() and int(size):
+        servers = [drafting(server, size) for server in servers]
+    return Run(servers, calls)

@@ -38,6 +38,7 @@ class Server(NamedTuple):
     options: dict[str, Option]
     at: Location
     prefills: bool = False
+    engine: str = ""  # as the command that starts it shows
 
     def first(self, *names: str) -> Option | None:
         return next((self.options[name] for name in map(plain_name, names) if name in self.options), None)
@@ -67,12 +68,13 @@ def script_servers(calls: list[Call]) -> list[Server]:
     written = dict(option for call in calls for option in _written_options(call))
     servers = []
     for call in calls:
-        if call.name not in _NOT_SERVERS and SERVER.search(" ".join(call.texts)):
+        if call.name not in _NOT_SERVERS and (command := SERVER.search(" ".join(call.texts))):
             options = written | dict(_variables(call))
             for name, option in _flags(call):
                 _add(options, name, option)
             mode = options.get("disaggregation_mode")
-            servers.append(Server(options, call.at, mode is not None and mode.only == "prefill"))
+            engine = "".join(re.findall("vllm|sglang|atom|trt", command[0])[:1])
+            servers.append(Server(options, call.at, mode is not None and mode.only == "prefill", engine))
     return servers
 
 

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from sweepgate.golden import engines
-from sweepgate.review.servers import SPECULATIVE, Option, Server
+from sweepgate.review.servers import SPECULATIVE, Option, Server, plain_name
 
 MENTION = re.compile(r"specul|spec.decode|nextn|--method|_acc_|accept(?:ance|ed)_", re.IGNORECASE)
 RATES = f"{SPECULATIVE}.synthetic_acceptance_rates"
@@ -107,6 +107,13 @@ def speculation_of(server: Server) -> Speculation | None:
             return Speculation(server, dialect, switch)
     unresolved = server.first(SPECULATIVE)
     return Speculation(server, DIALECTS[1], unresolved) if unresolved and any(unresolved.values) else None
+
+
+def drafting(server: Server, tokens: str) -> Server:
+    """A multi-node server that is given a draft length. Its flags are put together from files, unseen."""
+    dialect = next((dialect for dialect in DIALECTS if dialect.engine == server.engine), DIALECTS[-1])
+    length = {plain_name(dialect.length[-1]): Option(frozenset({tokens}), server.at)}
+    return server._replace(options=server.options | length)
 
 
 def knobs_of(server: Server) -> list[tuple[str, Option]]:

@@ -7,7 +7,7 @@ from posixpath import basename
 
 from sweepgate.configs.config import Arm, Config
 from sweepgate.configs.schema import AGENTIC
-from sweepgate.execution.convention import conventional_scripts
+from sweepgate.execution.convention import ENTRY_SCRIPT, conventional_scripts
 from sweepgate.execution.jobs import launchers
 from sweepgate.execution.path import ExecutionPath
 from sweepgate.execution.recipes import find_recipes
@@ -15,7 +15,7 @@ from sweepgate.findings import Finding, Location, human
 from sweepgate.matrix.expand import arm_rows
 from sweepgate.readers.revision import Revision
 from sweepgate.review.entries import family
-from sweepgate.review.files import files_by_name, is_recipe
+from sweepgate.review.files import code_text, files_by_name, is_recipe, is_shell
 from sweepgate.review.models import load_models
 from sweepgate.review.recipe import Recipe, recipe_document, variants
 from sweepgate.settings import load_settings
@@ -23,7 +23,7 @@ from sweepgate.settings.execution import ExecutionSettings
 from sweepgate.settings.golden import GoldenSettings
 
 _RECIPE_SETTINGS = RECIPE_SETTING, EVAL_RECIPE_SETTING = "CONFIG_FILE", "EVAL_CONFIG_FILE"
-DRAFT_SETTING = "DECODE_MTP_SIZE"
+DRAFT_SETTING = "DECODE_MTP_SIZE"  # the draft length of a multi-node arm that has no recipe
 _AGENTIC_PATH = re.compile(r"agentic/|agentx")
 
 
@@ -63,15 +63,10 @@ class Subject:
         return bool(_AGENTIC_PATH.search(path)) or any(c and "agentic_srt.sh" in c.text for c in commands)
 
     @property
-    def draft_setting(self) -> str:
-        """The draft length that a multi-node arm without a recipe hands to its scripts."""
-        return self.settings.get(DRAFT_SETTING, "")
-
-    @property
     def declares_speculation(self) -> bool:
         """What the master says; only the recipe or script can tell for sure."""
-        if self.draft_setting:
-            return self.draft_setting != "0"
+        if DRAFT_SETTING in self.settings:
+            return self.settings[DRAFT_SETTING] != "0"
         return self.arm is not None and self.arm.data.get("spec-decoding") not in (None, "none")
 
     @property
@@ -100,11 +95,14 @@ class Subject:
         """The benchmark script and, on several nodes, the helpers that start its servers and its client."""
         if not self.arm or self.uses_recipe:
             return [] if self.uses_recipe else [self.file]
-        if self.multinode and (self.declares_speculation or self.agentic):
-            return [path for path in self._path.scripts if path.startswith("benchmarks/multi_node/")]
         row = arm_rows(self.revision, self.arm)[0]
         usual = conventional_scripts(self.revision, row, row["runner"])[:1]
-        return usual if usual or self.multinode else self._path.entry_scripts
+        if not self.multinode:
+            return usual or self._path.entry_scripts
+        return [
+            *usual,
+            *(path for entry in usual for path in _helpers(self.revision, entry, row["framework"])),
+        ]
 
     def runs(self, path: str) -> bool:
         if is_recipe(path):
@@ -149,3 +147,13 @@ def _script_choice(arm: Arm) -> tuple[str, object]:
 def _shared_path(revision: Revision, config: Config, choice: tuple[str, object]) -> ExecutionPath:
     arms = (arm for arm in config.arms if _script_choice(arm) == choice)
     return ExecutionPath(revision, [[row for arm in arms for row in arm_rows(revision, arm)]])
+
+
+def _helpers(revision: Revision, entry: str, framework: str) -> Iterator[str]:
+    """The scripts of the folder that a multi-node script submits from, less the servers of other engines."""
+    code = code_text(revision, entry)
+    for path in filter(is_shell, revision.under("benchmarks/multi_node")):
+        folder, name = path.split("/")[-2:]
+        other_engine = name.startswith("server_") and name[7:-3] not in framework.split("-")
+        if path.count("/") == 3 and re.search(rf"/{re.escape(folder)}[/\"]", code) and not other_engine:
+            yield from [] if ENTRY_SCRIPT.fullmatch(name) else [path]

@@ -7,6 +7,7 @@ class Patching(Record, frozen=True):
     engine_packages: tuple[str, ...]
     doubtful_packages: tuple[str, ...]
     harness_packages: tuple[str, ...]
+    exempt_folders: tuple[str, ...]
     engine_folders: tuple[str, ...]
     harmless_paths: tuple[str, ...]
 

@@ -28,7 +28,7 @@ def _judge_image(scope: Scope, config: Config) -> Iterator[Evidence]:
 
 
 def _judge_file(scope: Scope, file: ChangedFile) -> Iterator[Evidence]:
-    if not file.added:
+    if not file.added or file.path.startswith(scope.settings.patching.exempt_folders):
         return
     head, policy = scope.change.head, scope.settings.patching
     if patches := list(own_patches(head, file.path, policy)):

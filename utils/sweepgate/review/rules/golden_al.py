@@ -57,7 +57,7 @@ def _judge_speculation(scope: Scope, subject: Subject, run: Run, speculation: Sp
         for fault in acceptance.injection_faults(subject, speculation):
             fix = f"Give {engines.INJECT_LENGTH}, or pin acceptance in the recipe alone."
             return error("golden-al", f"`{subject.name}` asks for injection, but {fault}.", at, fix=fix)
-    tokens = _draft_length(subject, speculation)
+    tokens = _draft_length(speculation)
     pin = acceptance.pin_of(subject, run, speculation, tokens)
     if pin is None:
         return _unpinned(subject, speculation)
@@ -71,8 +71,8 @@ def _judge_speculation(scope: Scope, subject: Subject, run: Run, speculation: Sp
     return verdict
 
 
-def _draft_length(subject: Subject, speculation: Speculation) -> int | None:
-    written = (speculation.length.only if speculation.length else None) or subject.draft_setting
+def _draft_length(speculation: Speculation) -> int | None:
+    written = (speculation.length.only if speculation.length else None) or ""
     return int(written) if written.isdecimal() and len(written) < 9 else None
 
 

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from posixpath import basename
 
 from sweepgate.findings import Finding, Location, warning
-from sweepgate.review.files import SERVER, ChangedFile, code_lines, is_shell, without_comments
+from sweepgate.review.files import SERVER, ChangedFile, code_lines, code_text, is_shell, without_comments
 from sweepgate.review.scope import Scope
 
 _READS_EP = re.compile(r"\$\{?EP_SIZE|\(\(.*\bEP_SIZE")
+_IMPORT = "enroot import"
 _MOST_FLAGS_ON_A_LINE = 5
 
 
@@ -31,13 +33,17 @@ def _script(file: ChangedFile) -> Iterator[Finding]:
 
 
 def _launcher(file: ChangedFile) -> Iterator[Finding]:
-    if (line := _unimported_container(file.text)) and not _unimported_container(file.old_text):
-        message = "The launcher starts a container but has no `enroot import`."
+    head = file.change.head
+    helpers = (path for path in head.under("runners") if basename(path) in without_comments(file.text))
+    line = _unimported_container(file.text)
+    is_new = line and not _unimported_container(file.old_text)
+    if is_new and not any(_IMPORT in code_text(head, path) for path in helpers):
+        message = f"The launcher starts a container but has no `{_IMPORT}`."
         fix = "Import `$IMAGE`, so that the job runs the image that its config reports."
         yield warning("script-style", message, Location(file.path, line), fix=fix)
 
 
 def _unimported_container(text: str) -> int | None:
-    if re.search("enroot import|import_squash", without_comments(text)):
+    if _IMPORT in without_comments(text):
         return None
     return next((n for n, code in code_lines(text) if re.search(r"--container-image|\.sqsh", code)), None)

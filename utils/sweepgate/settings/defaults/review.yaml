@@ -21,11 +21,14 @@ patching:
   # Installing or editing one of these patches the engine. Names are compared with `_` for `-`.
   engine-packages:
     [vllm, sglang, "sgl_*", tensorrt_llm, trtllm, atom, aiter, amd_aiter, "flashinfer*", "flash_attn*",
-     "deep_gemm", "deep_ep", deepgemm, deepep, "flash_mla", tilert]
+     deep_gemm, deep_ep, deepgemm, deepep, flash_mla]
   # A person judges an install of one of these; editing its files is a patch.
   doubtful-packages:
-    [transformers, "triton*", "mooncake*", "lmcache*", "*router", "*dynamo*", "nixl*", rixl, "*mori", torch]
+    [transformers, "triton*", "mooncake*", "lmcache*", "*router", "*dynamo*", "nixl*", rixl, "*mori",
+     torch, tilert]
   # Editing these is no patch: they measure or orchestrate.
   harness-packages: [lm_eval, swebench, minisweagent, aiperf, srtctl, datasets]
+  # Scripts in these folders measure golden curves, and publish no result.
+  exempt-folders: [benchmarks/single_node/speedbench/]
   engine-folders: [site-packages, dist-packages, /sgl-workspace/, /app/ATOM, /vllm-workspace/]
   harmless-paths: [src/srtctl/, srt-slurm, srt_slurm, utils/evals/patches/]
