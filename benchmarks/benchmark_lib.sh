@@ -140,7 +140,7 @@ run_eval() {
 check_golden_acceptance() {
     local curve="$BENCHMARKS/../golden_al_distribution/$1.yaml" golden
     golden=$(awk -v key="$2:" '$1 ~ /^thinking_/ { mode = $1 } mode == "thinking_on:" && $1 == key { print $2 + 0 }' \
-        <(tr -d '\r' <"$curve"))
+        <(tr -d "\r\"'" <"$curve"))
     [[ -n "$golden" ]] || fail "golden_al_distribution/$1.yaml has no value for draft length $2."
     awk -v golden="$golden" -v value="$3" 'BEGIN { exit golden != value }' ||
         fail "The acceptance length is $3, but golden_al_distribution/$1.yaml gives $golden."

@@ -9,6 +9,7 @@ require srtctl "Clone srt-slurm v1.0.68 and run there: pip install -e . && make 
 recipe="benchmarks/multi_node/srt-slurm-recipes/${CONFIG_FILE#recipes/}"
 [[ -n "${SBATCH_ACCOUNT:-}" && -n "${SBATCH_PARTITION:-}" ]] || fail "Set SBATCH_ACCOUNT and SBATCH_PARTITION."
 import_image
+mkdir -p "$HF_HUB_CACHE_MOUNT"
 
 # srtctl finds this in the working directory. It resolves the recipe's model and container.
 cat >srtslurm.yaml <<EOF
@@ -16,16 +17,22 @@ default_account: "$SBATCH_ACCOUNT"
 default_partition: "$SBATCH_PARTITION"
 default_time_limit: "${SBATCH_TIMELIMIT:-$JOB_TIMEOUT_MINUTES}"
 use_segment_sbatch_directive: false
+default_mounts:
+  "$HF_HUB_CACHE_MOUNT": /hf_hub_cache
 model_paths:
-  "$MODEL_PREFIX": "${MODEL_PATH:-hf:$MODEL}"
+  "hf:$MODEL": "${MODEL_PATH:-hf:$MODEL}"
 containers:
   "$IMAGE": "$SQUASH_FILE"
 EOF
 
 apply_recipe() {
+    local reply
     # Evals run our benchmark library, from this folder.
-    INFMAX_WORKSPACE="$PWD" srtctl apply --file "$recipe" --output "$PWD/outputs" --json |
-        sed -n 's/.*"slurm_job_id": *"\{0,1\}\([0-9]*\).*/\1/p'
+    if ! reply=$(INFMAX_WORKSPACE="$PWD" srtctl apply --file "$recipe" --output "$PWD/outputs" --json); then
+        echo "$reply" >&2
+        return 1
+    fi
+    [[ "$reply" =~ slurm_job_id[^0-9]*([0-9]+) ]] && echo "${BASH_REMATCH[1]}"
 }
 submit apply_recipe
 logs="outputs/$(job_id)/logs"

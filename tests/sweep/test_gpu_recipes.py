@@ -25,8 +25,8 @@ def test_vllm(bench, conc, parallelism):
     port = bench.line("aiperf").split()[2].rpartition(":")[2]
     assert bench.line("vllm") == (
         f"serve {bench.model} --served-model-name deepseek-ai/DeepSeek-R1-0528 --host 127.0.0.1 "
-        f"--port {port} {parallelism} --max-model-len 9472 --max-num-seqs {conc} --gpu-memory-utilization 0.9 "
-        "--no-enable-prefix-caching"
+        f"--port {port} {parallelism} --max-model-len 9472 --max-num-seqs {conc} "
+        "--gpu-memory-utilization 0.9 --no-enable-prefix-caching"
     )
     assert "--endpoint-type completions --isl 8192 --osl 1024" in bench.line("aiperf")
     assert f"--request-count {10 * conc} " in bench.line("aiperf")

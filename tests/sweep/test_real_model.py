@@ -24,3 +24,8 @@ def test_from_sweep_to_report(own, slurm, tmp_path):
         result = own.run(task, "--dir", "run", "--format", "json")
         assert (result.code, result.json["rows"]) == (0, {"fixed": 2, "agentic": 0, "eval": 1})
     assert own.run("report", "--out", "site").code == 0
+    page = own.read("site/index.html")
+    for row in json.loads(own.read("run/results_bmk/agg_bmk.json")):
+        assert str(row["tput_per_gpu"]) in page
+    [evaluation] = json.loads(own.read("run/eval_results_all/agg_eval_all.json"))
+    assert f"{evaluation['score']:.2f}" in page

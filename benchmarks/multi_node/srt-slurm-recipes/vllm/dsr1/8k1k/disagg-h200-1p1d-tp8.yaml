@@ -2,9 +2,12 @@
 name: dsr1-disagg-h200-1p1d-tp8
 
 model:
-  path: dsr1 # an alias that the launcher sets to the config's model
+  path: hf:deepseek-ai/DeepSeek-R1-0528
   container: vllm/vllm-openai:v0.27.1
   precision: fp8
+
+environment:
+  HF_HUB_CACHE: /hf_hub_cache # the launcher mounts the host's cache here
 
 dynamo:
   install: true
