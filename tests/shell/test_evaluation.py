@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sweepgate.shell.run import written_calls
-from tests.support.shell import Memory, RandomScript, covers, marks, run_bash, trace_of
+from tests.support.shell import RandomScript, covers, marks, run_bash, trace_of
 
 SHOW = {"bin/show.sh": 'mark "$A" "$B"\n'}
 
@@ -30,6 +29,8 @@ SHOW = {"bin/show.sh": 'mark "$A" "$B"\n'}
             {"1", "3"},
         ),
         ('eval "mark $A"; bash -c \'mark "$A$1"\' name 2', {"a", "a2"}),
+        ("cat <<END\n`not (bash`\nEND\nmark 1", {"1"}),
+        ('printf -v x "%.2f-%d" 2.5 3; mark "$x"', {"2.50-3"}),
         ("x=`echo 1`; mark $x é", {"1 é"}),
         ("mark 1; exit 0; mark 2", {"1"}),
         ("mark 1; exit 1; mark 2", {"1", "2"}),
@@ -102,12 +103,6 @@ def test_endless_work_is_cut_off(monkeypatch):
     monkeypatch.setattr("sweepgate.limits.SCRIPT_STEPS", 500)
     script = "for a in 1 2 3 4; do " * 12 + "x+=$a" + "; done" * 12
     assert "steps" in next(iter(trace_of(script).unresolved)).reason
-
-
-def test_written_calls_include_dead_branches_with_their_lines():
-    revision = Memory({"a.sh": "if false; then\n  patch -p1 >log\nfi\nx=$(sed -i s/a/b/ f)\n"})
-    found = [(call.name, call.at.line) for call in written_calls(revision, "a.sh")]
-    assert found == [("false", 1), ("patch", 2), ("sed", 4)]
 
 
 @pytest.mark.parametrize("seeds", [range(25), pytest.param(range(25, 400), marks=pytest.mark.slow)])

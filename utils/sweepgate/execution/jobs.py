@@ -32,11 +32,19 @@ def launchers(revision: Revision, label: str) -> list[Launcher]:
     nodes = load_configs(revision).runners.nodes(label)
     names = {node.partition("_")[0] + f"_{HOLE}" * ("_" in node) for node in nodes}
     if not nodes:
-        exact = launcher_path(label.removeprefix("cluster:"))
-        longer = [path for path in revision.entries if path.startswith(exact.removesuffix(".sh") + "-")]
-        paths = longer if longer and not revision.exists(exact) else [exact]
+        paths = _guessed(revision, label.removeprefix("cluster:"))
         return [Launcher(path, f"{path.partition('_')[2][:-3]}_{HOLE}", guessed=True) for path in paths]
     return [Launcher(launcher_path(name), name) for name in sorted(names)]
+
+
+def _guessed(revision: Revision, name: str) -> list[str]:
+    """The launcher of that name; else those whose names start with it, or with its first word."""
+    if revision.exists(exact := launcher_path(name)):
+        return [exact]
+    for start in (name, name.partition("-")[0]):
+        if found := [path for path in revision.entries if path.startswith(f"runners/launch_{start}-")]:
+            return found
+    return [exact]
 
 
 def open_environment(revision: Revision, rows: list[Row], node: str) -> Environment:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from fnmatch import fnmatchcase
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -70,7 +69,7 @@ def source(shell: Shell, call: Call, state: State) -> int:
         return EITHER
     paths, outside = locate(shell, call.words[1].values, call, state)
     routes = [partial(source_file, shell, path, call.words[2:]) for path in paths]
-    if any(not any(fnmatchcase(text, glob) for glob in shell.harmless) for text in outside):
+    if outside:
         routes.append(partial(_unknown_code, shell))
     return shell.choose(state, routes) if routes else EITHER
 

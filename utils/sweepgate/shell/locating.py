@@ -15,13 +15,13 @@ if TYPE_CHECKING:
 
 
 def locate(shell: Shell, names: Value, call: Call, state: State) -> tuple[list[str], list[str]]:
-    """The repository's files among the names of a script to run, and the names that lie outside it."""
+    """The repository's files among the names of a script to run, and the other names that may matter."""
     paths: dict[str, None] = {}
     lost = []
     for text in sorted(names):
         found = [path for cwd in state.get("PWD").values for path in shell.files.find(text, cwd)]
         paths |= dict.fromkeys(path for path in sorted(found) if path not in shell.files.folders)
-        lost += [] if found else [text]
+        lost += [] if found or any(fnmatchcase(text, glob) for glob in shell.harmless) else [text]
     outside = []
     for text in lost:
         if paths and (not text or HOLE not in text.rpartition("/")[2]):
@@ -35,8 +35,6 @@ def locate(shell: Shell, names: Value, call: Call, state: State) -> tuple[list[s
 
 
 def _should_be_ours(shell: Shell, text: str, state: State) -> bool:
-    if any(fnmatchcase(text, glob) for glob in shell.harmless):
-        return False
     inside = {shell.files.inside(text, cwd) for cwd in state.get("PWD").values} - shell.trace.written
     among_sources = any(step in shell.files.folders for step in text.split("/")[:-1])
     if among_sources and text.endswith(SCRIPT_SUFFIXES) and inside:

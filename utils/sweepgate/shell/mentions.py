@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -14,6 +15,9 @@ from sweepgate.shell.values import ANY_FIELDS, Value
 
 if TYPE_CHECKING:
     from sweepgate.shell.interpreter import Shell
+
+
+_COMMENT_LINE = re.compile(r"^[ \t]*# .*\n", re.MULTILINE)
 
 
 def record(shell: Shell, call: Call, state: State) -> None:
@@ -48,4 +52,4 @@ def _note_path(shell: Shell, path: str, call: Call, state: State, as_code: bool)
 
 @lru_cache(maxsize=8192)
 def _path_like(text: str) -> list[str]:
-    return [name for name in PATH_LIKE.findall(text) if "/" in name or "." in name]
+    return [name for name in PATH_LIKE.findall(_COMMENT_LINE.sub("", text)) if "/" in name or "." in name]

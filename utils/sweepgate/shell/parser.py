@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from sweepgate.shell import syntax
-from sweepgate.shell.grammar import Link, Operator, combine, field, here_document_span, parse_raw
+from sweepgate.shell.grammar import Link, Operator, combine, field, here_document_span
 from sweepgate.shell.simple import SimpleReader
 from sweepgate.shell.syntax import Block, Node, Text, Unreadable, Word
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _SIMPLE = ("command", "declaration_command", "unset_command", "variable_assignment", "variable_assignments")
 _CHAINS = ("list", "pipeline", "redirected_statement", "negated_command")
+_BACKQUOTED = re.compile(r"`((?:[^`\\]|\\.)*)`", re.DOTALL)
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
 
 
@@ -175,13 +176,14 @@ class TreeBuilder:
         return self.block(raw.children, offset, raw.end_byte)
 
     def _backquoted(self, offset: int) -> Block:
-        """Parsed apart, at the same offsets: the grammar misses these in here-documents."""
-        end = self._text.find("`", offset + 1)
-        if end < 0 or re.search(r"\\(?:[$\\\"]|$)", self._text[offset:end]):
-            raise Unreadable(offset, "escapes inside backquotes are not supported; write `$(...)`")
-        text = self._text[offset + 1 : end].rjust(end)
-        root = parse_raw(text)
-        return TreeBuilder(text, root).block(root.children, offset, end + 1)
+        """As an `eval`, for bash too reads the text only when it runs, and the grammar misses some."""
+        if not (found := _BACKQUOTED.match(self._text, offset)):
+            raise Unreadable(offset)
+        code = Word(found[0], [Text(re.sub(r"\\([$`\\])", r"\1", found[1]), quoted=True)], offset)
+        command = syntax.Command(words=[Word("eval", [Text("eval", quoted=False)], offset), code])
+        block = Block(lambda: [command.spanning(offset, found.end())])
+        block.spanning(offset, found.end())
+        return block
 
     def _exactly(self, node: Node, end: int) -> Node:
         if node.end != end:

@@ -77,9 +77,21 @@ def _formatted(words: Fields) -> Value:
             return UNKNOWN
         else:
             value = arguments.pop(0) if arguments else EMPTY
-            as_given = piece == "%s" or (piece == "%d" and all(integer(text) is not None for text in value))
-            pieces.append(value if as_given else UNKNOWN)
+            pieces.append(frozenset(_directive(piece, text) for text in value))
     return concatenate(pieces + [UNKNOWN] * bool(arguments))
+
+
+def _directive(directive: str, text: str) -> str:
+    if directive == "%s" or (directive == "%d" and integer(text) is not None):
+        return text
+    # Only padding: bash rounds in another precision than Python does.
+    digits, number = (
+        re.fullmatch(r"%\.([1-9])f", directive),
+        re.fullmatch(r"(0|[1-9][0-9]{0,8})(?:\.|$)([0-9]*)", text),
+    )
+    if digits and number and len(number[2].rstrip("0")) <= int(digits[1]):
+        return f"{number[1]}.{number[2].rstrip('0').ljust(int(digits[1]), '0')}"
+    return HOLE
 
 
 def _cat(shell: Shell, call: Call, state: State) -> int:

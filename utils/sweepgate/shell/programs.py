@@ -11,7 +11,18 @@ from sweepgate.shell.locating import locate
 from sweepgate.shell.routes import Route
 from sweepgate.shell.state import State
 from sweepgate.shell.trace import Call, Doubt
-from sweepgate.shell.values import ANY_FIELDS, EITHER, FOREIGN, ROOT, UNKNOWN, Field, Fields, Value, one
+from sweepgate.shell.values import (
+    ANY_FIELDS,
+    EITHER,
+    FOREIGN,
+    ROOT,
+    UNKNOWN,
+    Field,
+    Fields,
+    Value,
+    is_known,
+    one,
+)
 
 if TYPE_CHECKING:
     from sweepgate.shell.interpreter import Shell
@@ -70,7 +81,7 @@ def _note_argument(shell: Shell, call: Call, index: int, state: State) -> None:
     value = call.words[index].values
     mentions.note_written(shell, value, state)
     if call.words[index - 1].only == "-m":  # a Python module
-        modules = [text.replace(".", "/") for text in value]
+        modules = [text.replace(".", "/") for text in value if is_known(text)]
         mentions.note(
             shell, [one(f"{path}{end}") for path in modules for end in (".py", "/__main__.py")], call, state
         )

@@ -1,21 +1,17 @@
 """The ways into the evaluator."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from functools import partial
 
 from sweepgate import limits
 from sweepgate.findings import Location
 from sweepgate.readers.revision import Revision
 from sweepgate.shell import calling
-from sweepgate.shell.expansion import expand, expand_words
 from sweepgate.shell.files import Files
 from sweepgate.shell.focus import Focus
 from sweepgate.shell.interpreter import Shell, TooMuchWork
-from sweepgate.shell.script import script_file
 from sweepgate.shell.state import State, Variable, Variables
-from sweepgate.shell.syntax import Command, Unreadable, Word, walk
-from sweepgate.shell.trace import Call, Doubt, Trace
+from sweepgate.shell.trace import Doubt, Trace
 from sweepgate.shell.values import ANY_FIELDS, ROOT, Value, one
 
 
@@ -88,30 +84,6 @@ def run_script(
     evaluator.start(path, {name: one(value) for name, value in environment.items()})
     evaluator.run()
     return evaluator.trace
-
-
-def written_calls(revision: Revision, path: str) -> list[Call]:
-    """Every simple command that can be read in a file, reachable or not, with no variable known."""
-    shell = Shell(revision.once(Files), Trace(), follow=False)
-    shell.script = script_file(path, revision.read(path) or b"")
-    with suppress(Unreadable, TooMuchWork, RecursionError):
-        for node in walk(shell.script.body):
-            if isinstance(node, Command):
-                _record_as_written(shell, node)
-    return shell.trace.calls
-
-
-def _record_as_written(shell: Shell, node: Command) -> None:
-    state = State({}, {})
-    plain = [word for word in node.words if isinstance(word, Word)]
-    if len(plain) < len(node.words) or not plain:
-        shell.run(node, state)  # for the commands in its substitutions
-        return
-    targets = [(operator, expand(shell, target, state)) for _, operator, target in node.redirects]
-    outputs = tuple(value for operator, value in targets if ">" in operator and not operator.endswith("&"))
-    stdin = next((value for operator, value in targets if operator.startswith("<<")), None)
-    words = expand_words(shell, plain, state)
-    shell.trace.calls.append(Call(shell.script.at(node.start), words, {}, outputs, stdin))
 
 
 def _exported(environment: Mapping[str, Value] | None) -> Variables:
