@@ -1,0 +1,87 @@
+"""The docs name only what exists, and list every rule."""
+
+import ast
+import re
+import shlex
+import shutil
+
+import pytest
+from invoke.parser import Parser
+
+from sweepgate.cli import namespace
+from tests.support import PROJECT
+from tests.support.repos import Repo
+
+PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
+SOURCES = {path: path.read_text("utf-8") for path in (PROJECT / "utils/sweepgate").rglob("*.py")}
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def commands(page):
+    """The arguments of each task that a page's shell blocks run."""
+    blocks = re.findall(r"```(?:sh|console)\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+    lines = "".join(blocks).replace("\\\n", " ").splitlines()
+    calls = (
+        re.match(r"(?:\$ )?(?:\w+=\S+ )*(?:invoke|sweepgate|\./dev) (?!nox|python|--)([^|>&]*)", line)
+        for line in lines
+    )
+    return [shlex.split(call[1], comments=True) for call in calls if call]
+
+
+def documented_rules():
+    return re.findall(
+        r"^\| `([\w-]+)` \| [^|]+ \| [^|]+ \| [^|]+ \|$",
+        (PROJECT / "docs/rules.md").read_text("utf-8"),
+        re.MULTILINE,
+    )
+
+
+def literal_rules(source):
+    for call in (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call)):
+        named = [keyword.value for keyword in call.keywords if keyword.arg == "rule"]
+        if getattr(call.func, "id", None) in ("error", "warning", "human", "note"):
+            named += call.args[:1]
+        yield from (node.value for node in named if isinstance(node, ast.Constant))
+
+
+@each_page
+def test_links_lead_to_a_file_and_heading(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        file = page.parent / target if target else page
+        assert file.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", file.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
+
+
+@each_page
+def test_commands_name_real_tasks_and_flags(page):
+    for arguments in commands(page):
+        assert len(Parser(namespace.to_contexts()).parse_argv(arguments)) == 1, arguments
+
+
+def test_the_contributors_commands_run_on_this_repository(tmp_path):
+    for folder in ("configs", "benchmarks", "runners", "golden_al_distribution"):
+        shutil.copytree(PROJECT / folder, tmp_path / folder)
+    repo = Repo.create(
+        tmp_path, {name: (PROJECT / name).read_bytes() for name in ("perf-changelog.yaml", "MODELS.md")}
+    )
+    results = [repo.run(*arguments) for arguments in commands(PROJECT / "docs/contributing.md")]
+    assert [result.code for result in results] == [0, 0, 0, 0]
+    assert "jobs for 1 config" in results[-1].out
+
+
+def test_every_rule_is_documented_once_and_none_is_stale():
+    documented = documented_rules()
+    assert documented == sorted(set(documented))
+    assert {rule for source in SOURCES.values() for rule in literal_rules(source)} <= set(documented)
+    everything = "".join(SOURCES.values())
+    assert [rule for rule in documented if f'"{rule}"' not in everything] == []
+
+
+def test_every_settings_section_is_documented():
+    sections = {path.stem for path in (PROJECT / "utils/sweepgate/settings/defaults").glob("*.yaml")}
+    assert (
+        set(re.findall(r"^\| \[`(\w+)`\]", (PROJECT / "docs/settings.md").read_text("utf-8"), re.MULTILINE))
+        == sections
+    )
