@@ -4,7 +4,7 @@ from tests.support.review import FIXED_SCRIPT, LAUNCHER, RECIPE_PATH, RECIPES, r
 
 LOCATE = "ROOT=$(python3 -c 'import vllm; print(vllm.__file__)')\n"
 SED = 'F=/sgl-workspace/sglang/python/sglang/x.py\nsed -i \\\n  "s/a/b/" "$F"\n'
-PYTHON = "python3 - <<'PY'\nimport {0}\np = Path({0}.__file__)\np.write_text(p.read_text().replace('a', 'b'))\nPY\n"
+PYTHON = "python3 - <<'PY'\nimport {0}\np = Path({0}.__file__)\np.write_text(p.read_text() + 'x')\nPY\n"
 DIFF = "--- a/{0}\n+++ b/{0}\n@@ -1 +1 @@\n-a\n+b\n"
 WAIVER = """\
 ## What is patched

@@ -84,8 +84,9 @@ class ChangedFile:
     @cached_property
     def added(self) -> dict[int, str]:
         """By line number, the code that the file did not hold before."""
-        old = {code for _, code in code_lines(self.old_text)}
-        return {number: code for number, code in code_lines(self.text) if code not in old}
+        old = set(map(str.strip, self.old_text.split("\n")))
+        lines = enumerate(map(str.strip, self.text.split("\n")), 1)
+        return {number: code for number, code in lines if code not in old and code[:1] not in ("", "#")}
 
     @cached_property
     def removed(self) -> set[str]:

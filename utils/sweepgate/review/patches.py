@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sweepgate.findings import Location
 from sweepgate.readers.revision import Revision
-from sweepgate.review.files import code_lines, files_by_name, is_shell, is_yaml, lenient_text
+from sweepgate.review.files import files_by_name, is_shell, lenient_text
 from sweepgate.review.statements import Listing
 from sweepgate.review.targets import Verdict, judge_diff, judge_python, judge_write
 from sweepgate.review.writes import PYTHON_WRITE, Kind, writes_in
@@ -40,12 +40,10 @@ def own_patches(revision: Revision, path: str, policy: Patching) -> Iterator[Pat
             yield Patch(Location(path, text.count("\n", 0, write.start()) + 1), verdict, text)
     elif is_shell(path) and MAY_PATCH.search(text):
         yield from _shell_patches(revision, path, text, policy)
-    elif is_yaml(path) and MAY_PATCH.search(text):
-        yield from _yaml_patches(revision, path, text, policy)
 
 
 def called_patches(revision: Revision, path: str, line: str, policy: Patching) -> Iterator[Patch]:
-    """The certain patches of the files that one line names. A library's function counts if `path` calls it."""
+    """The certain patches of the files that a line names. A library's functions count only if called."""
     for name in _FILE_NAME.findall(line):
         for called in _files_named(revision, name, path):
             caller = lenient_text(revision, path) if re.match(r"source |\. ", line) else None
@@ -72,15 +70,13 @@ def _shell_patches(revision: Revision, path: str, text: str, policy: Patching) -
         yield Patch(Location(path, line), verdict, "\n".join(filter(MAY_PATCH.search, text.split("\n"))))
 
 
-def _yaml_patches(revision: Revision, path: str, text: str, policy: Patching) -> Iterator[Patch]:
+def yaml_line_patches(revision: Revision, at: Location, code: str, policy: Patching) -> Iterator[Patch]:
     """Recipes, workflows and settings hold single commands, and mounts."""
-    for number, code in code_lines(text):
-        if MAY_PATCH.search(code):
-            value = re.sub(r"^(?:- +)?(?:[\w-]+: +)?[\"']?|[\"']$", "", code)
-            command = f"run -v {value}" if re.fullmatch(r"[$/]\S+:/\S+", value) else value
-            for patch in _shell_patches(revision, path, command, policy):
-                if patch.verdict.certain:
-                    yield patch._replace(at=Location(path, number))
+    if MAY_PATCH.search(code):
+        value = re.sub(r"^(?:- +)?(?:[\w-]+: +)?[\"']?|[\"']$", "", code)
+        command = f"run -v {value}" if re.fullmatch(r"[$/]\S+:/\S+", value) else value
+        patches = _shell_patches(revision, at.path, command, policy)
+        yield from (patch._replace(at=at) for patch in patches if patch.verdict.certain)
 
 
 def _diffs(revision: Revision, path: str, script: Listing, command: str) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from itertools import islice
 from posixpath import basename
 from typing import NamedTuple
 
@@ -20,7 +21,6 @@ from sweepgate.shell.values import HOLE, UNSET
 _THROUGHPUT = {"EVAL_ONLY": "false", "RUN_EVAL": "false"}
 _SAME_FOR_ALL_ROWS = re.compile("MODEL|ENGINE|FRAMEWORK|SPEC_DECODING|IS_AGENTIC|.*MTP|.*EVAL")
 _WITH_DEFAULT = re.compile(r"\$\{(\w+):?[-=][^}]")
-_NAME = re.compile(r"[A-Z_][A-Z\d_]*")
 
 
 class Run(NamedTuple):
@@ -77,14 +77,13 @@ def speculates(subject: Subject) -> bool:
 def _environments(subject: Subject, path: str, *, per_row: bool) -> list[frozenset[tuple[str, str]]]:
     """Only the variables that the script names, so that jobs which it cannot tell apart share one run."""
     code = code_text(subject.revision, path)
-    named = set(_NAME.findall(code))
     launchers = "\n".join(lenient_text(subject.revision, launcher) for launcher in subject.launchers)
     defaulted = {name: UNSET for name in _WITH_DEFAULT.findall(code) if f"{name}=" not in launchers}
     environments = []
-    for job in _jobs(subject):
+    for job in islice(_jobs(subject), None if per_row else 1):
         given = {n: v if per_row or _SAME_FOR_ALL_ROWS.match(n) else HOLE for n, v in job.items()}
         unset = defaulted if subject.arm and not subject.multinode else {}
-        environments.append(frozenset(item for item in (unset | given).items() if item[0] in named))
+        environments.append(frozenset(item for item in (unset | given).items() if item[0] in code))
     return list(dict.fromkeys(environments))
 
 

@@ -131,7 +131,8 @@ class Scope:
         if is_recipe(path):
             return keys_mentioning(self.change.head, basename(path))
         if _stands_alone(path):
-            return keys_mentioning(self.change.head, *basename(path).removesuffix(".sh").split("_")[:3])
+            words = re.split("[_-]", basename(path).removesuffix(".sh"))
+            return keys_mentioning(self.change.head, *words, "agentic" if "/agentic/" in path else "")
         return keys_mentioning(self.change.head, INJECT if path.startswith("runners/") else DRAFT_SETTING)
 
     def _arms(self, config: Config) -> list[Subject]:

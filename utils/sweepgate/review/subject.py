@@ -71,7 +71,7 @@ class Subject:
 
     @property
     def uses_recipe(self) -> bool:
-        """Whether srt-slurm runs it. llm-d's recipes are named by the same setting, but by file name alone."""
+        """Whether srt-slurm runs it. The same setting names llm-d's recipes, by file name alone."""
         return "/" in self.settings.get(RECIPE_SETTING, "") or is_recipe(self.file)
 
     @cached_property

@@ -49,30 +49,29 @@ def _writes(statement: Statement) -> Iterator[tuple[Kind, str, str]]:
     words = statement.words
     for output in statement.outputs:
         yield Kind.COPY, output, statement.text
+        if output.endswith(".py") and PYTHON_WRITE.search(statement.stdin):
+            yield Kind.PYTHON, statement.stdin, statement.stdin
     for mounted in _MOUNT.findall(statement.text):
         yield Kind.COPY, mounted, ""
-    if not words or words[0] in _PRINTERS or _TRIAL_FLAGS.intersection(words):
-        return
-    if _PIP.search(" ".join(words[:1])) or any(map(_PIP.search, words[1:4])) or "setup.py" in words:
+    if words and words[0] not in _PRINTERS and _TRIAL_FLAGS.isdisjoint(words):
+        yield from _program_writes(words, statement.text)
+
+
+def _program_writes(words: list[str], text: str) -> Iterator[tuple[Kind, str, str]]:
+    if any(map(_PIP.search, words[:4])) or "setup.py" in words:
         yield from ((Kind.INSTALL, package, "") for package in _packages(words))
     elif words[0] == "patch" or (
         words[0] == "git" and {"apply", "am", "cherry-pick"}.intersection(words[:4])
     ):
-        yield Kind.DIFF, _value_of(words, "-C", "-d", "--directory") or ".", statement.text
+        yield Kind.DIFF, _value_of(words, "-C", "-d", "--directory") or ".", text
     elif editor := next((word for word in ("sed", "perl") if word in words), None):
-        yield from ((Kind.EDIT, file, statement.text) for file in _edited_files(words, words.index(editor)))
+        yield from ((Kind.EDIT, file, text) for file in _edited_files(words, words.index(editor)))
     elif words[0] in _COPIERS:
-        yield Kind.COPY, words[-1], statement.text
+        yield Kind.COPY, words[-1], text
     elif words[0] in ("curl", "wget", "tar") and (target := _value_of(words, "-o", "-O", "--output", "-C")):
         yield Kind.COPY, target, ""
-    elif any(map(_PYTHON.search, words[:3])) and PYTHON_WRITE.search(statement.text):
-        yield Kind.PYTHON, statement.text, statement.text
-    if (
-        words[0] == "cat"
-        and "".join(statement.outputs).endswith(".py")
-        and PYTHON_WRITE.search(statement.stdin)
-    ):
-        yield Kind.PYTHON, statement.stdin, statement.stdin
+    elif any(map(_PYTHON.search, words[:3])) and PYTHON_WRITE.search(text):
+        yield Kind.PYTHON, text, text
 
 
 def _value_of(words: list[str], *flags: str) -> str | None:

@@ -12,7 +12,7 @@ from sweepgate.review.patches import listing
 from sweepgate.review.scope import Scope
 from sweepgate.review.writes import PYTHON_WRITE, Kind, writes_in
 
-_MENTION = re.compile(r"hf[-_]overrides|model[-_]override[-_]args|(?<![\w-])config\.json", re.IGNORECASE)
+_MENTIONS = ("hf-overrides", "hf_overrides", "HF_OVERRIDES", "override-args", "override_args", "config.json")
 _FLAG = re.compile(
     r"--(?:hf[-_]overrides|json[-_]model[-_]override[-_]args)(?=[\s=.\\]|$)"
     r"|(?<![\w-])(?:hf[-_]overrides|json[-_]model[-_]override[-_]args)[\"']?:"
@@ -36,7 +36,7 @@ def check(scope: Scope) -> Iterator[Evidence]:
 
 
 def _judge_file(scope: Scope, file: ChangedFile) -> Iterator[Evidence]:
-    if file.path.endswith((".patch", ".diff")) or not _MENTION.search(file.text):
+    if file.path.endswith((".patch", ".diff")) or not any(word in file.text for word in _MENTIONS):
         return
     old = [override.values for override in _overrides(file.path, file.old_text)]
     for override in _overrides(file.path, file.text):

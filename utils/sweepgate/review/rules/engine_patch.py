@@ -8,7 +8,13 @@ from sweepgate.findings import Location, error, human
 from sweepgate.review.checks import Evidence, Passed
 from sweepgate.review.entries import field
 from sweepgate.review.files import ChangedFile, is_shell, is_yaml, without_comments
-from sweepgate.review.patches import Patch, called_patches, foreign_setup_script, own_patches
+from sweepgate.review.patches import (
+    Patch,
+    called_patches,
+    foreign_setup_script,
+    own_patches,
+    yaml_line_patches,
+)
 from sweepgate.review.scope import Scope
 from sweepgate.review.waiver import FOLDER, Waiver, load_waivers
 from sweepgate.wording import listing
@@ -38,21 +44,26 @@ def _judge_file(scope: Scope, file: ChangedFile) -> Iterator[Evidence]:
             if (patch.source, patch.verdict.certain) not in known:
                 yield _judge_patch(scope, patch, patch.at)
     if is_shell(file.path) or is_yaml(file.path):
-        yield from _judge_calls(scope, file)
+        for number, code in file.added.items():
+            yield from _judge_line(scope, file, Location(file.path, number), code)
 
 
-def _judge_calls(scope: Scope, file: ChangedFile) -> Iterator[Evidence]:
+def _judge_line(scope: Scope, file: ChangedFile, at: Location, code: str) -> Iterator[Evidence]:
     """A line may bring in a patch that another file already held."""
-    head, old_code = scope.change.head, without_comments(file.old_text)
-    changed = {changed.path for changed in scope.files if changed.old_path is None}
-    for number, code in file.added.items():
-        at = Location(file.path, number)
-        if (script := foreign_setup_script(head, file.path, code)) and script not in old_code:
-            message = f"The setup script `{script}` is not in this repository, and may patch the engine."
-            yield human("engine-patch", message, at, fix="Read it in srt-slurm, or commit it here.")
-        for patch in called_patches(head, file.path, code, scope.settings.patching):
-            if patch.at.path not in changed and basename(patch.at.path) not in old_code:
-                yield _judge_patch(scope, patch, at)
+    head, policy = scope.change.head, scope.settings.patching
+    if (script := foreign_setup_script(head, file.path, code)) and not _named_before(file, script):
+        message = f"The setup script `{script}` is not in this repository, and may patch the engine."
+        yield human("engine-patch", message, at, fix="Read it in srt-slurm, or commit it here.")
+    for patch in yaml_line_patches(head, at, code, policy) if is_yaml(file.path) else ():
+        yield _judge_patch(scope, patch, at)
+    for patch in called_patches(head, file.path, code, policy):
+        judged_itself = any(new.path == patch.at.path and new.old_path is None for new in scope.files)
+        if not (judged_itself or _named_before(file, basename(patch.at.path))):
+            yield _judge_patch(scope, patch, at)
+
+
+def _named_before(file: ChangedFile, name: str) -> bool:
+    return name in without_comments(file.old_text)
 
 
 def _judge_patch(scope: Scope, patch: Patch, at: Location) -> Evidence:
