@@ -1,3 +1,14 @@
-from sweepgate.cli import main
+"""The `sweepgate` command."""
 
-main()
+from sweepgate.startup import spare_the_collector
+
+
+def main() -> None:
+    spare_the_collector()
+    from sweepgate import cli
+
+    cli.main()
+
+
+if __name__ == "__main__":
+    main()

@@ -29,11 +29,20 @@ namespace = _collect()
 
 
 def main(argv: list[str] | None = None) -> None:
-    program = Program(namespace=namespace, version=__version__, name="sweepgate", binary="sweepgate")
+    words = sys.argv[1:] if argv is None else argv
+    program = Program(namespace=_narrowed(words), version=__version__, name="sweepgate", binary="sweepgate")
     try:
-        program.run(["sweepgate", *(sys.argv[1:] if argv is None else argv)])
+        program.run(["sweepgate", *words])
     except SystemExit as stop:
         # invoke exits 1 for wrong usage, which here would mean "problems found".
         if isinstance(stop.__context__, ParseError):
             raise SystemExit(ExitCode.COULD_NOT_CHECK) from None
         raise
+
+
+def _narrowed(words: list[str]) -> Collection:
+    """invoke copies the flags of every task as it parses, so it is given only the task that is called."""
+    named = [word for word in words if word.partition(".")[0] in (*namespace.tasks, *namespace.collections)]
+    if len(named) == 1 and words[0] in namespace.tasks:
+        return Collection(namespace.tasks[words[0]])
+    return namespace

@@ -21,12 +21,22 @@ def use_utf8() -> None:
 def show(outcome: Outcome, output_format: str, stream: TextIO | None = None) -> None:
     if output_format == "json":
         findings = [finding.to_json() for finding in outcome.findings]
-        print(redact(json.dumps({"findings": findings, **outcome.fields}, indent=2)), flush=True)
+        print(redact(_indented({"findings": findings, **outcome.fields})), flush=True)
     elif output_format == "github":
         print(printable(actions.render(outcome)), flush=True)
         actions.write_summary(outcome)
     elif rendered := (markdown if output_format == "markdown" else text).render(outcome):
         say(rendered, stream or sys.stdout)
+
+
+def _indented(value: object) -> str:
+    from msgspec import DecodeError
+    from msgspec.json import format as indent
+
+    try:
+        return indent(json.dumps(value))  # Asked to indent, `json` takes five times as long.
+    except DecodeError:  # a lone surrogate, from a file name that is not UTF-8
+        return json.dumps(value, indent=2)
 
 
 def say(message: str, stream: TextIO) -> None:

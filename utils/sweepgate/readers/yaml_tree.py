@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ruamel.yaml import YAML, events
+from ruamel.yaml.cyaml import CParser
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from sweepgate import limits
@@ -21,20 +22,21 @@ _TYPED_TAGS = tuple(f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bo
 
 def build_document(text: str, path: str, first_line: int) -> Document:
     try:
-        return _Builder(text, path, first_line, pure=False).document()
+        # The C parser directly, since each new `YAML` object searches the disk for plug-ins.
+        return _Builder(iter(CParser(text).get_event, None), Document(path, text, first_line)).document()
     except (YAMLError, UnicodeError):
         pass  # The C parser rejects `{image: name:tag}`, which is valid YAML.
     try:
-        return _Builder(text, path, first_line, pure=True).document()
+        return _Builder(YAML(typ="safe", pure=True).parse(text), Document(path, text, first_line)).document()
     except (YAMLError, AssertionError, ValueError, OverflowError) as fault:
         marked = fault if isinstance(fault, MarkedYAMLError) else None
         raise explain(text, path, first_line, marked) from None
 
 
 class _Builder:
-    def __init__(self, text: str, path: str, first_line: int, *, pure: bool) -> None:
-        self._events: Iterator[Any] = YAML(typ="safe", pure=pure).parse(text)
-        self._result = Document(path, text, first_line)
+    def __init__(self, parsed: Iterator[Any], empty: Document) -> None:
+        self._events = parsed
+        self._result = empty
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._values = 0
 

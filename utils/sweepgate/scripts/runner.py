@@ -8,10 +8,12 @@ from sweepgate.errors import ExitCode
 from sweepgate.findings import Finding
 from sweepgate.output import Outcome, console
 from sweepgate.output.boundary import guarded
+from sweepgate.startup import spare_the_collector
 
 
 def run_script(work: Callable[[], int | None]) -> int:
     """Run a script's body. As in InferenceX, every failure exits 1; argparse exits 2 by itself."""
+    spare_the_collector()
     console.use_utf8()
     outcome = guarded(lambda: Outcome(exit_code=ExitCode.PROBLEMS if work() else ExitCode.OK))
     report(outcome.findings)
