@@ -112,3 +112,10 @@ EDIT = "python3 - <<'PY'\nconfig['{}'] = 2\n(model / 'config.json').write_text(j
 def test_architecture(repo, path, lines, expected):
     repo.append(path, lines)
     assert result(repo, "architecture") == expected
+
+
+def test_a_waiver_may_name_the_patch_file_in_place_of_the_script(repo):
+    repo.write({"benchmarks/patches/fix.patch": DIFF.format("vllm/x.py")})
+    repo.write({"docs/waiver/7.md": WAIVER.replace("tiny_fp8_h200.sh", "fix.patch")})
+    repo.append(FIXED_SCRIPT, 'P=benchmarks/patches/fix.patch\npatch -p1 < "$P"\n')
+    assert result(repo, "engine-patch") == "pass"

@@ -94,7 +94,7 @@ def _value_faults(
         unseen.remove(str(length))
         # Each round yields the target's own token and at most every drafted one.
         if value is None or not 1 <= value <= int(length) + 1:
-            message = f"`{written}` is not a number from 1 to {int(length) + 1}."
+            message = f"The value for draft length {length} is not a number from 1 to {int(length) + 1}."
             yield _fault(message, at, "Write the measured AL with a decimal point, as in `2.49`.")
         elif round(value, 2) != value:
             yield _fault(f"`{written}` has more than two decimals.", at, f"Write `{value:.2f}`.")

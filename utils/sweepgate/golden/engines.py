@@ -1,6 +1,7 @@
 """The setting with which each engine is told to accept a fixed number of tokens."""
 
 import json
+import re
 from typing import NamedTuple
 
 VLLM_LENGTH = "synthetic_acceptance_length"
@@ -13,6 +14,7 @@ ATOM_RATE = "spec-decode-acceptance-rate"
 # What an arm sets to have the launcher inject acceptance into its recipe.
 INJECT = "SYNTHETIC_ACCEPTANCE"
 INJECT_LENGTH = "SYNTHETIC_ACCEPTANCE_LENGTH"
+INJECTOR = re.compile(r"inject_synthetic_acceptance|golden\.inject")  # the launcher's call
 INJECTED_FRAMEWORKS = ("dynamo-vllm", "dynamo-sglang")
 
 

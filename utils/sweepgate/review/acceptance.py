@@ -40,8 +40,9 @@ def injection_faults(subject: Subject, speculation: Speculation) -> Iterator[str
 
 
 def launchers_without_injector(subject: Subject) -> list[str]:
-    calls = re.compile(r"inject_synthetic_acceptance|golden\.inject")
-    return [path for path in subject.launchers if not calls.search(code_text(subject.revision, path))]
+    return [
+        path for path in subject.launchers if not engines.INJECTOR.search(code_text(subject.revision, path))
+    ]
 
 
 def pin_of(subject: Subject, run: Run, speculation: Speculation, tokens: int | None) -> Pin | None:

@@ -4,7 +4,7 @@ from posixpath import basename
 
 from sweepgate.findings import error, human
 from sweepgate.golden.choice import Draft, curve_files, method_name
-from sweepgate.golden.curves import Point, read_curve
+from sweepgate.golden.curves import Point, curve_paths, read_curve
 from sweepgate.golden.engines import written_value
 from sweepgate.golden.lookup import known_methods
 from sweepgate.review.acceptance import Pin
@@ -25,7 +25,9 @@ def match_curve(scope: Scope, subject: Subject, speculation: Speculation, pin: P
         f"`{subject.name}` pins an acceptance length of {round(pin.length or 0, 3)} at draft length {tokens}"
     )
     paths = curve_files(settings, subject.prefix, draft)
-    if changed := [path for path in paths if path in scope.change.paths]:
+    # A model's first curve may have a name that the base's settings do not know yet.
+    deciding = paths if any(map(scope.policy.exists, paths)) else curve_paths(scope.change.head)
+    if changed := [path for path in deciding if path in scope.change.paths]:
         message = f"{pins}, and this change also edits the curve {basename(changed[0])}."
         return human("golden-al", message, pin.at, fix="Check the curve's source, or merge it first.")
     curves = [read_curve(scope.policy, path) for path in paths if scope.policy.exists(path)]

@@ -25,6 +25,10 @@ def is_yaml(path: str) -> bool:
     return path.endswith((".yaml", ".yml"))
 
 
+def is_diff(path: str) -> bool:
+    return path.endswith((".patch", ".diff"))
+
+
 def is_recipe(path: str) -> bool:
     return "/srt-slurm-recipes/" in path and is_yaml(path) and can_run(path)
 

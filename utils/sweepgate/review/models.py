@@ -12,12 +12,12 @@ from sweepgate.review.markdown import Line, Row, body_lines, table_rows
 MODELS_PATH = "MODELS.md"
 AGENTIC = "agentic"
 
-_LINK_TARGET = re.compile(r"\]\([^)\s]*\)")
+_LINK_TARGET = re.compile(r"\]\([^()\s]*\)")
 _PREFIX = re.compile(r"`([\w.-]+)`")
 _SCENARIO = re.compile(r"agentic|\b\d+k\d+k\b|(?<![\w./])\d+/\d+(?![\w./])")
 _PRECISION = re.compile(r"\b(?:bf|fp|int)\d+\b")
 _NO_SPECULATION = re.compile(r"\bnon-(?:spec|mtp|eagle|dspark)")
-_CLAUSE = re.compile(r"(?:[^,;(—]|\([^)]*\))+")
+_CLAUSE = re.compile(r"(?:[^,;(—]|\([^()]*\))+")
 _DATE = re.compile(r"(\d{4}-\d\d-\d\d)|([A-Za-z]+ \d\d?, \d{4})")
 _ENDED = re.compile(r"until|retired|removed")
 

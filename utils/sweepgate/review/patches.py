@@ -8,17 +8,17 @@ from typing import NamedTuple
 
 from sweepgate.findings import Location
 from sweepgate.readers.revision import Revision
-from sweepgate.review.files import files_by_name, is_shell, lenient_text
+from sweepgate.review.files import files_by_name, is_diff, is_shell, lenient_text
 from sweepgate.review.statements import Listing
 from sweepgate.review.targets import Verdict, judge_diff, judge_python, judge_write
 from sweepgate.review.writes import PYTHON_WRITE, Kind, writes_in
 from sweepgate.settings.review import Patching
 
 MAY_PATCH = re.compile(
-    r"patch|\bapply\b|cherry-pick|(?:sed|perl) .*-\w*i|install|setup\.py|sitecustomize"
+    r"patch|\bapply\b|cherry-pick|(?:sed|perl) .{0,80}-\w{0,4}i|install|setup\.py|sitecustomize"
     r"|-packages|-workspace/|/app/|__file__|__path__|find_spec|sysconfig"
 )
-_FILE_NAME = re.compile(r"[\w.+-]+\.(?:sh|py|patch|diff)\b")
+_FILE_NAME = re.compile(r"(?<![\w.+-])[\w.+-]+\.(?:sh|py|patch|diff)\b")
 _SETUP_SCRIPT = re.compile(r"(?:setup_script:|SETUP_SCRIPT=|--setup-script[ =])\s*[\"']?([\w./-]+\.\w+)")
 
 listing = lru_cache(maxsize=64)(Listing)
@@ -29,11 +29,12 @@ class Patch(NamedTuple):
     verdict: Verdict
     source: str  # its text, by which it is recognised in another revision
     function: str = ""
+    diff_names: tuple[str, ...] = ()  # the patch files that it applies
 
 
 def own_patches(revision: Revision, path: str, policy: Patching) -> Iterator[Patch]:
     text = lenient_text(revision, path)
-    if path.endswith((".patch", ".diff")) and (verdict := judge_diff(text, policy)):
+    if is_diff(path) and (verdict := judge_diff(text, policy)):
         yield Patch(Location(path, 1), verdict, text)
     elif path.endswith(".py") and (write := PYTHON_WRITE.search(text)):
         if verdict := judge_python(text, policy):
@@ -61,10 +62,12 @@ def foreign_setup_script(revision: Revision, path: str, line: str) -> str | None
 def _shell_patches(revision: Revision, path: str, text: str, policy: Patching) -> Iterator[Patch]:
     script = listing(path, text)
     for write in writes_in(script):
-        diffs = _diffs(revision, path, script, write.content) if write.kind is Kind.DIFF else ""
+        names = tuple(name for name in _FILE_NAME.findall(write.content) if is_diff(name))
+        diffs = write.content + _diffs(revision, path, script, names) if write.kind is Kind.DIFF else ""
         if verdict := judge_write(write, policy, diffs):
             source = " ".join(f"{write.statement.text} {diffs}".split())
-            yield Patch(Location(path, write.statement.line), verdict, source, write.statement.function)
+            at = Location(path, write.statement.line)
+            yield Patch(at, verdict, source, write.statement.function, names)
     for line in script.unreadable:
         verdict = Verdict(False, "cannot be read as bash, and so may patch the engine")
         yield Patch(Location(path, line), verdict, "\n".join(filter(MAY_PATCH.search, text.split("\n"))))
@@ -79,14 +82,13 @@ def yaml_line_patches(revision: Revision, at: Location, code: str, policy: Patch
         yield from (patch._replace(at=at) for patch in patches if patch.verdict.certain)
 
 
-def _diffs(revision: Revision, path: str, script: Listing, command: str) -> str:
-    """What a command may apply: its here-document, and files that it names, committed or written above."""
-    names = [name for name in _FILE_NAME.findall(command) if name.endswith((".patch", ".diff"))]
+def _diffs(revision: Revision, path: str, script: Listing, names: tuple[str, ...]) -> str:
+    """The text of these patch files, whether they are committed or the script writes them."""
     committed = (
         lenient_text(revision, file) for name in names for file in _files_named(revision, name, path)
     )
     written = (item.stdin for item in script.statements for out in item.outputs if basename(out) in names)
-    return "\n".join((command, *committed, *written))
+    return "\n".join(("", *committed, *written))
 
 
 def _files_named(revision: Revision, name: str, near: str) -> list[str]:

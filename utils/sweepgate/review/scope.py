@@ -12,7 +12,7 @@ from sweepgate.configs.catalog import MASTER_PATH, changed_keys, load_configs
 from sweepgate.configs.config import Config
 from sweepgate.errors import BadFile
 from sweepgate.findings import Finding, human
-from sweepgate.golden.engines import INJECT
+from sweepgate.golden.engines import INJECT, INJECTOR
 from sweepgate.readers.change import Change
 from sweepgate.readers.revision import Revision
 from sweepgate.review.checks import Evidence
@@ -33,7 +33,6 @@ from sweepgate.settings.review import ReviewSettings
 T = TypeVar("T")
 
 _BENCHMARK_SCRIPT = re.compile(r"benchmarks/(?!.*speedbench/).*?(?<=/)[^/_]+_[a-z]+\d+_[^/]+\.sh")
-# An edit to a launcher or a shared script brings its configs into scope only if it is about these.
 _ABOUT_SPECULATION = re.compile(r"specul|mtp|accept|_acc_|golden|chat.template|--dsv4", re.IGNORECASE)
 
 
@@ -81,17 +80,22 @@ class Scope:
     def subjects(self) -> list[Subject]:
         """The arms of changed entries, other arms that run a changed file, and files that nothing runs."""
         subjects = [subject for config in self.entries for subject in self._arms(config)]
-        edited = [file.path for file in self.files if _is_benchmark_edit(file)] if self._keys is None else []
-        catalog, known = load_configs(self.change.head), {config.key for config in self.entries}
-        for key in sorted({key for path in edited for key in self._possible_users(path)} - known):
-            subjects += (subject for subject in self._arms(catalog[key]) if any(map(subject.runs, edited)))
-        unselected = [p for p in edited if _stands_alone(p) and not any(s.runs(p) for s in subjects)]
+        edited = self._edited(_is_benchmark_edit)
+        subjects += self._other_arms_running(edited)
+        unselected = [path for path in edited if not any(subject.runs(path) for subject in subjects)]
         return subjects + [Subject(self.change.head, file=path) for path in unselected]
+
+    @cached_property
+    def sharers(self) -> list[Subject]:
+        """Further arms, whose launcher or shared script changes how it treats speculation."""
+        return self._other_arms_running(self._edited(_is_speculation_edit))
 
     @cached_property
     def earlier(self) -> "Scope":
         """The same configs as they were before the change."""
-        keys = [config.key for config in self.entries] + [s.name for s in self.subjects if s.arm]
+        keys = [config.key for config in self.entries] + [
+            s.name for s in self.subjects + self.sharers if s.arm
+        ]
         change = Change(self.change.base, self.change.before, self.change.before)
         return Scope(change, self.request, list(dict.fromkeys(keys)))
 
@@ -126,6 +130,15 @@ class Scope:
             except BadFile as fault:
                 yield from _unreadable(fault.findings)
 
+    def _edited(self, counts: Callable[[ChangedFile], bool]) -> list[str]:
+        return [file.path for file in self.files if counts(file)] if self._keys is None else []
+
+    def _other_arms_running(self, paths: list[str]) -> list[Subject]:
+        keys = {key for path in paths for key in self._possible_users(path)}
+        catalog, known = load_configs(self.change.head), {config.key for config in self.entries}
+        arms = (subject for key in sorted(keys - known) for subject in self._arms(catalog[key]))
+        return [subject for subject in arms if any(map(subject.runs, paths))]
+
     def _possible_users(self, path: str) -> list[str]:
         """By names and raw text alone, as evaluating every config's launchers would take seconds."""
         if is_recipe(path):
@@ -156,7 +169,12 @@ def _stands_alone(path: str) -> bool:
 
 
 def _is_benchmark_edit(file: ChangedFile) -> bool:
-    if _stands_alone(file.path):
-        return without_comments(file.text) != without_comments(file.old_text)
-    shared = is_shell(file.path) and file.path.startswith(("runners/", "benchmarks/multi_node/"))
+    return _stands_alone(file.path) and without_comments(file.text) != without_comments(file.old_text)
+
+
+def _is_speculation_edit(file: ChangedFile) -> bool:
+    if file.path.startswith("runners/"):
+        before, after = (INJECTOR.search(without_comments(text)) for text in (file.old_text, file.text))
+        return bool(before and not after)
+    shared = is_shell(file.path) and "multi_node/" in file.path and not _stands_alone(file.path)
     return shared and any(map(_ABOUT_SPECULATION.search, (*file.added.values(), *file.removed)))

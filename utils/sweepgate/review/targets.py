@@ -13,7 +13,7 @@ _MODULE_PATH = re.compile(
     r"\w\.__(?:file|path)__|find_spec\(|getsitepackages|getsourcefile|getfile\(|purelib"
 )
 _IMPORT = re.compile(r"(?:import|from) +([\w.]+(?: *, *[\w.]+)*)|(?:find_spec|import_module)\(\s*\W*(\w+)")
-_SOURCE_FILE = re.compile(r"[\w./-]+\.(?:py|cu|cuh|cpp|h|hpp|so)\b")
+_SOURCE_FILE = re.compile(r"(?<![\w./-])[\w./-]+\.(?:py|cu|cuh|cpp|h|hpp|so)\b")
 _DATA_FILE = re.compile(r"\.(?:ya?ml|jsonl?|toml|txt|log|out|md|diff|patch|env|conf|sh|slurm|list)\b|CONFIG")
 _RECORD = re.compile(r"\.(?:log|out|txt|md|bak|orig)$|^/dev/|(?:^|/)\d$|LOG")
 _REQUIREMENT = re.compile(r"[A-Za-z][\w-]*(?:$|[\[=<>~!@ ])")
@@ -91,10 +91,13 @@ def _judge_install(target: str, policy: Patching) -> Verdict | None:
     # A folder, URL, wheel or variable is known by any word in it.
     words = re.findall(r"[A-Za-z]\w*(?:-[A-Za-z]\w*)*", _NOT_A_NAME.sub(" ", target))
     names = words[:1] if _REQUIREMENT.match(written) else words
+    doubtful = _first_match(names, policy.doubtful_packages)
+    if not (doubtful or _REQUIREMENT.match(written)):
+        names += [name.partition("-")[0] for name in names]  # a checkout such as /tmp/vllm-fork
     if package := _first_match(names, policy.engine_packages):
         return Verdict(True, f"installs `{package}` over the image's own")
-    if package := _first_match(names, policy.doubtful_packages):
-        return Verdict(False, f"installs `{package}`, which may be part of the serving stack")
+    if doubtful:
+        return Verdict(False, f"installs `{doubtful}`, which may be part of the serving stack")
     if re.search(r"\.whl|git\+|(?:^|/)\.$", written) and not _is_harness(target, policy):
         return Verdict(False, "installs a package whose name cannot be told")
     return None

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sweepgate.review.statements import Listing, Statement
 
 PYTHON_WRITE = re.compile(
-    r"\.write_(?:text|bytes)\(|open\([^\n]*[\"'][wa]b?\+?[\"']|shutil\.(?:copy|move)|os\.replace\(|inplace="
+    r"\.write_(?:text|bytes)\(|open\([^\n]{0,200}[\"'][wa]b?\+?[\"']|shutil\.(?:copy|move)|os\.replace\(|inplace="
 )
 _PYTHON = re.compile(r"python[\d.]*$|\$\{?\w*(?:PY|PYTHON\w*)\b")
 _PIP = re.compile(r"pip3?$|pip_install", re.IGNORECASE)

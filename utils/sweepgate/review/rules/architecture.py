@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sweepgate.findings import Location, error, human
 from sweepgate.review.checks import Evidence, Passed
-from sweepgate.review.files import ChangedFile, code_lines, is_shell
+from sweepgate.review.files import ChangedFile, code_lines, is_diff, is_shell
 from sweepgate.review.patches import listing
 from sweepgate.review.scope import Scope
 from sweepgate.review.writes import PYTHON_WRITE, Kind, writes_in
@@ -18,7 +18,7 @@ _FLAG = re.compile(
     r"|(?<![\w-])(?:hf[-_]overrides|json[-_]model[-_]override[-_]args)[\"']?:"
     r"|(?<=[\"' ])HF_OVERRIDES=(?=\W*\{)"
 )
-_PAIR = re.compile(r"(\w+)\\*[\"']?\]?\s*[:=]\s*\\*[\"']?(?![\s=]|\\*[\"']?\{)([^\s,}\"'\\]*)")
+_PAIR = re.compile(r"\b(\w+)\\*[\"']?\]?\s*[:=]\s*\\*[\"']?(?![\s=]|\\*[\"']?\{)([^\s,}\"'\\]*)")
 _ASSIGNED_KEY = re.compile(r"(?:\[[\"']|\s\.)(\w+)(?:[\"']\])?\s*=(?!=)\s*(\S*)|\"(\w+)\": *([^\s,/}]*)")
 _CONFIG_JSON = re.compile(r"(?<![\w-])config\.json")
 _FIX = "Remove the override: only optimisations that keep the model's computation are allowed."
@@ -36,7 +36,7 @@ def check(scope: Scope) -> Iterator[Evidence]:
 
 
 def _judge_file(scope: Scope, file: ChangedFile) -> Iterator[Evidence]:
-    if file.path.endswith((".patch", ".diff")) or not any(word in file.text for word in _MENTIONS):
+    if is_diff(file.path) or not any(word in file.text for word in _MENTIONS):
         return
     old = [override.values for override in _overrides(file.path, file.old_text)]
     for override in _overrides(file.path, file.text):

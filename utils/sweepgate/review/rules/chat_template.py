@@ -15,7 +15,8 @@ from sweepgate.shell.values import is_known
 
 
 def check(scope: Scope) -> Iterator[Evidence]:
-    return scope.each_subject(_judge)
+    yield from scope.each_subject(_judge)
+    yield from scope.each(scope.sharers, _judge)
 
 
 def _judge(scope: Scope, subject: Subject) -> Iterator[Evidence]:

@@ -70,7 +70,8 @@ def _judge_patch(scope: Scope, patch: Patch, at: Location) -> Evidence:
     name = basename(patch.at.path)
     does, related = f"`{name}` {patch.verdict.does}", [] if at == patch.at else [patch.at]
     users = [] if is_shell(name) else [file.path for file in scope.files if name in file.text]
-    waivers = [w for w in load_waivers(scope.change.head) if any(map(w.names, (name, *users)))]
+    names = (name, at.path, *patch.diff_names, *users)
+    waivers = [waiver for waiver in load_waivers(scope.change.head) if any(map(waiver.names, names))]
     for waiver in sorted(waivers, key=lambda waiver: waiver.path in scope.change.before.entries):
         return _judge_waiver(scope, waiver, does, at, is_new=at == patch.at)
     severity, wanted = error if patch.verdict.certain else human, f"{FOLDER}/{scope.request.pr or '<PR>'}.md"

@@ -18,7 +18,8 @@ _LOOK = "Compare it with what `golden --model {} --length N` prints."
 
 
 def check(scope: Scope) -> Iterator[Evidence]:
-    return scope.each_subject(_judge)
+    yield from scope.each_subject(_judge)
+    yield from scope.each(scope.sharers, _judge)
 
 
 def _judge(scope: Scope, subject: Subject) -> Iterator[Evidence]:
