@@ -138,6 +138,7 @@ def test_no_merge_stops_at_green_and_policy_needs_admin(repo, github, incident):
     green = publish(repo, incident, "--no-merge")
     assert (green.code, green.json["merge"], github.written()) == (0, None, WRITES[:5])
     assert repo.git("rev-parse", incident.branch) == github.tip(incident.branch) == green.json["carrier"]
+    assert task(repo, "recover", incident.number).json["carrier"] == green.json["carrier"]
     assert task(repo, "status", green.json["recovery_pr"]).json["reusable"]
     assert (publish(repo, incident).code, github.written()) == (3, WRITES[:5])
     assert publish(repo, incident, "--admin").code == 0

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
+from functools import cached_property
+from itertools import islice
 
 from sweepgate.audit.loss import Loss, lost_in_hand_over, lost_in_ingest
 from sweepgate.carrier.commits import first_parent, parents_of
@@ -26,7 +28,7 @@ from sweepgate.wording import listing
 
 
 class MergeAudit:
-    """A merge that landed costs at most four requests; the runs of all of them come in one listing."""
+    """A merge that landed costs two or three requests; the runs of all of them come in one listing."""
 
     def __init__(self, workspace: Workspace, last: int) -> None:
         self._workspace = workspace
@@ -87,12 +89,23 @@ class MergeAudit:
         github = self._workspace.github
         with suppress(Rejected):
             if logged.pull_number:
-                return github.pull(logged.pull_number)
+                return self._lately_merged.get(logged.pull_number) or github.pull(logged.pull_number)
             for pull in github.pulls_with_commit(logged.sha):
                 if pull.merge_commit_sha == logged.sha:
-                    return github.pull(pull.number)
+                    return pull
         self._unknown.append(logged.sha[:9])
         return None
+
+    @cached_property
+    def _lately_merged(self) -> dict[int, Pull]:
+        """One page of the list saves a request for most merges."""
+        with suppress(Rejected):
+            return {
+                pull.number: pull
+                for pull in islice(self._workspace.github.pulls("closed"), 100)
+                if pull.merged
+            }
+        return {}
 
     def _failed_ingest(self, push: Run | None) -> Run | None:
         runs = titled_with(self._ingest_runs or [], push.id) if push else []

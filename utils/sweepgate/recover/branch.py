@@ -13,10 +13,12 @@ from sweepgate.carrier.commits import (
     write_carrier,
     write_commit,
 )
+from sweepgate.carrier.workspace import Workspace
 from sweepgate.changelog.diff import Fate, diff_changelogs
 from sweepgate.changelog.entries import Entry
 from sweepgate.changelog.splice import append_entries
 from sweepgate.errors import Refused
+from sweepgate.github.records import Pull
 from sweepgate.readers.checkout import Checkout
 from sweepgate.readers.git_revisions import Commit
 from sweepgate.readers.repository_name import CHANGELOG_PATH
@@ -48,22 +50,22 @@ class RecoveryBranch:
 
     def emptied(self, tip: Commit | None, main: Commit) -> Commit:
         """A head whose PR changes nothing. Opening and labelling such a PR starts no workflow."""
-        if tip and not self.changes(tip, main) and not self.checkout.is_ancestor(tip, main):
+        if tip and not self._changes(tip, main) and not self.checkout.is_ancestor(tip, main):
             return tip
         return write_commit(
             self.checkout, tree_of(self.checkout, main), self._parents(tip, main), self._subjects[0]
         )
 
-    def completed(self, tip: Commit, main: Commit, url: str) -> Commit:
+    def completed(self, tip: Commit | None, main: Commit, url: str) -> Commit:
         """`tip` with what it still lacks: main, the entries and a carrier."""
-        checkout = self.checkout
+        checkout, tip = self.checkout, tip or main
         changelog = append_entries(main.read(CHANGELOG_PATH) or b"", (relinked(e, url) for e in self.entries))
         tree = tree_with(checkout, tree_of(checkout, main), CHANGELOG_PATH, changelog)
         behind = not checkout.is_ancestor(main, tip)
         if not behind and tree_of(checkout, tip) == tree:
             if checkout.is_ancestor(self.source, tip):
                 return tip
-        elif behind and self.changes(tip, main):
+        elif behind and self._changes(tip, main):
             tip = write_commit(checkout, tree, [tip, main], MERGE_SUBJECT)
         else:
             if behind:
@@ -71,16 +73,23 @@ class RecoveryBranch:
             tip = write_commit(checkout, tree, [tip], self._subjects[1])
         return write_carrier(checkout, tip, self.source, self.run_id)
 
-    def changes(self, tip: Commit, main: Commit) -> list[str]:
+    def _changes(self, tip: Commit, main: Commit) -> list[str]:
         """The files in the diff of a PR with this head."""
         return changed_paths(self.checkout.merge_base(main, tip), tip)
 
-    def require_only_ours(self, tip: Commit, main: Commit) -> None:
+    def published(self, workspace: Workspace, pull: Pull | None) -> Commit | None:
+        """The branch's tip on `origin`. If it has an open PR, it must be there."""
+        tip = workspace.origin.branch(self.name) if pull else workspace.origin.find_branch(self.name)
+        if tip:
+            self._require_only_ours(tip, workspace.main)
+        return tip
+
+    def _require_only_ours(self, tip: Commit, main: Commit) -> None:
         """Anything else on the branch would be merged unchecked, or written over."""
         diff = diff_changelogs(self.checkout.merge_base(main, tip), tip)
         edited = diff.removed or any(pair.fate is not Fate.KEPT for pair in diff.pairs.values())
         strange = set(map(content, diff.added)) - set(map(content, self.entries))
-        if edited or strange or set(self.changes(tip, main)) - {CHANGELOG_PATH}:
+        if edited or strange or set(self._changes(tip, main)) - {CHANGELOG_PATH}:
             message = f"`{self.name}` on `origin` holds changes that are not this recovery's."
             fix = "Revert them, or close its PR and delete the branch; then run this again."
             raise Refused(message, fix=fix, rule="head-moved")

@@ -35,40 +35,30 @@ class Publication:
 
     def carry_out(self) -> Merged | None:
         """None if it stops, as asked, at a green PR."""
-        workspace, run_id = self._workspace, self.case.sweep.run.id
-        self.head = workspace.origin.find_branch(self._branch.name)
-        if self.head:
-            self._branch.require_only_ours(self.head, workspace.main)
+        workspace, branch = self._workspace, self._branch
+        self.head = branch.published(workspace, self.pull)
         pull = self.pull = self.pull or self._open()
         self._label(pull)
-        authorize(workspace.github, pull.number, run_id, workspace.policy)
+        authorize(workspace.github, pull.number, branch.run_id, workspace.policy)
+        url, message = workspace.pull_url(pull.number), record.squash_message(self.case, self.drift_reason)
         for _ in range(MOST_ROUNDS):
-            assert self.head
-            head = self._push(
-                self._branch.completed(self.head, workspace.main, workspace.pull_url(pull.number))
-            )
-            landing = Landing(workspace, pull, head, run_id, self.options)
+            head = self._push(branch.completed(self.head, workspace.main, url))
+            landing = Landing(workspace, pull, head, branch.run_id, self.options)
             with suppress(MainMoved):
                 landing.wait_until_green(gate_only=True)
-                if not self.options.merge:
-                    return None
-                return landing.squash(
-                    record.title(self.case), record.squash_message(self.case, self.drift_reason)
-                )
+                return landing.squash(record.title(self.case), message) if self.options.merge else None
             self._require_still_needed()
         raise main_keeps_moving()
 
     def _open(self) -> Pull:
-        workspace, name = self._workspace, self._branch.name
+        workspace, github, name = self._workspace, self._workspace.github, self._branch.name
         self._push(self._branch.emptied(self.head, workspace.main))
         progress(f"Opening a PR from `{name}`.")
         title, body = record.title(self.case), record.description(self.case, self.drift_reason)
         try:
-            return workspace.github.create_pull(
-                head=name, base=workspace.policy.branch, title=title, body=body
-            )
+            return github.create_pull(head=name, base=workspace.policy.branch, title=title, body=body)
         except (Rejected, ReplyLost):
-            if opened := [pull for pull in workspace.github.pulls_from(name) if pull.state == "open"]:
+            if opened := [pull for pull in github.pulls_from(name) if pull.state == "open"]:
                 return opened[0]
             raise
 
@@ -89,10 +79,9 @@ class Publication:
         head = self._push(self._branch.emptied(self.head, self._workspace.main))
 
         def look() -> Waiting | None:
-            seen = self._workspace.github.pull(pull.number).head.sha == head.sha
-            return (
-                None if seen else Waiting(f"PR {pull.number} to show {head.name}", most_seconds=START_SECONDS)
-            )
+            if self._workspace.github.pull(pull.number).head.sha == head.sha:
+                return None
+            return Waiting(f"PR {pull.number} to show {head.name}", most_seconds=START_SECONDS)
 
         if pull.head.sha != head.sha:
             wait(look, self.options.timeout)

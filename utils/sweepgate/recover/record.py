@@ -8,7 +8,7 @@ from sweepgate.execution.verdicts import Verdict
 from sweepgate.findings import Finding, Severity
 from sweepgate.github.records import Pull
 from sweepgate.merge.landing import BYPASS, Merged
-from sweepgate.output import Block, Outcome, Table, markdown
+from sweepgate.output import Outcome, markdown
 from sweepgate.output.safety import printable
 from sweepgate.recover.case import Case
 from sweepgate.recover.verify import Verification
@@ -20,7 +20,7 @@ SIGNATURE = "Made by sweepgate recover."
 AUDIT_MARKER = "<!-- sweepgate:recovery-audit -->"
 COMPLETE = "Ingest recovery complete"
 DRIFT = "Accepted-drift"
-_MOST_EVIDENCE = 40_000  # characters of hunks; GitHub takes 65,536 in all
+_MOST_CHARACTERS = 60_000  # GitHub takes 65,536
 
 
 def title(case: Case) -> str:
@@ -110,12 +110,13 @@ def _carrier_text(case: Case, pull: Pull) -> str:
 def _document(lead: str, case: Case, rows: list[tuple[str, str]], gaps: Iterable[str]) -> str:
     findings: list[Finding] = [*case.cautions, *case.execution.findings(), *case.results.findings]
     shown = [finding for finding in findings if finding.severity is not Severity.HUMAN][:30]
-    blocks: list[Block] = [Table(("", "Evidence"), rows), *(f"Not verified: {gap}" for gap in gaps)]
-    parts = [lead, markdown.render(Outcome(blocks=blocks)), markdown.render(Outcome(shown))]
-    room = _MOST_EVIDENCE
+    facts = [*rows, *(("Not verified", gap) for gap in gaps)]
+    listed = "\n".join(f"- **{name}:** {markdown.prose(text)}" for name, text in facts)
+    parts = [lead, listed, *(["**Remarks**", markdown.render(Outcome(shown))] if shown else [])]
+    room = _MOST_CHARACTERS - sum(map(len, parts))
     for text in map(markdown.block_markdown, execution_blocks(case.execution)):
         if (room := room - len(text)) < 0:
-            parts.append(f"`sweepgate recover --pr {case.pull.number}` shows the other changes.")
+            parts.append("The other changes are too long to show here.")
             break
         parts.append(text)
-    return printable("\n\n".join(filter(None, [*parts, SIGNATURE])))
+    return printable("\n\n".join([*parts, SIGNATURE]))

@@ -92,7 +92,8 @@ class _Recovery:
     def _build_locally(self, case: Case, pull: Pull | None) -> None:
         main, branch = self.workspace.main, case.branch
         url = self.workspace.pull_url(pull.number if pull else PLACEHOLDER)
-        head = branch.keep_locally(branch.completed(main, main, url), main)
+        tip = branch.published(self.workspace, pull) if pull else None
+        head = branch.keep_locally(branch.completed(tip, main, url), main)
         self.outcome.fields |= {"branch": branch.name, "carrier": head.sha}
         accept = ' --accept-drift "<reason>"' if case.execution.verdict is Verdict.DRIFT else ""
         self.outcome.blocks.append(
