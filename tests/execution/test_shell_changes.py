@@ -64,6 +64,7 @@ def test_code_that_cannot_run(old, new):
         ("a\n", "a\r\n"),
         ("a\n", "\ufeffa\n"),
         ("a\n", "a\nif\n"),
+        (f"if {DEAD}; then\na\nfi\n", f"if {DEAD}; then\nfi\n"),
         ("placeholder 1\n", "placeholder 2\n"),
         (f"if {LIVE}; then\na\nfi\n", f"if {LIVE}; then\nb\nfi\n"),
         (f"if {LIVE}; then\na\nfi\n", f"if [[ $OTHER ]]; then\n:\nelif {LIVE}; then\na\nfi\n"),

@@ -46,6 +46,7 @@ def test_what_may_run(script, expected):
     "change",
     [
         "read -r A",
+        "f() { export A; }; A=b f",
         "printf -v A %s $(date)",
         "source /etc/site.env",
         'eval "$(cat overrides)"',

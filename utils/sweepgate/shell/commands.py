@@ -28,11 +28,13 @@ def run_command(shell: Shell, node: syntax.Command, state: State) -> int:
         source = shell.script.text[node.start : node.end]
         return EITHER if "$(" in source or "`" in source else TRUE
     call = _redirect(shell, node.redirects, Call(shell.script.at(node.start), words, {}), state)
+    is_program = any(word.sure for word in words) and words[0].values.isdisjoint(state.functions)
+    given = {name: state.get(name) for name in hidden}
     status = _with_output(shell, node.redirects, call, state, partial(dispatch, shell, call))
-    if any(word.sure for word in words):
-        state.variables.update(hidden)
-    elif words:  # with no command after them, the assignments stay
-        state.variables.update({name: state.get(name).join(old) for name, old in hidden.items()})
+    for name, old in hidden.items() if words else ():
+        # The assignment outlasts the command if the words vanish, or if a function exports the variable.
+        temporary = is_program and state.get(name) is given[name]
+        state.variables[name] = old if temporary else state.get(name).join(old).blurred()
     return status
 
 

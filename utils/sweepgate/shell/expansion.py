@@ -132,7 +132,10 @@ def _split(text: str, line: int) -> Fields:
         if LOOSE not in piece:
             fields.append(Field(one(value), True, line))
         elif piece.strip(HOLE + FOREIGN + LOOSE):
-            fields += Field(one(value), True, line), Field(one(FOREIGN), False, line)
+            # Blanks in the unknown text would end the first word early. A folder is taken to have none.
+            start, _, rest = piece.partition(LOOSE)
+            first = {value} if "/" in rest else {value, _MARKS.sub("", start)}
+            fields += Field(frozenset(first), True, line), Field(one(FOREIGN), False, line)
         else:
             fields.append(Field(one(value), False, line))
     return tuple(fields)

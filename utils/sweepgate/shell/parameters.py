@@ -73,13 +73,16 @@ def _items(shell: Shell, part: Parameter, state: State) -> Fields:
 def _joined(items: Fields, part: Parameter, state: State, use: expansion.Use) -> Value:
     apart = use is expansion.Use.WORDS and (_spread(part) == "@" or not part.quoted)
     separator = expansion.SPLIT if apart else " " if state.splits_on_blanks else HOLE
-    pieces = []
-    for index, item in enumerate(items):
-        value = item.values if item.sure else item.values | {FOREIGN if item.values == {FOREIGN} else HOLE}
-        pieces += [one(separator)] * bool(index) + [expansion.protect(state, value, use, part.quoted)]
     if apart and not all(item.sure and len(item.values) == 1 for item in items):
         return one(HOLE + expansion.LOOSE)
-    if not all(item.sure for item in items[:1] + items[-1:]):
+    pieces = []
+    for index, item in enumerate(items):
+        gap = one(separator if index else "")
+        piece = concatenate([gap, expansion.protect(state, item.values, use, part.quoted)])
+        if item.values == {FOREIGN} and not item.sure:
+            piece = one(FOREIGN)
+        pieces.append(piece if item.sure or piece == {FOREIGN} else piece | UNKNOWN)
+    if items and not items[0].sure:
         return concatenate(pieces) | expansion.protect(state, UNKNOWN, use, part.quoted)
     return concatenate(pieces or [EMPTY if apart else expansion.protect(state, EMPTY, use, part.quoted)])
 

@@ -32,6 +32,12 @@ class TreeBuilder:
         block.spanning(start, end)
         return block
 
+    def _body(self, nodes: Sequence[Raw], start: int = 0, end: int = 0) -> Block:
+        """A block that bash, unlike the grammar, does not allow to be empty."""
+        if not any(node.is_named and node.type != "comment" for node in nodes):
+            raise Unreadable(nodes[0].start_byte, "bash allows no empty block here")
+        return self.block(nodes, start, end)
+
     def _statements(self, nodes: Sequence[Raw]) -> list[Node]:
         statements: list[Node] = []
         for raw in nodes:
@@ -64,9 +70,9 @@ class TreeBuilder:
     def _compound(self, raw: Raw) -> Node:
         match raw.type:
             case "compound_statement":
-                return self.block(raw.children)
+                return self._body(raw.children)
             case "subshell":
-                return syntax.Subshell(self.block(raw.children))
+                return syntax.Subshell(self._body(raw.children))
             case "if_statement":
                 return self._if(raw)
             case "case_statement":
@@ -131,7 +137,7 @@ class TreeBuilder:
         for nodes, following in zip(groups, later, strict=True):
             then = next((index for index, node in enumerate(nodes) if node.type == "then"), 0)
             condition = self.block(nodes[:then]) if then else None
-            body = self.block(nodes[then:], nodes[then].end_byte, following.start_byte)
+            body = self._body(nodes[then:], nodes[then].end_byte, following.start_byte)
             clauses.append(syntax.Clause(condition, body, nodes[0].start_byte, following.start_byte))
         return syntax.If(clauses)
 
@@ -150,7 +156,7 @@ class TreeBuilder:
 
     def _loop(self, raw: Raw) -> Node:
         nodes, inside = raw.children, field(raw, "body")
-        body = self.block(inside.children)
+        body = self._body(inside.children)
         if raw.type == "while_statement":
             return syntax.While(self.block(nodes[:-1]), body, until=nodes[0].type == "until")
         if raw.type == "c_style_for_statement":

@@ -85,10 +85,8 @@ def _directive(directive: str, text: str) -> str:
     if directive == "%s" or (directive == "%d" and integer(text) is not None):
         return text
     # Only padding: bash rounds in another precision than Python does.
-    digits, number = (
-        re.fullmatch(r"%\.([1-9])f", directive),
-        re.fullmatch(r"(0|[1-9][0-9]{0,8})(?:\.|$)([0-9]*)", text),
-    )
+    digits = re.fullmatch(r"%\.([1-9])f", directive)
+    number = re.fullmatch(r"(0|[1-9][0-9]{0,8})(?:\.|$)([0-9]*)", text)
     if digits and number and len(number[2].rstrip("0")) <= int(digits[1]):
         return f"{number[1]}.{number[2].rstrip('0').ljust(int(digits[1]), '0')}"
     return HOLE
