@@ -82,7 +82,7 @@ def _environments(subject: Subject, path: str, *, per_row: bool) -> list[frozens
     environments = []
     for job in islice(_jobs(subject), None if per_row else 1):
         given = {n: v if per_row or _SAME_FOR_ALL_ROWS.match(n) else HOLE for n, v in job.items()}
-        unset = defaulted if subject.arm and not subject.multinode else {}
+        unset = {} if subject.multinode else defaulted
         environments.append(frozenset(item for item in (unset | given).items() if item[0] in code))
     return list(dict.fromkeys(environments))
 
