@@ -8,9 +8,15 @@ test_split: test
 output_type: generate_until
 doc_to_text: "What is the capital of {{country}}?"
 doc_to_target: "{{capital}}"
+# Without an example, some small models decline to answer.
+num_fewshot: 1
+fewshot_config:
+  sampler: first_n
+  samples:
+    - { country: Cuba, capital: The capital of Cuba is Havana. }
 generation_kwargs:
   until: ["\n"]
-  max_gen_toks: 16
+  max_gen_toks: 12
   temperature: 0
 filter_list:
   - name: strict-match
