@@ -149,3 +149,9 @@ def test_the_table_can_be_ordered_by_hardware_and_keeps_text_as_text(tmp_path):
     table = evals(tmp_path, files, "hw")[0].out
     assert table.index("H200") < table.index("MI355X")
     assert "&lt;b&gt;\\|x" in table
+
+
+def test_names_that_eval_metadata_omits_are_unknown(tmp_path):
+    files = {"meta_env.json": {"hw": "h100", "conc": 4}, "results.json": eval_result()}
+    result, [row] = evals(tmp_path, files)
+    assert (result.code, row["framework"], row["precision"], row["tp"]) == (0, "unknown", "unknown", 1)

@@ -66,8 +66,9 @@ def test_a_spread_of_zero_has_no_interactivity(tmp_path):
     assert (row["std_tpot"], "std_intvty" in row) == (0, False)
 
 
-def test_a_job_that_requires_power_figures_fails_but_keeps_its_row(tmp_path):
-    result = process(tmp_path, SINGLE | {"REQUIRE_POWER": "1"})
+@pytest.mark.parametrize("required", ["1", "true"])
+def test_a_job_that_requires_power_figures_fails_but_keeps_its_row(tmp_path, required):
+    result = process(tmp_path, SINGLE | {"REQUIRE_POWER": required})
     assert (result.code, result.json["power_valid"]) == (1, 0)
 
 

@@ -88,3 +88,22 @@ def test_any_values_give_a_point_that_can_be_hashed_sorted_and_judged(changes):
     ]
     assert sorted({row.point for row in rows}, key=lambda found: found.sort_key())
     assert all(row_fault(row) is None or row_fault(row).location == AT for row in rows)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("hw", ["b200"]), ("framework", {"name": "vllm"}), ("image", "a\0"), ("ep", -4), ("conc", 10**12)],
+)
+def test_ar6_a_malformed_name_or_size_is_a_fault(name, value):
+    fault = row_fault(benchmark_row(fixed_row(**{name: value}), Location("a.json")))
+    assert fault.message == f"The row has no usable `{name}`."
+
+
+def test_a_row_that_says_its_job_failed_is_a_fault():
+    row = benchmark_row(fixed_row(benchmark_outcome={"status": "failed"}), Location("a.json"))
+    assert "`benchmark_outcome.status` is `failed`" in row_fault(row).message
+
+
+def test_a_row_with_roles_and_no_flag_is_multi_node():
+    row = benchmark_row({"prefill_tp": 4, "decode_tp": 8}, Location("a.json"))
+    assert [worker.tp for worker in row.point.workers] == [4, 8]

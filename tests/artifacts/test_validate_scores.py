@@ -92,7 +92,8 @@ def test_ev4_missing_thresholds_fail(tmp_path):
             "defaults:\n  gsm8k: 0.9\n",
             "t.yaml:1: `defaults` is not a key of this file. Did you mean `default`?",
         ),
-        ("default:\n  gsm8K: 0.9\n", "The thresholds name `gsm8K`, but the task is `gsm8k`"),
+        ("default:\n  gsm8K: 0.9\n", "The thresholds name `gsm8K`, but the eval is `gsm8k`"),
+        ("models:\n  GLM5: {gsm8k: 0.99}\n", "name `GLM5`, but the eval is `gsm8k` of `glm5`"),
         ("default: {gsm8k: 0.9}\nmodels:\n  other: {GSM8K: 0.94}\n", "t.yaml:3: `GSM8K` is spelled `gsm8k`"),
         ("default:\n  gsm8k: 0.9\n  gsm8k: 0.1\n", "t.yaml:3:"),
         ("default:\n  gsm8k: 90\n", "t.yaml:2: The minimum of `gsm8k` must be a number from 0 to 1"),
@@ -175,3 +176,8 @@ def test_a_revisions_thresholds_file_is_checked(repo):
 
 def test_the_packaged_thresholds_are_the_repositorys():
     assert PACKAGED_THRESHOLDS.read_bytes() == (PROJECT / THRESHOLDS_PATH).read_bytes()
+
+
+def test_ev5_a_slip_in_a_models_task_is_pointed_out_when_the_default_applies(tmp_path):
+    result = with_thresholds(tmp_path, "default: {gsm8k: 0.5}\nmodels: {glm5: {gsm8: 0.99}}\n")
+    assert "`gsm8k` is held to the default, although `models.glm5` has `gsm8`" in result.err

@@ -347,3 +347,8 @@ def test_a_repositorys_own_thresholds_apply(repo, run):
     result = repo.run("artifacts", "--dir", with_evals(run, eval_files("eval_a")))
     assert result.code == 1
     assert "below the minimum of 0.99 (default)" in result.out
+
+
+def test_a_run_with_only_metadata_is_told_that_its_jobs_left_nothing(run):
+    write_files(run, {"changelog-metadata/changelog_metadata.json": {}})
+    assert "as when every job failed" in messages(check(run))

@@ -50,10 +50,8 @@ def _checked_size(entries: list[ZipInfo], name: str, most_bytes: int) -> int:
             raise refused(name, f"its entry `{entry.filename}` would leave the folder")
         if stat.S_ISLNK(entry.external_attr >> 16):
             raise refused(name, f"its entry `{entry.filename}` is a symbolic link")
-        if entry.compress_type not in (
-            ZIP_STORED,
-            ZIP_DEFLATED,
-        ):  # zipfile unpacks the others without a bound
+        # zipfile unpacks the other methods without a bound.
+        if entry.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
             raise refused(name, f"its entry `{entry.filename}` is not packed as GitHub packs them")
     size = sum(entry.file_size for entry in entries)
     if size > most_bytes:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from sweepgate.artifacts.folder import ArtifactFolder, json_files
 from sweepgate.artifacts.layout import BENCHMARK_AGGREGATE, Holds
 from sweepgate.artifacts.mismatches import disagreement, duplicate
-from sweepgate.artifacts.row_checks import missing_fields, row_fault
+from sweepgate.artifacts.row_checks import row_fault, unusable_fields
 from sweepgate.artifacts.rows import Kind, Point, Row, benchmark_row
 from sweepgate.artifacts.values import as_number
 from sweepgate.findings import Finding, Location, error, warning
@@ -63,7 +63,7 @@ class BenchmarkCheck:
         """Check a row and add it to `seen`. False if it is there already, or names no point."""
         if fault := row_fault(row):
             self.findings.append(fault)
-            if missing_fields(row):
+            if unusable_fields(row):
                 return False
         if (first := seen.setdefault(row.point, row.at)) is not row.at:
             self._repeats.append((row.point, duplicate(row.point, row.at, first)))

@@ -10,7 +10,7 @@ from sweepgate.artifacts.folder import ArtifactFolder, json_files, require_folde
 from sweepgate.artifacts.json_files import read_value
 from sweepgate.artifacts.layout import EVAL_METADATA_FILE, Holds, holds
 from sweepgate.artifacts.mismatches import duplicate
-from sweepgate.artifacts.row_checks import missing_fields, row_fault, shown
+from sweepgate.artifacts.row_checks import row_fault, shown, unusable_fields
 from sweepgate.artifacts.rows import Point, Row, benchmark_row
 from sweepgate.errors import BadFile
 from sweepgate.findings import Finding, Location, Severity, error, warning
@@ -72,10 +72,10 @@ def _job_row(file: str) -> Row:
         return row
     if isinstance(value, list):
         fault = warning("result-row", "Left out: this is an array, such as an earlier aggregate.", at)
-    elif missing_fields(row) and "tput_per_gpu" not in row.measured():
+    elif unusable_fields(row) and "tput_per_gpu" not in row.measured():
         fault = warning("result-row", "Left out: this is not a benchmark row.", at)
-    elif row.failed:
-        fault = warning("result-metric", "Left out: no request of this job succeeded.", at)
+    elif row.failure:
+        fault = warning("result-metric", f"Left out: the job failed; {row.failure}.", at)
     raise BadFile.of([fault])
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from sweepgate.artifacts import lm_eval
 from sweepgate.artifacts.json_files import read_object
 from sweepgate.artifacts.layout import EVAL_METADATA_FILE
-from sweepgate.artifacts.row_checks import missing_fields
+from sweepgate.artifacts.row_checks import unusable_fields
 from sweepgate.artifacts.rows import ROLES, Point, Row, eval_row
 from sweepgate.artifacts.values import as_flag, as_text, as_whole, mapping_at
 from sweepgate.errors import BadFile
@@ -18,6 +18,7 @@ from sweepgate.wording import listing
 
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d(?:\.\d+)?")
 _CONC_ENDING = re.compile(r"_conc(\d{1,9})(?:_\d+)?\.json$")
+_UNSTATED = dict.fromkeys(("infmax_model_prefix", "framework", "precision", "spec_decoding"), "unknown")
 _RARE_SIZES = [role + size for role in ("", *ROLES) for size in ("pp", "dcp_size", "pcp_size")]
 
 
@@ -59,10 +60,11 @@ def read_eval_job(folder: Path) -> EvalJob:
     if not metadata.exists():
         message = f"The artifact has no {EVAL_METADATA_FILE}, so nothing says what was measured."
         raise BadFile(message, Location(str(folder)), fix="Run the eval job again.", rule="eval-artifact")
-    job = EvalJob(folder, read_object(str(metadata)))
+    job = EvalJob(folder, _UNSTATED | read_object(str(metadata)))
     conc = max(job.concs("eval_concs"), default=0)
-    if missing := missing_fields(eval_row({"tp": 1, "prefill_tp": 1, **job.metadata, "conc": conc}, job.at)):
-        message = f"The metadata has no usable {listing(f'`{name}`' for name in missing)}."
+    stated = eval_row({"tp": 1, "prefill_tp": 1, **job.metadata, "conc": conc}, job.at)
+    if unusable := unusable_fields(stated):
+        message = f"The metadata has no usable {listing(f'`{name}`' for name in unusable)}."
         raise BadFile(message, job.at, fix="Run the eval job again.", rule="eval-artifact")
     newest: dict[Point, Scored] = {}
     for file in sorted(folder.glob("[!.]*.json"), key=_age):
@@ -114,12 +116,12 @@ def _job_fields(metadata: Mapping[str, Any], conc: int, model: str) -> dict[str,
         sizes[f"{role}num_workers"] = as_whole(get(f"{role}num_workers"), 1)
     return {
         "is_multinode": as_flag(get("is_multinode")),
-        "model_prefix": get("infmax_model_prefix", "unknown"),
+        "model_prefix": get("infmax_model_prefix"),
         "model": model or get("model"),
         "hw": as_text(get("hw")).upper(),
         "framework": as_text(get("framework")).lower(),
         "precision": as_text(get("precision")).lower(),
-        "spec_decoding": get("spec_decoding", "unknown"),
+        "spec_decoding": get("spec_decoding"),
         "isl": as_whole(get("isl")),
         "osl": as_whole(get("osl")),
         **sizes,

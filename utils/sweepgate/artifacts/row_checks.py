@@ -7,10 +7,20 @@ from functools import lru_cache
 from math import inf
 from typing import Any
 
-from sweepgate.artifacts.rows import ROLES, Kind, Row
-from sweepgate.artifacts.values import as_number
+from sweepgate.artifacts.rows import ROLES, Kind, Row, Worker
+from sweepgate.artifacts.values import as_number, as_whole
 from sweepgate.findings import Finding, error
 from sweepgate.wording import listing
+
+LARGEST_SIZE = 2**31 - 1  # that an integer column holds
+SIZE_FIELDS = frozenset(
+    {"conc", "users", "isl", "osl", "num_prefill_gpu", "num_decode_gpu"}
+    | {role + name for role in ("", *ROLES) for name in Worker.__struct_fields__ if name != "dp_attention"}
+)
+NAME_FIELDS = frozenset(
+    {"hw", "model", "model_prefix", "infmax_model_prefix", "framework", "precision", "spec_decoding"}
+    | {"image", "recipe_fingerprint", "task"}
+)
 
 _METRIC = re.compile(r"(?:\w+_)?tput_per_gpu|(?:mean|median|std|p[\d.]+)_(?:ttft|tpot|itl|e2el|ttlt|intvty)")
 _NEVER_ZERO = re.compile(r"(?:output_)?tput_per_gpu|(?:mean|median)_(?:ttft|tpot|e2el|intvty)")
@@ -19,21 +29,20 @@ _RUN_AGAIN = "Run the job again; its log should show what went wrong."
 
 def row_fault(row: Row) -> Finding | None:
     """One finding that names each field at fault. `thresholds` judges an eval's scores."""
-    if missing := missing_fields(row):
-        return error("result-row", f"The row has no usable {listing(f'`{n}`' for n in missing)}.", row.at)
+    if unusable := unusable_fields(row):
+        return error("result-row", f"The row has no usable {listing(f'`{n}`' for n in unusable)}.", row.at)
     if row.point.kind is Kind.EVAL:
         return None
-    if row.failed:
-        return error(
-            "result-metric", f"`num_requests_successful` is 0 for {row.point}.", row.at, fix=_RUN_AGAIN
-        )
+    if row.failure:
+        return error("result-metric", f"{row.failure} for {row.point}.", row.at, fix=_RUN_AGAIN)
     if bad := list(_bad_metrics(row.measured())):
         message = f"Metrics must be finite and positive, but {listing(bad)} for {row.point}."
         return error("result-metric", message, row.at, fix=_RUN_AGAIN)
     return None
 
 
-def missing_fields(row: Row) -> list[str]:
+def unusable_fields(row: Row) -> list[str]:
+    """Those that say what was measured, and are absent or malformed."""
     point = row.point
     present = {
         "hw": point.hw,
@@ -46,12 +55,33 @@ def missing_fields(row: Row) -> list[str]:
         present["model"] = point.model or point.model_prefix
     if point.kind is Kind.FIXED and "isl" in row.data:
         present |= {"isl": point.isl > 0, "osl": point.osl > 0}
+    present.update(dict.fromkeys(_malformed(row), False))
     return [name for name, value in present.items() if not value]
 
 
 def shown(fields: Mapping[str, Any], name: str) -> str:
     """A field's value for a message."""
     return json.dumps(fields[name], ensure_ascii=False)[:80] if name in fields else "absent"
+
+
+def _malformed(row: Row) -> Iterator[str]:
+    """A list in place of a name, a negative size, and whatever a database would refuse."""
+    names, sizes = _names_and_sizes_among(tuple(row.data))
+    for name in names:
+        value = row.data[name]
+        if "\0" in value if type(value) is str else isinstance(value, list | dict):
+            yield name
+    for name in sizes:
+        value = row.data[name]
+        if not 0 <= (value if type(value) is int else as_whole(value)) <= LARGEST_SIZE:
+            yield name
+    if "\0" in row.point.kv_offload_backend:
+        yield "kv_offload_backend"
+
+
+@lru_cache(maxsize=64)
+def _names_and_sizes_among(fields: tuple[str, ...]) -> tuple[list[str], list[str]]:
+    return sorted(NAME_FIELDS.intersection(fields)), sorted(SIZE_FIELDS.intersection(fields))
 
 
 def _bad_metrics(fields: Mapping[str, Any]) -> Iterator[str]:

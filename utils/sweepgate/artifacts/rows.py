@@ -97,9 +97,13 @@ class Row(msgspec.Struct, frozen=True, gc=False):
     at: Location
 
     @property
-    def failed(self) -> bool:
-        """The job wrote a row although no request succeeded."""
-        return as_number(self.data.get("num_requests_successful")) == 0
+    def failure(self) -> str | None:
+        """What shows that the job failed, although it wrote a row."""
+        if as_number(self.data.get("num_requests_successful")) == 0:
+            return "`num_requests_successful` is 0"
+        if mapping_at(self.data, "benchmark_outcome").get("status") == "failed":
+            return "`benchmark_outcome.status` is `failed`"
+        return None
 
     def measured(self) -> Mapping[str, Any]:
         """The fields as written, with nested agentic metrics under the flat names of fixed-sequence rows."""
@@ -121,7 +125,7 @@ def benchmark_row(data: dict[str, Any], at: Location) -> Row:
     agentic = as_text(get("scenario_type")).startswith("agentic")
     isl, osl = (0, 0) if agentic else _lengths(data, at.path)
     offloading = as_text(get("kv_offloading") or get("offloading") or get("offload_mode")) if agentic else ""
-    offloads = offloading not in ("", "none", "off")
+    offloads = offloading.lower() not in ("", "none", "off", "false")
     point = Point(
         Kind.AGENTIC if agentic else Kind.FIXED,
         *_names(data),
@@ -178,7 +182,7 @@ def _names(data: Mapping[str, Any]) -> tuple[str, str, str, str, str]:
 
 
 def _workers(data: Mapping[str, Any]) -> tuple[Worker, ...]:
-    if not as_flag(data.get("is_multinode")):
+    if not as_flag(data.get("is_multinode", "prefill_tp" in data and "tp" not in data)):
         return (_worker(data, "", 1),)
     return tuple(_worker(data, role, as_whole(data.get(f"{role}num_workers"))) for role in ROLES)
 

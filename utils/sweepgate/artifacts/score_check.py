@@ -10,7 +10,7 @@ from sweepgate.artifacts.json_files import read_object
 from sweepgate.artifacts.row_checks import shown
 from sweepgate.artifacts.scores import partial_run, task_findings
 from sweepgate.artifacts.thresholds import FALLBACK_MINIMUM, Minimum, Thresholds
-from sweepgate.artifacts.values import as_number, as_text, as_whole, mapping_at
+from sweepgate.artifacts.values import as_fraction, as_text, as_whole, mapping_at
 from sweepgate.errors import BadFile
 from sweepgate.findings import Finding, Location, error, errors_in
 
@@ -132,8 +132,7 @@ def _check_file(file: str, request: ScoreRequest, report: ScoreReport) -> None:
         values = mapping_at(result, "results", task)
         minimum = request.thresholds.minimum(report.model_prefix, task, request.fallback)
         for metric in metrics[task]:
-            score = as_number(values.get(metric))
-            if score is not None and 0 <= score <= 1:
+            if (score := as_fraction(values.get(metric))) is not None:
                 report.verdicts.append(Verdict(f"{label}{task} {metric}", score, minimum))
             else:
                 message = f"{task} {metric} must be a number from 0 to 1, but is {shown(values, metric)}."

@@ -1,11 +1,11 @@
 """The lowest eval score that counts, by task and model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from sweepgate.artifacts.values import as_number
+from sweepgate.artifacts.values import as_fraction
 from sweepgate.errors import BadFile
 from sweepgate.findings import Finding, error
 from sweepgate.readers.revision import Revision
@@ -38,14 +38,18 @@ class Thresholds:
         return Minimum(fallback, "min-score")
 
     def misspelling(self, prefix: str | None, task: str) -> str | None:
-        """A name that was surely meant for this task, and whose minimum would be passed over."""
-        tables = [self.models.get(prefix or "", {}), self.default]
-        for table in tables:
-            if task in table:
-                return None
-            if names := [name for name in table if _plain(name) == _plain(task)]:
-                return names[0]
-        return None
+        """A name that was surely meant for this model or task, and whose minimum would be passed over."""
+        own = self.models.get(prefix or "", {})
+        if task in own:
+            return None
+        in_default = None if task in self.default else _variant_of(task, self.default)
+        as_prefix = None if prefix in self.models else _variant_of(prefix or "", self.models)
+        return as_prefix or _variant_of(task, own) or in_default
+
+    def passed_over(self, prefix: str | None, task: str) -> str | None:
+        """A name that only this model has, and that may be a slip for this task."""
+        own = self.models.get(prefix or "", {})
+        return None if task in own else nearest(task, own.keys() - self.default.keys())
 
     def similar_task(self, task: str) -> str | None:
         return nearest(task, {name for table in (self.default, *self.models.values()) for name in table})
@@ -111,15 +115,20 @@ def _table_faults(document: Document, keys: KeyPath, table: object) -> Iterator[
     defaults = document.data.get("default")
     known = {_plain(str(task)): task for task in defaults} if isinstance(defaults, dict) else {}
     for task, value in table.items():
-        if (number := as_number(value)) is None or not 0 <= number <= 1:
-            message = f"The minimum of `{task}` must be a number from 0 to 1, not `{value}`."
+        if as_fraction(value) is None:
+            written = "empty" if value is None else f"`{value}`"
+            message = f"The minimum of `{task}` must be a number from 0 to 1, but is {written}."
             yield _fault(document, (*keys, task), message)
         if (usual := known.get(_plain(str(task)), task)) != task:
             yield _fault(document, (*keys, task), f"`{task}` is spelled `{usual}` under `default`.")
 
 
-def _plain(task: str) -> str:
-    return task.strip().casefold().replace("-", "_")
+def _variant_of(name: str, names: Iterable[str]) -> str | None:
+    return next((other for other in names if other != name and _plain(other) == _plain(name)), None)
+
+
+def _plain(name: str) -> str:
+    return name.strip().casefold().replace("-", "_")
 
 
 def _fault(document: Document, keys: KeyPath, message: str, fix: str | None = None) -> Finding:

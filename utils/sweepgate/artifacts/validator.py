@@ -11,7 +11,7 @@ from sweepgate.artifacts.coverage import coverage_findings
 from sweepgate.artifacts.evals import read_evals
 from sweepgate.artifacts.folder import ArtifactFolder
 from sweepgate.artifacts.layout import Holds, holds
-from sweepgate.artifacts.row_checks import missing_fields, row_fault
+from sweepgate.artifacts.row_checks import row_fault, unusable_fields
 from sweepgate.artifacts.rows import Kind, Point, Row
 from sweepgate.artifacts.run_stats import run_stats_findings
 from sweepgate.artifacts.scores import score_findings
@@ -20,6 +20,7 @@ from sweepgate.findings import Finding, Location, Severity, error, errors_in
 from sweepgate.wording import count
 
 _MOST_OF_A_RULE = 100
+_ROWLESS = (Holds.METADATA, Holds.NO_RESULTS)
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def validate_folder(path: Path, thresholds: Thresholds, planned: list[Point] | N
     evals = read_evals(folder)
     findings = [*benchmarks.findings, *evals.findings, *filter(None, map(row_fault, evals.rows))]
     findings += score_findings(evals, thresholds)
-    eval_rows = [row for row in evals.rows if not missing_fields(row)]
+    eval_rows = [row for row in evals.rows if not unusable_fields(row)]
     found = [*benchmarks.points.items(), *((row.point, row.at) for row in eval_rows)]
     kinds = Counter(point.kind for point, _ in found)
     findings += run_stats_findings(folder, required=kinds[Kind.FIXED] > 0, planned=planned is not None)
@@ -82,7 +83,7 @@ def validate_folder(path: Path, thresholds: Thresholds, planned: list[Point] | N
 def no_rows(path: Path) -> Finding:
     """Say what the folder holds instead, as far as its first files show."""
     files = list(islice(path.rglob("[!.]*"), 2000))
-    nested = [file.parent for file in files if file.is_dir() and holds(file.name) is not Holds.NO_RESULTS]
+    nested = [file.parent for file in files if file.is_dir() and holds(file.name) not in _ROWLESS]
     if not files:
         cause = "It is empty."
     elif path in nested:
@@ -91,7 +92,7 @@ def no_rows(path: Path) -> Finding:
         cause = f"The artifacts are deeper down, in {nested[0]}."
     elif any(file.suffix == ".zip" for file in files):
         cause = "Unpack each zip file into a folder named after its artifact."
-    elif any(file.suffix == ".json" for file in files):
+    elif any(file.suffix == ".json" and holds(file.parent.name) is not Holds.METADATA for file in files):
         cause = (
             "Its JSON files are in no `bmk_*`, `results_*` or `eval_*` subfolder. "
             "Raw benchmark output becomes a row through utils/process_result.py."

@@ -16,6 +16,12 @@ def as_number(value: object) -> float | None:
     return number if math.isfinite(number) else None
 
 
+def as_fraction(value: object) -> float | None:
+    """A number from 0 to 1, or None."""
+    number = as_number(value)
+    return number if number is not None and 0 <= number <= 1 else None
+
+
 def as_whole(value: object, default: int = 0) -> int:
     if type(value) is int:
         return value

@@ -5,8 +5,9 @@ from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import PurePath
 
-from sweepgate.artifacts.row_checks import row_fault
+from sweepgate.artifacts.row_checks import LARGEST_SIZE, row_fault
 from sweepgate.artifacts.rows import Kind, Row, Worker
+from sweepgate.artifacts.scores import scores_of
 from sweepgate.artifacts.values import as_text, as_whole, mapping_at
 from sweepgate.database.records import AGENTIC, SINGLE_TURN, Config, Point, Role, Score
 from sweepgate.ingest.metrics import metrics_of
@@ -14,8 +15,6 @@ from sweepgate.settings.names import NameSettings
 
 UNMAPPED_KINDS = ("models", "hardware", "precisions", "datasets")
 UNKNOWN_MODEL, UNKNOWN_HARDWARE = "unknown model", "unknown hardware"
-
-_LARGEST = 2**31 - 1  # that an integer column holds
 
 
 class Skip(Exception):
@@ -58,19 +57,19 @@ class RowMapper:
         # What follows the concurrency in an artifact's name is the machine, which a rerun changes.
         job = PurePath(as_text(row.data.get("source"))).parent.name.rpartition("_conc")[0]
         workload = written.task.lower(), written.isl, written.osl, written.conc
-        score = Score(
+        if not written.task or None in scores_of(row).values():
+            raise Skip("invalid row", f"It needs a task, and scores from 0 to 1: {written}.")
+        return Score(
             config, *workload, written.recipe_fingerprint, job, written.model_prefix, metrics_of(row)
         )
-        if not (score.task and score.values and all(0 <= value <= 1 for value in score.values)):
-            raise Skip("invalid row", f"It needs a task and a score from 0 to 1: {written}.")
-        return score
 
     def _config(self, row: Row) -> Config:
         written, names = row.point, self._names
         if fault := row_fault(row):
-            raise Skip("failed job" if row.failed else "invalid row", fault.message)
+            raise Skip("failed job" if row.failure else "invalid row", fault.message)
         prefill, decode = _roles(row)
-        _require_storable(row, (written.isl, written.osl, written.conc, *prefill, *decode))
+        if max(prefill.gpus, decode.gpus) > LARGEST_SIZE:
+            raise Skip("invalid row", f"Its GPU count is out of range: {written}.")
         precision = names.precision_of(written.precision)
         if not names.precisions.get(precision):
             self.unmapped["precisions"].add(precision)
@@ -125,13 +124,3 @@ def _roles(row: Row) -> tuple[Role, Role]:
 def _role(worker: Worker, workers: int, gpus: int) -> Role:
     sizes = worker.tp, worker.pp, worker.dcp_size, worker.pcp_size, worker.ep
     return Role(*sizes, worker.dp_attention, workers, gpus)
-
-
-def _require_storable(row: Row, sizes: tuple[int, ...]) -> None:
-    """Both databases then take the same rows."""
-    if min(sizes) < 0 or max(sizes) > _LARGEST:
-        raise Skip("invalid row", f"A size or a length is out of range: {row.point}.")
-    point = row.point
-    texts = (point.framework, point.precision, point.spec_decoding, point.image, point.task)
-    if "\0" in "".join((*texts, point.model_prefix, point.kv_offload_backend, point.recipe_fingerprint)):
-        raise Skip("invalid row", "A name holds a NUL character.")

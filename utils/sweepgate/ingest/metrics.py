@@ -5,14 +5,16 @@ from functools import lru_cache
 from math import isfinite
 from typing import Any
 
-from sweepgate.artifacts.rows import ROLES, Kind, Row, Worker
+from sweepgate.artifacts.row_checks import NAME_FIELDS, SIZE_FIELDS
+from sweepgate.artifacts.rows import ROLES, Kind, Row
 from sweepgate.artifacts.values import as_number, mapping_at
 from sweepgate.database.records import Metrics
 
 _NOT_METRICS = {
-    *("hw", "conc", "users", "isl", "osl", "image", "model", "model_prefix", "infmax_model_prefix", "task"),
-    *("framework", "precision", "recipe_fingerprint", "source", "num_prefill_gpu", "num_decode_gpu"),
-    *(role + name for role in ("", *ROLES) for name in Worker.__struct_fields__),
+    *NAME_FIELDS,
+    *SIZE_FIELDS,
+    *(f"{role}dp_attention" for role in ("", *ROLES)),
+    "source",
     "std_intvty",  # the inverse of a spread means nothing
 }
 # Nested agentic blocks, under the names that the first agentic rows gave them.

@@ -10,10 +10,8 @@ from sweepgate.errors import Refused
 from sweepgate.findings import Location
 from sweepgate.scripts.runner import report, run_script
 
-_NO_POWER = {
-    "power_metric_schema_version": 2,
-    "power_valid": 0,
-}  # as InferenceX marks a row without telemetry
+# As InferenceX marks a row without telemetry.
+_NO_POWER = {"power_metric_schema_version": 2, "power_valid": 0}
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -30,5 +28,7 @@ def _process() -> None:
     row = aggregate_row(raw, os.environ, at)
     report(incomplete_run(raw, at))
     print(write_json(source.with_name(f"agg_{source.name}"), row | _NO_POWER))
-    if os.environ.get("REQUIRE_POWER") == "1":
-        raise Refused("REQUIRE_POWER is 1, but this script reads no power telemetry.", rule="job-environment")
+    if os.environ.get("REQUIRE_POWER", "").lower() in ("1", "true", "yes"):
+        raise Refused(
+            "REQUIRE_POWER is set, but this script reads no power telemetry.", rule="job-environment"
+        )
