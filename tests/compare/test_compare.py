@@ -94,3 +94,11 @@ def test_nothing_to_compare_is_not_a_pass(sqlite, run_folder):
     assert sqlite.run("compare", "--dir", run_folder(files=eval_files("eval_a"))).code == 1
     assert sqlite.run("compare", "--dir", run_folder(curve(4))).rules() == ["database"]
     assert not (sqlite.folder / "results.db").exists()
+
+
+def test_an_append_only_run_on_another_image_drops_the_curve(published, run_folder):
+    appended = run_folder(curve(32, image="other:v2"), files=changelog(entry(append_only=True)))
+    dropped = published.run("compare", "--dir", appended).json["dropped"]
+    assert [point["conc"] for point in dropped] == [4, 8, 16]
+    published.ingest(appended, "--source-run", 2)
+    assert published.published() == [("2", 32)]

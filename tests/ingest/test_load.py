@@ -210,3 +210,34 @@ def test_wrong_usage_is_explained(tmp_path, flags, cause):
 def test_a_number_that_no_column_holds_is_an_error_and_no_crash(db, run_folder):
     reuse = {"reused-ingest-metadata/reuse_source_run.json": {"source_pr_number": 10**30}}
     assert db.run("ingest", "--dir", run_folder(curve(4), files=reuse)).rules("error") == ["database"]
+
+
+@pytest.mark.parametrize("strict", [None, float("nan")])
+def test_a_flexible_score_does_not_stand_in_for_a_broken_strict_one(sqlite, run_folder, strict):
+    result = eval_result(filters={"strict-match": strict, "flexible-extract": 0.99})
+    done = sqlite.ingest(run_folder(curve(4), files=eval_files("eval_a", result))).json
+    assert (done["rows"]["eval"], done["skipped"]) == (0, {"invalid row": 1})
+
+
+def test_no_sound_row_is_left_out_in_silence(sqlite, run_folder):
+    two_images = run_folder([*curve(4), *curve(4, image="other:v2")])
+    two_labels = run_folder(files=eval_files("eval_a", hw="h200") | eval_files("eval_b", hw="h200-lab"))
+    evals_only = run_folder(curve(4), files=eval_files("eval_a") | changelog(entry(evals_only=True)))
+    for folder in two_images, two_labels, evals_only:
+        assert "skipped-rows" in sqlite.ingest(folder).rules("warning")
+
+
+def test_a_run_that_another_merge_reuses_ranks_by_that_merge(sqlite, run_folder):
+    first = run_folder(curve(4))
+    sqlite.ingest(first, "--source-run", 1, "--merge-run", 11, "--date", "2020-01-01")
+    sqlite.ingest(run_folder(curve(8)), "--source-run", 2, "--date", "2020-01-02")
+    for merge, published in (11, ("2", 8)), (12, ("1", 4)):
+        sqlite.ingest(first, "--source-run", 1, "--merge-run", merge)
+        assert sqlite.published() == [published]
+
+
+def test_a_merge_run_alone_is_the_source_only_if_the_folder_names_none(sqlite, run_folder):
+    reuse = {"reused-ingest-metadata/reuse_source_run.json": {"source_run_id": "11"}}
+    for files, runs in (reuse, ("11", "22")), ({}, ("22", None)):
+        done = sqlite.ingest(run_folder(curve(4), files=files), "--merge-run", 22).json
+        assert (done["source_run"], done["merge_run"]) == runs

@@ -55,7 +55,7 @@ def ingest(
             "`--payload` names the runs, so `--source-run` and `--merge-run` cannot go with it."
         )
     request = read_dispatch(payload) if payload else Dispatch(source_run, merge_run)
-    source = flags.number("source-run", request.source_run or request.merge_run)
+    source = flags.number("source-run", request.source_run)
     merge = flags.number("merge-run", request.merge_run)
     job = Ingest(
         _database(db, None if request.target == PRODUCTION else request.target),
@@ -68,7 +68,7 @@ def ingest(
         return job.folder(
             Path(dir), stated_run(source, merge, flags.number("attempt", attempt), commit, date, repo)
         )
-    if source is None:
+    if (source := source or merge) is None:
         raise CannotCheck("Nothing was named to ingest.", fix="Give `--dir`, `--source-run` or `--payload`.")
     if attempt or commit or date:
         raise CannotCheck(

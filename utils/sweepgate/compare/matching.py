@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from sweepgate.database.latest import Line, can_extend
 from sweepgate.database.pareto import front, throughput_at
 from sweepgate.database.records import Point, RunInfo
 
@@ -43,7 +44,7 @@ class Comparison:
 def compare_points(points: Iterable[Point], published: Sequence[Published]) -> list[Comparison]:
     """The image and the recipe may differ: changing them is what a PR is for."""
     by_place: dict[tuple[Any, ...], list[Published]] = defaultdict(list)
-    by_line: dict[tuple[Any, ...], list[Point]] = defaultdict(list)
+    by_line: dict[Line, list[Point]] = defaultdict(list)
     for point, run in published:
         by_place[_place(point)].append((point, run))
         by_line[point.line].append(point)
@@ -58,10 +59,19 @@ def compare_points(points: Iterable[Point], published: Sequence[Published]) -> l
     ]
 
 
-def dropped_points(points: Sequence[Point], published: Sequence[Published]) -> list[Point]:
+def dropped_points(points: Sequence[Point], published: Sequence[Point], *, append_only: bool) -> list[Point]:
     """Published points that an ingest of these would take off their curves, with nothing in their place."""
-    lines, places = {point.line for point in points}, set(map(_place, points))
-    return [point for point, _ in published if point.line in lines and _place(point) not in places]
+    new, old = _images_by_line(points), _images_by_line(published)
+    replaced = {line for line in new if not (append_only and can_extend(new[line], old[line]))}
+    places = set(map(_place, points))
+    return [point for point in published if point.line in replaced and _place(point) not in places]
+
+
+def _images_by_line(points: Iterable[Point]) -> dict[Line, set[str]]:
+    images: dict[Line, set[str]] = defaultdict(set)
+    for point in points:
+        images[point.line].add(point.image)
+    return images
 
 
 def _place(point: Point) -> tuple[Any, ...]:

@@ -42,7 +42,8 @@ class Comparer:
             )
         with self.database.reading() as connection:
             published = published_points(connection)
-        dropped = [] if results.changelog.append_only else dropped_points(points, published)
+        append_only = bool(results.changelog.append_only)
+        dropped = dropped_points(points, [point for point, _ in published], append_only=append_only)
         tolerance = settings[ResultSettings].tolerance_percent if self.tolerance is None else self.tolerance
         outcome = describe(compare_points(points, published), dropped, tolerance, self.severity)
         outcome.findings += warnings

@@ -88,7 +88,8 @@ def _dropped_findings(dropped: list[Point]) -> list[Finding]:
     message = (
         f"Ingesting this run would drop {count(len(dropped), 'published point')} that it lacks: {examples}."
     )
-    return [warning("dropped-points", message, fix="Sweep the whole curve, or mark the entry `append-only`.")]
+    fix = "Sweep the whole curve, or keep its image and mark the entry `append-only`."
+    return [warning("dropped-points", message, fix=fix)]
 
 
 def _identity(point: Point) -> dict[str, Any]:

@@ -74,11 +74,8 @@ class Database:
                     connection.exec_driver_sql("PRAGMA foreign_keys = ON")
                 connection.exec_driver_sql(first_statement)
                 yield connection
-        except (
-            sa.exc.StatementError,
-            OverflowError,
-            UnicodeEncodeError,
-        ) as fault:  # the last two: a driver's
+        # A driver raises the last two itself.
+        except (sa.exc.StatementError, OverflowError, UnicodeEncodeError) as fault:
             cause = str(getattr(fault, "orig", fault)).strip().partition("\n")[0]
             raise CannotCheck(f"{self}: {cause}. Nothing was changed.", rule=_RULE) from None
 

@@ -28,6 +28,11 @@ def refresh(connection: sa.Connection) -> None:
     connection.execute(availability.insert().from_select(list(availability.c), measured))
 
 
+def can_extend(images: set[str], older_images: set[str]) -> bool:
+    """An append-only run extends the line before it only if both ran one and the same image."""
+    return len(images) == 1 and all(images) and older_images == images
+
+
 def _published(connection: sa.Connection) -> list[dict[str, int]]:
     by_id = stored_configs(connection)
     chains = _chains(connection, by_id)
@@ -59,10 +64,9 @@ def _chains(connection: sa.Connection, by_id: Mapping[int, Config]) -> dict[Line
 
 
 def _chain(newest_first: list[int], images: Mapping[int, set[str]], info: Mapping[int, RunInfo]) -> list[int]:
-    """An append-only run extends the curve before it, provided that both ran one and the same image."""
-    chain, image = newest_first[:1], images[newest_first[0]]
+    chain = newest_first[:1]
     for older in newest_first[1:]:
-        if not (info[chain[-1]].append_only and len(image) == 1 and all(image) and images[older] == image):
+        if not (info[chain[-1]].append_only and can_extend(images[chain[0]], images[older])):
             break
         chain.append(older)
     return chain

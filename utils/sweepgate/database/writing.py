@@ -73,11 +73,13 @@ class RunWriter:
         known = {name: value for name, value in asdict(run).items() if value is not None}
         same_run = table.select().filter_by(source_run=run.source_run, attempt=run.attempt)
         stored = self._connection.execute(same_run).first()
+        now = dt.datetime.now(dt.UTC)
+        dated_now = {"date": now.date(), "started_at": now}
         if stored is None:
-            now = dt.datetime.now(dt.UTC)
-            defaults = {"date": now.date(), "started_at": now, "append_only": False, "sample": False}
-            return self._add(table, defaults | known)
+            return self._add(table, dated_now | {"append_only": False, "sample": False} | known)
         _require_same_commit(run, stored.commit_sha)
+        if run.merge_run not in (None, stored.merge_run):  # reused anew, so it ranks by this merge
+            known = dated_now | {"merge_url": None} | known
         self._connection.execute(table.update().filter_by(id=stored.id), known)
         return int(stored.id)
 

@@ -62,6 +62,8 @@ def attribute(given: RunInfo, results: RunResults) -> RunInfo:
     """What the caller knows, completed from the folder. A run without an id is named after its rows."""
     known = {name: value for name, value in asdict(given).items() if value is not None}
     run = replace(_recorded(results.folder.path / REUSE_FILE, given), **known)
+    if not run.source_run:
+        run = replace(run, source_run=run.merge_run, url=run.merge_url)
     if run.merge_run == run.source_run:
         run = replace(run, merge_run=None, merge_url=None)
     return replace(

@@ -12,6 +12,7 @@ import msgspec
 
 from sweepgate.artifacts.evals import read_evals
 from sweepgate.artifacts.folder import ArtifactFolder
+from sweepgate.artifacts.layout import Holds
 from sweepgate.artifacts.rows import Row
 from sweepgate.artifacts.validator import no_rows
 from sweepgate.artifacts.values import as_whole, mapping_at
@@ -77,11 +78,12 @@ class RunResults:
             except Skip as skip:
                 self._skipped[skip.reason][row.point] = skip.detail, row.at
             else:
+                self._replaced += [row.at] if score.key in self.scores else []
                 self.scores[score.key], self.score_files[score.key] = score, Path(row.at.path)
 
     def usable(self) -> list[Finding]:
         """The warnings about these results. Having no results at all is refused."""
-        findings = list(self._warnings())
+        findings = [*self._left_out(), *self._unknown_names()]
         if self.points or self.scores:
             return findings
         refusal = no_rows(self.folder.path)
@@ -111,7 +113,7 @@ class RunResults:
         """A name for a run that has none. The same rows give the same name, wherever they lie."""
         return "local-" + hashlib.sha256(b"".join(sorted(self._by_digest))).hexdigest()[:12]
 
-    def _warnings(self) -> Iterator[Finding]:
+    def _left_out(self) -> Iterator[Finding]:
         files = self.folder.findings
         yield from (finding.as_severity(warning) for finding in files[:_MOST_FILE_FINDINGS])
         if (more := len(files) - _MOST_FILE_FINDINGS) > 0:
@@ -123,10 +125,14 @@ class RunResults:
             message = f"Skipped {count(len(rows), 'row')} ({reason}), such as this one. {detail}"
             yield warning("skipped-rows", message, at, fix=_FIXES.get(reason))
         if self._replaced:
-            message = (
-                f"{count(len(self._replaced), 'row')}, such as this one, replaced another of the same point."
-            )
-            yield warning("skipped-rows", message, self._replaced[0], fix="`artifacts` names the duplicates.")
+            replacing = count(len(self._replaced), "row")
+            message = f"{replacing}, such as this one, replaced another of the same point."
+            fix = "`artifacts` names duplicates. Rows that differ only in image or runner label count as one."
+            yield warning("skipped-rows", message, self._replaced[0], fix=fix)
+        if self.changelog.evals_only and any(map(self.folder.names, (Holds.JOB_ROWS, Holds.AGGREGATED_ROWS))):
+            yield warning("skipped-rows", "Every changelog entry is evals-only, so benchmarks are left out.")
+
+    def _unknown_names(self) -> Iterator[Finding]:
         for kind, values in (self.unmapped | {"metrics": self._unknown_metrics()}).items():
             if values:
                 message = f"The settings do not know these {kind}: {listing(f'`{v}`' for v in values)}."
@@ -142,7 +148,8 @@ class RunResults:
         except Skip as skip:
             self._skipped[skip.reason].setdefault(row.point, (skip.detail, row.at))
             return
-        if self.points.get(point.key, point).metrics != point.metrics:
+        earlier = self.points.get(point.key, point)
+        if (earlier.image, earlier.metrics) != (point.image, point.metrics):
             self._replaced.append(row.at)
         self.points[point.key] = point
 
