@@ -98,3 +98,43 @@ def test_another_prs_link_is_refused(repo):
     result = prepare(repo, "canonicalize", "--base-ref", "main")
     assert result.code == 1
     assert f"ERROR: {LOG}:18: " in result.err
+
+
+def test_the_prs_repair_and_closing_comment_survive_the_conflict(repo):
+    lost_dash = CHANGELOG.replace("\n- config-keys", "\n  config-keys")
+    newer = "\n" + entry(H200, link=3, description="Newer")
+    repo.commit({LOG: lost_dash + newer})
+    from_main = MAINS.removeprefix(CHANGELOG)
+    conflict(repo, f"{CHANGELOG}{newer}\n{FRESH}# more soon\n", lost_dash + newer + from_main)
+    assert repo.run("changelog.resolve").code == 0
+    assert repo.read(LOG) == f"{CHANGELOG}{newer}{from_main}\n{FRESH}# more soon\n"
+
+
+def test_mains_entries_come_first_after_a_stash_pop(repo):
+    repo.append(LOG, f"\n{FRESH}")
+    repo.git("stash")
+    repo.commit({LOG: MAINS})
+    repo.git("stash", "pop", check=False)
+    assert "git stash drop" in repo.run("changelog.resolve").out
+    assert repo.read(LOG) == f"{MAINS}\n{FRESH}"
+
+
+def test_mains_entries_come_first_when_the_branch_is_merged_into_main(repo):
+    conflict(repo, f"{CHANGELOG}\n{FRESH}")
+    repo.git("merge", "--abort")
+    repo.git("switch", "main")
+    repo.git("merge", "work", check=False)
+    assert repo.run("changelog.resolve").code == 0
+    assert repo.read(LOG) == f"{MAINS}\n{FRESH}"
+
+
+def test_mp3_a_later_commit_of_a_rebase_may_rework_the_prs_own_entry(repo):
+    reworded = FRESH.replace("Update", "Bump")
+    conflict(repo, f"{CHANGELOG}\n{FRESH}")
+    repo.git("merge", "--abort")
+    repo.commit({LOG: f"{CHANGELOG}\n{reworded}"})
+    repo.git("rebase", "main", check=False)
+    for _ in range(2):
+        assert repo.run("changelog.resolve", "--pr", "7").code == 0
+        repo.git("-c", "core.editor=true", "rebase", "--continue", check=False)
+    assert repo.read(LOG) == f"{MAINS}\n{linked(reworded)}"

@@ -48,6 +48,9 @@ SLIPS = {
     "no_final_newline": (CLEAN[:-1], "error", "final newline"),
     "cl8_all_crlf": (CLEAN.replace("\n", "\r\n"), "error", "saved with Windows (CRLF)"),
     "cl8_bom": ("\ufeff" + CLEAN, "error", "BOM"),
+    "document_end": (f"{CLEAN}...\n", "error", "ends the YAML document"),
+    "document_end_between": (f"{CHANGELOG}...\n\n{NEW}", "error", "ends the YAML document"),
+    "document_start_between": (f"{CHANGELOG}\n---\n{NEW}", "error", "ends the YAML document"),
     "old_trailing_space": (CLEAN.replace("/1\n", "/1  \n"), "warning", "Whitespace of old lines"),
     "old_separator": (CLEAN.replace("/1\n\n", "/1\n  \n"), "warning", "Whitespace of old lines"),
 }
@@ -288,3 +291,29 @@ def test_chinese_text_and_a_description_before_the_keys_are_planned(repo):
     result = validate(repo)
     assert (result.code, result.json["jobs"]) == (0, 2)
     assert result.json["plan"]["changelog_metadata"]["entries"][0]["description"] == ["更新镜像"]
+
+
+@pytest.mark.parametrize(
+    "added", [f"# a\tnote\n{NEW}", NEW.replace('- "Update the image"', "- |\n      one\n      \ttwo")]
+)
+def test_cl5_a_tab_in_a_comment_or_a_block_of_text_is_fixed(repo, added):
+    repo.write({LOG: f"{CHANGELOG}\n{added}"})
+    assert only_error(validate(repo))["line"] == line_of(repo, LOG, "\t")
+    assert validate(repo, "--fix").findings() == []
+    assert repo.read(LOG) == f"{CHANGELOG}\n{added}".replace("\t", " ")
+
+
+def test_cl20_a_latin_1_byte_in_a_comment(repo):
+    (repo.path / LOG).write_bytes(f"{CHANGELOG}\n# café\n{NEW}".encode("latin-1"))
+    finding = only_error(validate(repo))
+    assert (finding["rule"], finding["line"]) == ("encoding", line_of(repo, LOG, "# caf"))
+
+
+@pytest.mark.parametrize(
+    "text", [f"{CHANGELOG}\n{NEW[2:]}", f"{CHANGELOG}\n-{NEW[2:]}", CHANGELOG[:-1] + NEW]
+)
+def test_cl1_a_spoilt_first_line_is_named(repo, text):
+    repo.write({LOG: text})
+    finding = only_error(validate(repo))
+    assert finding["line"] == line_of(repo, LOG, "config-keys:")
+    assert "`- config-keys:`" in finding["fix"]

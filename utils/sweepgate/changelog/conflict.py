@@ -1,14 +1,16 @@
-"""Settles the changelog conflict of a merge or rebase that git has stopped in."""
+"""Settles the changelog conflict of a merge, rebase, cherry-pick or stash that git has stopped in."""
 
 from pathlib import Path
 from typing import NamedTuple
 
 from sweepgate.changelog.merge import resolve_conflict
-from sweepgate.errors import Refused
+from sweepgate.errors import CannotCheck, Refused
 from sweepgate.findings import Location
 from sweepgate.readers.checkout import Checkout
+from sweepgate.readers.git_revisions import Commit
+from sweepgate.readers.text import read_file
 
-_REPLAYS = {"rebase-merge": "rebase", "rebase-apply": "rebase", "CHERRY_PICK_HEAD": "cherry-pick"}
+_STASH_MARKER = b"\n>>>>>>> Stashed changes"  # git keeps no other record of a stopped `stash pop`
 
 
 class Resolution(NamedTuple):
@@ -29,9 +31,41 @@ def settle(checkout: Checkout, path: str, url: str | None) -> Resolution:
             fix=fix,
             rule="changelog-conflict",
         )
-    git_dir = Path(checkout.repo.git_dir)
-    replay = next((name for marker, name in _REPLAYS.items() if (git_dir / marker).exists()), None)
-    # A merge has the PR checked out. A replay puts the PR's work onto main, so its sides are swapped.
-    pr, main = (stages["3"], stages["2"]) if replay else (stages["2"], stages["3"])
-    next_step = f"git {replay or 'merge'} --continue"
-    return Resolution(resolve_conflict(stages.get("1", b""), pr, main, url, path), next_step)
+    next_step, main_is_checked_out = _operation(checkout, path)
+    pr, main = (stages["3"], stages["2"]) if main_is_checked_out else (stages["2"], stages["3"])
+    try:
+        return Resolution(resolve_conflict(stages.get("1", b""), pr, main, url, path), next_step)
+    except Refused:
+        # A later commit of a rebase may rework the PR's own entry, which one commit shows as an old one.
+        onto, picked = _rebase_target(checkout), checkout.find_commit("REBASE_HEAD")
+        if not (onto and picked):
+            raise
+    base = checkout.merge_base(onto, picked).read(path) or b""
+    return Resolution(resolve_conflict(base, pr, onto.read(path) or b"", url, path), next_step)
+
+
+def _operation(checkout: Checkout, path: str) -> tuple[str, bool]:
+    """The command that goes on, and whether the PR's work is being put onto main rather than the reverse."""
+    if _rebase_target(checkout):
+        return "git rebase --continue", True
+    if Path(checkout.repo.git_dir, "rebase-apply").exists():
+        return "git am --continue", True
+    if checkout.find_commit("CHERRY_PICK_HEAD"):
+        return "git cherry-pick --continue", True
+    file = checkout.root / path
+    if file.exists() and _STASH_MARKER in read_file(file):
+        return "git stash drop", True
+    return "git merge --continue", _merges_into_main(checkout)
+
+
+def _rebase_target(checkout: Checkout) -> Commit | None:
+    files = (Path(checkout.repo.git_dir, folder, "onto") for folder in ("rebase-merge", "rebase-apply"))
+    return next((checkout.commit(file.read_text().strip()) for file in files if file.exists()), None)
+
+
+def _merges_into_main(checkout: Checkout) -> bool:
+    try:
+        main, merged = checkout.commit(checkout.default_branch()), checkout.commit("MERGE_HEAD")
+    except CannotCheck:
+        return False
+    return checkout.is_ancestor(checkout.commit("HEAD"), main) and not checkout.is_ancestor(merged, main)

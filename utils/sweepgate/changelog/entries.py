@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +19,7 @@ from sweepgate.readers.yaml_file import parse_yaml
 BOM = "\ufeff"
 # An indented `- config-keys:` is an entry too; YAML would let it swallow or break the one above.
 _OPENER = re.compile(r"\n(?=-\s|[ \t]+- +config-keys:)")
+DOCUMENT_MARKER = re.compile(r"^(?:---|\.\.\.)[ \t\r]*$", re.MULTILINE)
 _NO_ENTRIES = re.compile(r"(?:\s|#.*|^---|^\.\.\.|\[\])*+", re.MULTILINE)
 
 
@@ -37,10 +39,8 @@ class Entry:
     @cached_property
     def document(self) -> Document:
         """A list of one item. Raises `BadFile` if the entry cannot be parsed."""
-        if self.text.isascii() and "\0" not in self.text:
-            return parse_yaml(self.text, self.path, self.line)
-        padded = b"\n" * (self.line - 1) + to_bytes(self.text)
-        return parse_yaml(decode(padded, self.path)[self.line - 1 :], self.path, self.line)
+        require_utf8(self.text, self.path, self.line)
+        return parse_yaml(self.text, self.path, self.line)
 
     @cached_property
     def data(self) -> dict[str, Any]:
@@ -88,6 +88,14 @@ class Changelog:
         gaps = (*(entry.lead for entry in self.entries), self.tail)
         return [line for gap in gaps if "#" in gap for line in comments(gap)]
 
+    def gap_lines(self) -> Iterator[tuple[int, str]]:
+        """What stands outside the entries, with line numbers; empty lines are left out."""
+        gaps = [(entry.lead, entry.line) for entry in self.entries]
+        for gap, line_below in (*gaps, (self.tail, self.text.count("\n") + 1)):
+            lines = gap.removeprefix(BOM).split("\n") if gap.strip() else []
+            numbered = enumerate(lines, line_below - len(lines) + 1)
+            yield from ((number, line.rstrip("\r")) for number, line in numbered if line.strip())
+
     def require_readable(self) -> None:
         """Raise `BadFile` if the file as a whole cannot be cut into entries."""
         if found := "\n<<<<<<<" in f"\n{self.text}" and CONFLICT_MARKER.search(self.text):
@@ -116,8 +124,15 @@ def to_bytes(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
 
 
+def require_utf8(text: str, path: str, first_line: int) -> None:
+    """Raise `BadFile`, with the line in the whole file, if a piece of it holds a stray byte."""
+    if not text.isascii() or "\0" in text:
+        decode(b"\n" * (first_line - 1) + to_bytes(text), path)
+
+
 def comments(gap: str) -> list[str]:
-    return [line.strip() for line in gap.removeprefix(BOM).split("\n") if line.strip().startswith("#")]
+    lines = (line.replace("\t", " ").strip() for line in gap.removeprefix(BOM).split("\n"))
+    return [line for line in lines if line.startswith("#")]
 
 
 def _read_usual(revision: Revision) -> Changelog:
@@ -125,10 +140,11 @@ def _read_usual(revision: Revision) -> Changelog:
 
 
 def _cut_gap(span: str) -> tuple[str, str]:
-    """Part an entry from the empty lines and unindented comments below it."""
+    """Part an entry from the empty lines, unindented comments and document markers below it."""
     end = len(span)
     while start := span.rfind("\n", 0, end - 1) + 1:
-        if span[start:end].strip() and not span.startswith("#", start):
+        line = span[start:end]
+        if line.strip() and not line.startswith("#") and not DOCUMENT_MARKER.match(line):
             break
         end = start
     return span[:end], span[end:]

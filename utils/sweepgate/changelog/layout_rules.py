@@ -1,10 +1,12 @@
-"""Slips of layout. None loses information, so `--fix` repairs them all."""
+"""Slips of layout. `--fix` repairs them all, but for a byte whose encoding it would have to guess."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from sweepgate.changelog.diff import ChangelogDiff, Fate
-from sweepgate.changelog.entries import BOM, Entry
+from sweepgate.changelog.entries import BOM, DOCUMENT_MARKER, Entry, require_utf8
 from sweepgate.changelog.history_rules import first_difference
+from sweepgate.errors import BadFile
 from sweepgate.findings import Finding, Location, error, warning
 from sweepgate.wording import count
 
@@ -15,6 +17,7 @@ def layout_findings(diff: ChangelogDiff) -> Iterator[Finding]:
     if diff.before.text == diff.after.text:
         return
     yield from _file_findings(diff)
+    yield from _gap_findings(diff)
     entries = diff.after.entries
     last_old = max((entry.line for entry in diff.pairs), default=0)
     above = dict(zip(entries[1:], entries, strict=False))
@@ -52,12 +55,30 @@ def _file_findings(diff: ChangelogDiff) -> Iterator[Finding]:
         )
 
 
+def _gap_findings(diff: ChangelogDiff) -> Iterator[Finding]:
+    after, old = diff.after, Counter(line for _, line in diff.before.gap_lines())
+    for number, line in after.gap_lines():
+        at = Location(after.path, number)
+        if old[line]:
+            old[line] -= 1
+        elif DOCUMENT_MARKER.match(line) and after.entries and number > after.entries[0].line:
+            message = f"`{line}` ends the YAML document, so other tools cannot read an entry below it."
+            yield error("changelog-layout", message, at, fix=_FIX)
+        elif "\t" in line:
+            yield error("changelog-layout", "The new comment holds a tab.", at, fix=_FIX)
+        else:
+            try:
+                require_utf8(line, after.path, number)
+            except BadFile as fault:
+                yield from fault.findings
+
+
 def _is_separated(entry: Entry, diff: ChangelogDiff) -> bool:
     """The base's own blank ending, however odd, serves as the separator of the first new entry."""
     lead = entry.lead.replace("\r", "")
     if entry is diff.added[0] and diff.before.tail.isspace() and lead.startswith(diff.before.tail):
         lead = "\n" + lead.removeprefix(diff.before.tail).removeprefix("\n")
-    return [line for line in lead.split("\n")[:-1] if not line.startswith("#")] == [""]
+    return [line for line in lead.split("\n")[:-1] if not line.strip()] == [""]
 
 
 def _entry_findings(entry: Entry) -> Iterator[Finding]:
@@ -77,9 +98,7 @@ def _old_whitespace(
     for pair in diff.having(Fate.KEPT):
         old, new = pair.old, pair.new
         neighbour_is_new = above.get(new) not in diff.pairs
-        if old.text != new.text and _plain(old.text).removesuffix("\n") != _plain(new.text).removesuffix(
-            "\n"
-        ):
+        if old.text != new.text and _plain(old.text).rstrip("\n") != _plain(new.text).rstrip("\n"):
             places.append(first_difference(pair))
         elif (
             old.lead != new.lead

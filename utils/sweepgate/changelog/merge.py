@@ -1,11 +1,11 @@
 """Preparing a PR's changelog for its merge: real links, and the conflict at the tail."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from sweepgate.changelog.diff import ChangelogDiff, Fate
-from sweepgate.changelog.entries import Changelog, Entry
+from sweepgate.changelog.entries import Changelog, Entry, comments
 from sweepgate.changelog.links import parse_link
-from sweepgate.changelog.relayout import with_own_comments
+from sweepgate.changelog.relayout import with_comments, with_own_comments
 from sweepgate.changelog.schema import entry_faults
 from sweepgate.changelog.splice import append_entries, replace_entries, tidy, with_link
 from sweepgate.errors import Refused
@@ -25,18 +25,13 @@ def canonicalize(base: bytes, head: bytes, url: str, path: str = CHANGELOG_PATH)
 def resolve_conflict(
     base: bytes, pr: bytes, main: bytes, url: str | None, path: str = CHANGELOG_PATH
 ) -> bytes:
-    """Main's bytes with the PR's link corrections, then its entries. With no URL, links stay."""
+    """Main's bytes with the PR's corrections and repairs, then its entries. With no URL, links stay."""
     ours = _contribution(base, pr, path)
     if ours.removed:
         fix = "Resolve the conflict by hand, or make the revert again on top of main."
         raise Refused("The PR removes this entry.", ours.removed[0].at(), fix=fix, rule="changelog-removed")
     theirs = ChangelogDiff(ours.before, Changelog(main, path))
-    untouched = {pair.old: pair.new for pair in theirs.having(Fate.KEPT)}
-    corrections = {
-        untouched[pair.old]: tidy(pair.new.text)
-        for pair in ours.having(Fate.RELINKED)
-        if pair.old in untouched
-    }
+    corrections = _corrections(ours, theirs)
     gained = Counter(_meaning(entry, url) for entry in theirs.added)
     known, additions = set(ours.before.comments), []
     for entry in ours.added:
@@ -49,7 +44,18 @@ def resolve_conflict(
         message = "Main already has everything that this PR adds to the changelog."
         fix = f"Keep main's {path}; add a new entry if there is more to sweep."
         raise NothingToAdd(message, fix=fix, rule="changelog-conflict")
-    return append_entries(replace_entries(theirs.after, corrections), additions)
+    merged = append_entries(replace_entries(theirs.after, corrections), additions)
+    return with_comments(merged, [line for line in comments(ours.after.tail) if line not in known])
+
+
+def _corrections(ours: ChangelogDiff, theirs: ChangelogDiff) -> dict[Entry, str]:
+    """New text for those of main's entries that the PR relinked or repaired, and main left alone."""
+    untouched = {pair.old: pair.new for pair in theirs.having(Fate.KEPT)}
+    pieces: dict[Entry, list[str]] = defaultdict(list)  # a repair may part one entry into several
+    for pair in ours.having(Fate.RELINKED) + ours.having(Fate.REPAIRED):
+        if pair.old in untouched:
+            pieces[untouched[pair.old]].append(tidy(pair.new.text))
+    return {entry: "\n".join(texts) for entry, texts in pieces.items()}
 
 
 def _contribution(base: bytes, head: bytes, path: str) -> ChangelogDiff:

@@ -23,11 +23,15 @@ def relaid(diff: ChangelogDiff) -> bytes:
     kept = ("".join(pieces) + tail).removeprefix(BOM)
     mark = BOM if before.text.startswith(BOM) and after.text.startswith(BOM) else ""
     result = append_entries(to_bytes(mark + kept), [with_own_comments(entry, known) for entry in diff.added])
-    present = set(comments(result.decode(errors="surrogateescape")))
-    missing = [line for line in after.comments if line not in present]
-    if result and not result.endswith(b"\n"):
-        result += b"\n"
-    return result + to_bytes("".join(f"{line}\n" for line in missing))
+    return with_comments(result, after.comments)
+
+
+def with_comments(changelog: bytes, wanted: list[str]) -> bytes:
+    """The changelog, ending in a newline, and below it those of the comments that it lacks."""
+    present = set(comments(changelog.decode(errors="surrogateescape")))
+    if changelog and not changelog.endswith(b"\n"):
+        changelog += b"\n"
+    return changelog + to_bytes("".join(f"{line}\n" for line in wanted if line not in present))
 
 
 def with_own_comments(entry: Entry, known: set[str]) -> str:

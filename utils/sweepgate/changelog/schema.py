@@ -1,15 +1,18 @@
 """The shape of one entry."""
 
+import re
+
 from sweepgate.changelog.entries import Entry
 from sweepgate.configs import shapes
 from sweepgate.configs.normalise import normalise
 from sweepgate.configs.schema import SCENARIOS
 from sweepgate.errors import BadFile
-from sweepgate.findings import Finding, error
+from sweepgate.findings import Finding, Location, error
 
 FLAGS = ("evals-only", "all-evals", "append-only")
 EVAL_FIELDS = ("evals-only", "all-evals", "eval-min-prefill-ep")
 
+_SPOILT_OPENER = re.compile(r"^-?config-keys:|(?<=\w)- config-keys:", re.MULTILINE)
 _TEXTS = shapes.list_of(shapes.text)
 _ENTRY = shapes.record(
     {"config-keys": _TEXTS, "description": _TEXTS, "pr-link": shapes.text},
@@ -26,7 +29,7 @@ def entry_faults(entry: Entry) -> list[Finding]:
     try:
         document = entry.document
     except BadFile as fault:
-        return fault.findings
+        return _spoilt_opener(entry) or fault.findings
     faults = list(_ENTRY(normalise(document.data[0]), (0,)))
     for name in EVAL_FIELDS if entry.data.get("append-only") is True else ():
         if entry.data.get(name):
@@ -38,3 +41,15 @@ def entry_faults(entry: Entry) -> list[Finding]:
         error("changelog-schema", fault.message, document.at(*fault.keys), fix=fault.fix) for fault in faults
     ]
     return [*document.duplicates, *found]
+
+
+def _spoilt_opener(entry: Entry) -> list[Finding]:
+    """The parser's own words for a lost dash or line break name no cause."""
+    found = _SPOILT_OPENER.search(entry.text)
+    if not found:
+        return []
+    at = Location(entry.path, entry.line + entry.text.count("\n", 0, found.start()))
+    fix = "Open it with `- config-keys:` on a line of its own, after an empty line."
+    return [
+        error("yaml-syntax", "A new entry starts here without its dash, space or line break.", at, fix=fix)
+    ]

@@ -9,6 +9,7 @@ from sweepgate.errors import BadFile
 
 _PLAIN_KEY = re.compile(r"[A-Za-z][\w.*?]*-[\w.*?-]+", re.ASCII)
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff\ud800-\udfff]")
+_TAB_INDENT = re.compile(r"^ *\t[ \t]*(?=(?P<item>- )?)", re.MULTILINE)
 _EMPTY_LIST = re.compile(rb"(?m)^\[\]\s*\Z")
 
 
@@ -50,9 +51,8 @@ def tidy(text: str) -> str:
     indent = Entry("", text, 1).indent
     text = "\n".join(line.removeprefix(indent) for line in text.split("\n"))
     text = re.sub(r"(?<![ \t])[ \t]*\t[ \t]*$", "", text, flags=re.MULTILINE)
-    text = re.sub(
-        r"^[ \t]*\t[ \t]*(?=(- )?)", lambda found: " " * (4 if found[1] else 2), text, flags=re.MULTILINE
-    )
+    if "\t" in text and not Entry("", text, 1).data:  # in an entry that parses, no tab is indentation
+        text = _TAB_INDENT.sub(lambda found: " " * (4 if found["item"] else 2), text)
     return text.replace("\t", " ")
 
 
