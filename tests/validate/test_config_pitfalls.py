@@ -1,5 +1,6 @@
 import pytest
 
+from sweepgate.configs.catalog import edited_keys, load_configs
 from tests.support.changes import AGENTIC, B200, DISAGG, H200, add_entry, line_of, only_error, validate
 from tests.support.samples import MASTER
 from tests.support.samples import MASTER_PATH as PATH
@@ -171,3 +172,36 @@ def test_a_faulty_setting_is_located(repo):
     repo.write({"configs/sweepgate.yaml": "matrix:\n  min-eval-conc: 4\n  sequnces: []\n"})
     finding = only_error(validate(repo))
     assert (finding["line"], finding["fix"]) == (3, "Did you mean `sequences`?")
+
+
+def test_mx7_one_node_of_unknown_size_does_not_lift_the_limit(repo):
+    repo.replace(RUNNERS, "  h200: [", "  h200: [h200-new_0, ")
+    repo.replace(PATH, "tp: 8, conc", "tp: 16, conc")
+    add_entry(repo, H200)
+    assert "node has 8" in only_error(validate(repo))["message"]
+
+
+def test_mx19_a_typo_hides_no_other_fault(repo):
+    repo.replace(PATH, ARM, "{ tp: 2, dp_attn: true, conc-list: [8, 8] }")
+    add_entry(repo, B200)
+    add_entry(repo, H200, extra="  scenario-type: [agentic-coding]\n")
+    assert set(validate(repo).rules()) == {"config-schema", "twin-points", "empty-selection"}
+
+
+def test_a_broken_runners_file_does_not_make_configs_look_changed(repo):
+    repo.write({RUNNERS: ""})
+    assert only_error(validate(repo))["rule"] == "runners-schema"
+
+
+def test_other_line_ends_edit_no_config(repo):
+    repo.write({PATH: MASTER.replace("\n", "\r\n")})
+    checkout = repo.checkout()
+    assert edited_keys(load_configs(checkout.commit("HEAD")), load_configs(checkout.working_tree())) == []
+
+
+def test_a_file_that_must_be_parsed_whole_still_has_its_configs_told_apart(repo):
+    repo.commit({PATH: f"{MASTER}...\n"})
+    repo.replace(PATH, "tp: 2,", 'tp: "2",')
+    checkout = repo.checkout()
+    assert edited_keys(load_configs(checkout.commit("HEAD")), load_configs(checkout.working_tree())) == [B200]
+    assert validate(repo).rules() == ["ambiguous-scalar"]

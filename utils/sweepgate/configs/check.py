@@ -15,7 +15,6 @@ from sweepgate.wording import did_you_mean
 
 def config_findings(config: Config, catalog: Catalog) -> list[Finding]:
     try:
-        found = _text_findings(config)
         # A revision from before the move to `configs/` predates the strict schema as well.
         faults = shape_faults(config.key, config.block.data, strict=not catalog.old_layout)
     except BadFile as fault:
@@ -25,7 +24,7 @@ def config_findings(config: Config, catalog: Catalog) -> list[Finding]:
         return [
             error("config-schema", message, config.at(), fix="Define each anchor where it is first used.")
         ]
-    found += map(config.finding, faults)
+    found = [*_text_findings(config), *map(config.finding, faults)]
     if not faults or not shape_faults(config.key, config.block.data, strict=False):
         found += _relation_findings(config, catalog)
     return found
@@ -57,7 +56,7 @@ def _text_findings(config: Config) -> list[Finding]:
     found = [repeat for repeat in document.duplicates if first < (repeat.line or 0) <= last]
     if "*" in config.key:
         found.append(config.finding(Fault((config.key,), f"The key `{config.key}` holds `*`.", "Rename it.")))
-    return [*found, *spelling_findings(document, (config.key,))]
+    return [*found, *spelling_findings(document, config.key)]
 
 
 def _only_holds_anchors(config: Config) -> bool:

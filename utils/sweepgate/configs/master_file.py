@@ -13,7 +13,7 @@ from sweepgate.readers.yaml_file import parse_yaml
 _TOP_LINE = re.compile(r"\n(?=[^\s#])")
 _KEY = re.compile(r"([A-Za-z_.][^\s:#]*|[0-9][^\s:#]*-[^\s:#]*|\"[^\"\\\n]*\"|'[^'\n]*'):(?:\s|$)")
 _ALIAS = re.compile(r"[:,\[-][ \t]*\*[\w.-]|^[ \t]*\*[\w.-]", re.MULTILINE)
-_PREAMBLE = re.compile(r"(?:[ \t]*(?:#.*)?\r?\n|---[ \t]*\r?\n)*+")
+_PREAMBLE = re.compile(r"(?:(?:---)?[ \t]*(?:(?<!-)#.*)?\n)*+")
 
 
 class Block:
@@ -51,6 +51,7 @@ class Block:
 
 def split_blocks(text: str, path: str) -> list[Block]:
     """In file order, repeated keys included. Raises `BadFile` if the file is no mapping of configs."""
+    text = text.replace("\r\n", "\n")  # as YAML does; other line ends must not make every config look edited
     preamble = _PREAMBLE.match(text)
     first = preamble.end() if preamble else 0
     starts = [first, *(found.end() for found in _TOP_LINE.finditer(text, first))]
@@ -65,14 +66,17 @@ def split_blocks(text: str, path: str) -> list[Block]:
 
 
 def _parsed_blocks(text: str, path: str) -> list[Block]:
-    """For a file laid out in any other way, every block is the whole file."""
+    """For a file laid out in any other way, the blocks share one parse of the whole."""
     document = _whole_file(text, path)
     if not isinstance(document.data, dict | None):
         message = "A master file must map config keys to configs."
         raise BadFile(message, document.at(), fix="Start each config with `<key>:`.", rule="config-schema")
     if document.duplicates:
         raise BadFile.of(document.duplicates)
-    blocks = [Block(str(key), text, document.at(key), text) for key in document.data or {}]
+    blocks = [
+        Block(str(key), f"{key}:\n  {document.source(key) or text}", document.at(key), text)
+        for key in document.data or {}
+    ]
     for block in blocks:
         block.document = document
     return blocks

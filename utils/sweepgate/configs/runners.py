@@ -38,6 +38,9 @@ class Runners:
             for label, size in _mapping(top.get("hardware")).items()
             if not list(_HARDWARE(size, ()))
         }
+        self._gpus_by_node = {
+            node: size.gpus for label, size in self.sizes.items() for node in self.nodes(label)
+        }
 
     @property
     def path(self) -> str:
@@ -50,12 +53,10 @@ class Runners:
         return self.sizes.get(label)
 
     def node_gpus(self, label: str) -> int | None:
-        """The GPUs of the label's largest node, if the size of each of its nodes is known."""
+        """The GPUs of the label's largest node, among those whose size is known."""
         if label in self.sizes:
             return self.sizes[label].gpus
-        known = {node: size.gpus for cluster, size in self.sizes.items() for node in self.nodes(cluster)}
-        nodes = self.nodes(label)
-        return max(known[node] for node in nodes) if nodes and known.keys() >= set(nodes) else None
+        return max(filter(None, map(self._gpus_by_node.get, self.nodes(label))), default=None)
 
     def findings(self) -> list[Finding]:
         faults = (_LABELS if self._bare else _FILE)(self._data, ())

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from sweepgate.configs.normalise import INTEGER_FIELDS
 from sweepgate.findings import Finding, error, warning
@@ -11,19 +12,26 @@ _LEADING_ZERO = re.compile(r"[-+]?0[0-9_]+")
 _RESPELLED_NUMBER = re.compile(r"[\"'] *[1-9][0-9]*(?:\.0*)? *[\"']|[1-9][0-9]*\.0*")
 
 
-def spelling_findings(document: Document, under: KeyPath = ()) -> Iterator[Finding]:
+def spelling_findings(document: Document, key: str | None = None) -> Iterator[Finding]:
+    """In the whole document, or under one of its top-level keys."""
+    under = (key,) if key else ()
     for keys in document.disputed:
         if keys[: len(under)] == under:
             yield _disputed(document, keys)
-    for keys, place in document.places.items():
-        if _field(keys) in INTEGER_FIELDS and keys[: len(under)] == under:
-            written = document.text[place.start : place.end]
-            if _RESPELLED_NUMBER.fullmatch(written):
-                message = (
-                    f"`{_field(keys)}` is written {written}; other tools may not take it for a whole number."
-                )
-                fix = "Write the bare digits."
-                yield warning("ambiguous-scalar", message, document.at(*keys), fix=fix)
+    data = document.data.get(key) if key else document.data
+    for keys in _respelled_integers(data, under):
+        if _RESPELLED_NUMBER.fullmatch(written := document.source(*keys) or ""):
+            message = f"`{_field(keys)}` is written {written}; other tools may not read a whole number."
+            yield warning("ambiguous-scalar", message, document.at(*keys), fix="Write the bare digits.")
+
+
+def _respelled_integers(data: Any, keys: KeyPath) -> Iterator[KeyPath]:
+    if isinstance(data, dict | list):
+        for name, held in data.items() if isinstance(data, dict) else enumerate(data):
+            if not isinstance(held, int):
+                yield from _respelled_integers(held, (*keys, name))
+    elif _field(keys) in INTEGER_FIELDS:
+        yield keys
 
 
 def _disputed(document: Document, keys: KeyPath) -> Finding:

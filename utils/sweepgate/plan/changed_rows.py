@@ -3,7 +3,9 @@
 from typing import NamedTuple
 
 from sweepgate.configs.catalog import changed_keys, load_configs
+from sweepgate.configs.check import runner_findings
 from sweepgate.errors import BadFile
+from sweepgate.findings import errors_in
 from sweepgate.matrix.expand import Expander
 from sweepgate.matrix.rows import Job, points
 from sweepgate.readers.change import Change
@@ -17,10 +19,6 @@ class RowChange(NamedTuple):
     gained: list[Job]  # rows with a point that the base lacks
     lost: list[Job]
     is_new: bool
-
-    @property
-    def scenarios(self) -> set[str]:
-        return {job.arm.scenario for job in (*self.gained, *self.lost)}
 
     @property
     def fields(self) -> list[str]:
@@ -45,10 +43,11 @@ def row_changes(change: Change) -> list[RowChange]:
     found = []
     for key in _candidates(change):
         now, was = _jobs(change.head, key), _jobs(change.before, key) or []
-        if now is not None and (_beyond(now, was) or _beyond(was, now)):
-            found.append(
-                RowChange(key, _beyond(now, was), _beyond(was, now), key not in load_configs(change.before))
-            )
+        if now is None:
+            continue
+        gained, lost = _beyond(now, was), _beyond(was, now)
+        if gained or lost:
+            found.append(RowChange(key, gained, lost, is_new=key not in load_configs(change.before)))
     return found
 
 
@@ -58,7 +57,7 @@ def _candidates(change: Change) -> list[str]:
         # The change repairs a file whose configs the base hides; all of them would look new.
         return [key for key in changed_keys(change.before, change.head) if key in old]
     keys = changed_keys(change.before, change.head)
-    if new.runners_path in change.paths or SETTINGS_PATH in change.paths:
+    if {new.runners_path, SETTINGS_PATH} & set(change.paths) and not errors_in(runner_findings(new)):
         # Offloading rows hold a share of the node's memory.
         blocks = (new[key].block for key in new.keys)
         keys += (block.key for block in blocks if "dram" in block.text or not block.stands_alone)

@@ -63,10 +63,11 @@ def _config_check(key: str) -> Check:
         if key not in catalog:
             return []
         found = config_findings(catalog[key], catalog)
-        if errors_in(found):
-            return found
-        expander = Expander.at(revision)
-        jobs = expander.jobs([key])
+        try:
+            expander = Expander.at(revision)
+            jobs = expander.jobs([key])
+        except BadFile as fault:
+            return found if errors_in(found) else [*found, *fault.findings]
         return [
             *found,
             *unserved_sequences(jobs, expander.settings),

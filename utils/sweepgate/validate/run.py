@@ -4,18 +4,21 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from sweepgate.changelog.diff import ChangelogDiff, diff_changelogs
+from sweepgate.changelog.entries import Entry
 from sweepgate.changelog.entry_rules import PullContext
 from sweepgate.changelog.history_rules import inherited_notes
 from sweepgate.changelog.rules import changelog_findings
 from sweepgate.changelog.schema import entry_faults
-from sweepgate.configs.catalog import load_configs, require_configs
-from sweepgate.errors import Refused
+from sweepgate.configs.catalog import Catalog, load_configs, require_configs
+from sweepgate.configs.check import config_findings
+from sweepgate.errors import BadFile, Refused
 from sweepgate.findings import Finding, Severity, errors_in, note
 from sweepgate.matrix import tables
 from sweepgate.output import Outcome
+from sweepgate.plan.append_only import is_append_only
 from sweepgate.plan.checked import checked_plan
 from sweepgate.plan.model import Plan, PlanFlags
-from sweepgate.plan.selection import unknown_key_findings
+from sweepgate.plan.selection import selected_keys, unknown_key_findings
 from sweepgate.readers.change import Change
 from sweepgate.validate.config_files import config_file_findings
 from sweepgate.validate.coverage import unswept_configs, unswept_scripts
@@ -69,7 +72,13 @@ class Validation:
         unknown = {entry: list(unknown_key_findings(entry, catalog)) for entry in diff.added}
         self.findings += (finding for found in unknown.values() for finding in found)
         sound = [entry for entry in diff.added if not (unknown[entry] or entry_faults(entry))]
-        self.plan, found = checked_plan(self.change, self.options.flags, sound)
+        try:
+            self.plan, found = checked_plan(self.change, self.options.flags, sound)
+        except BadFile as fault:
+            # Faulty configs must not hide what is wrong with the entries that name none of them.
+            self.findings += fault.findings
+            others = [entry for entry in sound if _names_sound_configs(entry, catalog)]
+            return [] if is_append_only(sound) else checked_plan(self.change, self.options.flags, others)[1]
         return found
 
     def _review(self) -> list[Finding]:
@@ -86,6 +95,12 @@ class Validation:
         subject = f"Against {self.change.base.name}, {self.change.head.name}"
         started = tables.headline(self.plan.jobs) if self.plan.jobs else "no jobs"
         return f"{subject} would start {started}.\n{tally}"
+
+
+def _names_sound_configs(entry: Entry, catalog: Catalog) -> bool:
+    return not any(
+        errors_in(config_findings(catalog[key], catalog)) for key in selected_keys([entry], catalog)
+    )
 
 
 def _tidied(findings: list[Finding], *, keep_notes: bool) -> list[Finding]:
