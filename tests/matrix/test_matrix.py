@@ -81,7 +81,7 @@ def test_rows_repeat_for_each_matching_node(repo):
     ]
 
 
-@pytest.mark.parametrize("flags", [["--precision", "FP8"], ["--seq-lens", "4k1k"]])
+@pytest.mark.parametrize("flags", [["--precision", "FP8"], ["--seq-lens", "4096_1024"]])
 def test_mx14_no_match_fails_the_task_and_warns_in_the_script(repo, flags):
     task, script = (
         repo.run("matrix", *flags, "--single-node", "--scenario-type", "fixed-seq-len"),
@@ -146,3 +146,14 @@ def test_the_older_layout_still_expands(tmp_path):
 @pytest.mark.parametrize("flags", ["--min-conc 9 --max-conc 8", "--step-size 1", "--no-evals --all-evals"])
 def test_flags_that_contradict_are_wrong_usage(repo, flags):
     assert repo.run("matrix", *flags.split()).code == generate(repo, "full-sweep", *flags.split()).code == 2
+
+
+def test_mx14_a_mistyped_sequence_or_scenario_is_wrong_usage(repo):
+    assert generate(repo, "full-sweep", "--seq-lens", "8k").code == 2
+    assert repo.run("matrix", "--scenario-type", "agentic").code == 2
+
+
+def test_configs_that_are_not_shown_raise_no_warning(repo):
+    repo.replace(MASTER_PATH, "runner: b200", "runner: b2000")
+    assert repo.run("matrix", "--format", "json", "--precision", "fp4").rules() == ["unknown-runner"]
+    assert repo.run("matrix", "--format", "json", "--precision", "fp8").rules() == []

@@ -178,3 +178,11 @@ def test_a_faulty_policy_or_plan_is_located(repo):
     assert "`dynamo`" in run_main(ci_priority.main, "--criteria-json", '["dynamo2"]', cwd=repo.path).err
     repo.write({"configs/ci-priority.yaml": POLICY.replace("-0.5", "low")})
     assert "ci-priority.yaml:4: `eval-only` must be a number" in run_main(ci_priority.main, cwd=repo.path).err
+
+
+def test_quoted_numbers_in_the_policy_give_the_same_scores(repo):
+    plan = '[{"runner": "h200", "framework": "vllm", "eval-only": true}]'
+    repo.write({"configs/ci-priority.yaml": POLICY})
+    clean = run_main(ci_priority.main, cwd=repo.path, stdin=plan).json
+    repo.replace("configs/ci-priority.yaml", "-0.5", '"-0.5"')
+    assert run_main(ci_priority.main, cwd=repo.path, stdin=plan).json == clean

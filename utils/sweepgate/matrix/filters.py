@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from sweepgate.configs.config import Arm
 from sweepgate.configs.runners import Runners
-from sweepgate.configs.schema import FIXED
-from sweepgate.matrix.rows import sequence_name
+from sweepgate.configs.schema import FIXED, SCENARIOS
+from sweepgate.matrix.rows import is_sequence_name, sequence_name
 
 
 class Filters(NamedTuple):
@@ -28,6 +28,12 @@ class Filters(NamedTuple):
         """Why these flags make no sense together."""
         if self.step < 2:
             return "`--step-size` must be at least 2."
+        for name in self.scenarios:
+            if name not in SCENARIOS:
+                return f"`--scenario-type` must be {' or '.join(SCENARIOS)}, not `{name}`."
+        for name in self.sequences:
+            if not is_sequence_name(name):
+                return f"`--seq-lens` must be 1k1k, 8k1k or, for another pair, <isl>_<osl>; not `{name}`."
         if self.min_conc and self.max_conc and self.min_conc > self.max_conc:
             return "`--min-conc` is above `--max-conc`."
         return None

@@ -69,7 +69,10 @@ def run_query(query: Query, expander: Expander) -> tuple[list[Job], list[Finding
             raise Refused(
                 f"`{label}` is not a label in {catalog.runners_path}.", fix=fix, rule="unknown-runner"
             )
-    jobs = expander.jobs([key for key in candidates if query.admits(catalog[key])], query.filters)
+    keys = [key for key in candidates if query.admits(catalog[key])]
+    if keys != candidates:
+        found = require_sound(catalog, keys)  # no warnings about configs that are not shown
+    jobs = expander.jobs(keys, query.filters)
     found += [*twin_findings(jobs), *(invented_findings(jobs) if query.filters != EVERYTHING else ())]
     chosen = jobs = without_twins(jobs) if query.drop_twins else jobs
     if not query.no_evals:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
@@ -30,6 +31,11 @@ class Job(NamedTuple):
 
 def sequence_name(isl: int, osl: int) -> str:
     return _SEQUENCE_NAMES.get((isl, osl), f"{isl}_{osl}")
+
+
+def is_sequence_name(name: str) -> bool:
+    pair = re.fullmatch(r"([0-9]{1,18})_([0-9]{1,18})", name)
+    return sequence_name(int(pair[1]), int(pair[2])) == name if pair else name in _SEQUENCE_NAMES.values()
 
 
 def is_multinode(row: Row) -> bool:

@@ -1,6 +1,7 @@
 """Queue priority: a score and a token for every row of a plan."""
 
 import hashlib
+import re
 from collections.abc import Collection
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -14,7 +15,8 @@ from sweepgate.wording import did_you_mean
 
 POLICY_PATH = "configs/ci-priority.yaml"
 
-_NUMBER = shapes.value("a number", lambda found: type(found) in (int, float) and abs(found) < 10**9)
+_DECIMAL = re.compile(r"[-+]?(?:[0-9]{1,9}(?:\.[0-9]*)?|\.[0-9]+)(?:e-[0-9]{1,2})?")
+_NUMBER = shapes.value("a number", lambda found: bool(_DECIMAL.fullmatch(str(found))))  # quoted or not
 _NAMES = shapes.list_of(shapes.text, may_be_empty=True)
 _TABLES = ("event", "precision", "spec-decoding", "framework-prefix", "model-prefix")
 _TRAITS = {"multi-node": is_multinode, "agentic": is_agentic, "eval-only": is_eval}

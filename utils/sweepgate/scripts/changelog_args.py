@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sweepgate.changelog.diff import ChangelogDiff
 from sweepgate.changelog.entries import read_changelog
 from sweepgate.configs.catalog import MASTER_PATH
-from sweepgate.errors import CannotCheck
+from sweepgate.errors import CannotCheck, Refused
 from sweepgate.findings import Location, warning
 from sweepgate.readers.change import Change, resolve_change
 from sweepgate.readers.checkout import Checkout
@@ -49,6 +49,9 @@ def changelog_change(args: argparse.Namespace) -> ChangelogChange:
     if not change.head.exists(path):
         raise CannotCheck(f"There is no such file in `{args.head_ref}`.", Location(path))
     diff = ChangelogDiff(read_changelog(change.before, path), read_changelog(change.head, path))
+    if diff.before.text == diff.after.text:
+        message = f"`{args.head_ref}` adds nothing to this file since `{args.base_ref}`."
+        raise Refused(message, Location(path), fix="Commit the entry, and check both refs.")
     return ChangelogChange(diff, Change(change.base, change.before, _config_source(checkout, args.head_ref)))
 
 

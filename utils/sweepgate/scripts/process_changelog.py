@@ -6,7 +6,7 @@ import json
 from sweepgate.changelog.entry_rules import PullContext
 from sweepgate.changelog.rules import changelog_findings
 from sweepgate.errors import Refused
-from sweepgate.findings import Location, errors_in, warning
+from sweepgate.findings import errors_in, warning
 from sweepgate.plan.checked import checked_plan
 from sweepgate.plan.model import PlanFlags
 from sweepgate.scripts.changelog_args import changelog_change, refs_parser
@@ -22,9 +22,6 @@ def main(argv: list[str] | None = None) -> int:
 
 def _print_plan(args: argparse.Namespace) -> None:
     diff, change = changelog_change(args)
-    if diff.before.text == diff.after.text:
-        message = f"`{args.head_ref}` adds nothing to this file since `{args.base_ref}`."
-        raise Refused(message, Location(diff.after.path), fix="Commit the entry, and check both refs.")
     found = changelog_findings(diff, PullContext())
     if not diff.added and (
         edits := [fault for fault in errors_in(found) if fault.rule != "changelog-layout"]
@@ -35,4 +32,5 @@ def _print_plan(args: argparse.Namespace) -> None:
     )
     # This also runs after the merge, when refusing would only lose results.
     report(finding.as_severity(warning) for finding in (*found, *about_plan))
-    print(json.dumps(plan._replace(base_ref=args.base_ref, head_ref=args.head_ref).to_json()))
+    plan = plan._replace(base_ref=args.base_ref, head_ref=args.head_ref)
+    print(json.dumps(plan.to_json(), separators=(",", ":")))
