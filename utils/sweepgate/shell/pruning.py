@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 
 from sweepgate.shell import syntax
-from sweepgate.shell.arithmetic import assigns
+from sweepgate.shell.evaluation.arithmetic import assigns
 from sweepgate.shell.script import Script
 from sweepgate.shell.syntax import AndOr, Block, Case, Command, Function, If, Node
 from sweepgate.shell.tokens import Edit

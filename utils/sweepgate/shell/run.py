@@ -6,10 +6,11 @@ from functools import partial
 from sweepgate import limits
 from sweepgate.findings import Location
 from sweepgate.readers.revision import Revision
-from sweepgate.shell import calling
+from sweepgate.shell.evaluation import functions, processes, sourcing
+from sweepgate.shell.evaluation.control import RUNNERS
+from sweepgate.shell.evaluation.machine import Shell, TooMuchWork
 from sweepgate.shell.files import Files
 from sweepgate.shell.focus import Focus
-from sweepgate.shell.interpreter import Shell, TooMuchWork
 from sweepgate.shell.state import State, Variable, Variables
 from sweepgate.shell.trace import Doubt, Trace
 from sweepgate.shell.values import ANY_FIELDS, ROOT, Value, one
@@ -28,13 +29,13 @@ class Evaluator:
     ) -> None:
         self.trace = Trace()
         self.files = revision.once(Files)
-        self._shell = Shell(self.files, self.trace, harmless, follow=follow)
+        self._shell = Shell(RUNNERS, self.files, self.trace, harmless, follow=follow)
         self._shell.focus = focus
 
     def start(self, path: str, environment: Mapping[str, Value] | None) -> None:
         """Start a script from the repository's root. With no environment, nothing is known of the call."""
         arguments = ANY_FIELDS if environment is None else ()
-        calling.start_script(self._shell, path, arguments, _exported(environment))
+        processes.start_script(self._shell, path, arguments, _exported(environment))
 
     def run(self, folder: str = "") -> list[str]:
         """Evaluate what has been started below a folder, and list the scripts that this starts or sources."""
@@ -42,19 +43,19 @@ class Evaluator:
         shell.done.clear()
         shell.starts.clear()
         while path := next((path for path in shell.waiting if path.startswith(folder)), None):
-            self._guarded(path, partial(calling.run_waiting, shell, path))
+            self._guarded(path, partial(processes.run_waiting, shell, path))
         return list(dict.fromkeys(self.trace.loaded[first:]))
 
     def run_functions(self, path: str, names: Sequence[str]) -> None:
         """Source a library and call some of its functions, in a way of which nothing is known."""
 
         def run(state: State) -> int:
-            status = calling.source_file(self._shell, path, (), state)
-            calling.call_blindly(self._shell, names, state)
+            status = sourcing.source_file(self._shell, path, (), state)
+            functions.call_blindly(self._shell, names, state)
             return status
 
         self._guarded(
-            path, lambda: calling.start(self._shell, (path, *names), run, ANY_FIELDS, _exported(None))
+            path, lambda: processes.start(self._shell, (path, *names), run, ANY_FIELDS, _exported(None))
         )
 
     def run_named_scripts(self) -> None:

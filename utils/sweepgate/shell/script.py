@@ -12,8 +12,8 @@ from sweepgate import limits
 from sweepgate.errors import BadFile
 from sweepgate.findings import Location
 from sweepgate.readers.text import decode
-from sweepgate.shell.grammar import parse_raw
-from sweepgate.shell.parser import TreeBuilder
+from sweepgate.shell.parsing.grammar import parse_raw
+from sweepgate.shell.parsing.tree import TreeBuilder
 from sweepgate.shell.syntax import Block, Unreadable
 
 if TYPE_CHECKING:

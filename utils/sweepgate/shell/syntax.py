@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+DECLARATIONS = frozenset({"export", "local", "declare", "typeset", "readonly"})
+
 
 class Unreadable(Exception):
     """Text that is not bash, or that the grammar is known to misread."""

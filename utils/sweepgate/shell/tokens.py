@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from sweepgate.shell.grammar import here_document_span
+from sweepgate.shell.parsing.grammar import here_document_span
 from sweepgate.shell.script import Script
 
 SEPARATOR = "\n"

@@ -1,34 +1,24 @@
 """Notes the repository's files that are named to a program, which may read or run them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
-from sweepgate.shell import calling
+from sweepgate.shell.evaluation import functions, processes
+from sweepgate.shell.evaluation.machine import Shell
 from sweepgate.shell.files import PATH_LIKE
 from sweepgate.shell.state import State, blurred
 from sweepgate.shell.trace import Call
 from sweepgate.shell.values import ANY_FIELDS, Value
 
-if TYPE_CHECKING:
-    from sweepgate.shell.interpreter import Shell
-
-
 _COMMENT_LINE = re.compile(r"^[ \t]*# .*\n", re.MULTILINE)
-
-
-def record(shell: Shell, call: Call, state: State) -> None:
-    shell.trace.calls.append(call._replace(variables=state.variables.copy(), certain=not shell.undecided))
 
 
 def note(shell: Shell, values: Iterable[Value], call: Call, state: State, *, as_code: bool = False) -> None:
     """`as_code`: the text may be run by a shell that we cannot follow."""
     for value in values:
         if state.functions:
-            calling.call_blindly(shell, value, state)
+            functions.call_blindly(shell, value, state)
         for text in value:
             for name in _path_like(text):
                 for cwd in state.get("PWD").values:
@@ -47,7 +37,7 @@ def _note_path(shell: Shell, path: str, call: Call, state: State, as_code: bool)
         return
     shell.trace.named[path].append(call._replace(variables=state.variables.copy()))
     if as_code and shell.follow and shell.files.is_script(path):
-        calling.start_script(shell, path, ANY_FIELDS, blurred(state.exports()))
+        processes.start_script(shell, path, ANY_FIELDS, blurred(state.exports()))
 
 
 @lru_cache(maxsize=8192)

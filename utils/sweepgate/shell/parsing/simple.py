@@ -2,7 +2,9 @@
 
 import re
 
+from sweepgate.shell.parsing.words import WordReader
 from sweepgate.shell.syntax import (
+    DECLARATIONS,
     AndOr,
     Assignment,
     Command,
@@ -14,11 +16,9 @@ from sweepgate.shell.syntax import (
     Unreadable,
     Word,
 )
-from sweepgate.shell.words import WordReader
 
-DECLARATIONS = ("export", "local", "declare", "typeset", "readonly")
 _RESERVED = frozenset(
-    "if then elif else fi for select while until do done case esac { } ! [[ coproc".split()  # noqa: SIM905
+    "if then elif else fi for select while until do done case esac in { } ! [[ ]] coproc function".split()  # noqa: SIM905
 )
 _BLANKS = re.compile(r"(?:[ \t]|\\\n)*")
 _BLANK_LINES = re.compile(r"(?:[ \t\n]|\\\n|#.*)*")

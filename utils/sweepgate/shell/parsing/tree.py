@@ -7,8 +7,8 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from sweepgate.shell import syntax
-from sweepgate.shell.grammar import Link, Operator, combine, field, here_document_span
-from sweepgate.shell.simple import SimpleReader
+from sweepgate.shell.parsing.grammar import Link, Operator, combine, field, here_document_span
+from sweepgate.shell.parsing.simple import SimpleReader
 from sweepgate.shell.syntax import Block, Node, Text, Unreadable, Word
 
 if TYPE_CHECKING:

@@ -1,17 +1,12 @@
 """Finds the script that a command is to run, or reports why it cannot."""
 
-from __future__ import annotations
-
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING
 
+from sweepgate.shell.evaluation.machine import Shell
 from sweepgate.shell.files import SCRIPT_SUFFIXES
 from sweepgate.shell.state import State
 from sweepgate.shell.trace import Call, Doubt
 from sweepgate.shell.values import FOREIGN, HOLE, Value, shown
-
-if TYPE_CHECKING:
-    from sweepgate.shell.interpreter import Shell
 
 
 def locate(shell: Shell, names: Value, call: Call, state: State) -> tuple[list[str], list[str]]:

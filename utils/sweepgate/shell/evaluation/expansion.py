@@ -1,16 +1,13 @@
 """Expands a word into text, into a pattern, or into the words of a command."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
-from enum import Enum, auto
 from functools import lru_cache, reduce
-from typing import TYPE_CHECKING
 
-from sweepgate.shell import parameters
-from sweepgate.shell.arithmetic import calculate
-from sweepgate.shell.patterns import escape
+from sweepgate.shell.evaluation.arithmetic import calculate
+from sweepgate.shell.evaluation.machine import Shell
+from sweepgate.shell.evaluation.parameters import Parameters
+from sweepgate.shell.evaluation.quoting import LOOSE, QUOTED, SPLIT, Use, protect, unquoted
 from sweepgate.shell.state import State
 from sweepgate.shell.syntax import Arithmetic, Parameter, Part, Substitution, Text, Word
 from sweepgate.shell.values import (
@@ -26,24 +23,9 @@ from sweepgate.shell.values import (
     summary,
 )
 
-if TYPE_CHECKING:
-    from sweepgate.shell.interpreter import Shell
-
-# Marks in text that is on its way to being split into words.
-SPLIT = "\ue004"
-_QUOTED = "\ue005"  # keeps an empty word
-LOOSE = "\ue006"  # beside unknown text that may split or vanish
-_MARKS = re.compile(f"[{_QUOTED}{LOOSE}]")
-_BLANKS = re.compile("[ \t\n]+")
-_MATCHES_FILES = re.compile(rf"[*?{HOLE}]+|\[[\w!^-]+\]")
+_MARKS = re.compile(f"[{QUOTED}{LOOSE}]")
 _BRACES = re.compile(r"\{[^{}]*(?:,|\.\.)[^{}]*\}")
 _NEEDS_CARE = re.compile(r"[^\w./:=,@%+-]", re.ASCII)
-
-
-class Use(Enum):
-    TEXT = auto()
-    PATTERN = auto()
-    WORDS = auto()
 
 
 def expand(shell: Shell, word: Word, state: State, use: Use = Use.TEXT) -> Value:
@@ -61,7 +43,7 @@ def expand_words(shell: Shell, words: Iterable[Word], state: State) -> Fields:
         line = shell.script.line(word.start)
         if word.text and not _NEEDS_CARE.search(word.text):
             fields.append(Field(one(word.text), True, line))
-        elif (items := parameters.whole_array(shell, word, state)) is not None:
+        elif (items := Parameters(shell, state, expand).whole_array(word)) is not None:
             fields += items
         else:
             texts = expand(shell, word, state, Use.WORDS)
@@ -71,25 +53,14 @@ def expand_words(shell: Shell, words: Iterable[Word], state: State) -> Fields:
     return tuple(fields)
 
 
-def protect(state: State, value: Value, use: Use, quoted: bool) -> Value:
-    """The result of an expansion, made ready for its use."""
-    if use is Use.TEXT or (use is Use.PATTERN and not quoted):
-        return value
-    if quoted:
-        return frozenset(escape(text) if use is Use.PATTERN else _QUOTED + text for text in value)
-    if not state.splits_on_blanks:
-        return frozenset(map(_unquoted, value)) | {FOREIGN + LOOSE}
-    return frozenset(map(_unquoted, value))
-
-
 def _part(shell: Shell, part: Part, state: State, use: Use) -> Value:
     match part:
         case Text() if use is Use.WORDS and not part.quoted:
-            return one(_unquoted(_BRACES.sub(HOLE, part.value)))
+            return one(unquoted(_BRACES.sub(HOLE, part.value)))
         case Text():
             value = one(part.value)
         case Parameter():
-            return parameters.expand_parameter(shell, part, state, use)
+            return Parameters(shell, state, expand).value(part, use)
         case Substitution():
             value = shell.capture(part.body, state)
             value = one(f"/dev/fd/{HOLE}") if part.as_file else value
@@ -97,12 +68,6 @@ def _part(shell: Shell, part: Part, state: State, use: Use) -> Value:
             value = calculate(shell, expand(shell, part.expression, state), state)
             return protect(state, value, use, quoted=True)
     return protect(state, value, use, part.quoted)
-
-
-@lru_cache(maxsize=4096)
-def _unquoted(text: str) -> str:
-    text = _MATCHES_FILES.sub(HOLE + LOOSE, _BLANKS.sub(SPLIT, text))
-    return text.replace(FOREIGN, FOREIGN + LOOSE)
 
 
 def _join_alternatives(first: Fields, second: Fields) -> Fields:
@@ -120,7 +85,7 @@ def _has_spread_braces(word: Word) -> bool:
 
 def _summarise_words(value: Value) -> Value:
     (text,) = summary(value)
-    one_word = all(text.startswith(_QUOTED) and SPLIT not in text and LOOSE not in text for text in value)
+    one_word = all(text.startswith(QUOTED) and SPLIT not in text and LOOSE not in text for text in value)
     return one(text if one_word else text.replace(HOLE, HOLE + LOOSE))
 
 

@@ -1,19 +1,15 @@
-"""Sequences, branches and subshells."""
+"""Sequences, branches and subshells, and the table of how each kind of statement runs."""
 
-from __future__ import annotations
-
-from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
 
-from sweepgate.shell import loops, syntax
-from sweepgate.shell.expansion import Use, expand
-from sweepgate.shell.patterns import matches
+from sweepgate.shell import syntax
+from sweepgate.shell.evaluation import commands, conditions, loops
+from sweepgate.shell.evaluation.expansion import expand
+from sweepgate.shell.evaluation.machine import Runners, Shell
+from sweepgate.shell.evaluation.patterns import matches
+from sweepgate.shell.evaluation.quoting import Use
 from sweepgate.shell.state import OUTPUT, Definition, State
 from sweepgate.shell.values import EITHER, FALSE, NEVER, TRUE, UNKNOWN, for_any, negated
-
-if TYPE_CHECKING:
-    from sweepgate.shell.interpreter import Shell
 
 
 def _block(shell: Shell, node: syntax.Block, state: State) -> int:
@@ -117,7 +113,11 @@ def _function(shell: Shell, node: syntax.Function, state: State) -> int:
     return TRUE
 
 
-RUNNERS: dict[type, Callable[[Shell, Any, State], int]] = {
+RUNNERS: Runners = {
+    syntax.Command: commands.run_command,
+    syntax.Redirected: commands.run_redirected,
+    syntax.Test: conditions.run_test,
+    syntax.Calculation: conditions.run_calculation,
     syntax.Block: _block,
     syntax.AndOr: _and_or,
     syntax.If: _if,

@@ -1,13 +1,11 @@
 """Commands whose output is modelled, because scripts build names and arguments from it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
-from sweepgate.shell import mentions
-from sweepgate.shell.arithmetic import integer
+from sweepgate.shell.evaluation import mentions
+from sweepgate.shell.evaluation.arithmetic import integer
+from sweepgate.shell.evaluation.machine import Shell
 from sweepgate.shell.files import absolute
 from sweepgate.shell.state import OUTPUT, State
 from sweepgate.shell.trace import Call
@@ -24,9 +22,6 @@ from sweepgate.shell.values import (
     is_known,
     one,
 )
-
-if TYPE_CHECKING:
-    from sweepgate.shell.interpreter import Shell
 
 _NEWLINE = one("\n")
 _DIRECTIVE = re.compile(r"(%[-+ #0-9.*]*.|\\.)", re.DOTALL)
@@ -130,7 +125,7 @@ def _mktemp(shell: Shell, call: Call, state: State) -> int:
 
 
 def _note(shell: Shell, call: Call, state: State) -> None:
-    mentions.record(shell, call, state)
+    shell.record(call, state)
     mentions.note(shell, [*(word.values for word in call.words[1:]), call.stdin or EMPTY], call, state)
 
 

@@ -1,14 +1,12 @@
 """External programs: which scripts they start, and how much of the environment reaches those."""
 
-from __future__ import annotations
-
 import re
 from functools import partial
-from typing import TYPE_CHECKING
 
-from sweepgate.shell import calling, mentions
-from sweepgate.shell.locating import locate
-from sweepgate.shell.routes import Route
+from sweepgate.shell.evaluation import mentions, processes, sourcing
+from sweepgate.shell.evaluation.locating import locate
+from sweepgate.shell.evaluation.machine import Shell
+from sweepgate.shell.evaluation.routes import Route
 from sweepgate.shell.state import State
 from sweepgate.shell.trace import Call, Doubt
 from sweepgate.shell.values import (
@@ -24,9 +22,6 @@ from sweepgate.shell.values import (
     one,
 )
 
-if TYPE_CHECKING:
-    from sweepgate.shell.interpreter import Shell
-
 _SHELLS = frozenset({"bash", "sh", "dash", "zsh", "ksh"})
 _IGNORE_CONTENTS = frozenset(
     "ls stat rm rmdir mkdir chmod chown touch sleep kill date du which".split()  # noqa: SIM905
@@ -41,7 +36,7 @@ _TAKES_VALUE = re.compile(r"[-+][a-z]*[oO]")
 
 def run_program(shell: Shell, call: Call, state: State) -> int:
     fed_by = shell.trace.calls[-1].name if shell.trace.calls else ""
-    mentions.record(shell, call, state)
+    shell.record(call, state)
     name = call.name if call.words[0].only or len(call.words[0].values) == 1 else ""
     if name in _WRITE:
         _note_copy(shell, call, state)
@@ -67,7 +62,7 @@ def _follow(shell: Shell, call: Call, state: State, fed_by: str) -> None:
                 return
         elif scripts := _scripts(shell, word, state):
             for path in scripts:
-                calling.start_script(shell, path, rest, route.at(index).variables)
+                processes.start_script(shell, path, rest, route.at(index).variables)
         elif index == 0 or (route.is_wrapped and min(word.values).endswith(".sh")):
             if all(text.endswith(".sh") for text in word.values):
                 locate(shell, word.values, call, state)
@@ -99,15 +94,15 @@ def _run_shell(shell: Shell, call: Call, words: Fields, child: State, fed_by: st
         doubts[Doubt(call.at, f"runs code that is {'downloaded' if downloaded else 'piped in'}")] = None
     elif takes_code or not words:
         code = words[0].values if words else call.stdin or UNKNOWN
-        run = partial(calling.evaluate, shell, code, call)
+        run = partial(sourcing.evaluate, shell, code, call)
         with shell.using(program=min(words[1].values) if len(words) > 1 else FOREIGN):
-            calling.start(shell, (code, call.at), run, words[2:] if words else ANY_FIELDS, child.variables)
+            processes.start(shell, (code, call.at), run, words[2:] if words else ANY_FIELDS, child.variables)
     else:
         last = next((index for index, word in enumerate(words) if word.sure), len(words) - 1)
         names = frozenset().union(*(word.values for word in words[: last + 1]))
         for path in locate(shell, names, call, child)[0]:
             arguments = words[1:] if last == 0 else ANY_FIELDS
-            calling.start_script(shell, path, arguments, child.variables)
+            processes.start_script(shell, path, arguments, child.variables)
 
 
 def _is_shell(word: Field) -> bool:

@@ -1,4 +1,4 @@
-"""Evaluates a script for every way it could run, without running anything.
+"""The shell that every other module here acts on: where it is, what it has seen, and how routes are joined.
 
 A statement changes a `State` in place and returns the statuses it can end with. Whatever is not
 modelled is unknown, and an undecided branch is taken both ways, so the trace errs towards "may run".
@@ -8,18 +8,17 @@ from __future__ import annotations
 
 import posixpath
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 from sweepgate import limits
-from sweepgate.shell import commands, conditions, control, syntax
+from sweepgate.shell import syntax
 from sweepgate.shell.files import SCRIPT_SUFFIXES, Files
 from sweepgate.shell.focus import Focus, Reached
-from sweepgate.shell.loops import Loop
 from sweepgate.shell.script import Script
 from sweepgate.shell.state import OUTPUT, OUTSIDE, State, Variable
-from sweepgate.shell.trace import Doubt, Trace
+from sweepgate.shell.trace import Call, Doubt, Trace
 from sweepgate.shell.values import (
     ANY_FIELDS,
     EITHER,
@@ -47,20 +46,36 @@ class TooMuchWork(Exception):
     """The limit on steps is passed."""
 
 
+class LoopExits(NamedTuple):
+    frame: str  # of the function that holds the loop
+    breaks: list[State]
+    continues: list[State]
+
+
 class Jumps:
     """The states with which `exit`, `return`, `break` and `continue` leave, kept where they land."""
 
     def __init__(self) -> None:
         self.exits: list[State] = []
         self.returns: list[tuple[State, int]] = []
-        self.loops: list[Loop] = []
+        self.loops: list[LoopExits] = []
         self.traps: list[Callable[[State], int]] = []
+
+
+Runners = Mapping[type, Callable[["Shell", Any, State], int]]  # how to run each kind of statement
 
 
 class Shell:
     def __init__(
-        self, files: Files, trace: Trace, harmless: Sequence[str] = (), *, follow: bool = True
+        self,
+        runners: Runners,
+        files: Files,
+        trace: Trace,
+        harmless: Sequence[str] = (),
+        *,
+        follow: bool = True,
     ) -> None:
+        self._runners = runners
         self.files, self.trace, self.follow = files, trace, follow
         self.harmless = harmless  # globs of outside files that can be sourced without changing our variables
         self.script = Script("", "")
@@ -86,7 +101,7 @@ class Shell:
             raise Reached
         statuses = self.trace.statuses
         statuses.setdefault(node, NEVER)
-        status = _RUNNERS[type(node)](self, node, state)
+        status = self._runners[type(node)](self, node, state)
         if status and not self.decides:
             status = EITHER
         statuses[node] |= status
@@ -153,6 +168,9 @@ class Shell:
         among_sources = posixpath.dirname(path) in self.files.folders and path.endswith(_NEVER_GENERATED)
         return FALSE if among_sources and path not in self.trace.written else EITHER
 
+    def record(self, call: Call, state: State) -> None:
+        self.trace.calls.append(call._replace(variables=state.variables.copy(), certain=not self.undecided))
+
     def doubt(self, offset: int, reason: str) -> None:
         self.trace.unresolved[Doubt(self.script.at(offset), reason)] = None
 
@@ -164,12 +182,3 @@ class Shell:
             yield
         finally:
             self.__dict__.update(before)
-
-
-_RUNNERS: dict[type, Callable[[Shell, Any, State], int]] = {
-    syntax.Command: commands.run_command,
-    syntax.Redirected: commands.run_redirected,
-    syntax.Test: conditions.run_test,
-    syntax.Calculation: conditions.run_calculation,
-    **control.RUNNERS,
-}

@@ -1,27 +1,20 @@
 """Assignments, and `export`, `local` and their kin."""
 
-from __future__ import annotations
-
 import re
-from typing import TYPE_CHECKING
 
-from sweepgate.shell import calling, mentions
-from sweepgate.shell.expansion import expand, expand_words
-from sweepgate.shell.simple import DECLARATIONS
+from sweepgate.shell.evaluation import functions, mentions
+from sweepgate.shell.evaluation.expansion import expand, expand_words
+from sweepgate.shell.evaluation.machine import Shell
 from sweepgate.shell.state import State, Variable
-from sweepgate.shell.syntax import Assignment, Command, Word
+from sweepgate.shell.syntax import DECLARATIONS, Assignment, Command, Word
 from sweepgate.shell.trace import Call
 from sweepgate.shell.values import EITHER, EMPTY, UNSET, Field, Value, concatenate, one, unsure
 
-if TYPE_CHECKING:
-    from sweepgate.shell.interpreter import Shell
-
-NAMES = frozenset(DECLARATIONS)
 _NAME_AND_VALUE = re.compile(r"([A-Za-z_]\w*)(?:=(.*))?", re.DOTALL | re.ASCII)
 
 
 def is_declaration(node: Command) -> bool:
-    return bool(node.words) and isinstance(node.words[0], Word) and node.words[0].text in NAMES
+    return bool(node.words) and isinstance(node.words[0], Word) and node.words[0].text in DECLARATIONS
 
 
 def assign(shell: Shell, node: Assignment, state: State, *, export: bool = False) -> None:
@@ -44,7 +37,7 @@ def declare(shell: Shell, node: Command, state: State) -> int:
     )
     if set(options) & set("fFp"):
         names = {text for word in words for text in word.values}
-        calling.call_blindly(shell, names or state.functions, state)
+        functions.call_blindly(shell, names or state.functions, state)
         return EITHER
     for assignment, value in values.items():
         _prepare(shell, keyword.text, options, assignment.name, state)
@@ -74,7 +67,7 @@ def _evaluate(shell: Shell, node: Assignment, state: State) -> Variable:
     line = shell.script.line(node.start)
     if isinstance(node.value, Word):
         value = expand(shell, node.value, state)
-        calling.call_blindly(shell, value, state)
+        functions.call_blindly(shell, value, state)
         return Variable(value, line=line)
     items = expand_words(shell, node.value, state)
     mentions.note(shell, [item.values for item in items], Call(shell.script.at(node.start), items, {}), state)

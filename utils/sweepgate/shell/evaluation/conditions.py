@@ -1,19 +1,15 @@
 """`[[ ]]`, `[ ]` and `(( ))`, each true, false or either."""
 
-from __future__ import annotations
-
 import operator
-from typing import TYPE_CHECKING
 
-from sweepgate.shell import patterns
-from sweepgate.shell.arithmetic import calculate, integer
-from sweepgate.shell.expansion import Use, expand
+from sweepgate.shell.evaluation import patterns
+from sweepgate.shell.evaluation.arithmetic import calculate, integer
+from sweepgate.shell.evaluation.expansion import expand
+from sweepgate.shell.evaluation.machine import Shell
+from sweepgate.shell.evaluation.quoting import Use
 from sweepgate.shell.state import State
 from sweepgate.shell.syntax import Calculation, Test
 from sweepgate.shell.values import EITHER, FALSE, FOREIGN, HOLE, TRUE, Fields, Value, for_any, negated, truth
-
-if TYPE_CHECKING:
-    from sweepgate.shell.interpreter import Shell
 
 _COMPARISONS = {"-eq": operator.eq, "-ne": operator.ne, "-lt": operator.lt, "-le": operator.le}
 _COMPARISONS |= {"-gt": operator.gt, "-ge": operator.ge}

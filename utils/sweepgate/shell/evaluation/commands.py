@@ -1,24 +1,20 @@
 """Simple commands: assignments, redirections, and finding what a name calls."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
-from sweepgate.shell import calling, declarations, mentions, programs, syntax
-from sweepgate.shell.builtins import BUILTINS
-from sweepgate.shell.expansion import expand, expand_words
+from sweepgate.shell import syntax
+from sweepgate.shell.evaluation import declarations, functions, mentions, programs
+from sweepgate.shell.evaluation.builtins import BUILTINS
+from sweepgate.shell.evaluation.expansion import expand, expand_words
+from sweepgate.shell.evaluation.machine import Shell
 from sweepgate.shell.state import OUTPUT, State, Variable
 from sweepgate.shell.trace import Call
-from sweepgate.shell.values import EITHER, EMPTY, TRUE, UNKNOWN, Value, is_known
-
-if TYPE_CHECKING:
-    from sweepgate.shell.interpreter import Shell
+from sweepgate.shell.values import EITHER, EMPTY, FOREIGN, HOLE, TRUE, UNKNOWN, Value, is_known
 
 
 def run_command(shell: Shell, node: syntax.Command, state: State) -> int:
-    if declarations.is_declaration(node) and not state.functions.keys() & declarations.NAMES:
+    if declarations.is_declaration(node) and not state.functions.keys() & syntax.DECLARATIONS:
         return declarations.declare(shell, node, state)
     words = expand_words(shell, (word for word in node.words if isinstance(word, syntax.Word)), state)
     hidden = {assignment.name: state.get(assignment.name) for assignment in node.assignments}
@@ -46,21 +42,21 @@ def run_redirected(shell: Shell, node: syntax.Redirected, state: State) -> int:
     return _with_output(shell, node.redirects, call, state, lambda state: shell.choose(state, routes))
 
 
-def dispatch(shell: Shell, call: Call, state: State, *, functions: bool = True) -> int:
+def dispatch(shell: Shell, call: Call, state: State, *, with_functions: bool = True) -> int:
     """Run whatever the first word may name. If that word may vanish, the next may be the first."""
     routes: list[Callable[[State], int]] = []
     program = partial(programs.run_program, shell, call)
     for index, word in enumerate(call.words):
         rest = call._replace(words=call.words[index:]) if index else call
         for name in sorted(word.values):
-            defined = state.functions.get(name, (None,)) if functions else (None,)
-            routes += [partial(calling.call_function, shell, found, rest) for found in defined if found]
-            if None in defined and name in BUILTINS:
-                routes.append(partial(BUILTINS[name], shell, rest))
+            defined = state.functions.get(name, (None,)) if with_functions else (None,)
+            routes += [partial(functions.call_function, shell, found, rest) for found in defined if found]
+            if None in defined and name in _BUILTINS:
+                routes.append(partial(_BUILTINS[name], shell, rest))
             elif None in defined and program not in routes:
                 routes.append(program)
-            if functions and not is_known(name):
-                routes += calling.unknown_function(shell, name, state)
+            if with_functions and not is_known(name):
+                routes += functions.unknown_function(shell, name, state)
         if word.sure:
             break
     return shell.choose(state, routes or [lambda _: EITHER])
@@ -103,3 +99,16 @@ def _with_output(
     if any(r.operator == ">&" and r.target.text != "2" for r in redirects):
         shell.print(state, UNKNOWN | EMPTY)
     return status and EITHER
+
+
+def _command(shell: Shell, call: Call, state: State) -> int:
+    """`command`, `builtin` and `time`."""
+    if len(call.words) > 2 and call.words[1].only in ("-v", "-V"):
+        functions.call_blindly(shell, call.words[2].values, state)
+        shell.print(state, frozenset(f"{HOLE}/{name}\n" for name in call.words[2].values) | {FOREIGN})
+        return EITHER
+    words = call.words[2:] if call.words[1:2] and call.words[1].only in ("-p", "--") else call.words[1:]
+    return dispatch(shell, call._replace(words=words), state, with_functions=call.name == "time")
+
+
+_BUILTINS = BUILTINS | dict.fromkeys(("command", "builtin", "time"), _command)

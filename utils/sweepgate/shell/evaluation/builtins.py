@@ -1,23 +1,20 @@
 """The builtins that change a shell's state or flow, and the few programs whose output names files."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
-from sweepgate.shell import calling, commands, mentions, printing, programs
-from sweepgate.shell.arithmetic import calculate, integer
-from sweepgate.shell.conditions import run_test_command
+from sweepgate.shell.evaluation import mentions, printing, programs, sourcing
+from sweepgate.shell.evaluation.arithmetic import calculate, integer
+from sweepgate.shell.evaluation.conditions import run_test_command
+from sweepgate.shell.evaluation.machine import Shell
 from sweepgate.shell.files import absolute
-from sweepgate.shell.simple import DECLARATIONS
 from sweepgate.shell.state import ARGUMENTS, State, Variable
+from sweepgate.shell.syntax import DECLARATIONS
 from sweepgate.shell.trace import Call
 from sweepgate.shell.values import (
     EITHER,
     FALSE,
-    FOREIGN,
     HOLE,
     NEVER,
     TRUE,
@@ -30,9 +27,6 @@ from sweepgate.shell.values import (
     union,
     unsure,
 )
-
-if TYPE_CHECKING:
-    from sweepgate.shell.interpreter import Shell
 
 _MEANING_OPTIONS = {"nocasematch", "expand_aliases", "lastpipe", "localvar_inherit", "-k", "posix"}
 _FOLDERS = " folders"  # what `pushd` has left
@@ -71,16 +65,6 @@ def _exec(shell: Shell, call: Call, state: State) -> int:
     programs.run_program(shell, call, state)
     shell.jumps.exits.append(state.copy())
     return NEVER
-
-
-def _command(shell: Shell, call: Call, state: State) -> int:
-    """`command`, `builtin` and `time`."""
-    if len(call.words) > 2 and call.words[1].only in ("-v", "-V"):
-        calling.call_blindly(shell, call.words[2].values, state)
-        shell.print(state, frozenset(f"{HOLE}/{name}\n" for name in call.words[2].values) | {FOREIGN})
-        return EITHER
-    words = call.words[2:] if call.words[1:2] and call.words[1].only in ("-p", "--") else call.words[1:]
-    return commands.dispatch(shell, call._replace(words=words), state, functions=call.name == "time")
 
 
 def _cd(shell: Shell, call: Call, state: State) -> int:
@@ -157,7 +141,7 @@ def _let(shell: Shell, call: Call, state: State) -> int:
 
 
 def _eval(shell: Shell, call: Call, state: State) -> int:
-    return calling.evaluate(shell, printing.joined(call.words[1:]), call, state)
+    return sourcing.evaluate(shell, printing.joined(call.words[1:]), call, state)
 
 
 def _trap(shell: Shell, call: Call, state: State) -> int:
@@ -172,7 +156,7 @@ def _trap(shell: Shell, call: Call, state: State) -> int:
         before.blur()
         after = before.copy()
         with shell.using(script=script, undecided=1):
-            shell.subshell(partial(calling.evaluate, shell, words[0].values, call), after)
+            shell.subshell(partial(sourcing.evaluate, shell, words[0].values, call), after)
         if any(word.only not in ("EXIT", "0") for word in words[1:]):
             shell.untracked.update(n for n, v in after.variables.items() if v is not before.variables.get(n))
         return EITHER
@@ -191,11 +175,10 @@ BUILTINS: dict[str, Callable[[Shell, Call, State], int]] = {
     **dict.fromkeys(("[", "test"), _test),
     **dict.fromkeys(("true", ":"), lambda *_: TRUE),
     **dict.fromkeys(("break", "continue"), _leave_loop),
-    **dict.fromkeys(("command", "builtin", "time"), _command),
     **dict.fromkeys(("cd", "pushd", "popd"), _cd),
     **dict.fromkeys(("set", "shopt"), _set),
     **dict.fromkeys(("read", "mapfile", "readarray", "getopts", "wait"), _read),
-    **dict.fromkeys(("source", "."), lambda *given: calling.source(*given)),
+    **dict.fromkeys(("source", "."), sourcing.source),
     **dict.fromkeys(DECLARATIONS, _hidden_declaration),
     **printing.PRINTERS,
     "false": lambda *_: FALSE,

@@ -1,20 +1,15 @@
 """Integer arithmetic, as far as it can be decided."""
 
-from __future__ import annotations
-
 import ast
 import operator
 import re
 from collections.abc import Callable
 from functools import lru_cache
 from itertools import islice, product
-from typing import TYPE_CHECKING
 
+from sweepgate.shell.evaluation.machine import Shell
 from sweepgate.shell.state import State
 from sweepgate.shell.values import HOLE, UNKNOWN, UNSET, Value
-
-if TYPE_CHECKING:
-    from sweepgate.shell.interpreter import Shell
 
 _NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _INTEGER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})")

@@ -1,38 +1,31 @@
 """Loops: round by round while that is certain and short, then until the state stops growing."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from sweepgate.shell import syntax
-from sweepgate.shell.expansion import expand_words
+from sweepgate.shell.evaluation.expansion import expand_words
+from sweepgate.shell.evaluation.machine import LoopExits, Shell
 from sweepgate.shell.state import State
 from sweepgate.shell.values import EITHER, FALSE, NEVER, TRUE, any_of, negated
-
-if TYPE_CHECKING:
-    from sweepgate.shell.interpreter import Shell
 
 _MOST_ROUNDS = 32
 
 
-class Loop:
+class _Loop:
     """`advance` readies a state for the next round, and says whether there is one."""
 
     def __init__(self, shell: Shell, advance: Callable[[State], int], body: syntax.Node) -> None:
         self._shell, self._advance, self._body = shell, advance, body
         self._undecided = shell.undecided
-        self.frame = shell.frame
-        self.breaks: list[State] = []
-        self.continues: list[State] = []
+        self.exits = LoopExits(shell.frame, [], [])
 
     def run(self, state: State, *, listed: bool = False) -> int:
         """`listed`: the rounds are known and few, so each is taken as it comes."""
-        self._shell.jumps.loops.append(self)
+        self._shell.jumps.loops.append(self.exits)
         for _ in range(_MOST_ROUNDS + 1):
             before = state.variables.copy()
             goes_on = self._round(state)
-            if goes_on != TRUE or (not listed and (self.breaks or state.variables == before)):
+            if goes_on != TRUE or (not listed and (self.exits.breaks or state.variables == before)):
                 break
         first = True
         while goes_on and self._round(later := state.copy()) and state.widen(later, keep_candidates=first):
@@ -40,17 +33,18 @@ class Loop:
         self._shell.jumps.loops.pop()
         self._shell.undecided = self._undecided
         # A loop that seems endless may be ended by something that is not modelled.
-        state.become(self.breaks or [state])
+        state.become(self.exits.breaks or [state])
         return EITHER
 
     def _round(self, state: State) -> int:
         """NEVER if no route leads to another round; otherwise what `advance` gave."""
         goes_on = self._advance(state)
         if goes_on & FALSE:
-            self.breaks.append(state.copy())
+            self.exits.breaks.append(state.copy())
             self._shell.undecided = self._undecided + 1
         ends = [state] if goes_on & TRUE and self._shell.run(self._body, state) else []
-        ends, self.continues = ends + self.continues, []
+        ends += self.exits.continues
+        self.exits.continues.clear()
         state.become(ends)
         return (goes_on or EITHER) if ends else NEVER
 
@@ -60,7 +54,7 @@ def run_while(shell: Shell, node: syntax.While, state: State) -> int:
         status = shell.run(node.condition, state)
         return negated(status) if node.until else status
 
-    return Loop(shell, advance, node.body).run(state)
+    return _Loop(shell, advance, node.body).run(state)
 
 
 def run_for(shell: Shell, node: syntax.For, state: State) -> int:
@@ -74,10 +68,10 @@ def run_for(shell: Shell, node: syntax.For, state: State) -> int:
         return TRUE
 
     def any_item(state: State) -> int:
-        loop.breaks.append(state.copy())
+        loop.exits.breaks.append(state.copy())
         shell.assign(state, node.name, any_of(pending), line)
         return EITHER
 
     listed = len(pending) <= _MOST_ROUNDS and all(field.sure for field in pending)
-    loop = Loop(shell, next_item if listed else any_item, node.body)
+    loop = _Loop(shell, next_item if listed else any_item, node.body)
     return loop.run(state, listed=listed)
