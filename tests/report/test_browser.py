@@ -47,6 +47,7 @@ def test_the_filters_narrow_the_chart_and_the_evals_and_survive_a_reload(filled,
     assert (page.input_value("[name=precision]"), points(page).count()) == ("", 1)
     page.select_option("[name=model]", "kimik3")
     page.select_option("[name=scale]", "log")
+    page.click("nav >> text=Evals")
     page.reload()
     assert [page.input_value(f"[name={name}]") for name in ("sequence", "scale")] == ["agentic", "log"]
     assert "Reused\nno" in page.inner_text("#provenance")

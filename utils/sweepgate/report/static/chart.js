@@ -62,6 +62,7 @@ function layoutOf({ metric, scale, floor, view }) {
     ticklabelstandoff: 6,
     gridcolor: themed("--line"),
   });
+  const belowTheAxis = { orientation: "h", yref: "container", y: 0, yanchor: "bottom" };
   const line = { color: themed("--muted"), width: 1, dash: "dot" };
   return {
     uirevision: view, // keeps the zoom and hidden series until a filter changes
@@ -72,7 +73,7 @@ function layoutOf({ metric, scale, floor, view }) {
     xaxis: axis("Interactivity (tok/s per user, median)"),
     yaxis: axis(AXIS_TITLES[metric]),
     showlegend: true,
-    legend: { orientation: "h", y: -0.13, tracegroupgap: 0, font: { color: themed("--text") } },
+    legend: { ...belowTheAxis, tracegroupgap: 0, font: { color: themed("--text") } },
     hovermode: "closest",
     shapes: floor ? [{ type: "line", x0: floor, x1: floor, yref: "paper", y0: 0, y1: 1, line }] : [],
   };

@@ -129,14 +129,14 @@ const query = () => new URLSearchParams(new FormData($("#filters"))).toString();
 const parsed = (text) => Object.fromEntries(new URLSearchParams(text));
 
 function start() {
-  const wanted = { ...data.first_view, ...parsed(location.hash.slice(1)) };
+  const wanted = { ...data.first_view, ...parsed(location.search) };
   if (wanted.metric === "output") filters.metric.value = "output";
   if (wanted.scale === "log") filters.scale.value = "log";
   applyFilters(wanted);
 
   $("#filters").onchange = () => {
     applyFilters(parsed(query()));
-    history.replaceState(null, "", `#${query()}`);
+    history.replaceState(null, "", `?${query()}`);
   };
   $("#floor").oninput = showFloor;
   $("#chart").on("plotly_click", ({ points }) => showPoint(everyPoint[points[0].customdata]));
