@@ -107,3 +107,8 @@ def test_a_row_that_says_its_job_failed_is_a_fault():
 def test_a_row_with_roles_and_no_flag_is_multi_node():
     row = benchmark_row({"prefill_tp": 4, "decode_tp": 8}, Location("a.json"))
     assert [worker.tp for worker in row.point.workers] == [4, 8]
+
+
+def test_ar6_a_row_of_today_needs_its_lengths():
+    data = {name: value for name, value in fixed_row().items() if name not in ("isl", "osl")}
+    assert row_fault(benchmark_row(data, Location("a.json"))).message == "The row has no usable `isl`, `osl`."

@@ -352,3 +352,8 @@ def test_a_repositorys_own_thresholds_apply(repo, run):
 def test_a_run_with_only_metadata_is_told_that_its_jobs_left_nothing(run):
     write_files(run, {"changelog-metadata/changelog_metadata.json": {}})
     assert "as when every job failed" in messages(check(run))
+
+
+def test_ar9_an_unreadable_aggregate_is_one_fault_and_the_jobs_rows_still_count(run):
+    result = check(write_run(run, [fixed_row(), fixed_row(conc=8)], files={"results_bmk/agg_bmk.json": "[{"}))
+    assert (result.rules("error"), result.json["rows"]["fixed"]) == (["unreadable-file"], 2)

@@ -36,9 +36,12 @@ class BenchmarkCheck:
         """Points that two different jobs set out to measure. The aggregate may hold either row, or both."""
         return {point for point, finding in self._repeats if finding.severity is warning}
 
-    def _check_jobs_alone(self) -> None:
+    def _admit_jobs(self) -> None:
         for row in self._folder.job_rows():
             self._admit(row, self.points)
+
+    def _check_jobs_alone(self) -> None:
+        self._admit_jobs()
         if any(point.kind is Kind.FIXED for point in self.points):  # a purely agentic run has no aggregate
             message = f"The run has no `{BENCHMARK_AGGREGATE}` artifact; the jobs' own files were read."
             at = Location(str(self._folder.path))
@@ -47,6 +50,9 @@ class BenchmarkCheck:
     def _check_against_aggregate(self) -> None:
         rows = self._folder.aggregated_rows()
         unmatched = {_digest(row.data): row.point for row in rows if self._admit(row, self.points)}
+        if self._folder.findings and not self.points:  # it is unreadable, not short of every row
+            self._admit_jobs()
+            return
         uploaded: dict[Point, Location] = {}
         others = []
         for data, at in self._folder.items(Holds.JOB_ROWS):

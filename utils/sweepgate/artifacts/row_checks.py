@@ -53,7 +53,7 @@ def unusable_fields(row: Row) -> list[str]:
     }
     if point.kind is not Kind.EVAL:
         present["model"] = point.model or point.model_prefix
-    if point.kind is Kind.FIXED and "isl" in row.data:
+    if point.kind is Kind.FIXED and ("isl" in row.data or point.model_prefix):  # early rows have neither
         present |= {"isl": point.isl > 0, "osl": point.osl > 0}
     present.update(dict.fromkeys(_malformed(row), False))
     return [name for name, value in present.items() if not value]
