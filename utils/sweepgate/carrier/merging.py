@@ -27,8 +27,7 @@ class TrialMerge:
         flags = ("--write-tree", "-z", "--name-only", "--no-messages")
         merged = checkout.try_git("merge-tree", *flags, head.sha, main.sha)
         if merged.status not in (0, 1) or not merged.stdout:
-            message = f"git could not try the merge: {merged.stderr.strip()}"
-            raise CannotCheck(message, fix="This needs git 2.38 or later.")
+            raise CannotCheck(f"git could not try the merge: {merged.stderr.strip()}")
         tree, *conflicts = merged.stdout.rstrip("\0").split("\0")
         return cls(checkout, head, main, base, tree, conflicts)
 

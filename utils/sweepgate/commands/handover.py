@@ -32,7 +32,8 @@ def status(
     from sweepgate.status.run import pull_status
 
     number = _pull_number(pr)
-    return pull_status(_workspace(call, repo), number, attach=attach, publish=publish and not call.dry)
+    workspace = _workspace(call, repo, merges=True)
+    return pull_status(workspace, number, attach=attach, publish=publish and not call.dry)
 
 
 @command(
@@ -58,7 +59,7 @@ def merge(
     from sweepgate.merge.run import merge_pull
 
     number, options = _pull_number(pr), _merge_options(call, publish, no_merge, admin, timeout)
-    workspace = _workspace(call, repo)
+    workspace = _workspace(call, repo, merges=True)
     return merge_pull(workspace, number, _run_id(run, workspace), options)
 
 
@@ -108,9 +109,11 @@ def _pull_number(pr: str | None) -> int:
     return flags.number("pr", flags.required("pr", pr))
 
 
-def _workspace(call: Call, repo: str | None) -> Workspace:
+def _workspace(call: Call, repo: str | None, *, merges: bool = False) -> Workspace:
+    from sweepgate.carrier.git_version import FOR_COMMITS, FOR_MERGES, require_git
     from sweepgate.carrier.workspace import Workspace
 
+    require_git(call.checkout, FOR_MERGES if merges else FOR_COMMITS)
     return Workspace(call.checkout, repo)
 
 

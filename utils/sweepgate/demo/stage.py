@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 from git import Repo
 
+from sweepgate.carrier.git_version import FOR_MERGES, require_git
 from sweepgate.readers.checkout import Checkout
 from sweepgate.standin.server import StandIn
 from sweepgate.standin.state import ADMIN, MAIN
@@ -21,8 +22,10 @@ _USERS_OWN = ("GH_", "GITHUB_", "GIT_", "SLACK_", "SWEEPGATE_", "UNMAPPED_")
 def staged() -> Iterator[tuple[StandIn, Checkout]]:
     with TemporaryDirectory(prefix="sweepgate-stage-") as scratch, _environment(_sealed(Path(scratch))):
         clone = Path(shutil.copytree(_MONOREPO, Path(scratch, "clone"), copy_function=shutil.copyfile))
-        Repo.init(clone, initial_branch=MAIN).close()
+        Repo.init(clone).close()
         with closing(Checkout(clone)) as checkout:
+            require_git(checkout, FOR_MERGES)
+            checkout.git("symbolic-ref", "HEAD", f"refs/heads/{MAIN}")
             checkout.git("add", "--all")
             checkout.git("commit", "--message", "Start")
             with (
