@@ -82,6 +82,16 @@ def test_a_failed_ingest_needs_a_rerun_and_an_unreadable_one_is_said(repo, githu
     assert "acme/bench-app" in audit(repo).findings("note")[0]["message"]
 
 
+def test_a_merge_whose_runs_github_has_deleted_is_unknown_not_lost(repo, github):
+    entry = samples.entry(KEY, link=101)
+    pull = github.propose({CHANGELOG_PATH: f"{github.read(CHANGELOG_PATH)}\n{entry}"}, labels=[LABEL])
+    github.merge(pull.number)
+    assert causes(audit(repo)) == {pull.number: ("other", "no-push-run")}
+    github.clock.advance(days=91)
+    result = audit(repo)
+    assert result.code == 0 and f"no longer keeps the runs of PR {pull.number}" in result.out
+
+
 def test_open_pulls_with_orphaned_or_expiring_sweeps(repo, github):
     expiring = proposed(github)
     github.clock.advance(days=80)

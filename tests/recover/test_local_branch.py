@@ -14,6 +14,7 @@ from tests.support.handover import (
     REUSED,
     ROWS,
     SCRIPT,
+    SETUP_FAILED,
     append_to_main,
     edit_script,
     local_state,
@@ -178,12 +179,36 @@ def test_a_config_that_main_has_changed_since_is_named(repo, github):
 
 
 @pytest.mark.slow
-def test_artifacts_that_cannot_be_read_are_reported_and_never_published(repo, github):
+@pytest.mark.parametrize("status", [502, 404])
+def test_artifacts_that_cannot_be_read_are_reported_and_never_published(repo, github, status):
     incident = orphaned_merge(github)
-    github.faults.fail("download_artifact", times=99)
+    github.faults.fail("download_artifact", status, times=99)
     result = task(repo, "recover", incident.number)
     assert (result.code, result.json["rows"], result.rules("warning")) == (0, None, ["not-verified"])
     assert (task(repo, "recover", incident.number, "--publish").code, github.written()) == (2, [])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("jobs", "cause"), [(SETUP_FAILED, "orphaned-source"), (GPUS_CANCELLED, "not-authorized")]
+)
+def test_a_late_comment_counts_only_if_it_explains_a_failed_setup(repo, github, jobs, cause):
+    pull, _ = swept(github, authorized=False)
+    github.rebase(pull.branch)
+    merge(github, pull, jobs)
+    github.clock.sleep(30)
+    github.comment(pull.number, COMMAND)
+    assert task(repo, "recover", pull.number).json["cause"] == cause
+
+
+@pytest.mark.parametrize(
+    ("name", "found", "needed"), [("recover", (2, 25, 1), "2.30"), ("status", (2, 34, 1), "2.38")]
+)
+def test_an_old_git_is_named_before_any_request(repo, github, monkeypatch, name, found, needed):
+    monkeypatch.setattr("git.Git.version_info", found)
+    result = task(repo, name, 1)
+    assert (result.code, github.requests) == (2, [])
+    assert f"needs git {needed} or later" in result.json["findings"][0]["message"]
 
 
 def recovered_by_hand(github, incident, description="Update the image"):

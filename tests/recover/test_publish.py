@@ -259,6 +259,30 @@ def test_an_unreadable_ingest_is_said_and_later_found_by_its_log(repo, github, i
 
 
 @slow
+def test_jobs_that_cannot_be_read_are_said(repo, github, incident):
+    github.faults.before("merge_pull", lambda: github.faults.fail("list_jobs", 404, times=99))
+    assert publish(repo, incident).code == 0
+    assert "GPU jobs are not ruled out" in assert_recovered_once(github, incident)
+
+
+@slow
+def test_a_permission_that_github_hides_does_not_stop_or_repeat_anything(repo, github, incident):
+    github.faults.fail("get_permission", 404, times=99)
+    assert [publish(repo, incident).code for _ in range(2)] == [0, 0]
+    assert "`orphaned-source`" in assert_recovered_once(github, incident)
+
+
+@slow
+def test_nothing_is_pushed_if_mains_own_resolver_would_ignore_the_comment(repo, github, incident):
+    github.push("main", {"utils/find_reusable_sweep_run.py": "# Goes by association.\n"})
+    github.associations["maintainer"] = "CONTRIBUTOR"
+    result = publish(repo, incident)
+    [pull] = recovery_pulls(github)
+    assert (result.code, result.rules("error")) == (1, ["reuse-command"])
+    assert github.read(CHANGELOG_PATH, pull.branch) == github.read(CHANGELOG_PATH)
+
+
+@slow
 def test_a_workflow_that_sweeps_despite_the_authorization_stops_the_recovery(repo, github):
     incident = orphaned_merge(github)
     github.on_event = lambda event: event.action == "synchronize" and github.add_sweep(event.pull)

@@ -32,6 +32,7 @@ OPERATIONS = {
     "get_permission": "repos/get-collaborator-permission-level",
     "get_membership": "teams/get-membership-for-user-in-org",
     "list_runs": "actions/list-workflow-runs",
+    "list_all_runs": "actions/list-workflow-runs",  # described alike
     "get_run": "actions/get-workflow-run",
     "get_attempt": "actions/get-workflow-run-attempt",
     "list_jobs": "actions/list-jobs-for-workflow-run",
@@ -89,7 +90,7 @@ def use_everything(github):
             client.run(run.id, attempt), client.jobs(run.id, attempt)
         [artifact] = client.artifacts(run.id)
     client.runs(SWEEP), client.check_runs(head), client.statuses(head), client.is_ancestor(github.main, head)
-    client.pull_commits(pull), client.pull_files(pull)
+    client.runs(None), client.pull_commits(pull), client.pull_files(pull)
     client.team_membership("acme", "core", WRITER), client.permission(STRANGER)
     for sha in ("0" * 40, head, head):
         with suppress(Rejected):

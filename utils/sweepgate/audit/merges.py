@@ -12,19 +12,17 @@ from sweepgate.carrier.workspace import Workspace
 from sweepgate.changelog.diff import added_entries, diff_changelogs
 from sweepgate.changelog.entries import Entry
 from sweepgate.findings import Finding, note
+from sweepgate.github import clock
 from sweepgate.github.errors import Rejected
 from sweepgate.github.records import Pull, Run
 from sweepgate.readers.git_revisions import Commit
 from sweepgate.readers.repository_name import CHANGELOG_PATH
-from sweepgate.recover.diagnosis import (
-    Target,
-    authorization_at_merge,
-    is_push_run,
-    push_run,
-)
+from sweepgate.recover.diagnosis import Target, authorization_at_merge, is_push_run, push_run
 from sweepgate.recover.downstream import Ingests, titled_with
 from sweepgate.recover.history import Logged, earlier_recovery, main_log
 from sweepgate.wording import listing
+
+_RUNS_ARE_KEPT = timedelta(days=90)  # by default
 
 
 class MergeAudit:
@@ -34,13 +32,14 @@ class MergeAudit:
         self._workspace = workspace
         self.merges = list(main_log(workspace, f"--max-count={last}", "--", f":/{CHANGELOG_PATH}"))
         self._unknown: list[str] = []
+        self._forgotten: list[str] = []
         self._ingests = Ingests(workspace)
         self._runs: dict[str, Run] = {}
         self._ingest_runs: list[Run] | None = []
         if self.merges:
             policy, since = workspace.policy, min(merge.time for merge in self.merges) - timedelta(days=1)
             runs = workspace.github.runs(policy.workflow, event="push", since=since)
-            self._runs = {run.head_sha: run for run in reversed(runs) if is_push_run(run, policy.branch)}
+            self._runs = {run.head_sha: run for run in reversed(runs) if is_push_run(run, policy)}
             self._ingest_runs = self._ingests.since(since)
 
     def losses(self) -> list[Loss]:
@@ -50,6 +49,8 @@ class MergeAudit:
         if self._unknown:
             message = f"These commits add entries, but GitHub knows no PR for them: {listing(self._unknown)}."
             yield note("not-verified", message)
+        if self._forgotten:
+            yield note("not-verified", f"GitHub no longer keeps the runs of {listing(self._forgotten)}.")
         if self._ingest_runs is None:
             message = f"The ingests in {self._ingests.repository} cannot be read, so were not checked."
             yield note("not-verified", message)
@@ -68,6 +69,9 @@ class MergeAudit:
             target = Target.of(workspace, push_run(workspace, logged.sha))
         if target.run and not target.run.finished:
             return None
+        if target.run is None and self._past_retention(logged, pull):
+            self._forgotten.append(f"PR {pull.number}")
+            return None
         authorization = authorization_at_merge(workspace, pull, target)
         landed = target.landed(authorization)
         if (landed and not failed_ingest) or earlier_recovery(workspace, pull.number, merge, entries):
@@ -75,6 +79,11 @@ class MergeAudit:
         if landed and failed_ingest:
             return lost_in_ingest(pull, merge, target, failed_ingest)
         return lost_in_hand_over(workspace, pull, merge, target, authorization)
+
+    def _past_retention(self, logged: Logged, pull: Pull) -> bool:
+        """A missing push run proves nothing once GitHub has deleted the PR's own, older runs too."""
+        old = clock.now() - (pull.merged_at or logged.time) > _RUNS_ARE_KEPT
+        return old and not self._workspace.sweeps(pull).runs
 
     def _entries(self, merge: Commit) -> list[Entry]:
         """Those that the merge added and that no revert has taken away."""
@@ -108,5 +117,5 @@ class MergeAudit:
         return {}
 
     def _failed_ingest(self, push: Run | None) -> Run | None:
-        runs = titled_with(self._ingest_runs or [], push.id) if push else []
-        return runs[-1] if runs and all(run.failed for run in runs) else None
+        ingest = self._ingests.deciding(titled_with(self._ingest_runs or [], push.id)) if push else None
+        return ingest if ingest and ingest.failed else None

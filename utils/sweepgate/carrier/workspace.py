@@ -3,15 +3,20 @@
 from msgspec.structs import replace
 
 from sweepgate.carrier.origin import Origin
+from sweepgate.errors import Refused
+from sweepgate.findings import Finding, error
 from sweepgate.github.client import connect
 from sweepgate.github.records import Pull
 from sweepgate.readers.checkout import Checkout
 from sweepgate.readers.git_revisions import Commit
 from sweepgate.readers.repository_name import pull_url, repository_name
+from sweepgate.reuse.authorization import Authorization, read_authorization
 from sweepgate.reuse.decision import Rules
 from sweepgate.reuse.facts import PullSweeps
 from sweepgate.reuse.sweep import Sweep
 from sweepgate.settings import SETTINGS_PATH, load_settings
+
+_RESOLVER = "utils/find_reusable_sweep_run.py"
 
 
 class Workspace:
@@ -33,6 +38,25 @@ class Workspace:
 
     def sweeps(self, pull: Pull) -> PullSweeps:
         return PullSweeps(self.github, pull, self.policy, self.checkout)
+
+    def ignored_by_workflow(self, authorization: Authorization) -> Finding | None:
+        """InferenceX's own resolver goes by association, which hides a private member's write permission."""
+        comment, script = authorization.comment, self.main.read(_RESOLVER)
+        if not comment or comment.author_association in (None, *self.policy.trusted_associations):
+            return None
+        if script is None or b"sweepgate" in script:
+            return None
+        message = (
+            f"Main's {_RESOLVER} would ignore comment {comment.id} and start a sweep: "
+            f"GitHub shows {comment.author} as {comment.author_association}."
+        )
+        fix = "Make that membership public, or have a public member or a collaborator post the command."
+        return error("reuse-command", message, fix=fix)
+
+    def require_no_sweep_on_push(self, number: int) -> None:
+        authorization = read_authorization(self.github, number, self.policy)
+        if ignored := self.ignored_by_workflow(authorization):
+            raise Refused.of([ignored])
 
     def pull_url(self, number: int | str) -> str:
         return pull_url(self.github.repository, number)

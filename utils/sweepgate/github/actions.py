@@ -3,11 +3,12 @@
 import io
 from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
+from http import HTTPStatus
 from typing import IO
 
 from sweepgate.github import clock
 from sweepgate.github.endpoints import Endpoints, segment
-from sweepgate.github.errors import GitHubError
+from sweepgate.github.errors import GitHubError, NotFound
 from sweepgate.github.records import Artifact, CheckRun, CommitStatus, Job, Record, Run
 
 MOST_LOG_BYTES = 64 * 2**20
@@ -25,28 +26,39 @@ class _RunPage(Record, frozen=True):
 class Actions(Endpoints):
     def runs(
         self,
-        workflow: str,
+        workflow: str | None,
         *,
         event: str | None = None,
         branch: str | None = None,
         head_sha: str | None = None,
         since: datetime | None = None,
     ) -> list[Run]:
-        """Every matching run of a workflow file, the newest first."""
+        """Every matching run of a workflow file, or with None of all workflows; the newest first."""
         filters = {"event": event, "branch": branch, "head_sha": head_sha}
-        found = {run.id: run for run in self._runs_between(workflow, filters, since, None)}
+        found = {
+            run.id: run
+            for run in self._runs_between(workflow, filters, since, None)
+            if event in (None, run.event)
+            and branch in (None, run.head_branch)
+            and head_sha in (None, run.head_sha)
+        }
         return sorted(found.values(), key=lambda run: (run.created_at, run.id), reverse=True)
 
     def _runs_between(
-        self, workflow: str, filters: Mapping[str, str | None], start: datetime | None, end: datetime | None
+        self,
+        workflow: str | None,
+        filters: Mapping[str, str | None],
+        start: datetime | None,
+        end: datetime | None,
     ) -> Iterator[Run]:
         created = start and (f"{_stamp(start)}..{_stamp(end)}" if end else f">={_stamp(start)}")
-        path = f"actions/workflows/{segment(workflow)}/runs"
-        for page in self._pages(_RunPage, path, f"the runs of {workflow}", created=created, **filters):
+        path = f"actions/workflows/{segment(workflow)}/runs" if workflow else "actions/runs"
+        what = f"the runs of {workflow or 'all workflows'}"
+        for page in self._pages(_RunPage, path, what, created=created, **filters):
             if page.total_count >= _MOST_RUNS:
                 first, last = start or _BEFORE_ACTIONS, end or clock.now() + timedelta(days=1)
                 if last - first < _SECOND:
-                    raise GitHubError(f"{workflow} has more runs in one second than GitHub will list.")
+                    raise GitHubError(f"Could not list {what}: too many started in one second.")
                 middle = (first + (last - first) / 2).replace(microsecond=0)
                 yield from self._runs_between(workflow, filters, first, middle)
                 yield from self._runs_between(workflow, filters, middle + _SECOND, last)
@@ -86,9 +98,18 @@ class Actions(Endpoints):
         most_bytes: int,
         progress: Callable[[int], object] | None = None,
     ) -> None:
-        """Fill a seekable file with the archive, unchecked. `progress` gets the size of each piece."""
+        """Fill a seekable file with the archive, unchecked. `progress` gets the size of each piece.
+
+        `NotFound` only if it has expired.
+        """
         path = f"actions/artifacts/{artifact.id}/zip"
-        self._download(path, f"the artifact `{artifact.name}`", into, most_bytes, progress)
+        try:
+            self._download(path, f"the artifact `{artifact.name}`", into, most_bytes, progress)
+        except NotFound as refusal:
+            if refusal.status == HTTPStatus.GONE:
+                raise
+            fix = "GitHub lists it, so use a token that may read this repository's Actions."
+            raise GitHubError(str(refusal), fix=fix) from None
 
     def _download(
         self, path: str, what: str, into: IO[bytes], most: int, progress: Callable[[int], object] | None

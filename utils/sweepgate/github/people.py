@@ -1,11 +1,15 @@
 """Comments and reviews, and what their authors may do."""
 
+from collections.abc import Collection
+from contextlib import suppress
+
 from sweepgate.github.endpoints import Endpoints, segment
-from sweepgate.github.errors import NotFound, ReplyLost
+from sweepgate.github.errors import NotFound, Rejected, ReplyLost
 from sweepgate.github.records import Comment, Record, Review
 from sweepgate.github.transport import Transport
 
 MOST_COMMENT_CHARACTERS = 65_000
+_INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
 _CUT = "\n\n(Cut short: GitHub takes no longer comment.)"
 
 
@@ -20,7 +24,7 @@ class _Membership(Record, frozen=True):
 class People(Endpoints):
     def __init__(self, repository: str, transport: Transport) -> None:
         super().__init__(repository, transport)
-        self._permissions: dict[str, str] = {}
+        self._permissions: dict[str, str | None] = {}
 
     def comments(self, number: int) -> list[Comment]:
         """A PR's conversation, the oldest first."""
@@ -33,23 +37,28 @@ class People(Endpoints):
     def review_comments(self, number: int) -> list[Comment]:
         return list(self._items(Comment, f"pulls/{number}/comments", f"the inline comments on PR {number}"))
 
-    def permission(self, login: str) -> str:
-        """`admin`, `write`, `read` or `none`. Each login is looked up once."""
+    def permission(self, login: str) -> str | None:
+        """`admin`, `write`, `read` or `none`; None if GitHub knows no such user, or hides the answer."""
         if not login:
             return "none"
         key = f"{self.repository} {login}".casefold()
         if key not in self._permissions:
+            path = f"collaborators/{segment(login)}/permission"
             try:
-                found = self._get(
-                    _Permission, f"collaborators/{segment(login)}/permission", f"{login}'s role"
-                )
+                self._permissions[key] = self._get(_Permission, path, f"{login}'s role").permission
             except NotFound:
-                found = _Permission("none")
-            self._permissions[key] = found.permission
+                self._permissions[key] = None
         return self._permissions[key]
 
     def can_write(self, login: str) -> bool:
         return self.permission(login) in ("admin", "maintain", "write")
+
+    def by_writer(self, comment: Comment, associations: Collection[str] = _INSIDERS) -> bool:
+        """Whether its author may write. If GitHub will not say, one of these associations stands in."""
+        with suppress(Rejected):
+            if self.permission(comment.author) is not None:
+                return self.can_write(comment.author)
+        return comment.author_association in associations
 
     def team_membership(self, organization: str, team: str, login: str) -> str | None:
         """`active` or `pending`. None means not a member, or a token that cannot see the team."""
@@ -67,8 +76,7 @@ class People(Endpoints):
     def marked_comment(self, number: int, marker: str) -> Comment | None:
         """Our newest comment that starts with `marker`. Anyone can type one, so strangers' do not count."""
         for comment in reversed(self.comments(number)):
-            by_bot = comment.user is not None and comment.user.type == "Bot"
-            if comment.text.startswith(marker) and (by_bot or self.can_write(comment.author)):
+            if comment.text.startswith(marker) and (comment.by_bot or self.by_writer(comment)):
                 return comment
         return None
 

@@ -29,13 +29,17 @@ class User(Record, frozen=True):
 
 class Authored(Record, frozen=True, kw_only=True):
     user: User | None = None  # None once the account is deleted
-    author_association: str = "NONE"  # a relationship, not a permission
+    author_association: str | None = None  # a relationship, not a permission
     html_url: str = ""
     body: str | None = None
 
     @property
     def author(self) -> str:
         return self.user.login if self.user else ""
+
+    @property
+    def by_bot(self) -> bool:
+        return self.user is not None and self.user.type == "Bot"
 
     @property
     def text(self) -> str:
@@ -73,7 +77,6 @@ class Pull(Authored, frozen=True):
     title: str = ""
     draft: bool = False
     labels: tuple[Label, ...] = ()
-    updated_at: Time | None = None
     closed_at: Time | None = None
     merged_at: Time | None = None
     merge_commit_sha: str | None = None  # a trial merge until the PR is merged

@@ -18,7 +18,7 @@ def pending_checks(workspace: Workspace, sha: str, *, gate_only: bool) -> Waitin
     """None once all is green; a failure raises. With `gate_only`, the gates must pass and no GPU job run."""
     github, policy = workspace.github, workspace.policy
     listed = github.runs(policy.workflow, event="pull_request", head_sha=sha)
-    runs = [run for run in listed if run.head_sha == sha and run.event == "pull_request"]
+    runs = [run for run in listed if run.workflow == policy.workflow]
     if not runs:
         return Waiting(f"{policy.workflow} to start on {sha[:9]}", NO_RUN_STARTS, START_SECONDS)
     run = next((run for run in runs if not run.skipped), runs[0])

@@ -94,6 +94,7 @@ def _push(workspace: Workspace, found: Assessment, sweep: Sweep, head: Commit) -
     pull = found.pull
     if not found.authorized:
         authorize(workspace.github, pull.number, sweep.run.id, workspace.policy)
+    workspace.require_no_sweep_on_push(pull.number)
     if head is not found.trial.head:
         progress(f"Pushing {head.name} to `{pull.head.ref}`.")
         workspace.origin.push(head, pull.head.ref, onto=found.trial.head)

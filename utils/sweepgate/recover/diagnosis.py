@@ -11,6 +11,7 @@ from sweepgate.reuse.facts import PullSweeps
 from sweepgate.reuse.jobs import Jobs
 from sweepgate.reuse.merges import commit_message, skip_marker
 from sweepgate.reuse.obstacles import describe
+from sweepgate.settings.reuse import ReuseSettings
 from sweepgate.status.evidence import ARTIFACTS_REJECTED
 from sweepgate.wording import count
 
@@ -73,15 +74,17 @@ class Diagnosis:
 def push_run(workspace: Workspace, sha: str) -> Run | None:
     policy = workspace.policy
     runs = workspace.github.runs(policy.workflow, event="push", head_sha=sha)
-    return next((run for run in runs if is_push_run(run, policy.branch) and run.head_sha == sha), None)
+    return next((run for run in runs if is_push_run(run, policy)), None)
 
 
-def is_push_run(run: Run, branch: str) -> bool:
-    return run.event == "push" and run.head_branch in (branch, None)
+def is_push_run(run: Run, policy: ReuseSettings) -> bool:
+    return run.workflow == policy.workflow and run.head_branch in (policy.branch, None)
 
 
 def authorization_at_merge(workspace: Workspace, pull: Pull, target: Target) -> Authorization:
-    times = filter(None, (pull.merged_at, target.run.created_at if target.run else None))
+    """What the push run saw. A re-run sees the comments that were made since the merge."""
+    starts = (target.run.created_at, target.run.run_started_at) if target.run else ()
+    times = filter(None, (pull.merged_at, *starts))
     return read_authorization(workspace.github, pull.number, workspace.policy, until=max(times, default=None))
 
 
@@ -89,6 +92,11 @@ def diagnose(
     workspace: Workspace, sweeps: PullSweeps, merge: Commit, target: Target, authorization: Authorization
 ) -> Diagnosis:
     decision = decide(sweeps.facts(authorization), workspace.rules)
+    if not authorization and target.jobs.failed_setup:
+        # No authorization means an ordinary sweep, not a failure: a queued `setup` may have seen a late one.
+        late = read_authorization(workspace.github, sweeps.pull.number, workspace.policy)
+        if late and (retried := decide(sweeps.facts(late), workspace.rules)).obstacles:
+            decision = retried
     return judge(target, decision, commit_message(merge.sha, workspace.checkout), workspace.rules)
 
 

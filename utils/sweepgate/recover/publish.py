@@ -40,6 +40,7 @@ class Publication:
         pull = self.pull = self.pull or self._open()
         self._label(pull)
         authorize(workspace.github, pull.number, branch.run_id, workspace.policy)
+        workspace.require_no_sweep_on_push(pull.number)
         url, message = workspace.pull_url(pull.number), record.squash_message(self.case, self.drift_reason)
         for _ in range(MOST_ROUNDS):
             head = self._push(branch.completed(self.head, workspace.main, url))

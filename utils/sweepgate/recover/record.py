@@ -67,7 +67,10 @@ def audit(case: Case, pull: Pull, merged: Merged, verified: Verification, drift_
         *_case_rows(case, trailer(merged.message, DRIFT) or drift_reason),
         ("Carrier", _carrier_text(case, pull)),
         ("Merge commit", merged.sha + (f"; merged with `--admin`: {bypass}" if bypass else "")),
-        ("Push run", f"{push.id}, {push.conclusion}, no GPU job {push.html_url}" if push else "not seen"),
+        (
+            "Push run",
+            f"{push.id}, {push.conclusion}, no GPU job seen {push.html_url}" if push else "not seen",
+        ),
         ("Ingest run", f"{ingest.id}, {ingest.conclusion} {ingest.html_url}" if ingest else "not seen"),
     ]
     lead = f"### {heading}\n\nThe results of #{case.pull.number} were handed over again from its sweep."

@@ -51,6 +51,10 @@ class Verification:
                 fix=f"Fix the cause and re-run it; no GPU job starts. {RESUME}",
                 rule=_RULE,
             )
+        if not target.jobs.all:
+            self.gaps.append(
+                f"The jobs of push run {run.id} could not be read, so GPU jobs are not ruled out."
+            )
         resolved = self._resolved_ids(target.jobs)
         if resolved and self.source_id not in resolved:
             raise Refused(f"Push run {run.id} reused run {min(resolved)}, not {self.source_id}.", rule=_RULE)
@@ -65,19 +69,18 @@ class Verification:
 
     def _look_at_ingest(self, ingests: Ingests, push: Run) -> Waiting | None:
         runs = ingests.since(push.created_at)
-        ours = ingests.matching(runs or [], self.source_id, push.id)
         subject = f"the ingest of source run {self.source_id} and merge run {push.id} in {ingests.repository}"
-        if ours:
-            self.resolved, self.ingest = True, next((run for run in ours if run.succeeded), ours[-1])
-            if self.ingest.finished and not self.ingest.succeeded:
-                message = f"Ingest run {self.ingest.id} ended as `{self.ingest.conclusion}`."
-                raise Refused(message, fix=f"Re-run {self.ingest.html_url}. {RESUME}", rule=_RULE)
-            return None if self.ingest.finished else Waiting(subject)
+        if ingest := ingests.find(runs or [], self.source_id, push):
+            self.resolved, self.ingest = True, ingest
+            if ingest.finished and not ingest.succeeded:
+                message = f"Ingest run {ingest.id} ended as `{ingest.conclusion}`."
+                raise Refused(message, fix=f"Re-run {ingest.html_url}. {RESUME}", rule=_RULE)
+            return None if ingest.finished else Waiting(subject)
+        # While one is running, only its log could tell whose it is.
+        if any(not run.finished for run in runs or []):
+            return Waiting(subject)
         if runs is None or ingests.unreadable_logs:
-            unreadable = "its ingest workflows" if runs is None else "their logs"
+            unreadable = "its runs" if runs is None else "the logs of its runs"
             self.gaps.append(f"Could not see {subject}: this token cannot read {unreadable}.")
             return None
-        # While one is running, only its log could tell whose it is.
-        if any(not run.finished for run in runs):
-            return Waiting(subject)
         return Waiting(subject, f"If it runs elsewhere, set `reuse.ingest`. {RESUME}", START_SECONDS)

@@ -8,7 +8,7 @@ from sweepgate.errors import Refused
 from sweepgate.findings import Finding, note, warning
 from sweepgate.github import clock
 from sweepgate.github.client import GitHub
-from sweepgate.github.errors import Rejected, ReplyLost
+from sweepgate.github.errors import ReplyLost
 from sweepgate.github.records import Comment
 from sweepgate.output.console import progress
 from sweepgate.reuse.command import Command, near_miss, read_command
@@ -46,7 +46,7 @@ def read_authorization(
     for comment in reversed(github.comments(number)):
         if command := read_command(comment.text, policy.command):
             flaw = _flaw(github, comment, policy, until, associations)
-        elif (line := near_miss(comment.text, policy.command)) and not _by_bot(comment):
+        elif (line := near_miss(comment.text, policy.command)) and not comment.by_bot:  # bots quote it
             flaw = f"`{line[:80]}` is not the command alone on a line of plain text"
         else:
             continue
@@ -71,16 +71,8 @@ def _flaw(
         return "it came after the merge"
     if associations is not None and comment.author_association not in associations:
         return f"its author's association, {comment.author_association}, is not allowed"
-    try:
-        trusted = github.can_write(comment.author)
-    except Rejected:  # this token may not ask
-        trusted = comment.author_association in (associations or policy.trusted_associations)
+    trusted = github.by_writer(comment, associations or policy.trusted_associations)
     return None if trusted else "its author has no write permission"
-
-
-def _by_bot(comment: Comment) -> bool:
-    """Bots quote the command in their instructions."""
-    return comment.user is not None and comment.user.type == "Bot"
 
 
 def _name(comment: Comment) -> str:

@@ -42,9 +42,7 @@ class PullSweeps:
     @cached_property
     def runs(self) -> list[Run]:
         """Those of the PR's branch, the newest first."""
-        branch = self.pull.head.ref
-        found = self._github.runs(self._policy.workflow, event="pull_request", branch=branch)
-        return [run for run in found if run.head_branch == branch]
+        return self._github.runs(self._policy.workflow, event="pull_request", branch=self.pull.head.ref)
 
     def examine(self, run: Run) -> Sweep:
         if run.id not in self._examined:

@@ -40,6 +40,10 @@ class Jobs:
         return any(job.skipped for job in self.named(self.names.setup))
 
     @property
+    def failed_setup(self) -> bool:
+        return any(job.conclusion == "failure" for job in self.named(self.names.setup))
+
+    @property
     def rejected_artifacts(self) -> Job | None:
         return next(
             (job for job in self.named(*self.names.validate_artifacts) if job.conclusion == "failure"), None

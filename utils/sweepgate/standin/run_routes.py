@@ -8,12 +8,17 @@ from sweepgate.standin.shapes import Json
 from sweepgate.standin.state import Denied, Event, RunState
 
 
+@route("GET", "actions/runs")
+def list_all_runs(call: Call) -> Paged:
+    return list_runs(call, None)
+
+
 @route("GET", "actions/workflows/*/runs")
-def list_runs(call: Call, workflow: str) -> Paged:
+def list_runs(call: Call, workflow: str | None) -> Paged:
     def wanted(run: RunState) -> bool:
         facts = {"event": run.event, "branch": run.branch, "head_sha": run.sha}
         return (
-            run.path.partition("@")[0].endswith(f"/{workflow}")
+            workflow in (None, run.path.partition("@")[0].rpartition("/")[2])
             and all(call.query.get(name, value) == value for name, value in facts.items())
             and _within(run.created_at, call.query.get("created"))
         )

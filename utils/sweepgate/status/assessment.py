@@ -11,7 +11,7 @@ from sweepgate.configs.catalog import load_configs
 from sweepgate.errors import Refused
 from sweepgate.execution.compare import compare_execution
 from sweepgate.execution.verdicts import Comparison, Verdict
-from sweepgate.findings import Finding, errors_in
+from sweepgate.findings import Finding, errors_in, warning
 from sweepgate.github import clock
 from sweepgate.github.records import Pull
 from sweepgate.plan.selection import selected_keys
@@ -105,6 +105,8 @@ def _check_reuse(workspace: Workspace, found: Assessment, pinned: int | None) ->
     for obstacle in decision.obstacles:
         found.report(obstacle.cause.value, explain(obstacle, decision, workspace.rules))
     found.report(Cause.NOT_AUTHORIZED.value, *authorization.remarks)
+    if ignored := workspace.ignored_by_workflow(authorization):
+        found.report(Cause.NOT_AUTHORIZED.value, ignored.as_severity(warning))
     orphan = decision.obstacle(Cause.ORPHANED_SOURCE)
     found.sweep = orphan.sweep if orphan else decision.source
     found.authorized = bool(authorization) and pinned in (None, authorization.pinned)

@@ -36,6 +36,7 @@ def push_attachment(workspace: Workspace, found: Assessment, sweep: Sweep, carri
     """Pin the run, push the carrier, and assess the PR anew."""
     pull = found.pull
     authorize(workspace.github, pull.number, sweep.run.id, workspace.policy)
+    workspace.require_no_sweep_on_push(pull.number)
     progress(f"Pushing the carrier to `{pull.head.ref}`.")
     workspace.origin.push(carrier, pull.head.ref, onto=found.trial.head)
     return assess(workspace, pushed(pull, carrier), earlier=found)

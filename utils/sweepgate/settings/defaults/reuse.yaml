@@ -15,6 +15,8 @@ jobs:
   validate-artifacts: [reuse-ingest-artifacts]
   trigger-ingest: [trigger-ingest, trigger-agentic-ingest]
 # Where the ingest runs. `{repository}` stands for this repository's `owner/name`.
+# It is found by the run ids that it names. `workflows` tells it from whatever else the dispatch
+# starts, and is listed by name if the repository's runs cannot be listed together.
 ingest:
   repository: "{repository}-app"
   workflows: [ingest-results.yml, ingest-agentic-results.yml]
