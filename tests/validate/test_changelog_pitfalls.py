@@ -303,17 +303,23 @@ def test_cl5_a_tab_in_a_comment_or_a_block_of_text_is_fixed(repo, added):
     assert repo.read(LOG) == f"{CHANGELOG}\n{added}".replace("\t", " ")
 
 
+@pytest.mark.parametrize("unseen", ["\t", "\xa0", "\ufeff"])
+def test_cl5_a_separator_that_only_looks_empty_is_an_error(repo, unseen):
+    repo.write({LOG: f"{CHANGELOG}{unseen}\n{NEW}"})
+    assert only_error(validate(repo))["line"] == CHANGELOG.count("\n") + 1
+    assert validate(repo, "--fix").findings() == []
+    assert repo.read(LOG) == CLEAN
+
+
 def test_cl20_a_latin_1_byte_in_a_comment(repo):
     (repo.path / LOG).write_bytes(f"{CHANGELOG}\n# café\n{NEW}".encode("latin-1"))
     finding = only_error(validate(repo))
     assert (finding["rule"], finding["line"]) == ("encoding", line_of(repo, LOG, "# caf"))
 
 
-@pytest.mark.parametrize(
-    "text", [f"{CHANGELOG}\n{NEW[2:]}", f"{CHANGELOG}\n-{NEW[2:]}", CHANGELOG[:-1] + NEW]
-)
-def test_cl1_a_spoilt_first_line_is_named(repo, text):
-    repo.write({LOG: text})
+@pytest.mark.parametrize("start", ["\n\n", "\n\n-", "\n\n-\xa0", "\n\n\ufeff- ", "- "])
+def test_cl1_a_spoilt_first_line_is_named(repo, start):
+    repo.write({LOG: CHANGELOG.rstrip() + start + NEW.removeprefix("- ")})
     finding = only_error(validate(repo))
     assert finding["line"] == line_of(repo, LOG, "config-keys:")
     assert "`- config-keys:`" in finding["fix"]

@@ -193,8 +193,11 @@ def test_a_broken_runners_file_does_not_make_configs_look_changed(repo):
     assert only_error(validate(repo))["rule"] == "runners-schema"
 
 
-def test_other_line_ends_edit_no_config(repo):
-    repo.write({PATH: MASTER.replace("\n", "\r\n")})
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+def test_other_line_ends_edit_and_hide_no_config(repo, end):
+    clean = repo.run("matrix", "--format", "json").json["rows"]
+    repo.write({PATH: MASTER.replace("\n", end)})
+    assert repo.run("matrix", "--format", "json").json["rows"] == clean
     checkout = repo.checkout()
     assert edited_keys(load_configs(checkout.commit("HEAD")), load_configs(checkout.working_tree())) == []
 

@@ -18,7 +18,7 @@ from sweepgate.readers.yaml_file import parse_yaml
 
 BOM = "\ufeff"
 # An indented `- config-keys:` is an entry too; YAML would let it swallow or break the one above.
-_OPENER = re.compile(r"\n(?=-\s|[ \t]+- +config-keys:)")
+_OPENER = re.compile(r"\n(?=-[ \t\r\n]|[ \t]+- +config-keys:)")
 DOCUMENT_MARKER = re.compile(r"^(?:---|\.\.\.)[ \t\r]*$", re.MULTILINE)
 _NO_ENTRIES = re.compile(r"(?:\s|#.*|^---|^\.\.\.|\[\])*+", re.MULTILINE)
 
@@ -89,12 +89,13 @@ class Changelog:
         return [line for gap in gaps if "#" in gap for line in comments(gap)]
 
     def gap_lines(self) -> Iterator[tuple[int, str]]:
-        """What stands outside the entries, with line numbers; empty lines are left out."""
+        """What stands outside the entries, with line numbers; lines of plain spaces are left out."""
         gaps = [(entry.lead, entry.line) for entry in self.entries]
         for gap, line_below in (*gaps, (self.tail, self.text.count("\n") + 1)):
-            lines = gap.removeprefix(BOM).split("\n") if gap.strip() else []
+            text = gap.removeprefix(BOM) if gap is self.preamble else gap
+            lines = text.split("\n") if text.strip(" \n") else []
             numbered = enumerate(lines, line_below - len(lines) + 1)
-            yield from ((number, line.rstrip("\r")) for number, line in numbered if line.strip())
+            yield from ((number, line.rstrip("\r")) for number, line in numbered if line.strip(" \r"))
 
     def require_readable(self) -> None:
         """Raise `BadFile` if the file as a whole cannot be cut into entries."""
@@ -144,7 +145,7 @@ def _cut_gap(span: str) -> tuple[str, str]:
     end = len(span)
     while start := span.rfind("\n", 0, end - 1) + 1:
         line = span[start:end]
-        if line.strip() and not line.startswith("#") and not DOCUMENT_MARKER.match(line):
+        if line.lstrip(BOM).strip() and not line.startswith("#") and not DOCUMENT_MARKER.match(line):
             break
         end = start
     return span[:end], span[end:]

@@ -65,7 +65,10 @@ def _gap_findings(diff: ChangelogDiff) -> Iterator[Finding]:
             message = f"`{line}` ends the YAML document, so other tools cannot read an entry below it."
             yield error("changelog-layout", message, at, fix=_FIX)
         elif "\t" in line:
-            yield error("changelog-layout", "The new comment holds a tab.", at, fix=_FIX)
+            yield error("changelog-layout", "The new line holds a tab.", at, fix=_FIX)
+        elif not line.lstrip(BOM).strip():
+            message = f"The line looks empty, but holds the character U+{ord(line.strip(' ')[0]):04X}."
+            yield error("changelog-layout", message, at, fix=_FIX)
         else:
             try:
                 require_utf8(line, after.path, number)
@@ -78,7 +81,7 @@ def _is_separated(entry: Entry, diff: ChangelogDiff) -> bool:
     lead = entry.lead.replace("\r", "")
     if entry is diff.added[0] and diff.before.tail.isspace() and lead.startswith(diff.before.tail):
         lead = "\n" + lead.removeprefix(diff.before.tail).removeprefix("\n")
-    return [line for line in lead.split("\n")[:-1] if not line.strip()] == [""]
+    return [line for line in lead.split("\n")[:-1] if not line.lstrip(BOM).strip()] == [""]
 
 
 def _entry_findings(entry: Entry) -> Iterator[Finding]:

@@ -12,7 +12,9 @@ from sweepgate.findings import Finding, Location, error
 FLAGS = ("evals-only", "all-evals", "append-only")
 EVAL_FIELDS = ("evals-only", "all-evals", "eval-min-prefill-ep")
 
-_SPOILT_OPENER = re.compile(r"^-?config-keys:|(?<=\w)- config-keys:", re.MULTILINE)
+_SPOILT_OPENER = re.compile(
+    r"^(?!- )[-\ufeff\xa0][-\xa0 ]{0,2}config-keys:|^config-keys:|(?<=\w)- config-keys:", re.MULTILINE
+)
 _TEXTS = shapes.list_of(shapes.text)
 _ENTRY = shapes.record(
     {"config-keys": _TEXTS, "description": _TEXTS, "pr-link": shapes.text},
@@ -49,7 +51,9 @@ def _spoilt_opener(entry: Entry) -> list[Finding]:
     if not found:
         return []
     at = Location(entry.path, entry.line + entry.text.count("\n", 0, found.start()))
-    fix = "Open it with `- config-keys:` on a line of its own, after an empty line."
+    fix = "Type `- config-keys:` afresh on a line of its own; a pasted one may hold an invisible character."
     return [
-        error("yaml-syntax", "A new entry starts here without its dash, space or line break.", at, fix=fix)
+        error(
+            "yaml-syntax", "An entry must open with a dash and a space, at the start of a line.", at, fix=fix
+        )
     ]

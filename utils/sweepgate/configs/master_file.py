@@ -6,11 +6,11 @@ from typing import Any
 
 from sweepgate.configs.normalise import normalise
 from sweepgate.errors import BadFile
-from sweepgate.findings import Location
+from sweepgate.findings import Finding, Location
 from sweepgate.readers.yaml_document import Document
 from sweepgate.readers.yaml_file import parse_yaml
 
-_TOP_LINE = re.compile(r"\n(?=[^\s#])")
+_TOP_LINE = re.compile(r"\n(?=[^ \t\n#])")
 _KEY = re.compile(r"([A-Za-z_.][^\s:#]*|[0-9][^\s:#]*-[^\s:#]*|\"[^\"\\\n]*\"|'[^'\n]*'):(?:\s|$)")
 _ALIAS = re.compile(r"[:,\[-][ \t]*\*[\w.-]|^[ \t]*\*[\w.-]", re.MULTILINE)
 _PREAMBLE = re.compile(r"(?:(?:---)?[ \t]*(?:(?<!-)#.*)?\n)*+")
@@ -51,7 +51,9 @@ class Block:
 
 def split_blocks(text: str, path: str) -> list[Block]:
     """In file order, repeated keys included. Raises `BadFile` if the file is no mapping of configs."""
-    text = text.replace("\r\n", "\n")  # as YAML does; other line ends must not make every config look edited
+    text = text.replace("\r\n", "\n").replace("\r", "\n")  # as YAML does, so that line ends edit no config
+    if any(line_break in text for line_break in "\x85\u2028\u2029"):
+        return _parsed_blocks(text, path)
     preamble = _PREAMBLE.match(text)
     first = preamble.end() if preamble else 0
     starts = [first, *(found.end() for found in _TOP_LINE.finditer(text, first))]
@@ -82,4 +84,17 @@ def _parsed_blocks(text: str, path: str) -> list[Block]:
     return blocks
 
 
-_whole_file = lru_cache(maxsize=4)(parse_yaml)
+def _whole_file(text: str, path: str) -> Document:
+    parsed = _parse_once(text, path)
+    if isinstance(parsed, list):
+        raise BadFile.of(parsed)
+    return parsed
+
+
+@lru_cache(maxsize=4)
+def _parse_once(text: str, path: str) -> Document | list[Finding]:
+    """A failure is remembered too, since every block with an alias would meet it again."""
+    try:
+        return parse_yaml(text, path)
+    except BadFile as fault:
+        return fault.findings
