@@ -16,6 +16,7 @@ PORT="${PORT:-$(python3 -c 'import socket; print(socket.create_server(("127.0.0.
 SERVER_URL="http://127.0.0.1:$PORT"
 export no_proxy="127.0.0.1,${no_proxy:-${NO_PROXY:-}}"
 RESULT_DIR="${RESULT_DIR:-$PWD/results}"
+POLL_SECONDS="${SWEEP_POLL_SECONDS:-0.1}"
 SERVER_PID=""
 CHILDREN=""
 
@@ -31,28 +32,31 @@ in_background() {
 
 stop_children() {
     trap '' HUP INT TERM
-    local child patience=100
+    local child deadline=$((SECONDS + 10))
     for child in $CHILDREN; do
         kill -TERM -- "-$child" || continue
-        while kill -0 "$child" && ((patience-- > 0)); do sleep 0.1; done
+        while kill -0 "$child" && ((SECONDS < deadline)); do sleep "$POLL_SECONDS"; done
         kill -KILL -- "-$child" || true
     done 2>/dev/null
 }
 
 # start_server COMMAND...: returns once the server answers. It is stopped when the script ends.
 start_server() {
+    ! server_answers || fail "Another server already answers on port $PORT. Stop it, or unset PORT."
     step "Starting the server"
     echo "+ $*" >&2
     in_background "$@" >server.log 2>&1
     SERVER_PID=$!
     local limit="${SERVER_READY_SECONDS:-3600}" started=$SECONDS
-    until curl --silent --fail --max-time 5 --output /dev/null "$SERVER_URL/health"; do
+    until server_answers; do
         check_server "before it was ready"
         ((SECONDS - started <= limit)) ||
             fail "The server was not ready after $limit s (SERVER_READY_SECONDS). $(last_server_line)"
-        sleep 0.1
+        sleep "$POLL_SECONDS"
     done
 }
+
+server_answers() { curl --silent --fail --max-time 5 --output /dev/null "$SERVER_URL/health"; }
 
 check_server() {
     [[ -z "$SERVER_PID" ]] && return
@@ -71,7 +75,7 @@ run_client() {
     local client=$! status=0
     while kill -0 "$client" 2>/dev/null; do
         check_server "under load"
-        sleep 0.1
+        sleep "$POLL_SECONDS"
     done
     wait "$client" || status=$?
     check_server "under load"

@@ -105,6 +105,9 @@ def srtctl():
     logs = f"{flag('--output')}/41/logs"
     print(json.dumps({"status": "submitted", "slurm_job_id": "41"}))
     if os.environ["EVAL_ONLY"] == "true":
+        signal.signal(
+            signal.SIGTERM, signal.SIG_DFL
+        )  # a Slurm job does not inherit what its submitter ignores
         port = socket.create_server(("127.0.0.1", 0)).getsockname()[1]
         script = "source benchmarks/benchmark_lib.sh; start_server vllm --port $PORT; run_eval --port $PORT"
         given = {"PORT": str(port), "EVAL_CONCURRENT_REQUESTS": os.environ["EVAL_CONC"]}

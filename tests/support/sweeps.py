@@ -14,6 +14,12 @@ from tests.support.repos import Repo
 CPU = "smollm2-q8-cpu-llamacpp"
 SERVING = ("llama-server", "vllm", "aiperf", "lm_eval", "sglang/launch_server.py")
 CLUSTER = ("docker", "enroot", "sbatch", "squeue", "srtctl")
+LAUNCHER = "runners/launch_local.sh"
+# All that a throughput job must do, for tests that need no server.
+WRITE_RESULT = """
+printf '{"model_id": "m", "max_concurrency": %s, "total_token_throughput": 9, "output_throughput": 3}' \\
+    "$CONC" >"$RESULT_FILENAME.json"
+"""
 
 
 def own_repo(path):
@@ -44,10 +50,13 @@ class Bench:
             "PYTHONPATH": str(self.tools),
             "HF_HUB_CACHE": str(folder / "hub"),
             "SWEEPGATE_CACHE_DIR": str(folder / "cache"),
-            "SWEEP_POLL_SECONDS": "0.1",
+            "SWEEP_POLL_SECONDS": "0.02",
             "SBATCH_ACCOUNT": "lab",
             "SBATCH_PARTITION": "main",
         }
+
+    def launcher(self, script=WRITE_RESULT):
+        self.repo.write({LAUNCHER: script})
 
     def arguments(self, *args):
         return ["sweep", "--out", self.out, "--tools", self.tools, "--model-path", self.model, *args]

@@ -1,12 +1,19 @@
 """Whatever goes wrong, the message names the cause, no process is left, and finished jobs are kept."""
 
+import http.server
+import json
 import signal
+import sys
+import threading
 
 import pytest
 
-from tests.support.sweeps import CPU, states, wait_until
+from sweepgate.sweep import attempt
+from tests.support.sweeps import CPU, WRITE_RESULT, states, wait_until
 
-LAUNCHER = "runners/launch_local.sh"
+ONE = ("--key", CPU, "--conc", "1")
+ON_LINUX = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+IDLE_SERVER = "FAULT=never-ready@1 vllm"
 
 
 def cause(result):
@@ -24,21 +31,38 @@ def cause(result):
         ("failed-requests", "2 of 22 requests failed. prompt is too long"),
     ],
 )
-def test_a_failed_job_stops_the_sweep(bench, fault, message):
-    bench.sweep("--key", CPU, "--conc", "1")
+def test_a_failed_job_names_its_cause(bench, fault, message):
     patience = "0" if fault == "never-ready" else "60"
-    result = bench.sweep("--key", CPU, FAULT=f"{fault}@4", SERVER_READY_SECONDS=patience)
+    result = bench.sweep("--key", CPU, FAULT=f"{fault}@1", SERVER_READY_SECONDS=patience)
 
     assert message in cause(result)
-    assert states(result) == ["kept", "failed", "not run"]
     assert not bench.survivors()
-    assert [row["conc"] for row in bench.rows()] == [1]
-    logs = bench.out / result.json["jobs"][1]["logs-artifact"]
+    logs = bench.out / result.json["jobs"][0]["logs-artifact"]
     assert {"job.log", "server.log"} <= {file.name for file in logs.iterdir()}
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, pytest.param(signal.SIGTERM, marks=pytest.mark.slow)])
-def test_an_interrupt_keeps_finished_jobs_for_the_next_run(bench, number):
+def test_a_failed_job_stops_the_sweep_and_finished_ones_are_kept(bench):
+    bench.launcher(f"[[ $CONC == 1 ]] || exit 1; {WRITE_RESULT}")
+    assert states(bench.sweep("--key", CPU)) == ["done", "failed", "not run"]
+    assert states(bench.sweep("--key", CPU)) == ["kept", "failed", "not run"]
+    assert [row["conc"] for row in bench.rows()] == [1]
+
+
+def test_an_interrupt_stops_the_server_and_keeps_finished_jobs(bench):
+    bench.launcher(f"if [[ $CONC == 4 ]]; then FAULT=never-ready@4 vllm; fi; {WRITE_RESULT}")
+    with bench.start("--key", CPU) as sweep:
+        wait_until(lambda: bench.calls("vllm") or sweep.poll() is not None)
+        sweep.send_signal(signal.SIGINT)
+        output = sweep.stdout.read()
+
+    assert (sweep.returncode, "1 done, 1 stopped, 1 not run" in output) == (130, True)
+    assert not bench.survivors()
+    assert bench.validated()["fixed"] == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_second_interrupt_and_a_stuck_process_do_not_spoil_the_clean_up(bench, number):
     with bench.start("--key", CPU, "--no-evals", FAULT="hangs@4") as sweep:
         wait_until(lambda: bench.calls("stuck-helper") or sweep.poll() is not None)
         sweep.send_signal(number)
@@ -101,13 +125,14 @@ def test_a_low_score_fails_and_is_replaced_by_the_next_run(bench):
             "printf 'no \\xff quota'; exit 3",
             "launch_local.sh exited with status 3. Its log ends: no \ufffd quota",
         ),
+        ("kill -KILL $$", "launch_local.sh was stopped (Killed"),
         ("true", "The launcher succeeded, but left no smollm2_64_16_"),
         ('echo "{" >"$RESULT_FILENAME.json"', "JSON"),
         ('echo "{}" >"$RESULT_FILENAME.json"', "`model_id`"),
     ],
 )
 def test_a_launcher_that_gives_no_result(bench, launcher, message):
-    bench.repo.write({LAUNCHER: launcher})
+    bench.launcher(launcher)
     assert message in cause(bench.sweep("--key", CPU))
     assert not list(bench.out.glob("bmk_*"))
 
@@ -119,8 +144,48 @@ def test_a_missing_script_is_named(bench):
     )
 
 
-def test_a_server_that_a_launcher_leaves_behind_is_stopped(bench):
-    bench.repo.write({LAUNCHER: 'set -m; FAULT=never-ready@1 vllm & until [[ -s "$CALLS" ]]; do :; done'})
+@pytest.mark.parametrize("detach", ["set -m;", pytest.param("setsid env", marks=ON_LINUX)])
+def test_a_server_that_a_launcher_leaves_behind_is_stopped(bench, detach):
+    bench.launcher(f'{detach} {IDLE_SERVER} & until [[ -s "$CALLS" ]]; do sleep 0.01; done')
     bench.sweep("--key", CPU)
     assert bench.calls("vllm")
     assert not bench.survivors()
+
+
+@pytest.mark.slow
+@ON_LINUX
+def test_the_job_of_a_killed_sweep_is_stopped_by_the_next(bench):
+    bench.launcher(IDLE_SERVER)
+    with bench.start(*ONE) as sweep:
+        wait_until(lambda: bench.calls("vllm") or sweep.poll() is not None)
+        sweep.kill()
+    assert bench.survivors()
+
+    bench.launcher()
+    assert states(bench.sweep(*ONE)) == ["done"]
+    assert not bench.survivors()
+
+
+def test_a_result_that_comes_just_after_the_launcher_ends_counts(bench, monkeypatch):
+    monkeypatch.setattr(attempt, "RESULT_WAIT_SECONDS", 60)
+    bench.launcher(f"(sleep 0.1; {WRITE_RESULT}) &")
+    assert states(bench.sweep(*ONE)) == ["done"]
+
+
+def test_a_result_in_the_working_tree_is_not_taken_for_the_jobs(bench):
+    [job] = bench.sweep(*ONE, "--dry-run").json["jobs"]
+    raw = {"model_id": "m", "max_concurrency": 1, "total_token_throughput": 9, "output_throughput": 3}
+    bench.repo.write({job["environment"]["RESULT_FILENAME"] + ".json": json.dumps(raw)})
+    bench.launcher("true")
+    assert "left no smollm2" in cause(bench.sweep(*ONE))
+
+
+def test_another_server_on_the_port_is_not_measured(bench):
+    class Healthy(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Healthy) as other:
+        threading.Thread(target=other.handle_request, daemon=True).start()
+        assert "Another server already answers" in cause(bench.sweep(*ONE, PORT=str(other.server_port)))

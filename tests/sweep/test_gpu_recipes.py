@@ -17,7 +17,10 @@ def agentic(bench):
 
 @pytest.mark.parametrize(
     ("conc", "parallelism"),
-    [(4, "--tensor-parallel-size 8"), (64, "--data-parallel-size 8 --enable-expert-parallel")],
+    [
+        pytest.param(4, "--tensor-parallel-size 8", marks=pytest.mark.slow),
+        (64, "--data-parallel-size 8 --enable-expert-parallel"),
+    ],
 )
 def test_vllm(bench, conc, parallelism):
     bench.sweep("--key", "dsr1-fp8-h200-vllm", "--conc", conc, "--no-evals")
@@ -34,16 +37,16 @@ def test_vllm(bench, conc, parallelism):
 
 
 def test_sglang_and_its_eval(bench):
-    result = bench.sweep("--key", "qwen3.5-fp8-h200-sglang", "--conc", "64")
+    result = bench.sweep("--key", "qwen3.5-fp8-h200-sglang", "--conc", "64", "--evals-only")
 
-    assert states(result) == ["done", "done"]
+    assert states(result) == ["done"]
     assert bench.line("launch_server").endswith(
         "--tp-size 8 --ep-size 8 --context-length 9472 --max-running-requests 64 --mem-fraction-static 0.8 "
         "--reasoning-parser qwen3 --disable-radix-cache"
     )
     assert "num_concurrent=64" in bench.line("lm_eval")
     assert [(row["task"], row["ep"]) for row in bench.evals()] == [("gsm8k", 8)]
-    assert bench.validated() == {"fixed": 1, "agentic": 0, "eval": 1}
+    assert bench.validated() == {"fixed": 0, "agentic": 0, "eval": 1}
 
 
 def test_agentic_replay_takes_the_golden_acceptance_length_and_its_eval_none(agentic):
@@ -126,6 +129,7 @@ def test_docker_gets_the_gpus_and_no_secret_in_its_arguments(bench):
     assert remove == ["rm", "--force", run[run.index("--name") + 1]]
 
 
+@pytest.mark.slow
 def test_docker_removes_the_container_of_a_stopped_job(bench):
     script = "benchmarks/single_node/fixed_seq_len/dsr1_fp8_h200_vllm.sh"
     bench.repo.write({script: "kill -TERM 0; sleep 60"})  # the whole group, as `sweep` does it

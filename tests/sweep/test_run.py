@@ -62,7 +62,26 @@ def test_a_changed_config_is_a_new_job(bench):
     assert states(bench.sweep("--key", CPU, "--evals-only")) == ["done"]
 
 
+def test_results_of_an_earlier_image_are_pointed_out(bench):
+    bench.launcher()
+    [job] = bench.sweep(*ONE).json["jobs"]
+    assert bench.sweep("--key", CPU, "--conc", "4", "--no-evals").findings() == []
+
+    bench.repo.replace("configs/cpu-master.yaml", ":9222", ":9300")
+    [outdated] = bench.sweep(*ONE).findings("warning", "outdated-result")
+    assert job["result-artifact"] in outdated["fix"]
+
+
+def test_results_of_other_weights_are_pointed_out(bench):
+    bench.launcher()
+    bench.sweep(*ONE)
+    bench.model = bench.tools
+    [outdated] = bench.sweep(*ONE).findings("warning", "outdated-result")
+    assert "`--model-path`" in outdated["message"]
+
+
 def test_a_change_runs_its_plan_and_records_its_entry(bench):
+    bench.launcher()
     bench.repo.append("perf-changelog.yaml", "\n" + entry(CPU, description="Measure again"))
     result = bench.sweep("--base", "main", "--conc", "1")
 
@@ -72,6 +91,7 @@ def test_a_change_runs_its_plan_and_records_its_entry(bench):
 
 
 def test_a_workflow_job_runs_one_row_and_names_its_artifacts(bench, tmp_path):
+    bench.launcher()
     [job] = bench.sweep(*ONE, "--dry-run").json["jobs"]
     row = json.dumps(job["row"] | {"priority": "1.000", "queue-token": "abc"})
     result = bench.sweep("--row", row, RUNNER_NAME="local_7", GITHUB_OUTPUT=str(tmp_path / "outputs"))

@@ -24,9 +24,20 @@ def test_flags_choose_the_jobs(own, flags, expected):
     assert [(job["row"]["conc"], job["row"]["eval-only"]) for job in jobs] == expected
 
 
+def test_a_title_tells_the_arms_of_a_config_apart(own):
+    [job] = preview(own, "--key", "dsr1-fp8-h200-vllm", "--conc", "64", "--no-evals").json["jobs"]
+    assert job["name"] == "dsr1_8k1k fp8 vllm, tp 8 ep 8 dp-attn, conc 64"
+
+
 def test_mx10_a_repeated_point_runs_once(own):
     own.replace(MASTER, "[1, 4]", "[1, 1, 4, 4]")
     assert len(preview(own, "--key", CPU).json["jobs"]) == 3
+
+
+@pytest.mark.parametrize(("label", "node"), [("cluster:local", "local_0"), ("srt", "srt-slurm_0")])
+def test_an_unlisted_label_takes_the_launcher_of_its_name(own, label, node):
+    own.replace(MASTER, "runner: cpu", f"runner: {label}")
+    assert {job["node"] for job in preview(own, "--key", CPU).json["jobs"]} == {node}
 
 
 def test_evals_that_differ_only_in_image_get_their_own_artifacts(own):
@@ -44,6 +55,10 @@ def test_evals_that_differ_only_in_image_get_their_own_artifacts(own):
         (["--key", CPU, "--node", "docker_h200-0"], "use one of: local_0, slurm_cpu-0"),
         (["--key", CPU, "--tools", "nowhere"], "`--tools nowhere` does not exist"),
         (["--key", CPU, "--out", "."], "holds the repository"),
+        (["--key", CPU, "--out", "benchmarks"], "holds the repository"),
+        (["--key", CPU, "--out", MASTER], "is a file"),
+        (["--key", CPU, "--timeout", "0"], "would stop every job"),
+        (["--key", "*-fp8-*", "--model-path", "."], "is one model's weights"),
         (["--key", CPU, "--base", "main"], "Give one of them"),
         ([], "No changelog entry is new since"),
         (["--row", "{"], "is not a row in JSON"),

@@ -62,12 +62,16 @@ def sweep(
         raise CannotCheck("`--key`, `--base` and `--row` each choose the jobs.", fix="Give one of them.")
     if row is not None and not node and "RUNNER_NAME" in os.environ:
         node = [os.environ["RUNNER_NAME"]]
+    if not (minutes := flags.amount("timeout", timeout)):
+        raise CannotCheck(
+            "`--timeout 0` would stop every job at once.", fix="Give the minutes that a job may take."
+        )
     options = Options(
         nodes=node or (),
         canary=not no_canary,
         fail_fast=not keep_going,
         again=again,
-        timeout_minutes=flags.amount("timeout", timeout),
+        timeout_minutes=minutes,
         fast_agentic=fast_agentic,
         tools=_existing("tools", tools),
         model_path=_existing("model-path", model_path),

@@ -1,5 +1,6 @@
 """One run of one job, from its launcher's start to its artifacts."""
 
+import signal
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -10,11 +11,13 @@ from sweepgate.findings import Finding, Location, error
 from sweepgate.output.console import progress
 from sweepgate.readers.revision import Revision
 from sweepgate.sweep.folder import OutputFolder, Receipt
-from sweepgate.sweep.harvest import harvest, low_scores
+from sweepgate.sweep.harvest import harvest, low_scores, remove_earlier_results, results_left
 from sweepgate.sweep.job import Job
+from sweepgate.sweep.launch import Launch
 from sweepgate.sweep.outdated import script_versions
-from sweepgate.sweep.processes import Launch
 
+# A file written on another node takes a moment to show on a shared file system.
+RESULT_WAIT_SECONDS = 10.0
 _QUIET_SECONDS = 60
 
 
@@ -36,17 +39,18 @@ class Ending(NamedTuple):
 class Attempt:
     def __init__(self, job: Job, tag: str, folder: OutputFolder, tree: Revision) -> None:
         self.job, self._tag, self._folder, self._tree = job, tag, folder, tree
-        self._last_news = 0.0
+        self._last_news = self._last_seen_running = 0.0
         progress(f"{tag} {job.title} on {job.node}")
         folder.prepare(job)
         workspace = folder.workspace(job)
+        remove_earlier_results(job, workspace)
         self.launch = Launch(job.command, workspace, job.environment(workspace), folder.log(job))
 
     def poll(self) -> Ending | None:
         """Show progress. Once the job is over, finish it."""
         status = self.launch.status
         self._show_progress()
-        if status is None and self.launch.seconds <= self.job.options.timeout_minutes * 60:
+        if self._has_time_left(status):
             return None
         self.launch.ask_to_stop()
         self.launch.wait_or_kill()
@@ -62,15 +66,24 @@ class Attempt:
         self._show_progress()
         return self._closed(Ending(self.job, State.STOPPED))
 
+    def _has_time_left(self, status: int | None) -> bool:
+        seconds = self.launch.seconds
+        if status is None:
+            self._last_seen_running = seconds
+            return seconds <= self.job.options.timeout_minutes * 60
+        awaited = status == 0 and not results_left(self.job, self._folder.workspace(self.job))
+        return awaited and seconds < self._last_seen_running + RESULT_WAIT_SECONDS
+
     def _check_exit(self, status: int | None) -> None:
         launch = self.launch
         if status is None:
             raise Refused(f"It was stopped after {self.job.options.timeout_minutes:g} minutes (`--timeout`).")
         if status:
             last_words = f" Its log ends: {launch.last_line[-300:]}" if launch.last_line else ""
-            raise Refused(
-                launch.first_error or f"{self.job.command[1]} exited with status {status}.{last_words}"
+            how = (
+                f"exited with status {status}" if status > 0 else f"was stopped ({signal.strsignal(-status)})"
             )
+            raise Refused(launch.first_error or f"{self.job.command[1]} {how}.{last_words}")
 
     def _publish(self) -> tuple[str, ...]:
         job, staging = self.job, self._folder.staging(self.job)
@@ -78,11 +91,18 @@ class Attempt:
         if faults := list(low_scores(job, rows, load_thresholds(self._tree))):
             self._folder.publish(job, receipt=None)  # the samples show what the model said
             raise Refused(" ".join(faults))
-        names, results = [artifact.name for artifact in staging.iterdir()], list(map(_headline, rows))
-        self._folder.publish(
-            job, Receipt(job.point, job.row["runner"], job.node, names, script_versions(self._tree), results)
+        receipt = Receipt(
+            point=job.point,
+            setup=job.setup,
+            label=job.row["runner"],
+            node=job.node,
+            artifacts=[artifact.name for artifact in staging.iterdir()],
+            scripts=script_versions(self._tree),
+            weights=job.options.weights,
+            results=list(map(_headline, rows)),
         )
-        return tuple(results)
+        self._folder.publish(job, receipt)
+        return tuple(receipt.results)
 
     def _failure(self, cause: str) -> Finding:
         fix = "Read the logs in that folder, then run the same command again: finished jobs are skipped."

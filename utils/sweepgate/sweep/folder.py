@@ -15,16 +15,20 @@ import msgspec
 from sweepgate.errors import CannotCheck
 from sweepgate.readers.revision import Revision
 from sweepgate.sweep.job import Job
+from sweepgate.sweep.processes import stop_abandoned
 
 _RECEIPT = ".point"
+_SOURCE_FOLDERS = ("benchmarks", "configs", "runners", "utils")
 
 
 class Receipt(msgspec.Struct, frozen=True):
     point: str
+    setup: str
     label: str
     node: str
     artifacts: list[str]
     scripts: dict[str, str]  # path to blob id
+    weights: str
     results: list[str]  # a line for each row
 
 
@@ -33,10 +37,12 @@ class OutputFolder:
         self.path = path
         self._repository = repository.resolve()
         self._scratch = path.resolve() / ".work"
-        if self._repository.is_relative_to(path.resolve()):
-            raise CannotCheck(
-                f"`--out {path}` holds the repository.", fix="Name a new folder, such as `run`."
-            )
+        # The jobs' copy of the repository leaves this folder out.
+        if any((self._repository / name).is_relative_to(path.resolve()) for name in _SOURCE_FOLDERS):
+            message = f"`--out {path}` holds the repository's own files."
+            raise CannotCheck(message, fix="Name a new folder, such as `run`.")
+        if path.exists() and not path.is_dir():
+            raise CannotCheck(f"`--out {path}` is a file.", fix="Name a new folder, such as `run`.")
 
     def receipts(self) -> dict[str, Receipt]:
         found = {}
@@ -58,7 +64,9 @@ class OutputFolder:
             except BlockingIOError:
                 message = f"Another sweep is writing to {self.path}."
                 raise CannotCheck(message, fix="Wait for it, or name another folder.") from None
-            _remove(self._scratch)
+            if self._scratch.exists():
+                stop_abandoned(self._scratch)
+                _remove(self._scratch)
             try:
                 yield
             finally:

@@ -2,9 +2,7 @@
 
 import re
 import shutil
-import time
 from collections.abc import Iterator
-from glob import escape
 from pathlib import Path
 
 from sweepgate.artifacts.eval_jobs import read_eval_job
@@ -18,18 +16,17 @@ from sweepgate.artifacts.scores import score_faults
 from sweepgate.artifacts.thresholds import Thresholds
 from sweepgate.errors import Refused
 from sweepgate.findings import Location
-from sweepgate.matrix.rows import is_agentic, is_eval, is_multinode
+from sweepgate.matrix.rows import is_agentic, is_eval
 from sweepgate.sweep.job import Job
 from sweepgate.wording import listing
 
-# A file written on another node takes a moment to show on a shared file system.
-RESULT_WAIT_SECONDS = 10.0
 _GPUS = re.compile(r"_gpus_(\d+)(?:_ctx_(\d+)_gen_(\d+))?")
 
 
 def harvest(job: Job, workspace: Path, staging: Path) -> list[Row]:
     """Build the job's artifacts in `staging` and return their rows. Raises `Refused` if any is missing."""
-    files = _await_results(job, workspace)
+    if not (files := results_left(job, workspace)):
+        raise Refused(f"The launcher succeeded, but left no {job.result_pattern} in its working directory.")
     artifact = staging / job.result_artifact
     artifact.mkdir(parents=True)
     if is_eval(job.row):
@@ -51,15 +48,14 @@ def low_scores(job: Job, rows: list[Row], thresholds: Thresholds) -> Iterator[st
         yield from (f"{row.point.task}: {fault}" for fault in score_faults(row, thresholds))
 
 
-def _await_results(job: Job, workspace: Path) -> list[Path]:
-    ending = "" if not is_multinode(job.row) else "_conc*" if is_agentic(job.row) else "_*gpus_*"
-    pattern = "results*.json" if is_eval(job.row) else f"{escape(job.stem)}{ending}.json"
-    deadline = time.monotonic() + RESULT_WAIT_SECONDS
-    while not (files := sorted(workspace.glob(pattern))):
-        if time.monotonic() > deadline:
-            raise Refused(f"The launcher succeeded, but left no {pattern} in its working directory.")
-        time.sleep(0.2)
-    return files
+def results_left(job: Job, workspace: Path) -> list[Path]:
+    return sorted(workspace.glob(job.result_pattern))
+
+
+def remove_earlier_results(job: Job, workspace: Path) -> None:
+    """A script that was once run by hand left files in the working tree, which would pass for this job's."""
+    for file in [*results_left(job, workspace), *workspace.glob(EVAL_METADATA_FILE)]:
+        file.unlink()
 
 
 def _fixed_row(job: Job, file: Path, artifact: Path) -> Row:

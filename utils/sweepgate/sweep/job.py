@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from glob import escape
 from pathlib import Path
 
 from sweepgate.artifacts.planned import PlannedJob
@@ -30,6 +31,10 @@ class Options:
     tools: Path | None = None
     model_path: Path | None = None
 
+    @property
+    def weights(self) -> str:
+        return str(self.model_path or "")
+
 
 @dataclass(frozen=True, eq=False)
 class Job:
@@ -48,15 +53,21 @@ class Job:
         return hashlib.sha256(f"{canonical(self.row)} {shortened}".encode()).hexdigest()[:16]
 
     @property
+    def setup(self) -> str:
+        """Unlike `point`, this stays the same when the config gets a new image or recipe."""
+        return f"{self.title} {result_filename({**self.row, 'recipe-fingerprint': ''}, self.row['runner'])}"
+
+    @property
     def concs(self) -> list[int]:
         return PlannedJob(self.row, is_eval(self.row)).concs
 
     @property
     def title(self) -> str:
         row = self.row
-        size = f"{gpus(row)} GPUs" if is_multinode(row) else f"tp {row['tp']}"
-        what = f"{row['exp-name']} {row['precision']} {row['framework']}{' eval' * is_eval(row)}"
-        return f"{what}, {size}, conc {' '.join(map(str, self.concs))}"
+        what = [row["exp-name"], row["precision"], row["framework"]]
+        what += [row["spec-decoding"]] if row.get("spec-decoding", "none") != "none" else []
+        what += ["eval"] if is_eval(row) else []
+        return f"{' '.join(what)}, {_size(row)}, conc {' '.join(map(str, self.concs))}"
 
     @property
     def command(self) -> list[str]:
@@ -65,6 +76,14 @@ class Job:
     @cached_property
     def stem(self) -> str:
         return result_filename(self.row, self.node)
+
+    @property
+    def result_pattern(self) -> str:
+        """The files that the launcher must leave."""
+        if is_eval(self.row):
+            return "results*.json"
+        ending = "" if not is_multinode(self.row) else "_conc*" if is_agentic(self.row) else "_*gpus_*"
+        return f"{escape(self.stem)}{ending}.json"
 
     @property
     def result_artifact(self) -> str:
@@ -99,3 +118,10 @@ class Job:
             "PATH": options.tools and f"{options.tools}:{options.tools}/bin:{os.environ.get('PATH', '')}",
         }
         return variables | {name: str(value) for name, value in host.items() if value}
+
+
+def _size(row: Row) -> str:
+    if is_multinode(row):
+        return f"{gpus(row)} GPUs"
+    others = "".join(f" {name} {row[name]}" for name in ("pp", "ep") if row.get(name, 1) != 1)
+    return f"tp {row['tp']}{others}{' dp-attn' if row.get('dp-attn') else ''}"

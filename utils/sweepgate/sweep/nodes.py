@@ -14,14 +14,13 @@ def nodes_for(label: str, named: Sequence[str], tree: Revision, *, assigned: boo
     """The named nodes that carry the label, or else its first. An `assigned` node needs no listing."""
     runners = load_configs(tree).runners
     listed, at = runners.nodes(label), Location(runners.path)
+    if not listed and not named:
+        return _namesake(label, tree, at)
     nodes = [node for node in named if assigned or not listed or node in listed] if named else listed[:1]
-    if not nodes and named:
+    if not nodes:
         # The rows would claim hardware that they were not measured on.
         message = f"No node given with `--node` has the label `{label}`."
         raise CannotCheck(message, at, fix=f"Add it to the label, or use one of: {listing(listed)}.")
-    if not nodes:
-        fix = "Add the label with a node such as `local_0`, or name a node with `--node`."
-        raise Refused(f"The label `{label}` has no node.", at, fix=fix, rule="unknown-runner")
     for node in nodes:
         if not tree.exists(launcher_path(node)):
             kinds = [path for path in tree.under("runners") if path.startswith("runners/launch_")]
@@ -29,3 +28,14 @@ def nodes_for(label: str, named: Sequence[str], tree: Revision, *, assigned: boo
             message = f"The node `{node}` needs {launcher_path(node)}, which does not exist."
             raise Refused(message, at, fix=fix, rule="sweep-launcher")
     return nodes
+
+
+def _namesake(label: str, tree: Revision, at: Location) -> list[str]:
+    """GitHub finds runners by their own labels, so a sound config's label may be unlisted."""
+    from sweepgate.execution.jobs import launchers
+
+    found = [launcher for launcher in launchers(tree, label) if tree.exists(launcher.path)]
+    if len(found) != 1:
+        fix = "Add the label with a node such as `local_0`, or name a node with `--node`."
+        raise Refused(f"The label `{label}` has no node.", at, fix=fix, rule="unknown-runner")
+    return [f"{found[0].node.partition('_')[0]}_0"]

@@ -1,101 +1,68 @@
-"""Starting a launcher, reading its log, and stopping it with everything that it started."""
+"""Finding and stopping what a job started, and hearing the signals that ask for it."""
 
 import os
 import signal
-import subprocess
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Event
 
-_STEP_MARK = "==> "
-_ERROR_MARK = "==> error: "
+from sweepgate.output.console import progress
+
+# Every process of a job inherits this variable, even one that leaves the session with `setsid`.
+WORKSPACE_MARK = "SWEEPGATE_WORKSPACE"
 # A launcher may have to cancel a Slurm job, whose processes get 30 s by default.
 LAUNCHER_GRACE_SECONDS = 60.0
 STRAGGLER_GRACE_SECONDS = 2.0
-_LOG_BYTES_AT_ONCE = 2**16
+_PROC = Path("/proc")
 
 
-class Launch:
-    """A command in a session of its own, by which everything that it starts can be found."""
-
-    def __init__(self, command: Sequence[str], folder: Path, variables: Mapping[str, str], log: Path) -> None:
-        self.started = time.monotonic()
-        self.first_error: str | None = None
-        self.last_line = ""
-        self._log, self._read = log, 0
-        with log.open("ab") as output:
-            self._process = subprocess.Popen(
-                command,
-                cwd=folder,
-                env={**os.environ, **variables},
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=subprocess.STDOUT,
-                start_new_session=True,
-            )
-
-    @property
-    def seconds(self) -> float:
-        return time.monotonic() - self.started
-
-    @property
-    def status(self) -> int | None:
-        return self._process.poll()
-
-    def new_steps(self) -> Iterator[str]:
-        """What the job has announced since the last call. An error is kept, not yielded."""
-        for line in self._new_lines():
-            self.last_line = line or self.last_line
-            # A progress bar leaves its line open, so an error may start in the middle of one.
-            if _ERROR_MARK in line:
-                self.first_error = self.first_error or line.partition(_ERROR_MARK)[2]
-            elif line.startswith(_STEP_MARK):
-                yield line.removeprefix(_STEP_MARK)
-
-    def ask_to_stop(self) -> None:
-        for group in self._groups():
-            _signal(group, signal.SIGTERM)
-
-    def wait_or_kill(self) -> None:
-        """Follows `ask_to_stop`."""
-        with suppress(subprocess.TimeoutExpired):
-            self._process.wait(LAUNCHER_GRACE_SECONDS)
-        deadline = time.monotonic() + STRAGGLER_GRACE_SECONDS
-        groups = self._groups()
-        while any(_signal(group, 0) for group in groups) and time.monotonic() < deadline:
-            time.sleep(0.02)
-        for group in groups:
-            _signal(group, signal.SIGKILL)
-        self._process.wait()
-
-    def _groups(self) -> set[int]:
-        """The session's process groups. Where there is no /proc, only the first is known."""
-        groups = {self._process.pid}
-        for entry in Path("/proc").glob("[0-9]*"):
-            with suppress(OSError):
-                if os.getsid(int(entry.name)) == self._process.pid:
-                    groups.add(os.getpgid(int(entry.name)))
-        return groups
-
-    def _new_lines(self) -> Iterator[str]:
-        with self._log.open("rb") as log:
-            log.seek(self._read)
-            while line := log.readline(_LOG_BYTES_AT_ONCE):
-                if not line.endswith(b"\n") and len(line) < _LOG_BYTES_AT_ONCE and self.status is None:
-                    return
-                self._read += len(line)
-                yield line.decode(errors="replace").strip()
+def in_session(leader: int) -> set[int]:
+    if _PROC.is_dir():
+        return _living(lambda process: os.getsid(int(process.name)) == leader)
+    return {-leader} if send([-leader], 0) else set()  # only the leader's group can be named
 
 
-def _signal(group: int, number: int) -> bool:
-    """False if the group is empty."""
-    try:
-        os.killpg(group, number)
-    except (ProcessLookupError, PermissionError):  # macOS gives the latter for a group of zombies
-        return False
-    return True
+def started_under(folder: Path) -> set[int]:
+    """The processes of the jobs whose workspaces are this folder, or in it."""
+    mark = os.fsencode(f"\0{WORKSPACE_MARK}={folder}/")
+    return _living(lambda process: mark in b"\0" + (process / "environ").read_bytes())
+
+
+def groups_of(pids: Iterable[int]) -> set[int]:
+    """As the negative numbers that `send` takes for whole groups."""
+    groups = set()
+    for pid in pids:
+        with suppress(ProcessLookupError):
+            groups.add(pid if pid < 0 else -os.getpgid(pid))
+    return groups
+
+
+def send(pids: Iterable[int], number: int) -> bool:
+    """False if nobody got the signal."""
+    heard = False
+    for pid in pids:
+        with suppress(ProcessLookupError, PermissionError):  # macOS gives the latter for zombies
+            os.kill(pid, number)
+            heard = True
+    return heard
+
+
+def kill_after(seconds: float, find: Callable[[], set[int]]) -> None:
+    deadline = time.monotonic() + seconds
+    while (found := find()) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    while found:  # one of them may have started another meanwhile
+        send(found, signal.SIGKILL)
+        found = find() - found
+
+
+def stop_abandoned(folder: Path) -> None:
+    """A sweep that was killed outright left its jobs running. They would share the machine with ours."""
+    if send(started_under(folder), signal.SIGTERM):
+        progress("Stopping the jobs that an earlier sweep left running.")
+        kill_after(LAUNCHER_GRACE_SECONDS, lambda: started_under(folder))
 
 
 @contextmanager
@@ -110,3 +77,12 @@ def noting_interrupts() -> Iterator[Event]:
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
+
+
+def _living(wanted: Callable[[Path], bool]) -> set[int]:
+    found = set()
+    for process in _PROC.glob("[0-9]*"):
+        with suppress(OSError):  # it has ended, or is another user's
+            if wanted(process) and b"State:\tZ" not in (process / "status").read_bytes():
+                found.add(int(process.name))
+    return found

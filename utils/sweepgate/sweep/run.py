@@ -7,6 +7,7 @@ from itertools import count
 from typing import Any
 
 from sweepgate.artifacts.thresholds import load_thresholds
+from sweepgate.errors import CannotCheck
 from sweepgate.findings import Finding
 from sweepgate.matrix.rows import Row
 from sweepgate.output import Outcome
@@ -18,10 +19,11 @@ from sweepgate.sweep.collection import collect
 from sweepgate.sweep.folder import OutputFolder
 from sweepgate.sweep.job import Job, Options
 from sweepgate.sweep.nodes import nodes_for
-from sweepgate.sweep.outdated import outdated_findings
+from sweepgate.sweep.outdated import changed_inputs, superseded
 from sweepgate.sweep.outputs import write_step_outputs
 from sweepgate.sweep.processes import noting_interrupts
 from sweepgate.sweep.schedule import Choices, Schedule
+from sweepgate.wording import listing
 
 
 @dataclass
@@ -32,6 +34,12 @@ class Sweep:
     options: Options
     changelog: Any = None  # the plan's metadata
     in_workflow: bool = False  # one job of many: the workflow chose its node, and collects
+
+    def __post_init__(self) -> None:
+        models = sorted({row["model"] for row in self.rows})
+        if self.options.model_path and len(models) > 1:
+            message = f"`--model-path` is one model's weights, but these jobs serve {listing(models)}."
+            raise CannotCheck(message, fix="Sweep one model at a time. They can share `--out`.")
 
     def preview(self) -> Outcome:
         kept = self._kept()
@@ -45,7 +53,7 @@ class Sweep:
             kept = self._kept()
             finished = {ending.job.point for ending in kept}
             waiting = [jobs for jobs in choices if jobs[0].point not in finished]
-            outdated = outdated_findings([ending.job for ending in kept], self.folder.receipts(), self.tree)
+            findings = [*changed_inputs([ending.job for ending in kept], self.folder.receipts(), self.tree)]
             numbers = count(1)
             schedule = Schedule(
                 lambda job: Attempt(job, f"[{next(numbers)}/{len(waiting)}]", self.folder, self.tree),
@@ -54,7 +62,8 @@ class Sweep:
             self._run_canary_first(waiting, schedule)
             ended = {ending.job.point: ending for ending in (*kept, *schedule.endings)}
             endings = [ended.get(jobs[0].point, Ending(jobs[0], State.NOT_RUN)) for jobs in choices]
-            findings = [*outdated, *self._hand_over(endings)]
+            findings += superseded([ending.job for ending in endings], self.folder.receipts())
+            findings += self._hand_over(endings)
         return summary.results(endings, findings, self.folder, interrupted=interrupted.is_set())
 
     @cached_property

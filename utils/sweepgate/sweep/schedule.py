@@ -9,7 +9,7 @@ from sweepgate.sweep.attempt import Attempt, Ending, State
 from sweepgate.sweep.job import Job
 
 Choices = Sequence[Job]  # one row, on each node that may run it
-_POLL_SECONDS = 0.05
+POLL_SECONDS = 0.05
 
 
 class Schedule:
@@ -32,7 +32,7 @@ class Schedule:
                     waiting = [choices for choices in waiting if not self._try_to_start(choices)]
                 if not self._running:
                     break
-                time.sleep(_POLL_SECONDS)
+                time.sleep(POLL_SECONDS)
                 self._poll()
         finally:
             self._stop_all()
