@@ -21,7 +21,7 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           fetch-depth: 0
-          persist-credentials: false
+          persist-credentials: true # the task fetches, and a private repository needs the token for that
       - run: ./dev audit --format github
         env:
           GH_TOKEN: ${{ github.token }}

@@ -49,7 +49,7 @@ jobs:
         # With `exec`, a cancellation reaches the task, which stops its servers and Slurm jobs.
         run: |
           row=$(sed -n "${LINE}p" "$RUNNER_TEMP/plan/rows.jsonl")
-          exec ./dev sweep --row "$row" --out "$RUNNER_TEMP/out" ${FAST:+--fast-agentic}
+          exec ./dev sweep --row "$row" --out "$RUNNER_TEMP/out" ${FAST:+--fast-agentic} --format github
         env:
           LINE: ${{ matrix.job.line }}
           FAST: ${{ inputs.fast-agentic || '' }}
@@ -67,6 +67,7 @@ jobs:
           path: ${{ runner.temp }}/out/${{ steps.run.outputs.raw-artifact }}
           overwrite: true
       - if: always() && steps.run.outputs.logs-artifact != ''
+        continue-on-error: true # a log with a colon in its name is refused, and must not fail the measurement
         uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
           name: ${{ steps.run.outputs.logs-artifact }}

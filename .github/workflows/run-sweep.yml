@@ -138,8 +138,11 @@ jobs:
           persist-credentials: false
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with: { pattern: bmk_*, path: results }
-      - run: ./dev python utils/collect_results.py results bmk
-      - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+      # Reuse knows a run with results by its aggregates, so none may be empty.
+      - if: hashFiles('results/**/*.json') != ''
+        run: ./dev python utils/collect_results.py results bmk
+      - if: hashFiles('agg_bmk.json') != ''
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with: { name: results_bmk, path: agg_bmk.json, overwrite: true }
       - run: ./dev python utils/calc_success_rate.py run_stats
         env: *token
@@ -159,7 +162,8 @@ jobs:
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with: { pattern: "{eval_*,sweep-plan}", path: results }
       - run: ./dev python utils/collect_eval_results.py results all >> "$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+      - if: hashFiles('results/eval_*/meta_env.json') != ''
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with: { name: eval_results_all, path: agg_eval_all.json, overwrite: true }
 
   check-results:

@@ -37,7 +37,9 @@ jobs:
         with:
           ref: ${{ github.event.repository.default_branch }}
           fetch-depth: 0
-          persist-credentials: false
+          persist-credentials: true # the task fetches, and a private repository needs the token for that
+      # On its own, because a failed set-up exits 1 too.
+      - run: ./dev python --version
       # Exit codes 1 and 3 are verdicts, which the commit status carries.
       - run: ./dev signoff --pr "$PR" ${AUTOMATIC:+--if-signed} --publish --format github || [[ $? == [13] ]]
         env:

@@ -32,7 +32,9 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           fetch-depth: 0
-          persist-credentials: false
+          persist-credentials: true # the task fetches, and a private repository needs the token for that
+      # On its own, because a failed set-up exits 1 too.
+      - run: ./dev python --version
       # Exit codes 1 and 3 are answers, which the commit status carries.
       - run: ./dev status --pr "$PR" --publish --format github || [[ $? == [13] ]]
         env:

@@ -42,7 +42,7 @@ def test_every_task_and_flag_exists(command):
         assert set(matrix if words[1] == "$SESSION" else words[1:]) <= set(sessions)
     elif name == "python":
         assert '== ["python"]' in (PROJECT / "dev").read_text()
-        assert words[0] == "-m" or (PROJECT / words[0]).is_file()
+        assert words[0] in ("-m", "--version") or (PROJECT / words[0]).is_file()
     else:
         known = {argument.name.replace("_", "-") for argument in namespace[name].get_arguments()}
         assert set(re.findall(r"--([a-z-]+)", command)) <= known

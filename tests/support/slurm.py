@@ -80,6 +80,9 @@ def _configure(folder):
     host = socket.gethostname().partition(".")[0]
     settings = _SETTINGS.format(host=host, ports=ports, user=getpass.getuser(), folder=folder)
     (folder / "slurm.conf").write_text(settings)
+    (folder / "cgroup.conf").write_text(
+        "CgroupPlugin=cgroup/v1\n"
+    )  # unused, but v2 would ask systemd for a scope
     (folder / "gres.conf").write_text(f"Name=gpu File={folder}/gpu[0-7]\n")
     for index in range(8):
         (folder / f"gpu{index}").symlink_to(os.devnull)  # Slurm accepts only a device file
