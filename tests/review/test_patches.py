@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.review import FIXED_SCRIPT, LAUNCHER, RECIPE_PATH, RECIPES, result, review
 
+PACKAGES = "/usr/lib/python3/dist-packages"
 LOCATE = "ROOT=$(python3 -c 'import vllm; print(vllm.__file__)')\n"
 SED = 'F=/sgl-workspace/sglang/python/sglang/x.py\nsed -i \\\n  "s/a/b/" "$F"\n'
 PYTHON = "python3 - <<'PY'\nimport {0}\np = Path({0}.__file__)\np.write_text(p.read_text() + 'x')\nPY\n"
@@ -27,6 +28,15 @@ LINES = {
     "engine wheel": ("pip install --no-deps flashinfer-python==0.6\n", "fail"),
     "rebuild": ("cd /tmp/aiter\npip install -e .\n", "fail"),
     "in a string": ('srun bash -c "pip install vllm==1"\n', "fail"),
+    "behind sudo": (f"sudo -E timeout 9 cp x.py {PACKAGES}/vllm/\n", "fail"),
+    "another commit": ("git -c a=b -C /sgl-workspace/sglang checkout abc\n", "fail"),
+    "xargs": (f"grep -rl a {PACKAGES}/vllm | xargs sed -i s/a/b/\n", "fail"),
+    "download": (f"curl -fsSLo {PACKAGES}/vllm/x.py https://example.invalid/x\n", "fail"),
+    "opened to write": (f"python3 -c \"open('{PACKAGES}/vllm/x.py', 'w').write('')\"\n", "fail"),
+    "cloned engine": ("git clone https://example.invalid/fork/sglang.git\n", "human"),
+    "unnamed package": ('pip install "$WHEEL"\n', "human"),
+    "back from the engine": ("pushd /sgl-workspace/sglang\npopd\ncp a.py b.py\n", "pass"),
+    "generated code": ('eval "$(python3 -c "print(f\'\\"\')")"\npip install datasets\n', "pass"),
     "router": ("pip install vllm-router==0.1\n", "human"),
     "unresolved": ('sed -i s/a/b/ "$TARGET"\n', "human"),
     "unreadable": ("if pip install (\n", "human"),
@@ -90,6 +100,25 @@ def test_a_waived_patch_that_grows_needs_a_person(repo):
     assert result(repo, "engine-patch", "--pr", "9") == "human"
 
 
+def test_a_waiver_may_not_go_before_its_patch(repo):
+    repo.commit({FIXED_SCRIPT: SED, "docs/waiver/7.md": WAIVER})
+    repo.write({"docs/waiver/7.md": None})
+    assert result(repo, "engine-patch") == "fail"
+    repo.write({FIXED_SCRIPT: "echo start\n"})
+    assert result(repo, "engine-patch") == "pass"
+
+
+def test_a_patcher_is_followed_into_any_folder(repo):
+    repo.write({"tools/fix.sh": SED})
+    repo.append(FIXED_SCRIPT, "bash /workspace/tools/fix.sh\n")
+    assert result(repo, "engine-patch") == "fail"
+
+
+def test_a_committed_sitecustomize_is_a_patch(repo):
+    repo.write({"benchmarks/hooks/sitecustomize.py": "import vllm\nvllm.limit = 1\n"})
+    assert result(repo, "engine-patch") == "fail"
+
+
 SKIP = '{"text_config": {"use_index_cache": true, "index_topk_freq": 4}}'
 EDIT = "python3 - <<'PY'\nconfig['{}'] = 2\n(model / 'config.json').write_text(json.dumps(config))\nPY\n"
 
@@ -99,6 +128,15 @@ EDIT = "python3 - <<'PY'\nconfig['{}'] = 2\n(model / 'config.json').write_text(j
     [
         (FIXED_SCRIPT, f"serve --hf-overrides '{SKIP}'\n", "fail"),
         (FIXED_SCRIPT, f"X='{SKIP}'\nserve --hf-overrides \\\n  \"$X\"\n", "fail"),
+        (FIXED_SCRIPT, f"ARGS=(\"--hf-overrides\" '{SKIP}')\n", "fail"),
+        (FIXED_SCRIPT, f"N=4\nserve --hf-overrides '{SKIP}'\n".replace(": 4", ": '${N}'"), "fail"),
+        (
+            FIXED_SCRIPT,
+            "serve --hf-overrides.use_index_cache true --hf-overrides.index_topk_freq=4\n",
+            "fail",
+        ),
+        (FIXED_SCRIPT, """serve --hf-overrides '{"quantization_config": {"skip_layers": 1}}'\n""", "pass"),
+        (FIXED_SCRIPT, """serve --hf-overrides '{"rope_scaling": {"factor": 4}, "n_layer": 1}'\n""", "fail"),
         (FIXED_SCRIPT, f"# --hf-overrides '{SKIP}'\n", "pass"),
         (FIXED_SCRIPT, "serve --hf-overrides '{\"max_position_embeddings\": 8}'\n", "pass"),
         (FIXED_SCRIPT, 'serve --hf-overrides \'{"index_topk_pattern": "FS"}\'\n', "human"),
@@ -112,6 +150,14 @@ EDIT = "python3 - <<'PY'\nconfig['{}'] = 2\n(model / 'config.json').write_text(j
 def test_architecture(repo, path, lines, expected):
     repo.append(path, lines)
     assert result(repo, "architecture") == expected
+
+
+def test_an_old_override_counts_once_its_line_is_edited(repo):
+    repo.commit({FIXED_SCRIPT: f"serve --hf-overrides '{SKIP}'\n"})
+    repo.append(FIXED_SCRIPT, "echo done\n")
+    assert result(repo, "architecture") == "pass"
+    repo.replace(FIXED_SCRIPT, "serve", "serve --fast")
+    assert result(repo, "architecture") == "fail"
 
 
 def test_a_waiver_may_name_the_patch_file_in_place_of_the_script(repo):

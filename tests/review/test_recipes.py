@@ -92,3 +92,8 @@ def test_append_only(repo, edit, expected):
     repo.append(CHANGELOG_PATH, "\n" + entry("tiny-fp8-gb200-dynamo-vllm", extra="  append-only: true\n"))
     repo.write(edit)
     assert result(repo, "append-only") == expected
+
+
+def test_deleting_a_recipe_that_is_still_selected_needs_a_person(repo):
+    repo.write({RECIPE_PATH: None})
+    assert result(repo, "recipe-image") == "human"

@@ -32,6 +32,8 @@ trtllm-serve --config c.yaml &"""
 ATOM = """RATE=$(awk "BEGIN{print (%s-1)/3}")
 python3 -m atom.entrypoints.openai_server --method mtp --num-speculative-tokens 3 \\
   --spec-decode-acceptance-rate "$RATE" &"""
+AWK_VARIABLES = ATOM.replace('"BEGIN{print (%s-1)/3}"', "-v al=2.49 -v n=3 'BEGIN{print (al-1)/n}'")
+KEPT_THOUGHTS = """--default-chat-template-kwargs '{"clear_thinking": false}'"""
 
 SCRIPTS = {
     "right": (PIN.format(2.49) + SGLANG, "pass"),
@@ -52,6 +54,12 @@ SCRIPTS = {
     "trt given the whole": (TRT.format(2.49), "fail"),
     "atom rate": (ATOM % "2.49", "pass"),
     "atom wrong rate": (ATOM % "2.6", "fail"),
+    "atom rate by awk -v": (AWK_VARIABLES, "pass"),
+    "atom rate with more to it": (ATOM.replace("/3}", "/3+0.1}") % "2.49", "human"),
+    "short flag": ((VLLM % "block").replace("--speculative-config", "-sc"), "fail"),
+    "assigned default": (': "${AL:=2.49}"; N=3\n' + VLLM % "synthetic", "pass"),
+    "kept thoughts": (PIN.format(2.49) + SGLANG.replace("&", f"{KEPT_THOUGHTS} &"), "pass"),
+    "crlf": ((PIN.format(2.49) + SGLANG + "\n").replace("\n", "\r\n"), "pass"),
     "no speculation": ("vllm serve --port 1 &", "n/a"),
 }
 
@@ -77,6 +85,20 @@ def test_a_change_cannot_bend_the_curve_to_its_value(repo):
 def test_a_fixed_length_script_may_not_simulate_acceptance(repo):
     repo.write({FIXED_SCRIPT: PIN.format(2.49) + SGLANG + "\n"})
     assert result(repo, "golden-al") == "fail"
+
+
+def test_a_knob_in_a_computed_config_needs_a_person(repo):
+    computed = "python3 -c 'print(dumps(dict(synthetic_acceptance_length=2)))'"
+    repo.write({FIXED_SCRIPT: f'vllm serve --speculative-config "$({computed})" &\n'})
+    assert result(repo, "golden-al") == "human"
+
+
+def test_the_script_that_a_launcher_picks_for_drafting_is_judged(repo):
+    script = FIXED_SCRIPT.replace(".sh", "_eagle3.sh")
+    repo.write({script: f"{SGLANG}\nrun_benchmark_serving --use-chat-template\n"})
+    repo.commit({"runners/launch_h200-lab.sh": f"bash {script}\n"})
+    repo.replace(MASTER_PATH, "tp: 8,", "tp: 8, spec-decoding: draft_model,")
+    assert result(repo, "chat-template") == "pass"
 
 
 DRAFTING = """\

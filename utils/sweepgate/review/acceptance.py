@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from sweepgate.findings import Location
@@ -15,7 +16,7 @@ from sweepgate.review.speculation import Speculation
 from sweepgate.review.subject import Subject
 
 # The one calculation that scripts make: a rate, as (length - 1) / drafted tokens.
-_RATE = re.compile(r"\(\s*([\d.]+)\s*-\s*1(?:\.0)?\s*\)\s*/\s*([1-9]\d*)")
+_RATE = re.compile(r"\(\s*([\d.]+)\s*-\s*1(?:\.0)?\s*\)\s*/\s*([1-9]\d*)(?!\s*[-+*/\d])")
 
 
 class Pin(NamedTuple):
@@ -75,7 +76,13 @@ def _calculated_rate(subject: Subject, run: Run, option: Option) -> float | None
         (length - 1) / int(found[2])
         for call in run.calls
         if any(f"{name}=" in lines[(call.at.line or 1) - 1] for name in passed)
-        and (found := _RATE.search(" ".join(call.texts)))
+        and (found := _RATE.search(_program(call.texts)))
         and (length := as_number(found[1]))
     }
     return rates.pop() if len(rates) == 1 and option.sure else None
+
+
+def _program(words: list[str]) -> str:
+    """A command's text, with the values of awk's `-v name=value` in place of the names."""
+    given = dict(value.partition("=")[::2] for flag, value in pairwise(words) if flag == "-v")
+    return re.sub(r"\w+", lambda name: given.get(name[0], name[0]), " ".join(words))

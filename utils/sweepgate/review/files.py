@@ -14,6 +14,8 @@ SERVER = re.compile(
     r"\b(?:vllm|sglang) serve\b|sglang\.launch_server|trtllm-serve|\b(?:atom|vllm)\.entrypoints"
     r"|-m dynamo\.(?:vllm|sglang|trtllm)"
 )
+# A word without which a script does not speculate.
+SPECULATION = re.compile(r"specul|spec.decode|nextn|--method|_acc_|accept(?:ance|ed)_", re.IGNORECASE)
 _RUNNING_FOLDERS = ("benchmarks/", "runners/", ".github/workflows/")
 
 
@@ -35,9 +37,11 @@ def is_recipe(path: str) -> bool:
 
 def can_run(path: str) -> bool:
     """Whether a file is part of some benchmark's set-up, as opposed to tools, prose and archives."""
-    if "/deprecated/" in path or path.endswith(".md") or basename(path).startswith("test_"):
-        return False
-    return path.startswith(_RUNNING_FOLDERS) or MASTER_PATH.fullmatch(path) is not None
+    return _is_live(path) and (path.startswith(_RUNNING_FOLDERS) or MASTER_PATH.fullmatch(path) is not None)
+
+
+def _is_live(path: str) -> bool:
+    return not ("/deprecated/" in path or path.endswith(".md") or basename(path).startswith("test_"))
 
 
 def running_files(revision: Revision) -> list[str]:
@@ -45,9 +49,11 @@ def running_files(revision: Revision) -> list[str]:
 
 
 def files_by_name(revision: Revision) -> dict[str, list[str]]:
+    """Those that a script may name. It may reach into any folder."""
     paths: dict[str, list[str]] = {}
-    for path in running_files(revision):
-        paths.setdefault(basename(path), []).append(path)
+    for path, entry in revision.entries.items():
+        if _is_live(path) and entry.mode != SYMLINK:
+            paths.setdefault(basename(path), []).append(path)
     return paths
 
 

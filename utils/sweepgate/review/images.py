@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 DOCKER_HUB = "docker.io"
+_FILE_ENDINGS = (".sqsh", ".squashfs", ".sif", ".tar")
 
 
 class Image(NamedTuple):
@@ -30,4 +31,4 @@ class Image(NamedTuple):
 
 def is_file(written: str) -> bool:
     reference = written.strip()
-    return reference.startswith(("/", "./", "../", "~", "file:")) or reference.endswith((".sqsh", ".sif"))
+    return reference.startswith(("/", "./", "../", "~", "file:")) or reference.endswith(_FILE_ENDINGS)

@@ -10,12 +10,12 @@ from sweepgate.findings import Location
 from sweepgate.readers.revision import Revision
 from sweepgate.review.files import files_by_name, is_diff, is_shell, lenient_text
 from sweepgate.review.statements import Listing
-from sweepgate.review.targets import Verdict, judge_diff, judge_python, judge_write
+from sweepgate.review.targets import Verdict, judge_diff, judge_python, judge_start_hook, judge_write
 from sweepgate.review.writes import PYTHON_WRITE, Kind, writes_in
 from sweepgate.settings.review import Patching
 
 MAY_PATCH = re.compile(
-    r"patch|\bapply\b|cherry-pick|(?:sed|perl) .{0,80}-\w{0,4}i|install|setup\.py|sitecustomize"
+    r"patch|\bapply\b|cherry-pick|clone|(?:sed|perl) .{0,80}-\w{0,4}i|install|setup\.py|sitecustomize"
     r"|-packages|-workspace/|/app/|__file__|__path__|find_spec|sysconfig"
 )
 _FILE_NAME = re.compile(r"(?<![\w.+-])[\w.+-]+\.(?:sh|py|patch|diff)\b")
@@ -34,11 +34,12 @@ class Patch(NamedTuple):
 
 def own_patches(revision: Revision, path: str, policy: Patching) -> Iterator[Patch]:
     text = lenient_text(revision, path)
-    if is_diff(path) and (verdict := judge_diff(text, policy)):
-        yield Patch(Location(path, 1), verdict, text)
+    if is_diff(path):
+        yield from _whole_file(path, 1, judge_diff(text, policy), text)
+    elif basename(path) == "sitecustomize.py":
+        yield from _whole_file(path, 1, judge_start_hook(f"{path}\n{text}", policy), text)
     elif path.endswith(".py") and (write := PYTHON_WRITE.search(text)):
-        if verdict := judge_python(text, policy):
-            yield Patch(Location(path, text.count("\n", 0, write.start()) + 1), verdict, text)
+        yield from _whole_file(path, text.count("\n", 0, write.start()) + 1, judge_python(text, policy), text)
     elif is_shell(path) and MAY_PATCH.search(text):
         yield from _shell_patches(revision, path, text, policy)
 
@@ -57,6 +58,10 @@ def foreign_setup_script(revision: Revision, path: str, line: str) -> str | None
     """The setup script that a line selects, if this repository does not hold it."""
     found = _SETUP_SCRIPT.search(line)
     return found[1] if found and not _files_named(revision, basename(found[1]), path) else None
+
+
+def _whole_file(path: str, line: int, verdict: Verdict | None, text: str) -> list[Patch]:
+    return [Patch(Location(path, line), verdict, text)] if verdict else []
 
 
 def _shell_patches(revision: Revision, path: str, text: str, policy: Patching) -> Iterator[Patch]:

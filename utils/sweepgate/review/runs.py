@@ -10,9 +10,9 @@ from typing import NamedTuple
 from sweepgate.execution.environment import job_environment
 from sweepgate.matrix.expand import arm_rows
 from sweepgate.readers.revision import SYMLINK, Entry, Revision
-from sweepgate.review.files import SERVER, code_text, lenient_text
+from sweepgate.review.files import SERVER, SPECULATION, code_text, lenient_text
 from sweepgate.review.servers import Server, recipe_servers, script_servers
-from sweepgate.review.speculation import MENTION, Speculation, drafting, speculation_of
+from sweepgate.review.speculation import Speculation, drafting, speculation_of
 from sweepgate.review.subject import DRAFT_SETTING, Subject
 from sweepgate.shell.run import run_script
 from sweepgate.shell.trace import Call
@@ -46,7 +46,7 @@ class _WithoutGeneratedCode(Revision):
         return {path: entry for path, entry in self._revision.entries.items() if entry.mode != SYMLINK}
 
     def _load(self, path: str, entry: Entry) -> bytes:
-        return (self._revision.read(path) or b"").replace(b'eval "$(python', b': "$(python')
+        return lenient_text(self._revision, path).replace('eval "$(python', ': "$(python').encode()
 
 
 def speculative_runs(subject: Subject) -> list[Run]:
@@ -56,7 +56,7 @@ def speculative_runs(subject: Subject) -> list[Run]:
     runs = []
     for path in subject.scripts:
         code = code_text(subject.revision, path)
-        if MENTION.search(code) and (SERVER.search(code) or not subject.multinode):
+        if SPECULATION.search(code) and (SERVER.search(code) or not subject.multinode):
             # One run with the row left open is usually enough, and a config may have dozens of rows.
             overall = _run(subject.revision, path, _environments(subject, path, per_row=False)[0])
             decided = overall.speculations and all(found.is_certain for found in overall.speculations)
@@ -77,14 +77,19 @@ def speculates(subject: Subject) -> bool:
 def _environments(subject: Subject, path: str, *, per_row: bool) -> list[frozenset[tuple[str, str]]]:
     """Only the variables that the script names, so that jobs which it cannot tell apart share one run."""
     code = code_text(subject.revision, path)
-    launchers = "\n".join(lenient_text(subject.revision, launcher) for launcher in subject.launchers)
-    defaulted = {name: UNSET for name in _WITH_DEFAULT.findall(code) if f"{name}=" not in launchers}
+    launched = {name for path in subject.launchers for name in _assigned_names(subject.revision, path)}
+    defaulted = {name: UNSET for name in _WITH_DEFAULT.findall(code) if name not in launched}
     environments = []
     for job in islice(_jobs(subject), None if per_row else 1):
         given = {n: v if per_row or _SAME_FOR_ALL_ROWS.match(n) else HOLE for n, v in job.items()}
         unset = {} if subject.multinode else defaulted
         environments.append(frozenset(item for item in (unset | given).items() if item[0] in code))
     return list(dict.fromkeys(environments))
+
+
+@lru_cache(maxsize=64)
+def _assigned_names(revision: Revision, path: str) -> list[str]:
+    return re.findall(r"\b(\w+)=", code_text(revision, path))
 
 
 def _jobs(subject: Subject) -> Iterable[Mapping[str, str]]:

@@ -81,7 +81,7 @@ class Scope:
         """The arms of changed entries, other arms that run a changed file, and files that nothing runs."""
         subjects = [subject for config in self.entries for subject in self._arms(config)]
         edited = self._edited(_is_benchmark_edit)
-        subjects += self._other_arms_running(edited)
+        subjects += self._other_arms_running(edited) + self._arms_that_lose_a_recipe()
         unselected = [path for path in edited if not any(subject.runs(path) for subject in subjects)]
         return subjects + [Subject(self.change.head, file=path) for path in unselected]
 
@@ -134,10 +134,21 @@ class Scope:
         return [file.path for file in self.files if counts(file)] if self._keys is None else []
 
     def _other_arms_running(self, paths: list[str]) -> list[Subject]:
+        return [subject for subject in self._other_arms_naming(paths) if any(map(subject.runs, paths))]
+
+    def _arms_that_lose_a_recipe(self) -> list[Subject]:
+        change = self.change
+        gone = [path for path in change.paths if is_recipe(path) and path not in change.head.entries]
+        return [
+            subject
+            for subject in self._other_arms_naming(gone if self._keys is None else [])
+            if any(map(Subject(change.before, subject.arm).runs, gone))
+        ]
+
+    def _other_arms_naming(self, paths: list[str]) -> Iterator[Subject]:
         keys = {key for path in paths for key in self._possible_users(path)}
         catalog, known = load_configs(self.change.head), {config.key for config in self.entries}
-        arms = (subject for key in sorted(keys - known) for subject in self._arms(catalog[key]))
-        return [subject for subject in arms if any(map(subject.runs, paths))]
+        return (subject for key in sorted(keys - known) for subject in self._arms(catalog[key]))
 
     def _possible_users(self, path: str) -> list[str]:
         """By names and raw text alone, as evaluating every config's launchers would take seconds."""

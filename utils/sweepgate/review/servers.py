@@ -45,7 +45,7 @@ class Server(NamedTuple):
 
 
 def plain_name(name: str) -> str:
-    return name.lstrip("-").lower().replace("-", "_")
+    return SPECULATIVE if name == "-sc" else name.lstrip("-").lower().replace("-", "_")
 
 
 def recipe_servers(recipe: Recipe) -> list[Server]:
@@ -118,7 +118,7 @@ def _flags(call: Call) -> Iterator[tuple[str, Option]]:
             sure = word.sure and len(word.values) == 1
             if setting := _SETTING.fullmatch(text):
                 yield plain_name(setting[1]), Option(one(setting[2]), at, sure)
-            elif text.startswith("--"):
+            elif text.startswith("--") or text == "-sc":
                 yield plain_name(text), Option(following.values, at, sure)
 
 

@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 from sweepgate.golden import engines
 from sweepgate.review.servers import SPECULATIVE, Option, Server, plain_name
+from sweepgate.shell.values import is_known
 
-MENTION = re.compile(r"specul|spec.decode|nextn|--method|_acc_|accept(?:ance|ed)_", re.IGNORECASE)
 RATES = f"{SPECULATIVE}.synthetic_acceptance_rates"
 
-_THINKING = re.compile(r"thinking|chat_template(?:_kwargs)?$|aiperf_extra_inputs")
-_OFF = re.compile(r"^(?:0|false|off|disabled?|chat)$|thinking\w*\W+(?:false|off|disabled|chat)|non.?thinking")
+_THINKING = re.compile(r"(?:^|default_|enable_)thinking|chat_template(?:_kwargs)?$|aiperf_extra_inputs")
+_OFF = re.compile(
+    r"^(?:0|false|off|disabled?|chat)$|\b(?:enable_)?thinking\w*\W+(?:false|off|disabled|chat)|non.?thinking"
+)
 
 
 class Dialect(NamedTuple):
@@ -86,6 +88,11 @@ class Speculation(NamedTuple):
         """The setting of this engine that pins acceptance, and its name."""
         found = ((name, self.server.first(name)) for name in self.dialect.knobs)
         return next(((name, option) for name, option in found if option), None)
+
+    @property
+    def is_hidden(self) -> bool:
+        """Whether a command computes its settings, so that none can be read."""
+        return self.method is None and not all(map(is_known, self.switch.values))
 
     @property
     def is_certain(self) -> bool:

@@ -42,7 +42,7 @@ class Listing:
         self.statements: list[Statement] = []
         self.unreadable: list[int] = []  # lines
         self._definitions: dict[str, list[_Definition]] = defaultdict(list)
-        self._folder, self._nesting = "", 0
+        self._folders, self._nesting = [""], 0  # each `cd` so far
         self._read(script_file(path, text.encode()), "")
 
     def origin(self, text: str, line: int, function: str = "") -> str:
@@ -70,7 +70,7 @@ class Listing:
             self.unreadable.append(script.line(getattr(fault, "offset", 0)))
 
     def _visit(self, script: Script, node: Node, function: str) -> None:
-        folder = self._folder
+        folders = self._folders
         if isinstance(node, Command):
             self._command(script, node, function)
         elif isinstance(node, syntax.For):
@@ -85,7 +85,7 @@ class Listing:
         for child in inner:
             self._visit(script, child, function)
         if isinstance(node, syntax.Subshell | syntax.Function):
-            self._folder = folder
+            self._folders = folders
 
     def _command(self, script: Script, node: Command, function: str) -> None:
         plain = [word for word in node.words if isinstance(word, Word)]
@@ -102,16 +102,23 @@ class Listing:
         stdin = "".join(_unquoted(r.target.text) for r in node.redirects if r.operator[0] == "<")
         settings = " ".join(script.text[item.start : item.end] for item in node.assignments)
         line = script.line(node.start)
-        self.statements.append(Statement(line, words, outputs, stdin, settings, function, self._folder))
-        if words[:1] in (["cd"], ["pushd"]) and len(words) > 1:
-            self._folder = words[-1] if words[-1][:1] in ("/", "$") else f"{self._folder}/{words[-1]}"
+        self.statements.append(Statement(line, words, outputs, stdin, settings, function, self._folders[-1]))
+        self._change_folder(words)
         self._embedded_code(script, plain, self.statements[-1])
+
+    def _change_folder(self, words: list[str]) -> None:
+        if words in (["cd", "-"], ["popd"]):
+            self._folders = self._folders[:-1] or [""]
+        elif words[:1] in (["cd"], ["pushd"]) and len(words) > 1:
+            folder = words[-1] if words[-1][:1] in ("/", "$") else f"{self._folders[-1]}/{words[-1]}"
+            self._folders = [*self._folders, folder]
 
     def _embedded_code(self, script: Script, plain: list[Word], statement: Statement) -> None:
         """Shell code in a string, or in a here-document that is run or saved as a script."""
         words, code = statement.words, []
         for index in range(1, len(words)):
-            if _SHELL_CODE.search(" ".join(words[max(index - 2, 0) : index])):
+            generated = words[index].startswith("$(")  # what a command prints is not written here
+            if not generated and _SHELL_CODE.search(" ".join(words[max(index - 2, 0) : index])):
                 code.append((words[index], script.at(plain[index].start)))
         runs_stdin = words[-1:] in (["bash"], ["sh"], ["-s"])
         if "\n" in statement.stdin and (runs_stdin or any(o.endswith(".sh") for o in statement.outputs)):

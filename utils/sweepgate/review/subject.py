@@ -15,7 +15,7 @@ from sweepgate.findings import Finding, Location, human
 from sweepgate.matrix.expand import arm_rows
 from sweepgate.readers.revision import Revision
 from sweepgate.review.entries import family
-from sweepgate.review.files import code_text, files_by_name, is_recipe, is_shell
+from sweepgate.review.files import SPECULATION, code_text, files_by_name, is_recipe, is_shell
 from sweepgate.review.models import load_models
 from sweepgate.review.recipe import Recipe, recipe_document, variants
 from sweepgate.settings import load_settings
@@ -98,7 +98,8 @@ class Subject:
         row = arm_rows(self.revision, self.arm)[0]
         usual = conventional_scripts(self.revision, row, row["runner"])[:1]
         if not self.multinode:
-            return usual or self._path.entry_scripts
+            fitting = [path for path in usual if self._fits(path)]
+            return fitting or self._path.entry_scripts or usual
         return [
             *usual,
             *(path for entry in usual for path in _helpers(self.revision, entry, row["framework"])),
@@ -123,6 +124,10 @@ class Subject:
         """Evaluating the launchers is slow, so it is left for when the usual names lead nowhere."""
         assert self.arm
         return _shared_path(self.revision, self.arm.config, _script_choice(self.arm))
+
+    def _fits(self, script: str) -> bool:
+        """A launcher may have a name of its own for a script that drafts, such as `_eagle3.sh`."""
+        return not self.declares_speculation or bool(SPECULATION.search(code_text(self.revision, script)))
 
     def _recipes(self, setting: str) -> list[Recipe]:
         documents = ((recipe_document(self.revision, path), part) for path, part in self._selection(setting))

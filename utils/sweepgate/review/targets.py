@@ -14,11 +14,16 @@ _MODULE_PATH = re.compile(
 )
 _IMPORT = re.compile(r"(?:import|from) +([\w.]+(?: *, *[\w.]+)*)|(?:find_spec|import_module)\(\s*\W*(\w+)")
 _SOURCE_FILE = re.compile(r"(?<![\w./-])[\w./-]+\.(?:py|cu|cuh|cpp|h|hpp|so)\b")
-_DATA_FILE = re.compile(r"\.(?:ya?ml|jsonl?|toml|txt|log|out|md|diff|patch|env|conf|sh|slurm|list)\b|CONFIG")
+_DATA_FILE = re.compile(
+    r"\.(?:ya?ml|jsonl?|toml|txt|log|out|md|jinja|diff|patch|env|conf|sh|slurm|list)\b|CONFIG"
+)
 _RECORD = re.compile(r"\.(?:log|out|txt|md|bak|orig)$|^/dev/|(?:^|/)\d$|LOG")
 _REQUIREMENT = re.compile(r"[A-Za-z][\w-]*(?:$|[\[=<>~!@ ])")
 _NOT_A_NAME = re.compile(r"\$\{?\w+|https?://[^/]+/[^/\s]+|[\w-]+-workspace")
-_EDITS_SOURCE = re.compile(r"\.replace\(|\.subn?\(|\.insert\(|shutil\.|\.read(?:_text|lines)?\(|[\"']a[\"']")
+_CLONED = re.compile(r"://[^/]+/[^/]+/([\w-]+)")
+_EDITS_SOURCE = re.compile(
+    r"\.replace\(|\.subn?\(|\.insert\(|shutil\.|\.read(?:_text|lines)?\(|[\"']a[\"']|\.py[\"'], *[\"']w"
+)
 
 
 class Verdict(NamedTuple):
@@ -30,6 +35,11 @@ def judge_write(write: Write, policy: Patching, diffs: str) -> Verdict | None:
     """None if the write is harmless. `diffs` is the text of any patches that it applies."""
     if write.kind is Kind.INSTALL:
         return _judge_install(write.target, policy)
+    if write.kind is Kind.CLONE:
+        package = _first_match(_CLONED.findall(write.target), policy.engine_packages)
+        return (
+            Verdict(False, f"clones `{package}`, perhaps to run in place of the image's") if package else None
+        )
     if write.kind is Kind.DIFF and _DIFF_HEADER.search(diffs):
         verdict = judge_diff(diffs, policy)
         if verdict is None or verdict.certain:
@@ -38,17 +48,20 @@ def judge_write(write: Write, policy: Patching, diffs: str) -> Verdict | None:
         return judge_python(write.target, policy)
     if write.kind is Kind.COPY and _RECORD.search(write.target.partition("\n")[0]):
         return None
-    if "sitecustomize" in write.target and not _is_harness(write.content, policy):
-        return Verdict(True, "installs a `sitecustomize` module, which changes Python programs as they start")
+    if "sitecustomize" in write.target and (verdict := judge_start_hook(write.content, policy)):
+        return verdict
     if place := _serving_place(write.target, policy):
         return Verdict(True, f"writes into {place}")
     harmless = _is_harness(f"{write.target}\n{write.content}", policy)
-    data = (
-        write.kind is Kind.EDIT and _DATA_FILE.search(write.target) and not _SOURCE_FILE.search(write.target)
-    )
+    data = write.kind is Kind.EDIT and _is_data(write.target)
     if harmless or data or write.kind is Kind.COPY:
         return None
     return Verdict(False, "changes files whose place cannot be told")
+
+
+def judge_start_hook(code: str, policy: Patching) -> Verdict | None:
+    does = "installs a `sitecustomize` module, which changes Python programs as they start"
+    return None if _is_harness(code, policy) else Verdict(True, does)
 
 
 def judge_diff(diff: str, policy: Patching) -> Verdict | None:
@@ -98,9 +111,14 @@ def _judge_install(target: str, policy: Patching) -> Verdict | None:
         return Verdict(True, f"installs `{package}` over the image's own")
     if doubtful:
         return Verdict(False, f"installs `{doubtful}`, which may be part of the serving stack")
-    if re.search(r"\.whl|git\+|(?:^|/)\.$", written) and not _is_harness(target, policy):
+    unnamed = re.search(r"\.whl|git\+|(?:^|/)\.$", written) or re.fullmatch(r"\$\{?[A-Z]\w*\}?", target)
+    if unnamed and not _is_harness(target, policy):
         return Verdict(False, "installs a package whose name cannot be told")
     return None
+
+
+def _is_data(target: str) -> bool:
+    return _DATA_FILE.search(target) is not None and not _SOURCE_FILE.search(target)
 
 
 def _is_harness(text: str, policy: Patching) -> bool:

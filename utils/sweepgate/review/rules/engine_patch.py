@@ -7,7 +7,7 @@ from sweepgate.configs.config import Config
 from sweepgate.findings import Location, error, human
 from sweepgate.review.checks import Evidence, Passed
 from sweepgate.review.entries import field
-from sweepgate.review.files import ChangedFile, is_shell, is_yaml, without_comments
+from sweepgate.review.files import ChangedFile, is_shell, is_yaml, running_files, without_comments
 from sweepgate.review.patches import (
     Patch,
     called_patches,
@@ -23,8 +23,24 @@ from sweepgate.wording import listing
 def check(scope: Scope) -> Iterator[Evidence]:
     yield from scope.each(scope.files, _judge_file)
     yield from scope.each(scope.entries, _judge_image)
+    yield from scope.each(_withdrawn_waivers(scope), _judge_withdrawal)
     if scope.touches_scripts:
         yield Passed("No added line patches the engine.")
+
+
+def _withdrawn_waivers(scope: Scope) -> list[Waiver]:
+    change = scope.change
+    deleted = [path for path in change.paths if path.startswith(FOLDER) and path not in change.head.entries]
+    return [waiver for waiver in load_waivers(change.before) if waiver.path in deleted] if deleted else []
+
+
+def _judge_withdrawal(scope: Scope, waiver: Waiver) -> Iterator[Evidence]:
+    """A patch must not outlive its waiver."""
+    head = scope.change.head
+    for path in filter(waiver.names, running_files(head)):
+        patches = own_patches(head, path, scope.settings.patching)
+        if patch := next((patch for patch in patches if patch.verdict.certain), None):
+            yield _judge_patch(scope, patch, patch.at)
 
 
 def _judge_image(scope: Scope, config: Config) -> Iterator[Evidence]:

@@ -1,5 +1,6 @@
 """Check 11: agentic speculation is pinned to the golden curve, and nothing else is pinned."""
 
+import re
 from collections.abc import Iterator
 
 from sweepgate.findings import Finding, Location, error, human
@@ -7,13 +8,14 @@ from sweepgate.golden import engines
 from sweepgate.review import acceptance
 from sweepgate.review.checks import Evidence
 from sweepgate.review.curve_match import match_curve
+from sweepgate.review.files import code_text
 from sweepgate.review.runs import Run, speculative_runs
 from sweepgate.review.scope import Scope
 from sweepgate.review.speculation import Speculation, knobs_of
 from sweepgate.review.subject import Subject
-from sweepgate.shell.values import is_known
 
 _KNOBS = (engines.SGLANG_LENGTH, engines.TRT_DRAFTED)
+_VLLM_KNOB = re.compile(r"synthetic_acceptance_\w+")
 _LOOK = "Compare it with what `golden --model {} --length N` prints."
 
 
@@ -43,6 +45,10 @@ def _misplaced_knobs(subject: Subject, runs: list[Run]) -> Iterator[Finding]:
         places += (
             (n, arm.setting_at(n), True) for n in names + [engines.INJECT] * acceptance.injects(subject)
         )
+    for speculation in (speculation for run in runs for speculation in run.speculations):
+        at = speculation.switch.at
+        if speculation.is_hidden and (knob := _VLLM_KNOB.search(code_text(subject.revision, at.path))):
+            places.append((knob[0], at, False))
     for name, at, sure in places:
         yield (error if sure else human)(
             "golden-al",
@@ -79,9 +85,8 @@ def _draft_length(speculation: Speculation) -> int | None:
 
 def _unpinned(subject: Subject, speculation: Speculation) -> Finding:
     at, knob = speculation.switch.at, speculation.dialect.knobs[0].rpartition(".")[2]
-    may_hide_it = speculation.method is None and not all(map(is_known, speculation.switch.values))
     may_get_it = knob in subject.settings or (subject.uses_recipe and not subject.arm)
-    if may_hide_it or may_get_it or not speculation.switch.sure:
+    if speculation.is_hidden or may_get_it or not speculation.switch.sure:
         return _doubt(subject, f"may speculate with no `{knob}` that is seen to reach the server", at)
     if speculation.dialect.engine == "vllm":
         knob += f"` with `{engines.VLLM_METHOD}: synthetic"

@@ -12,9 +12,10 @@ refresh-words: [refresh, bump, 刷新]
 client-calls: [run_benchmark_serving]
 chat-template-flags: [--use-chat-template, --dsv4]
 
-# Keys of a model's config.json. Here and below, `*` matches anything.
+# Keys of a model's config.json; a harmless one covers all below it.
+# Here and below, `*` matches anything.
 overrides:
-  cutting: ["*layers", "*experts", "*experts_per_tok*", "*heads", n_layer, n_head, moe_topk]
+  cutting: ["*hidden_layers", num_layers, n_layers, "*experts", "*experts_per_tok*", "*heads", n_layer, n_head, moe_topk]
   harmless: [max_position_embeddings, "*max_*len*", "rope_*", "*quant*", "*dtype", pard_token, "*token_id"]
 
 patching:
