@@ -26,6 +26,12 @@ def test_check_0_fails_for_the_owner_of_other_files(pr):
     assert unmet(pr.open().sweep().sign(by="docs-owner").verify()) == {0: "fail"}
 
 
+def test_check_0_does_not_fail_an_owner_whose_role_github_hides(pr, github):
+    pr.open().sweep().sign()
+    github.faults.add("get_permission", lambda _: Answer(404, b'{"message": "Not Found"}', {}))
+    assert 0 not in unmet(pr.verify())
+
+
 @pytest.mark.parametrize(
     ("jobs", "cause"),
     [
@@ -148,6 +154,12 @@ def test_check_10_wants_the_waiver_linked(pr):
     pr.open(pr.edited(SCRIPT_PATH, "vllm serve", f"{PATCH}vllm serve") | {WAIVER_PATH: WAIVER}, SINGLE_NODE)
     assert f"does not link {WAIVER_PATH}" in reason(pr.sign().verify(), 10)
     assert 10 not in unmet(pr.sign(detail=f"See {WAIVER_PATH}.").verify())
+
+
+def test_linking_an_incomplete_waiver_argues_no_exception(pr):
+    waiver = {WAIVER_PATH: WAIVER.replace("Removal", "Also")}
+    pr.open(pr.edited(SCRIPT_PATH, "vllm serve", f"{PATCH}vllm serve") | waiver, SINGLE_NODE)
+    assert unmet(pr.sign(detail=f"Patch waiver: {WAIVER_PATH}").verify())[10] == "fail"
 
 
 def test_check_12_fails_if_an_append_only_pr_changes_old_points(pr):

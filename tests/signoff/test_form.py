@@ -93,3 +93,14 @@ def test_our_codeowners_gives_the_policy_files_their_own_owners():
     paths = (CHECKLIST_PATH, "utils/evals/thresholds.yaml", "MODELS.md", "README.md")
     rules = map(parse_codeowners(text, "CODEOWNERS").rule_for, paths)
     assert [rule.is_specific for rule in rules] == [True, True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("ending", "detail"),
+    [
+        ("**Additional details:** See the run.\nSigned: @maintainer", "See the run."),
+        ("### Additional detail section:\n- N/A\n\nSigned:\n`maintainer`", ""),
+    ],
+)
+def test_the_detail_section_as_people_head_and_sign_it(ending, detail):
+    assert read_form(f"{POLICY.phrase}\n- [x] Read it.\n\n{ending}", POLICY.phrase).detail == detail

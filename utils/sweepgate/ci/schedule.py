@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import NamedTuple, TypedDict
 
-from sweepgate.matrix.rows import Row, concurrencies, gpus, is_agentic, is_eval, is_multinode, workload
+from sweepgate.matrix.rows import Row, concurrencies, gpus, is_agentic, is_eval, workload
 from sweepgate.plan.model import canary
+from sweepgate.review.lanes import lane
 
 
 class Ticket(TypedDict):
@@ -37,7 +38,7 @@ def schedule(rows: Sequence[Row], *, with_canary: bool, most_rows: int) -> Sched
     groups: dict[str, list[Ticket]] = defaultdict(list)
     for line, row in sorted(enumerate(rows, 1), key=lambda pair: -Decimal(pair[1].get("priority", 0))):
         ticket = Ticket(line=line, runner=row["runner"], title=_title(row))
-        (early if row is first else groups[group_name(row)]).append(ticket)
+        (early if row is first else groups[_group_name(row)]).append(ticket)
     batches = [
         Batch(name=name, part=start // most_rows + 1, jobs=tickets[start : start + most_rows])
         for name, tickets in groups.items()
@@ -46,12 +47,8 @@ def schedule(rows: Sequence[Row], *, with_canary: bool, most_rows: int) -> Sched
     return Schedule(early, batches)
 
 
-def group_name(row: Row) -> str:
-    """How a job's name starts. People and the sign-off look for these."""
-    if is_eval(row) or is_agentic(row):
-        words = {"multi-node": is_multinode(row), "agentic": is_agentic(row), "eval": is_eval(row)}
-        return " ".join(word for word, applies in words.items() if applies)
-    return f"{'multi' if is_multinode(row) else 'single'}-node {workload(row)}"
+def _group_name(row: Row) -> str:
+    return lane(row) if is_eval(row) or is_agentic(row) else f"{lane(row)} {workload(row)}"
 
 
 def _title(row: Row) -> str:

@@ -7,9 +7,12 @@ from textwrap import shorten
 from sweepgate.findings import Location, error, human
 from sweepgate.readers.revision import Revision
 from sweepgate.review.checks import Evidence, Passed
+from sweepgate.review.waiver import FOLDER as WAIVER_FOLDER
 from sweepgate.settings.signoff import SignoffSettings
 from sweepgate.signoff.form import Box, Form, match_boxes, plain, read_template
 from sweepgate.wording import count
+
+_WAIVER_LINE = re.compile(rf"(?m)^.*{WAIVER_FOLDER}/\d+\.md.*$")
 
 
 def checklist_evidence(
@@ -49,7 +52,9 @@ def checklist_evidence(
 def argues_exception(detail: str, check: int, policy: SignoffSettings) -> bool:
     """Whether the detail section speaks of a check. A person must weigh what it says."""
     words = [word for topic in policy.topics if topic.check == check for word in topic.excuse]
-    return _mentions(detail, words) or re.search(rf"\bcheck {check}\b", detail, re.IGNORECASE) is not None
+    # Every waiver must be linked, so the line that links one argues nothing.
+    argument = _WAIVER_LINE.sub("", detail)
+    return _mentions(argument, words) or re.search(rf"\bcheck {check}\b", detail, re.IGNORECASE) is not None
 
 
 def _check_of(item: Box, policy: SignoffSettings) -> int | None:

@@ -6,8 +6,10 @@ from typing import NamedTuple
 from sweepgate.review.markdown import visible
 
 _ITEM = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)])\s+(?:\[([ xX])\]\s*)?(.*)")
-_DETAIL = re.compile(r"[\s#*_]*additional details? section[*_:\s]*(.*)", re.IGNORECASE)
-_SIGNED = re.compile(r"[\s*_]*signed[*_]*:", re.IGNORECASE)
+_DETAIL = re.compile(
+    r"[\s#*_]*additional details?(?: section|(?=[*_:\s]*$|[*_]*:))[*_:\s]*(.*)", re.IGNORECASE
+)
+_SIGNATURE = re.compile(r"^[ *_#-]*signed[*_]*:(?:[\s*_]*\S+ *$|.*)", re.IGNORECASE | re.MULTILINE)
 _PLACEHOLDER = re.compile(r"(?:n ?a|none|nothing|tbd|todo|insert .{0,60} here)?")
 _LINK = re.compile(r"\]\([^()\s]*\)|https?://\S+")
 _FILLER = "a an and any are as be for has have i if in is it not of on or pr that the this to verified with"
@@ -81,7 +83,7 @@ def plain(text: str) -> str:
 
 
 def _detail(lines: list[str]) -> str:
-    kept = [line for line in lines if not _SIGNED.match(line)]
+    kept = _SIGNATURE.sub("", "\n".join(lines)).split("\n")
     said = (" ".join(re.findall(r"[^\W_]+", line.lower())) for line in kept)
     return "" if all(map(_PLACEHOLDER.fullmatch, said)) else "\n".join(kept).strip()
 

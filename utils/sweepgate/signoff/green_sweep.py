@@ -9,8 +9,9 @@ from typing import NamedTuple
 from sweepgate.findings import error, human
 from sweepgate.github.client import GitHub
 from sweepgate.github.records import CheckRun
-from sweepgate.matrix.rows import Row, is_agentic, is_eval, is_multinode
+from sweepgate.matrix.rows import Row
 from sweepgate.review.checks import Evidence, Passed
+from sweepgate.review.lanes import lane
 from sweepgate.wording import listing
 
 _RUN_IN_URL = re.compile(r"/actions/runs/(\d{1,18})")
@@ -30,15 +31,15 @@ class Attempt(NamedTuple):
 
     def __str__(self) -> str:
         tallies = (
-            f"{sum(job.succeeded for job in jobs)}/{len(jobs)} `{lane}`" if jobs else f"no `{lane}`"
-            for lane, jobs in self.jobs.items()
+            f"{sum(job.succeeded for job in jobs)}/{len(jobs)} `{name}`" if jobs else f"no `{name}`"
+            for name, jobs in self.jobs.items()
         )
         run = f"Run {self.run_id}" if self.run_id else "The sweep"
         return f"{run} on {self.sha[:9]} has {listing(tallies)} jobs green"
 
 
 def planned_lanes(rows: Sequence[Row], lanes: Lanes) -> Lanes:
-    names = dict.fromkeys(map(_lane, rows))
+    names = dict.fromkeys(map(lane, rows))
     return {name: lanes.get(name, ()) for name in names}
 
 
@@ -70,12 +71,7 @@ def sweep_evidence(attempt: Attempt | None, lanes: Lanes) -> Iterator[Evidence]:
 
 
 def plans_evals(lanes: Lanes) -> bool:
-    return any(lane.endswith("eval") for lane in lanes)
-
-
-def _lane(row: Row) -> str:
-    traits = {"multi-node": is_multinode(row), "agentic": is_agentic(row), "eval": is_eval(row)}
-    return " ".join(name for name, holds in traits.items() if holds) or "single-node"
+    return any(name.endswith("eval") for name in lanes)
 
 
 def _attempts(sha: str, checks: list[CheckRun], lanes: Lanes) -> Iterator[Attempt]:
@@ -85,8 +81,8 @@ def _attempts(sha: str, checks: list[CheckRun], lanes: Lanes) -> Iterator[Attemp
         runs[int(found[1]) if found else None] += [] if check.skipped else [check]
     for run_id, ran in runs.items():
         jobs = {
-            lane: [job for job in ran if any(fnmatchcase(job.name, pattern) for pattern in patterns)]
-            for lane, patterns in lanes.items()
+            name: [job for job in ran if any(fnmatchcase(job.name, pattern) for pattern in patterns)]
+            for name, patterns in lanes.items()
         }
         if any(jobs.values()):
             yield Attempt(sha, run_id, jobs)

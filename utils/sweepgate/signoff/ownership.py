@@ -32,9 +32,10 @@ class _Signer:
         return max((self._known[name] for name in names), default=_Owns.NO)
 
     def lacks_access(self) -> bool:
+        """Only if GitHub says so. It refuses some tokens the answer, or hides it behind a 404."""
         try:
-            return not self._github.can_write(self._login)
-        except Rejected:  # this token may not ask
+            return self._github.permission(self._login) in ("none", "read")
+        except Rejected:
             return False
 
     def _look_up(self, owner: str) -> _Owns:
