@@ -34,6 +34,12 @@ def test_look_up(flags, value):
     assert _golden(*flags.split(), "--length", "3", "--value").out == f"{value}\n"
 
 
+def test_a_forgotten_flag_that_picks_another_curve_is_named():
+    flags = ("--model", "kimik3", "--length", "3")
+    assert "--sampling probabilistic" in _golden(*flags).out
+    assert "--sampling" not in _golden(*flags, "--sampling", "probabilistic").out
+
+
 def test_each_engine_gets_its_setting():
     settings = _golden("--model", "glm5.2", "--length", "2", "--format", "json").json["settings"]
     assert json.loads(f"{{{settings['vllm']}}}")["synthetic_acceptance_length"] == 2.5

@@ -31,7 +31,7 @@ def show(
 ) -> Outcome:
     """Look up a golden acceptance length and print it as each engine's setting."""
     from sweepgate.golden.choice import Draft
-    from sweepgate.golden.lookup import look_up
+    from sweepgate.golden.lookup import look_up, rival_flags
     from sweepgate.golden.overview import all_curves, one_value
     from sweepgate.readers.yaml_scalars import as_boolean
 
@@ -42,7 +42,7 @@ def show(
         raise CannotCheck(f"`--thinking` takes on or off, not `{thinking}`.")
     prefix, tokens = flags.required("model", model), flags.number("length", flags.required("length", length))
     point = look_up(tree, prefix, Draft(method, None, head, sampling), tokens, thinking=mode)
-    return one_value(point, engine, bare=value)
+    return one_value(point, engine, rival_flags(tree, prefix, point), bare=value)
 
 
 @command(

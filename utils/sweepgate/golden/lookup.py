@@ -40,3 +40,13 @@ def look_up(revision: Revision, prefix: str, draft: Draft, length: int, *, think
         return point
     message = f"The curve has no value for draft length {length} with thinking {'on' if thinking else 'off'}."
     raise Refused(message, Location(path), fix="Choose a measured length and mode.", rule="golden-al")
+
+
+def rival_flags(revision: Revision, prefix: str, chosen: Point) -> list[str]:
+    """The flags that would pick another of the model's curves. They are easy to forget."""
+    settings = load_settings(revision)[GoldenSettings]
+    return [
+        f"--head NAME{choice.head_ends}" if choice.head_ends else f"--sampling {choice.sampling}"
+        for choice in settings.curves.get(prefix, ())
+        if (choice.head_ends or choice.sampling) and choice.file != basename(chosen.at.path)
+    ]

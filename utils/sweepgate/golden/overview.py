@@ -30,7 +30,7 @@ def all_curves(revision: Revision) -> Outcome:
     return Outcome(findings, [table if rows else "There are no golden curves."], {"curves": records})
 
 
-def one_value(point: Point, engine: str | None, *, bare: bool) -> Outcome:
+def one_value(point: Point, engine: str | None, rivals: list[str], *, bare: bool) -> Outcome:
     settings = engine_settings(point.value)
     if engine is not None and engine not in settings:
         raise CannotCheck(f"`--engine {engine}` is unknown.", fix=f"Use {', '.join(settings)}.")
@@ -40,4 +40,5 @@ def one_value(point: Point, engine: str | None, *, bare: bool) -> Outcome:
         setting = settings[engine or "vllm"]
         return Outcome(blocks=[Verbatim(setting.value if bare else setting.text)], fields=fields)
     title = f"Acceptance length {point.value:.2f} ({point.at})"
-    return Outcome(blocks=[Table(["engine", "setting"], list(texts.items()), title)], fields=fields)
+    hints = [f"With `{flags}`, another curve applies." for flags in rivals]
+    return Outcome(blocks=[Table(["engine", "setting"], list(texts.items()), title), *hints], fields=fields)
