@@ -138,3 +138,69 @@ def test_a_moved_submodule_and_python_comments(repo):
         commits.append(checkout.commit(repo.git("rev-parse", "HEAD")))
     result = compare_execution(checkout, *commits, [f"{SINGLE}-agentic"])
     assert differing(result) == {client: ("comments-only", "pr"), "utils/aiperf": ("human", "pr")}
+
+
+@pytest.mark.parametrize(
+    ("start", "used"),
+    [
+        ({"utils/process_result.py": 'open("table.json")\n'}, "utils/table.json"),
+        ({"utils/process_result.py": 'open("configs/table.json")\n'}, "configs/table.json"),
+        ({"utils/process_result.py": "import_module(name)\n"}, "utils/plugin.py"),
+        ({SCRIPT: 'python3 -c "import os; from utils.tuner import x"\n'}, "utils/tuner.py"),
+        ({SCRIPT: "python3 - <<END\nimport tuner\nEND\n"}, "utils/tuner.py"),
+        ({".github/workflows/benchmark-tmpl.yml": "run: python3 utils/check.py\n"}, "utils/check.py"),
+        ({}, ".github/workflows/benchmark.yml"),
+    ],
+)
+def test_a_file_that_is_used_at_one_remove_is_on_the_path(repo, start, used):
+    result = compare(repo, start=start | {used: "1\n"}, later={used: "2\n"})
+    assert differing(result) == {used: ("human", "pr")}
+
+
+def test_the_requirements_in_a_python_files_comments_are_code(repo):
+    client, text = "utils/bench_serving/client.py", '# /// script\n# dependencies = ["a==1"]\n# ///\n'
+    assert compare(repo, start={client: text}, later={client: text.replace("1", "2")}).verdict == "changed"
+
+
+def test_a_block_that_python_reads_for_every_model_counts(repo):
+    script = f'export MODEL_NAME=Tiny FILE={MODELS}\npython3 - <<END\nload()["defaults"]\nEND\n'
+    result = compare(repo, start={SCRIPT: script, MODELS: "defaults: 1\n"}, main={MODELS: "defaults: 2\n"})
+    assert result.verdict == "drift"
+
+
+def test_a_recipe_may_call_any_function_that_it_names(repo):
+    start = {LIBRARY: "tune() { a; }\n", RECIPE: "command: bash -c tune\n"}
+    assert compare(repo, start=start, main={LIBRARY: "tune() { b; }\n"}, key=MULTI).verdict == "drift"
+
+
+def test_a_link_to_a_folder_on_the_path_counts(repo):
+    repo.write({SCRIPT: "source tools/now/env.sh\n", "tools/1/env.sh": "a\n", "tools/2/env.sh": "b\n"})
+    checkout, commits = repo.checkout(), []
+    for target in "12":
+        (link := checkout.root / "tools/now").unlink(missing_ok=True)
+        link.symlink_to(target)
+        commits.append(checkout.commit(repo.commit()))
+    assert differing(compare_execution(checkout, *commits, [SINGLE])) == {"tools/now": ("human", "pr")}
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        {samples.MASTER_PATH: samples.FILES[samples.MASTER_PATH] + "other: [\n"},
+        {"configs/aaa-master.yaml": f"{SINGLE}:\n  image: other\n"},
+    ],
+    ids=["syntax", "twice"],
+)
+def test_a_faulty_master_file_leaves_the_config_unresolved(repo, later):
+    assert compare(repo, later=later).unresolved
+
+
+@pytest.mark.parametrize(("final", "verdict"), [("[1]", "drift"), ("[3]", "changed")])
+def test_a_list_that_both_edited_is_mains_if_it_merges_cleanly(repo, final, verdict):
+    def master(first, last):
+        arms = "".join(f"      - {{tp: 1, conc-list: {concs}}}\n" for concs in (first, "[5]", last))
+        old = samples.FILES[samples.MASTER_PATH]
+        return {samples.MASTER_PATH: old.replace("search-space:\n", f"search-space:\n{arms}", 1)}
+
+    sides = {"start": master("[2]", "[6]"), "swept": master("[1]", "[6]"), "main": master("[2]", "[7]")}
+    assert compare(repo, **sides, later=master(final, "[7]")).verdict == verdict

@@ -51,3 +51,9 @@ def test_a_wide_change_goes_by_names_alone(repo):
         {LIBRARY: samples.LIBRARY.replace("    echo", "    [[ $FRAMEWORK == sglang ]] && tune\n    echo")}
     )
     assert reached(repo) == {LIBRARY: [H200, B200, AGENTIC]}
+
+
+def test_with_no_steps_left_a_config_is_not_ruled_out(repo):
+    repo.commit({"configs/sweepgate.yaml": "execution: {most-steps: 1}\n"})
+    repo.replace(LAUNCHER, 'bash "', 'if [[ $MODEL_PREFIX == other ]]; then export A=1; fi\nbash "')
+    assert reached(repo) == {LAUNCHER: [H200, AGENTIC]}

@@ -54,6 +54,14 @@ def test_code_that_cannot_run(old, new):
     [
         ("#!/bin/bash\na\n", "#!/bin/sh\na\n"),
         ("#SBATCH -N 1\na\n", "#SBATCH -N 2\na\n"),
+        ("#!/bin/bash -e\na\n", "# licence\n#!/bin/bash -e\na\n"),
+        ("#SBATCH -N 1\na\n", "  #SBATCH -N 1\na\n"),
+        ("#SBATCH -N 1\na\n", "unused() { b; }\n#SBATCH -N 1\na\n"),
+        (f"if {DEAD}; then\na\nfi\n", f"if {DEAD}; then\na ;;\nfi\n"),
+        (f"if {DEAD}; then\na\nfi\n", f"if {DEAD}; then\n]]\nfi\n"),
+        ("a\n", "command_not_found_handle() { b; }\na\n"),
+        (f"PATH=/a:$PATH\n{DEAD} && a $PATH\nb\n", f"PATH=/b:$PATH\n{DEAD} && a $PATH\nb\n"),
+        ("[[ $RANDOM_RANGE_RATIO == 1 ]] && a\n", "[[ $RANDOM_RANGE_RATIO == 1 ]] && b\n"),
         ("a '\n# one\n'\n", "a '\n# two\n'\n"),
         ("a <<END\n# one\nEND\n", "a <<END\n  # one\nEND\n"),
         ("a <<END\nx\nEND\n", "a <<END\n\nx\nEND\n"),
@@ -84,6 +92,30 @@ def test_code_that_cannot_run(old, new):
 )
 def test_code_that_may_run(old, new):
     assert verdict(old, new) == "human"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "x=$(<file); [[ $x == 1 ]] && @",
+        "x=$(echo 1 >/dev/stdout); [[ $x ]] && @",
+        "x=$(declare -p TP); [[ $x ]] && @",
+        "x=$(set +o); [[ $x ]] && @",
+        "x=$(trap -p EXIT); [[ $x ]] && @",
+        "x=$(cd -); [[ $x ]] && @",
+        "rm benchmarks/benchmark_lib.sh; [[ -f benchmarks/benchmark_lib.sh ]] || @",
+        "set -a; f() { @; }; bash -c f",
+        "shopt -s expand_aliases\nalias go=f\nf() { @; }\ngo",
+    ],
+)
+def test_code_that_runs_by_a_side_effect(script):
+    assert verdict(*(script.replace("@", name) + "\n" for name in "ab")) == "human"
+
+
+def test_past_the_limit_on_steps_no_code_is_taken_for_dead(monkeypatch):
+    monkeypatch.setattr("sweepgate.limits.SCRIPT_STEPS", 50)
+    long = "a\n" * 60
+    assert verdict(f"{long}b\n", f"{long}c\n") == "human"
 
 
 def mutate(chance, script):

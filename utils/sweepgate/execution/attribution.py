@@ -22,6 +22,10 @@ class History(NamedTuple):
     main: Revision  # as it was merged
     merged: Revision
 
+    @property
+    def revisions(self) -> tuple[Revision, ...]:
+        return self.fork, self.source, self.main, self.merged
+
     def origin(self, look: Callable[[Revision], object]) -> Origin:
         """For a value that differs: main's, if the PR had left it alone and still does."""
         untouched = look(self.fork) == look(self.source) and look(self.main) == look(self.merged)
@@ -33,13 +37,13 @@ class History(NamedTuple):
         if origin is Origin.MAIN or fork == main:
             return [hunk._replace(origin=origin) for hunk in hunks]
         try:
-            versions = [revision.read(path) or b"" for revision in self[1:]]
+            versions = [revision.read(path) or b"" for revision in self.revisions]
         except SweepgateError:
             return [hunk._replace(origin=Origin.PR) for hunk in hunks]
         if len(set(versions)) == len(versions) and all(data.count(b"\n") <= 1 for data in versions):
             return hunks  # both rewrote the file's only line, so nothing shows whose the result is
         mode = self.origin(lambda revision: (entry := revision.entries.get(path)) and entry.mode)
-        is_mains = (lambda _: True) if self._merges_cleanly(*versions) else _made_by_main(*versions)
+        is_mains = (lambda _: True) if self.merges_cleanly(*versions) else _made_by_main(*versions)
         return [
             hunk._replace(
                 origin=Origin.MAIN if is_mains(hunk) and (hunk.line or mode is Origin.MAIN) else Origin.PR
@@ -47,7 +51,7 @@ class History(NamedTuple):
             for hunk in hunks
         ]
 
-    def _merges_cleanly(self, fork: bytes, source: bytes, main: bytes, merged: bytes) -> bool:
+    def merges_cleanly(self, fork: bytes, source: bytes, main: bytes, merged: bytes) -> bool:
         """Whether merging main into the swept version gives the merged one."""
         with tempfile.TemporaryDirectory() as folder:
             files = [Path(folder, name) for name in ("source", "fork", "main")]

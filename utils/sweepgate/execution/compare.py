@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sweepgate.configs.catalog import load_configs
 from sweepgate.errors import SweepgateError
 from sweepgate.execution.attribution import History
-from sweepgate.execution.config_changes import judge_configs, judge_runners
+from sweepgate.execution.config_changes import judge_configs, judge_runners, master_doubts
 from sweepgate.execution.file_changes import judge_file
 from sweepgate.execution.path import ExecutionPath, arm_groups
 from sweepgate.execution.verdicts import Comparison, FileVerdict
@@ -39,12 +39,13 @@ def compare_execution(
         hunks = judge_file(path, before, after) if path in changed else []
         if hunks is not None:
             files.append(FileVerdict(path, tuple(history.attribute(path, hunks) if hunks else ())))
+    doubts = [*before.unresolved, *after.unresolved, *master_doubts(history, keys)]
     listed = {file.path for file in files}
     return Comparison(
         files,
         unverified=list(dict.fromkeys(before.unverified + after.unverified)),
         # Equal trees run the same code, however little of it can be followed.
-        unresolved=list(dict.fromkeys(before.unresolved + after.unresolved)) if changed else [],
+        unresolved=list(dict.fromkeys(doubts)) if changed else [],
         off_path=[path for path in changed if path not in listed],
         notes=list(dict.fromkeys(before.notes + after.notes)),
     )

@@ -5,13 +5,15 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from sweepgate.configs.catalog import load_configs
+from sweepgate.configs.catalog import edited_keys, load_configs
 from sweepgate.errors import BadFile
 from sweepgate.execution.attribution import History
 from sweepgate.execution.jobs import launchers
-from sweepgate.execution.verdicts import FileVerdict, Hunk, Kind
+from sweepgate.execution.verdicts import FileVerdict, Hunk, Kind, Origin
+from sweepgate.findings import Location
 from sweepgate.matrix.expand import config_rows
 from sweepgate.readers.revision import Revision
+from sweepgate.shell.trace import Doubt
 
 
 def judge_configs(history: History, keys: Sequence[str]) -> list[FileVerdict]:
@@ -42,8 +44,20 @@ def judge_runners(history: History, keys: Sequence[str]) -> FileVerdict:
     return FileVerdict(paths[1], tuple(hunks or [harmless]))
 
 
+def master_doubts(history: History, keys: Sequence[str]) -> Iterator[Doubt]:
+    """Faults of the merged master files that leave open which object a key stands for."""
+    old, new = load_configs(history.source), load_configs(history.merged)
+    faults = [f for f in new.faults if f in new.unreadable or any(f"`{key}`" in f.message for key in keys)]
+    for key in edited_keys(old, new):
+        try:
+            new[key].block.document  # noqa: B018 - parses it
+        except BadFile as fault:
+            faults += fault.findings[:1]
+    return (Doubt(f.location or Location(new.masters[0]), f.message.rstrip(".")) for f in faults)
+
+
 def _config_hunks(history: History, key: str, line: int | None) -> Iterator[Hunk]:
-    fields = {revision: _fields(revision, key) for revision in history[1:]}
+    fields = {revision: _fields(revision, key) for revision in history.revisions}
     old, new = fields[history.source], fields[history.merged]
     if not (old and new):
         origin = history.origin(lambda revision: bool(fields[revision]))
@@ -54,8 +68,19 @@ def _config_hunks(history: History, key: str, line: int | None) -> Iterator[Hunk
     for name in old | new:
         if old.get(name) != new.get(name):
             origin = history.origin(lambda revision: fields[revision].get(name))  # noqa: B023 - called at once
+            if origin is Origin.PR and _only_main_moved(history, key):
+                origin = Origin.MAIN
             removed, added = ((f"{name}: {side[name]}",) if name in side else () for side in (old, new))
             yield Hunk(Kind.HUMAN, f"`{name}` of `{key}` differs", line, removed, added, origin)
+
+
+def _only_main_moved(history: History, key: str) -> bool:
+    """Both sides may have edited one list; a merge of the config's lines shows if the PR did more."""
+    catalogs = map(load_configs, history.revisions)
+    blocks = [catalog[key].block for catalog in catalogs if key in catalog]
+    if len(blocks) < len(history.revisions) or not all(block.stands_alone for block in blocks):
+        return False
+    return history.merges_cleanly(*(f"{block.text.rstrip()}\n".encode() for block in blocks))
 
 
 def _fields(revision: Revision, key: str) -> dict[str, str]:

@@ -51,7 +51,10 @@ def _contents(path: str, old: bytes, new: bytes, sides: list[ExecutionPath]) -> 
     if any(traced) or path.endswith(SCRIPT_SUFFIXES):
         change = ShellChange(path, old, new)
         untraced = any(
-            side.uses(path) or side.may_run_unseen(path) for side in sides if path not in side.trace.scripts
+            side.trace.cut_short
+            if path in side.trace.scripts
+            else side.uses(path) or side.may_run_unseen(path)
+            for side in sides
         )
         if change.fault or change.only_comments or not untraced:
             return change.hunks(*sides)

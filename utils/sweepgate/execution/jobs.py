@@ -18,6 +18,9 @@ _OPEN: Environment = {
     **dict.fromkeys(("REQUIRE_POWER", "AIPERF_EXPERIMENTAL_FAST"), frozenset({"0", "1"})),
     **dict.fromkeys(("EVAL_LIMIT", "SWEBENCH_GEN_MODE", "RECIPE_FINGERPRINT", "SALLOC_EXCLUDE"), INHERITED),
     **dict.fromkeys(("EVAL_CONC", "POWER_PRODUCER_SHA", "PYTHONPYCACHEPREFIX", "HF_HUB_CACHE"), INHERITED),
+    # Constants of the workflow, which is not read for them.
+    **dict.fromkeys(("RANDOM_RANGE_RATIO", "AIPERF_FAILED_REQUEST_THRESHOLD"), one(FOREIGN)),
+    "SWEBENCH_USE_MODAL": _EITHER,
     **dict.fromkeys(("RESULT_DIR", "ROUTER_METADATA", "KV_OFFLOAD_BACKEND_METADATA"), one(FOREIGN)),
 }
 

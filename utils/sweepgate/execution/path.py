@@ -11,15 +11,15 @@ from sweepgate.configs.schema import AGENTIC, FIXED
 from sweepgate.execution.convention import ENTRY_SCRIPT, conventional_scripts
 from sweepgate.execution.environment import additional_settings
 from sweepgate.execution.jobs import Launcher, launchers, open_environment
-from sweepgate.execution.python_files import with_imports
+from sweepgate.execution.python_files import imported_inline, with_imports
 from sweepgate.execution.recipes import Recipe, find_recipes, named_files
 from sweepgate.findings import Location
 from sweepgate.matrix.expand import arm_rows
 from sweepgate.matrix.rows import Row, is_agentic, is_multinode
-from sweepgate.readers.revision import Revision
+from sweepgate.readers.revision import SYMLINK, Revision
 from sweepgate.settings import load_settings
 from sweepgate.settings.execution import ExecutionSettings
-from sweepgate.shell.focus import Focus
+from sweepgate.shell.focus import Focus, words
 from sweepgate.shell.run import Evaluator
 from sweepgate.shell.trace import Doubt
 from sweepgate.shell.values import INHERITED
@@ -73,36 +73,19 @@ class ExecutionPath:
         return list(dict.fromkeys([*recipes, *map(str, self.trace.external)]))
 
     @cached_property
-    def data_files(self) -> set[str]:
-        """All but the scripts that were traced. Each counts as a whole, or by the rule of its format."""
-        named = {*self.trace.named, *self._recipe_files, *(r.path for r in self.recipes if r.path)}
-        for path in self.trace.named:
-            if path.endswith((".yaml", ".yml")):
-                named.update(name for name, ours in named_files(self.revision, self.settings, path) if ours)
-        kinds = {"every"}
-        for row in self.rows:
-            kinds |= {
-                "multi-node" if is_multinode(row) else "single-node",
-                AGENTIC if is_agentic(row) else FIXED,
-            }
-        globs = [glob for kind in kinds for glob in self.settings.always.get(kind, ())]
-        globs += (f"{folder}/*" for folder in self.trace.folders if self._is_self_contained(folder))
-        implied = {
-            path
-            for path in matching(self.revision.entries, globs)
-            if not matching([path], self.settings.never)
-        }
-        implied |= {self.settings.library} & self.revision.entries.keys()
-        return {self.revision.real_path(path) or path for path in named | implied} - self.trace.scripts.keys()
-
-    @cached_property
     def files(self) -> set[str]:
+        """The traced scripts, and the files that count as a whole or by the rule of their format."""
+        given = {*self.trace.named, *self._recipe_files, *self._implied_files()}
+        given |= imported_inline(self.revision, self.trace.calls)
+        for path in [path for path in given if path.endswith((".yaml", ".yml"))]:
+            given.update(name for name, ours in named_files(self.revision, self.settings, path) if ours)
+        given.update(recipe.path for recipe in self.recipes if recipe.path)
+        real = {self.revision.real_path(path) or path for path in given}
         links = {path for path in self.launchers if path in self.revision.entries}
-        return with_imports(self.revision, self.data_files) | self.trace.scripts.keys() | links
+        return with_imports(self.revision, real) | self.trace.scripts.keys() | links
 
     def uses(self, path: str) -> bool:
-        """`path in files`, without reading any Python unless the file is Python."""
-        return path in self.trace.scripts or path in (self.files if path.endswith(".py") else self.data_files)
+        return path in self.trace.scripts or path in self.files or self._links_to_files(path)
 
     def may_run_unseen(self, path: str) -> bool:
         """Whether the file is a shared helper, which a launcher that was not followed might use."""
@@ -115,9 +98,24 @@ class ExecutionPath:
             return False
         if path.startswith(recipes) and name.endswith((".yaml", ".yml")):
             return False
-        return any(
-            ("/single_node/" if is_multinode(row) else "/multi_node/") not in path for row in self.guessed
-        )
+        rows = self.rows if self.trace.cut_short else self.guessed
+        return any(("/single_node/" if is_multinode(row) else "/multi_node/") not in path for row in rows)
+
+    def _implied_files(self) -> set[str]:
+        """Those that every job of these kinds uses, and those in folders that are given to a program."""
+        kinds = {"every", *(AGENTIC if is_agentic(row) else FIXED for row in self.rows)}
+        kinds.update("multi-node" if is_multinode(row) else "single-node" for row in self.rows)
+        globs = [glob for kind in kinds for glob in self.settings.always.get(kind, ())]
+        globs += (f"{folder}/*" for folder in self.trace.folders if self._is_self_contained(folder))
+        found = matching(self.revision.entries, [*globs, self.settings.library])
+        return {*found} - {*matching(found, self.settings.never)}
+
+    def _links_to_files(self, path: str) -> bool:
+        """Whether a symbolic link leads to one of the files, or to a folder above one."""
+        if (entry := self.revision.entries.get(path)) is None or entry.mode != SYMLINK:
+            return False
+        tails = {"", *(file[found.start() :] for file in self.files for found in re.finditer("/", file))}
+        return any(self.revision.real_path(path + tail) in self.files for tail in tails)
 
     def _launch(self, launcher: Launcher, rows: list[Row]) -> None:
         if launcher.path not in self.launchers:
@@ -162,7 +160,9 @@ class ExecutionPath:
 
     def _follow_recipes(self) -> None:
         """A recipe's runner starts the scripts it names in ways that cannot be seen from here."""
+        calls = set(self.settings.recipe_runner_calls)
         for recipe in dict.fromkeys(recipe.path for recipe in self.recipes if recipe.path):
+            calls |= words((self.revision.read(recipe) or b"").decode(errors="replace"))
             for path, is_ours in named_files(self.revision, self.settings, recipe):
                 if not is_ours:
                     self.trace.external[Doubt(Location(path), "a script that a recipe names")] = None
@@ -171,7 +171,7 @@ class ExecutionPath:
                     if self._evaluator.files.is_script(path):
                         self._evaluator.start(path, None)
         if self.recipes and self.revision.exists(library := self.settings.library):
-            self._evaluator.run_functions(library, self.settings.recipe_runner_calls)
+            self._evaluator.run_functions(library, sorted(calls))
 
     def _is_self_contained(self, folder: str) -> bool:
         """A folder that holds traced scripts or recipes is named only as the place of those."""

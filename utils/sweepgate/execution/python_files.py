@@ -5,25 +5,34 @@ import posixpath
 import re
 import warnings
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from sweepgate.readers.revision import Revision
+from sweepgate.shell.trace import Call
+from sweepgate.shell.values import any_of
 
-_IMPORT = re.compile(r"^[ \t]*(?:from[ \t]+(\.*)([\w.]*)[ \t]+)?import[ \t]+(\([^)]*|.*)", re.MULTILINE)
+_IMPORT = re.compile(
+    r"(?:^|[;:])[ \t]*(?:from[ \t]+(\.*)([\w.]*)[ \t]+)?import[ \t]+(\([^)]*|(?:\\\n|[^;\n])*)", re.MULTILINE
+)
+_IMPORTS_BY_NAME = re.compile(r"\b(?:import_module|__import__|iter_modules|spec_from_file_location)\(")
+_INTERPRETER = re.compile(r"(?:\S*/)?python[0-9.]*")
 _DATA_FILE = re.compile(r"""["']([\w./-]+\.\w+)["']""")
+# Comments that something reads: the shebang, and the requirements that `uv run` and `pipx run` install.
+_DIRECTIVE = re.compile(rb"\A#!.*|^# /// \w+\s*(?:^#.*\n?)*", re.MULTILINE)
 
 
 def with_imports(revision: Revision, paths: Iterable[str]) -> set[str]:
-    """The paths, and what the Python files among them import or name beside themselves, at any depth."""
+    """The paths, and what the Python files among them import or name, at any depth."""
     found, pending = set(), list(paths)
     while pending:
         if (path := pending.pop()) not in found:
             found.add(path)
-            pending += _imports(revision, path) if path.endswith(".py") else ()
+            pending += _used_by_file(revision, path) if path.endswith(".py") else ()
     return found
 
 
 def same_code(old: bytes, new: bytes) -> bool:
-    if old.startswith(b"#!") and old.partition(b"\n")[0] != new.partition(b"\n")[0]:
+    if _DIRECTIVE.findall(old) != _DIRECTIVE.findall(new):
         return False
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -32,14 +41,36 @@ def same_code(old: bytes, new: bytes) -> bool:
         return False
 
 
-def _imports(revision: Revision, path: str) -> Iterator[str]:
-    folder = posixpath.dirname(path)
+def is_python(call: Call) -> bool:
+    return any(_INTERPRETER.fullmatch(text) for text in any_of(call.words))
+
+
+def imported_inline(revision: Revision, calls: Iterable[Call]) -> set[str]:
+    """What the code that scripts hand to Python, with `-c` or in a here-document, imports."""
+    pieces = {
+        (posixpath.dirname(call.at.path), text)
+        for call in calls
+        if is_python(call)
+        for text in any_of(call.words) | (call.stdin or frozenset())
+        if "import" in text
+    }
+    return {path for folder, text in pieces for path in _imports(revision, folder, text)}
+
+
+@lru_cache(maxsize=1024)
+def _used_by_file(revision: Revision, path: str) -> list[str]:
+    folder, text = posixpath.dirname(path), (revision.read(path) or b"").decode(errors="replace")
+    names = _DATA_FILE.findall(text)
+    named = [posixpath.normpath(posixpath.join(folder, name)) for name in names]
+    named += (name for name in names if "/" in name)
+    if _IMPORTS_BY_NAME.search(text):
+        named += (p for p in revision.entries if p.endswith(".py") and posixpath.dirname(p) == folder)
+    return [*filter(revision.entries.__contains__, named), *_imports(revision, folder, text)]
+
+
+def _imports(revision: Revision, folder: str, text: str) -> Iterator[str]:
     steps = folder.split("/")
     ancestors = ["/".join(steps[:depth]) for depth in range(len(steps) + 1)]
-    text = (revision.read(path) or b"").decode(errors="replace")
-    yield from filter(
-        revision.entries.__contains__, (f"{folder}/{name}" for name in _DATA_FILE.findall(text))
-    )
     for dots, package, names in _IMPORT.findall(text):
         roots = ancestors[-len(dots) :][:1] if dots else {*ancestors, "utils"}
         for name in re.findall(r"[\w.]+|\*", re.sub("#.*", "", names)):

@@ -7,7 +7,10 @@ from sweepgate.settings.execution import ExecutionSettings
 
 
 def reached_configs(change: Change) -> dict[str, list[str]]:
-    """For each changed script, recipe or helper file: the configs of the head in which the change can run."""
+    """For each changed script, recipe or helper file: the configs of the head that the change may reach.
+
+    One that is too costly to rule out is listed too.
+    """
     settings = load_settings(change.before)[ExecutionSettings]
     folders = tuple(f"{folder}/" for folder in settings.script_folders)
     paths = [path for path in change.paths if path.startswith(folders)]

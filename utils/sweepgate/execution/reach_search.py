@@ -15,23 +15,29 @@ from sweepgate.matrix.rows import Row
 from sweepgate.readers.change import Change
 from sweepgate.settings.execution import ExecutionSettings
 from sweepgate.shell.files import SCRIPT_SUFFIXES
-from sweepgate.shell.focus import Focus, Reached
+from sweepgate.shell.focus import Budget, Focus, Reached
 from sweepgate.shell.syntax import Unreadable
 
 
 def search_configs(change: Change, settings: ExecutionSettings, paths: list[str]) -> dict[str, list[str]]:
-    reached = {}
+    budget = Budget(settings.most_steps)
+    searches, reached = {}, {}
     for path in paths:
         if not matching([path], settings.never):
             with suppress(BadFile):  # faulty files are reported by the rules for them
-                reached[path] = _Search(change, settings, path).keys()
-    return {path: keys for path, keys in reached.items() if keys}
+                searches[path] = _Search(change, settings, path, budget)
+    # Narrow changes go first, so that a wide one does not leave them without steps.
+    for path in sorted(searches, key=lambda path: len(searches[path].candidates)):
+        with suppress(BadFile):
+            reached[path] = searches[path].keys()
+    return {path: reached[path] for path in paths if reached.get(path)}
 
 
 class _Search:
     """The head's configs are evaluated with the files of either revision."""
 
-    def __init__(self, change: Change, settings: ExecutionSettings, path: str) -> None:
+    def __init__(self, change: Change, settings: ExecutionSettings, path: str, budget: Budget) -> None:
+        self._budget = budget
         self._revisions, self._settings, self._path = (change.before, change.head), settings, path
         self._exists = [revision.exists(path) for revision in self._revisions]
         self._named = named_candidates(change.head, settings, path)
@@ -39,16 +45,21 @@ class _Search:
         self._script = None
         if path.endswith(SCRIPT_SUFFIXES) and all(self._exists):
             self._script = ShellChange(path, change.before.read(path), change.head.read(path), whole=False)
+        self.candidates = self._candidates()
 
     def keys(self) -> list[str]:
+        is_shared = not (self._named or self._path.startswith("runners/"))
+        if is_shared and len(self.candidates) > self._settings.most_evaluated:
+            return self.candidates
+        return [key for key in self.candidates if self._budget.steps <= 0 or self._reaches(key)]
+
+    def _candidates(self) -> list[str]:
         if (self._named and not self._named.keys) or (self._script and self._script.only_comments):
             return []
-        keys = self._named.keys if self._named else load_configs(self._revisions[1]).keys
-        if not self._named and len(keys) > self._settings.most_evaluated:
-            keys = self._by_text()
-            if len(keys) > self._settings.most_evaluated and not self._path.startswith("runners/"):
-                return keys
-        return list(filter(self._reaches, keys))
+        if self._named:
+            return self._named.keys
+        keys = load_configs(self._revisions[1]).keys
+        return self._by_text() if len(keys) > self._settings.most_evaluated else keys
 
     def _by_text(self) -> list[str]:
         head = self._revisions[1]
@@ -91,8 +102,12 @@ class _Search:
         if side not in self._focuses:
             offsets = self._script.offsets(side) if self._script else []
             goals = self._script.commands(side) if self._script else set()
-            self._focuses[side] = Focus(self._settings.library, self._path, offsets, goals, self._enters)
-        return ExecutionPath(self._revisions[side], groups, self._settings, self._focuses[side])
+            library = self._settings.library
+            self._focuses[side] = Focus(library, self._path, offsets, goals, self._enters, self._budget)
+        path = ExecutionPath(self._revisions[side], groups, self._settings, self._focuses[side])
+        if path.trace.cut_short:
+            raise Reached
+        return path
 
 
 def _by_script(groups: list[list[Row]]) -> list[list[Row]]:

@@ -16,10 +16,15 @@ from sweepgate.shell.focus import leading_to
 from sweepgate.shell.pruning import dead_spans
 from sweepgate.shell.script import Script, script_file
 from sweepgate.shell.syntax import Block, Command, Function, Node, Unreadable, children, walk
-from sweepgate.shell.tokens import Edit, Token, tokens, written_tokens
+from sweepgate.shell.syntax_check import bash_rejects
+from sweepgate.shell.tokens import Edit, Token, header, tokens, written_tokens
 from sweepgate.shell.values import is_known
 
 _ASSIGNED = re.compile(r"([A-Za-z_]\w*)\+?=", re.ASCII)
+# A machine or an image often exports these already, so a plain assignment reaches every program.
+_OFTEN_EXPORTED = re.compile(
+    r"\w*PATH|HOME|IFS|LANG|TZ|TMPDIR|PYTHON\w*|(?:LD|LC|BASH|CUDA|NVIDIA|NCCL|UCX|HIP|HSA|ROCR|OMP|HF|SLURM)_\w*"
+)
 _REASONS = {
     Kind.COMMENTS: "only comments or layout differ",
     Kind.UNREACHABLE: "the code cannot run, or has no effect, for any point of the config",
@@ -46,11 +51,19 @@ class ShellChange:
                 return f"at line {script.line(fault.offset)}, {fault}"
             except RecursionError:
                 return "the script nests too deeply"
+        if bash_rejects(self.scripts[0]) != bash_rejects(self.scripts[1]):
+            return "bash finds a syntax error in one of the versions"
         return None
 
     @cached_property
+    def header_differs(self) -> bool:
+        return header(self.scripts[0]) != header(self.scripts[1])
+
+    @cached_property
     def only_comments(self) -> bool:
-        return not self.fault and _texts(self._written[0]) == _texts(self._written[1])
+        return not (self.fault or self.header_differs) and _texts(self._written[0]) == _texts(
+            self._written[1]
+        )
 
     def hunks(self, before: ExecutionPath, after: ExecutionPath) -> list[Hunk]:
         if self.fault:
@@ -61,13 +74,17 @@ class ShellChange:
             tokens(self.scripts[side], self._dead(side, path)) for side, path in enumerate((before, after))
         ]
         kinds = self._kinds(*live)
+        if self.header_differs and Kind.HUMAN not in kinds:
+            return self.diff.hunks(
+                Kind.HUMAN, "a shebang or `#SBATCH` line is moved to or from where it is read"
+            )
         return [
             self.diff.hunk(s, kind, _REASONS[kind]) for s, kind in zip(self.diff.spans, kinds, strict=True)
         ]
 
     def may_run(self, side: int, path: ExecutionPath) -> bool:
         """A quicker question, of one version (0 or 1): whether any of its changed code can run."""
-        if self.path not in path.trace.scripts or self.fault:
+        if self.path not in path.trace.scripts or self.fault or self.header_differs:
             return path.uses(self.path)
         dead = sorted(dead_spans(self.scripts[side], path.trace))
         return not all(_is_cut(token, dead) for token in self.changed_tokens[side])
@@ -164,6 +181,8 @@ class ShellChange:
 def _is_unread(name: str, script: Script, path: ExecutionPath) -> bool:
     """Read only where nothing runs. One that is read nowhere is meant for a program, and so counts."""
     trace = path.trace
+    if _OFTEN_EXPORTED.fullmatch(name):
+        return False
     if name in trace.reads | path.variables or not all(map(is_known, trace.reads)) or trace.unresolved:
         return False
     use = re.compile(rf"\b{name}\b(?!\+?=)")

@@ -20,7 +20,7 @@ def file_names(path: str) -> set[str]:
     folder, name = posixpath.split(path)
     if path.endswith(SCRIPT_SUFFIXES):
         return {name}
-    return {name, posixpath.splitext(name)[0], *[posixpath.basename(folder)] * ("/" in folder)}
+    return {name, name.removesuffix(".py"), *[posixpath.basename(folder)] * ("/" in folder)}
 
 
 def keys_naming(revision: Revision, settings: ExecutionSettings, names: set[str]) -> list[str]:

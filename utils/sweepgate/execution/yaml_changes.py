@@ -7,6 +7,7 @@ from typing import Any
 from sweepgate.errors import BadFile
 from sweepgate.execution.line_diff import LineDiff
 from sweepgate.execution.path import ExecutionPath, matching
+from sweepgate.execution.python_files import is_python
 from sweepgate.execution.verdicts import Hunk, Kind
 from sweepgate.readers.text import decode
 from sweepgate.readers.yaml_document import Document, KeyPath
@@ -69,6 +70,8 @@ def _used_blocks(path: str, paths: list[ExecutionPath]) -> Callable[[str], bool]
     if variable is None or not calls:
         return lambda _: True
     names = {text for call in calls for text in call.variables.get(variable, OUTSIDE).values}
+    # Python may be told of the file through its environment, and read a block that all models share.
+    calls += (call for each in paths for call in each.trace.calls if is_python(call) and call.stdin)
     words = " ".join(text for call in calls for text in any_of(call.words) | (call.stdin or frozenset()))
     open_ended = not all(map(is_known, names))
     return lambda key: (

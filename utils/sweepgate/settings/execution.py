@@ -14,3 +14,4 @@ class ExecutionSettings(Section, frozen=True):
     keyed_files: dict[str, str]
     harmless_sources: tuple[str, ...]
     most_evaluated: int
+    most_steps: int

@@ -1,14 +1,15 @@
 """Reads bash, and works out what a script may run without running it.
 
-text --parsing/--> syntax tree --evaluation/--> trace --pruning--> the tokens that can matter
+`parsing` turns text into a tree, `evaluation` turns the tree into a trace, and the rest is shared:
 
-run       the way in: `run_script` and `Evaluator`
-script    a file's text and tree, whose nodes are those of `syntax`
-values    strings that are partly unknown, and statuses that are true, false or either
-state     the variables and functions at one point
-files     the files of a revision that a word may name
-trace     the result: what may run, and what could not be followed
-pruning   the spans that a trace shows to be without effect
-tokens    a script less its comments, its layout and such spans
-focus     shortcuts for asking only whether some code is reached; they prove nothing
+    run           the way in: `run_script` and `Evaluator`
+    script        a file's text and tree, whose nodes are those of `syntax`
+    syntax_check  whether bash itself accepts a script
+    values        strings that are partly unknown, and statuses that are true, false or either
+    state         the variables and functions at one point
+    files         the files of a revision that a word may name
+    trace         the result: what may run, and what could not be followed
+    pruning       the spans that a trace shows to be without effect
+    tokens        a script less its comments, its layout and such spans
+    focus         shortcuts for asking only whether some code is reached; they prove nothing
 """

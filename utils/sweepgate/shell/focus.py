@@ -15,7 +15,14 @@ _ASSIGNED = re.compile(r"(?<![\w-])([A-Za-z_]\w*)\+?=", re.ASCII)
 
 
 class Reached(Exception):
-    """One of the goals can run."""
+    """One of the goals can run, or no steps are left to show that none can."""
+
+
+class Budget:
+    """The statements that several evaluations may take between them."""
+
+    def __init__(self, steps: int) -> None:
+        self.steps = steps
 
 
 class Focus:
@@ -28,10 +35,16 @@ class Focus:
         offsets: Sequence[int],
         goals: Collection[Node],
         enters: Callable[[str], bool],
+        budget: Budget,
     ) -> None:
-        self.goals, self.enters = goals, enters
+        self.enters, self._goals, self._budget = enters, goals, budget
         self._library, self._path, self._offsets = library, path, offsets
         self._effects: dict[Function, set[str] | None] = {}
+
+    def visit(self, node: Node) -> None:
+        self._budget.steps -= 1
+        if node in self._goals or self._budget.steps < 0:
+            raise Reached
 
     def effects(self, definition: Definition) -> set[str] | None:
         """The variables that a skipped function may set; None for one that must be evaluated."""

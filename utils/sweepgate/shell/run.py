@@ -1,5 +1,6 @@
 """The ways into the evaluator."""
 
+import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
@@ -14,6 +15,8 @@ from sweepgate.shell.focus import Focus
 from sweepgate.shell.state import State, Variable, Variables
 from sweepgate.shell.trace import Doubt, Trace
 from sweepgate.shell.values import ANY_FIELDS, ROOT, Value, one
+
+_MOST_SECONDS = 20  # of processor time for one script, as some steps cost far more than others
 
 
 class Evaluator:
@@ -42,7 +45,9 @@ class Evaluator:
         shell, first = self._shell, len(self.trace.loaded)
         shell.done.clear()
         shell.starts.clear()
-        while path := next((path for path in shell.waiting if path.startswith(folder)), None):
+        while not self.trace.cut_short and (
+            path := next((path for path in shell.waiting if path.startswith(folder)), None)
+        ):
             self._guarded(path, partial(processes.run_waiting, shell, path))
         return list(dict.fromkeys(self.trace.loaded[first:]))
 
@@ -69,12 +74,17 @@ class Evaluator:
             self.run()
 
     def _guarded(self, path: str, run: Callable[[], None]) -> None:
+        if self.trace.cut_short:
+            return
         self._shell.steps = self._shell.undecided = 0
+        self._shell.deadline = time.process_time() + _MOST_SECONDS
         try:
             run()
         except (TooMuchWork, RecursionError):
-            reason = f"the scripts nest too deeply, or take more than {limits.SCRIPT_STEPS:,} steps to follow"
+            budget = f"{limits.SCRIPT_STEPS:,} steps or {_MOST_SECONDS} s"
+            reason = f"the scripts nest too deeply, or take more than {budget} to follow"
             self.trace.unresolved[Doubt(Location(path), reason)] = None
+            self.trace.cut_short = True
 
 
 def run_script(

@@ -6,6 +6,7 @@ Tokens are cut from the text, not rebuilt from the tree, so whatever the tree om
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
 from sweepgate.shell.parsing.grammar import here_document_span
@@ -38,6 +39,14 @@ class Edit(NamedTuple):
 @lru_cache(maxsize=64)
 def written_tokens(script: Script) -> list[Token]:
     return tokens(script, ())
+
+
+def header(script: Script) -> list[str]:
+    """The directives that take effect: a shebang on line 1, and unindented ones before the first command."""
+    lines = script.text.split("\n")
+    comments = takewhile(lambda line: line.lstrip()[:1] in ("", "#"), lines)
+    directives = [line for line in comments if _DIRECTIVE.match(line) and not line.startswith("#!")]
+    return lines[:1] * script.text.startswith("#!") + directives
 
 
 def tokens(script: Script, edits: Iterable[Edit]) -> list[Token]:

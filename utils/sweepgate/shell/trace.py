@@ -56,7 +56,9 @@ class Trace:
         self.probed: set[str] = set()  # paths whose existence is tested
         self.copies: set[tuple[str, str]] = set()  # a path of the repository, and where `cp` puts it
         self.written: set[str] = set()  # paths that a script may create
+        self.removed: set[str] = set()  # and those that it may remove
         self.functions: set[str] = set()
         self.reads: set[str] = set()  # the variables that are read; a name may be partly unknown
         self.external: dict[Doubt, None] = {}  # code from outside the repository
         self.unresolved: dict[Doubt, None] = {}
+        self.cut_short = False  # a limit was passed, so what was not seen to run may run all the same

@@ -2,7 +2,11 @@
 library: benchmarks/benchmark_lib.sh
 # Globs of files that a kind of job depends on, whether or not a script names them.
 always:
-  every: ["utils/evals/*"]
+  every:
+    - .gitattributes
+    - .github/workflows/benchmark.yml
+    - utils/evals/*
+    - utils/sweepgate/sweep/job.py
   single-node: [.github/workflows/benchmark-tmpl.yml]
   multi-node: [.github/workflows/benchmark-multinode-tmpl.yml]
   fixed-seq-len: ["utils/bench_serving/*", utils/process_result.py]
@@ -25,3 +29,5 @@ keyed-files:
 harmless-sources: ["*/bin/activate", "*/bin/env", "*/profile.d/conda.sh"]
 # When more configs than this name a changed shared file or function, `validate` takes them all as reached.
 most-evaluated: 16
+# The statements that it evaluates for one change. Configs that are left over count as reached too.
+most-steps: 60000

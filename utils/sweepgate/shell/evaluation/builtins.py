@@ -73,7 +73,10 @@ def _cd(shell: Shell, call: Call, state: State) -> int:
         earlier = state.variables.get(_FOLDERS, here)
         state.variables[_FOLDERS] = earlier.join(here)
     targets = [word for word in call.words[1:] if word.only not in ("--", "-P", "-L")]
-    if call.name == "popd" or not targets or "-" in targets[0].values:
+    goes_back = call.name == "popd" or not targets or "-" in targets[0].values
+    if goes_back or call.name == "pushd":
+        shell.print(state, UNKNOWN)
+    if goes_back:
         places = state.get(_FOLDERS).values - {UNSET}
     else:
         places = frozenset(absolute(text, cwd) for text in targets[0].values for cwd in here.values)
@@ -86,6 +89,11 @@ def _set(shell: Shell, call: Call, state: State) -> int:
     shell.decides &= not _MEANING_OPTIONS.intersection(texts)
     if "allexport" in texts or any(re.fullmatch("-[a-z]*a[a-z]*", text) for text in texts):
         shell.trace.reads.add(HOLE)
+        shell.exports_all = True
+    elif texts == ["+a"] and not shell.undecided:
+        shell.exports_all = False
+    if call.name == "shopt" or texts in ([], ["-o"], ["+o"]):
+        shell.print(state, UNKNOWN)
     if call.name == "set" and texts[:1] == ["--"]:
         state.variables[ARGUMENTS] = Variable.array(call.words[2:])
     elif call.name == "set" and not re.fullmatch(
@@ -146,7 +154,8 @@ def _eval(shell: Shell, call: Call, state: State) -> int:
 
 def _trap(shell: Shell, call: Call, state: State) -> int:
     words = [word for word in call.words[1:] if word.only != "--"]
-    if len(words) < 2 or words[0].only in ("-", ""):
+    if len(words) < 2 or words[0].only in ("-", "", "-p"):
+        shell.print(state, UNKNOWN)
         return EITHER
     script = shell.script
 

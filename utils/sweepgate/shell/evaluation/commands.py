@@ -12,6 +12,8 @@ from sweepgate.shell.state import OUTPUT, State, Variable
 from sweepgate.shell.trace import Call
 from sweepgate.shell.values import EITHER, EMPTY, FOREIGN, HOLE, TRUE, UNKNOWN, Value, is_known
 
+_STDOUT = {frozenset({name}) for name in ("/dev/stdout", "/dev/fd/1")}
+
 
 def run_command(shell: Shell, node: syntax.Command, state: State) -> int:
     if declarations.is_declaration(node) and not state.functions.keys() & syntax.DECLARATIONS:
@@ -24,6 +26,8 @@ def run_command(shell: Shell, node: syntax.Command, state: State) -> int:
         source = shell.script.text[node.start : node.end]
         return EITHER if "$(" in source or "`" in source else TRUE
     call = _redirect(shell, node.redirects, Call(shell.script.at(node.start), words, {}), state)
+    if not words and any(redirect.operator == "<" for redirect in node.redirects):
+        shell.print(state, UNKNOWN)  # `$(<file)`
     is_program = any(word.sure for word in words) and words[0].values.isdisjoint(state.functions)
     given = {name: state.get(name) for name in hidden}
     status = _with_output(shell, node.redirects, call, state, partial(dispatch, shell, call))
@@ -96,7 +100,7 @@ def _with_output(
         state.variables.pop(OUTPUT, None)
     elif moved and captured:
         state.variables[OUTPUT] = captured
-    if any(r.operator == ">&" and r.target.text != "2" for r in redirects):
+    if any(r.operator == ">&" and r.target.text != "2" for r in redirects) or _STDOUT & {*call.outputs}:
         shell.print(state, UNKNOWN | EMPTY)
     return status and EITHER
 

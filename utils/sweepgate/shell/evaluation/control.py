@@ -3,7 +3,7 @@
 from functools import partial
 
 from sweepgate.shell import syntax
-from sweepgate.shell.evaluation import commands, conditions, loops
+from sweepgate.shell.evaluation import commands, conditions, functions, loops
 from sweepgate.shell.evaluation.expansion import expand
 from sweepgate.shell.evaluation.machine import Runners, Shell
 from sweepgate.shell.evaluation.patterns import matches
@@ -110,6 +110,9 @@ def _pipeline(shell: Shell, node: syntax.Pipeline, state: State) -> int:
 def _function(shell: Shell, node: syntax.Function, state: State) -> int:
     shell.trace.functions.add(node.name)
     state.functions = state.functions | {node.name: frozenset({Definition(node, shell.script)})}
+    # It may be called where its name is not seen: by bash itself, in a child, or through an alias.
+    if node.name == "command_not_found_handle" or shell.exports_all or not shell.decides:
+        functions.call_blindly(shell, [node.name], state)
     return TRUE
 
 

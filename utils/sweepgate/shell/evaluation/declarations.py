@@ -8,7 +8,7 @@ from sweepgate.shell.evaluation.machine import Shell
 from sweepgate.shell.state import State, Variable
 from sweepgate.shell.syntax import DECLARATIONS, Assignment, Command, Word
 from sweepgate.shell.trace import Call
-from sweepgate.shell.values import EITHER, EMPTY, UNSET, Field, Value, concatenate, one, unsure
+from sweepgate.shell.values import EITHER, EMPTY, UNKNOWN, UNSET, Field, Value, concatenate, one, unsure
 
 _NAME_AND_VALUE = re.compile(r"([A-Za-z_]\w*)(?:=(.*))?", re.DOTALL | re.ASCII)
 
@@ -35,7 +35,8 @@ def declare(shell: Shell, node: Command, state: State) -> int:
     words = expand_words(
         shell, (w for w in arguments if isinstance(w, Word) and w.text[0] not in "-+"), state
     )
-    if set(options) & set("fFp"):
+    if set(options) & set("fFp") or not arguments:
+        shell.print(state, UNKNOWN)
         names = {text for word in words for text in word.values}
         functions.call_blindly(shell, names or state.functions, state)
         return EITHER

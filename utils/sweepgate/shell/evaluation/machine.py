@@ -6,7 +6,9 @@ modelled is unknown, and an undecided branch is taken both ways, so the trace er
 
 from __future__ import annotations
 
+import math
 import posixpath
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -15,7 +17,7 @@ from typing import Any, NamedTuple
 from sweepgate import limits
 from sweepgate.shell import syntax
 from sweepgate.shell.files import SCRIPT_SUFFIXES, Files
-from sweepgate.shell.focus import Focus, Reached
+from sweepgate.shell.focus import Focus
 from sweepgate.shell.script import Script
 from sweepgate.shell.state import OUTPUT, OUTSIDE, State, Variable
 from sweepgate.shell.trace import Call, Doubt, Trace
@@ -43,7 +45,7 @@ _NEVER_GENERATED = (*SCRIPT_SUFFIXES, ".py", ".yaml", ".yml")
 
 
 class TooMuchWork(Exception):
-    """The limit on steps is passed."""
+    """The limit on steps or on time is passed."""
 
 
 class LoopExits(NamedTuple):
@@ -87,18 +89,20 @@ class Shell:
         self.untracked = set(_SPECIAL.split())
         self.readonly: set[str] = set()
         self.decides = True  # false once an option or alias changes the meaning of tests
+        self.exports_all = False  # `set -a`, which exports functions too
         self.done: set[object] = set()  # processes and blind calls that need no second look
         self.waiting: dict[str, tuple[State, int]] = {}  # scripts started, and not yet evaluated
         self.starts: Counter[str] = Counter()
         self.focus: Focus | None = None
-        self.steps = 0
+        self.steps = 0  # in the present process
+        self.deadline = math.inf  # for the present process, on the clock of `time.process_time`
 
     def run(self, node: syntax.Node, state: State) -> int:
         self.steps += 1
-        if self.steps > limits.SCRIPT_STEPS:
+        if self.steps > limits.SCRIPT_STEPS or time.process_time() > self.deadline:
             raise TooMuchWork
-        if self.focus and node in self.focus.goals:
-            raise Reached
+        if self.focus:
+            self.focus.visit(node)
         statuses = self.trace.statuses
         statuses.setdefault(node, NEVER)
         status = self._runners[type(node)](self, node, state)
@@ -164,7 +168,7 @@ class Shell:
         if path is None:
             return EITHER
         if self.files.revision.exists(path):
-            return TRUE if posixpath.splitext(path)[1] else EITHER
+            return TRUE if posixpath.splitext(path)[1] and path not in self.trace.removed else EITHER
         among_sources = posixpath.dirname(path) in self.files.folders and path.endswith(_NEVER_GENERATED)
         return FALSE if among_sources and path not in self.trace.written else EITHER
 

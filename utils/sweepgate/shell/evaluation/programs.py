@@ -2,6 +2,7 @@
 
 import re
 from functools import partial
+from itertools import product
 
 from sweepgate.shell.evaluation import mentions, processes, sourcing
 from sweepgate.shell.evaluation.locating import locate
@@ -18,6 +19,7 @@ from sweepgate.shell.values import (
     Field,
     Fields,
     Value,
+    any_of,
     is_known,
     one,
 )
@@ -40,6 +42,9 @@ def run_program(shell: Shell, call: Call, state: State) -> int:
     name = call.name if call.words[0].only or len(call.words[0].values) == 1 else ""
     if name in _WRITE:
         _note_copy(shell, call, state)
+    if name in ("rm", "mv"):
+        places = product(any_of(call.words[1:]), state.get("PWD").values)
+        shell.trace.removed.update(path for text, cwd in places for path in shell.files.find(text, cwd))
     if call.texts == ["git", "rev-parse", "--show-toplevel"]:
         shell.print(state, frozenset({ROOT + "\n", FOREIGN}))
         return EITHER
