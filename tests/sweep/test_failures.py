@@ -137,6 +137,20 @@ def test_a_launcher_that_gives_no_result(bench, launcher, message):
     assert not list(bench.out.glob("bmk_*"))
 
 
+def test_a_rejected_result_is_kept_with_the_logs(bench):
+    bench.launcher('ln -s /dev/null odd.log; echo "{" >"$RESULT_FILENAME.json"')
+    [job] = bench.sweep(*ONE).json["jobs"]
+    logs = bench.out / job["logs-artifact"]
+    assert [file.read_text() for file in logs.glob("left/*.json")] == ["{\n"]
+    assert not (logs / "odd.log").exists()
+
+
+def test_steps_and_the_error_are_found_in_a_long_log(bench):
+    bench.launcher("seq 30000; echo '==> Half way'; seq 30000; echo '50%==> error: No quota'; seq 9; exit 1")
+    result = bench.sweep(*ONE)
+    assert ("Half way" in result.err, cause(result).endswith(": No quota")) == (True, True)
+
+
 def test_a_missing_script_is_named(bench):
     bench.repo.replace("configs/cpu-master.yaml", "precision: q8", "precision: f16")
     assert "Write benchmarks/single_node/fixed_seq_len/smollm2_f16_cpu_llamacpp.sh" in cause(

@@ -80,6 +80,12 @@ def test_results_of_other_weights_are_pointed_out(bench):
     assert "`--model-path`" in outdated["message"]
 
 
+def test_a_quoted_score_is_a_number(bench):
+    scores = {"lm_eval_version": "0.4", "results": {"capitals": {"exact_match": "0.95"}}}
+    bench.launcher(f"echo '{json.dumps(scores)}' >results_2026-01-02T03-04-05.json")
+    assert "capitals 0.950" in bench.repo.run(*bench.arguments("--key", CPU, "--evals-only")).out
+
+
 def test_a_change_runs_its_plan_and_records_its_entry(bench):
     bench.launcher()
     bench.repo.append("perf-changelog.yaml", "\n" + entry(CPU, description="Measure again"))

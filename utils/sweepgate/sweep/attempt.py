@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from sweepgate.artifacts.rows import Kind, Row
+from sweepgate.artifacts.scores import scores_of
 from sweepgate.artifacts.thresholds import load_thresholds
 from sweepgate.errors import Refused
 from sweepgate.findings import Finding, Location, error
@@ -58,6 +59,7 @@ class Attempt:
             self._check_exit(status)
             ending = Ending(self.job, State.DONE, self._publish())
         except Refused as failure:
+            self._folder.keep_rejected(self.job)
             ending = Ending(self.job, State.FAILED, finding=self._failure(str(failure)))
         return self._closed(ending)
 
@@ -129,7 +131,7 @@ class Attempt:
 
 def _headline(row: Row) -> str:
     if row.point.kind is Kind.EVAL:
-        return f"{row.point.task} {row.data['score']:.3f}"
+        return f"{row.point.task} {next(iter(scores_of(row).values())):.3f}"
     measured = row.measured()
     shown = {"tput_per_gpu": "{:,.1f} tok/s per device", "median_intvty": "{:,.1f} per user"}
     return ", ".join(form.format(float(measured[name])) for name, form in shown.items() if name in measured)

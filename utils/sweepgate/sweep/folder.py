@@ -6,12 +6,13 @@ A finished job's artifact holds a receipt. Running again reads the receipts, so 
 import codecs
 import fcntl
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
 
+from sweepgate.artifacts.layout import EVAL_METADATA_FILE
 from sweepgate.errors import CannotCheck
 from sweepgate.readers.revision import Revision
 from sweepgate.sweep.job import Job
@@ -106,16 +107,25 @@ class OutputFolder:
         for artifact in staged:
             artifact.rename(self.path / artifact.name)
 
+    def keep_rejected(self, job: Job) -> None:
+        """What a failed job measured, in a subfolder of its logs, where no task takes it for a result."""
+        self._keep(
+            job, (job.result_pattern, EVAL_METADATA_FILE, "results/**/*"), self.log(job).parent / "left"
+        )
+
     def keep_logs(self, job: Job) -> None:
         """And drop the rest of the workspace."""
+        self._keep(job, ("**/*.log", "**/*.out", "*logs.tar.gz"), self.log(job).parent)
+        _remove(self.workspace(job).parent)
+
+    def _keep(self, job: Job, patterns: Sequence[str], folder: Path) -> None:
         workspace = self.workspace(job)
-        for file in [*workspace.rglob("*.log"), *workspace.rglob("*.out"), *workspace.glob("*logs.tar.gz")]:
-            copy = self.log(job).parent / file.relative_to(workspace)
+        for file in [file for pattern in patterns for file in workspace.glob(pattern)]:
+            copy = folder / file.relative_to(workspace)
             with suppress(OSError):  # a log that cannot be read must not cost the result
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                if not copy.exists():
+                if file.is_file() and not copy.exists():
+                    copy.parent.mkdir(parents=True, exist_ok=True)
                     shutil.copyfile(file, copy)
-        _remove(workspace.parent)
 
 
 def _copy(source: Path, copy: Path) -> None:

@@ -1,6 +1,7 @@
 """Starting a launcher, reading its log, and stopping it with everything that it started."""
 
 import os
+import re
 import signal
 import subprocess
 import time
@@ -10,8 +11,8 @@ from pathlib import Path
 
 from sweepgate.sweep import processes
 
-_STEP_MARK = "==> "
-_ERROR_MARK = "==> error: "
+_STEP = re.compile(r"^==> (?!error: )(.+)", re.MULTILINE)
+_ERROR = re.compile(r"==> error: (.+)")  # also in mid-line, since a progress bar leaves its line open
 _LOG_BYTES_AT_ONCE = 2**16
 
 
@@ -20,7 +21,7 @@ class Launch:
 
     def __init__(self, command: Sequence[str], folder: Path, variables: Mapping[str, str], log: Path) -> None:
         self.started = time.monotonic()
-        self.first_error: str | None = None
+        self.first_error = ""
         self.last_line = ""
         self._folder, self._log, self._read = folder, log, 0
         with log.open("ab") as output:
@@ -44,13 +45,11 @@ class Launch:
 
     def new_steps(self) -> Iterator[str]:
         """What the job has announced since the last call. An error is kept, not yielded."""
-        for line in self._new_lines():
-            self.last_line = line or self.last_line
-            # A progress bar leaves its line open, so an error may start in the middle of one.
-            if _ERROR_MARK in line:
-                self.first_error = self.first_error or line.partition(_ERROR_MARK)[2]
-            elif line.startswith(_STEP_MARK):
-                yield line.removeprefix(_STEP_MARK)
+        for text in self._new_text():
+            self.last_line = text.rstrip().rpartition("\n")[2].strip() or self.last_line
+            if not self.first_error and (found := _ERROR.search(text)):
+                self.first_error = found[1].strip()
+            yield from map(str.strip, _STEP.findall(text))
 
     def ask_to_stop(self) -> None:
         # By group, so that a process being forked at this moment hears it too.
@@ -70,11 +69,15 @@ class Launch:
     def _everything(self) -> set[int]:
         return self._session() | processes.started_under(self._folder)
 
-    def _new_lines(self) -> Iterator[str]:
+    def _new_text(self) -> Iterator[str]:
+        """Up to the log's present end, so that a job that floods it can still be stopped."""
+        running, end = self.status is None, self._log.stat().st_size
         with self._log.open("rb") as log:
-            log.seek(self._read)
-            while line := log.readline(_LOG_BYTES_AT_ONCE):
-                if not line.endswith(b"\n") and len(line) < _LOG_BYTES_AT_ONCE and self.status is None:
+            while self._read < end:
+                log.seek(self._read)
+                block = log.read(_LOG_BYTES_AT_ONCE)
+                whole_lines = block[: block.rfind(b"\n") + 1]
+                if not block or (running and not whole_lines and len(block) < _LOG_BYTES_AT_ONCE):
                     return
-                self._read += len(line)
-                yield line.decode(errors="replace").strip()
+                self._read += len(whole_lines or block)
+                yield (whole_lines or block).decode(errors="replace")
