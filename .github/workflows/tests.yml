@@ -33,12 +33,14 @@ jobs:
           python-version: "3.11" # the oldest that we support
       - if: matrix.session == 'lint'
         run: sudo env GOBIN=/usr/local/bin "$(command -v go)" install github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
-      # The image has Chromium, PostgreSQL and conda. Slurm listens where the host's name resolves to.
+      # The image has Chromium, PostgreSQL and conda. Slurm wants root, and a host name on loopback.
       - if: matrix.session == 'services'
         run: |
           sudo apt-get update -qq
           sudo apt-get install -qq --no-install-recommends fonts-dejavu-core munge slurm-wlm
           sudo sed -i "1i 127.0.0.1 $(hostname) $(hostname -s)" /etc/hosts
-      - run: ./dev nox -s "$SESSION"
+          sudo env "PATH=$PATH" ./dev nox -s services
+      - if: matrix.session != 'services'
+        run: ./dev nox -s "$SESSION"
         env:
           SESSION: ${{ matrix.session }}
