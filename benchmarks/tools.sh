@@ -52,6 +52,13 @@ install_packages() {
         uv pip install --quiet --python "$2" "${requirements[@]}"
 }
 
+# require_engine PACKAGE: a GPU engine comes with the config's image, and is never installed for the user.
+require_engine() {
+    command -v "$1" >/dev/null && return
+    python3 -c 'import importlib.util, sys; sys.exit(not importlib.util.find_spec(sys.argv[1]))' "$1" ||
+        fail "$1 is not installed. Use a docker_ or slurm_ node, or run: pip install $1"
+}
+
 # use_llama_cpp BUILD
 use_llama_cpp() {
     if command -v llama-server >/dev/null; then

@@ -19,7 +19,7 @@ clean_up() {
     docker rm --force "$container" >/dev/null 2>&1 || true
     # The container wrote as root, and its files could not be moved or removed.
     docker run --rm --pull never --volume "$PWD:/workspace" --entrypoint chown "$image" \
-        -R "$(id -u):$(id -g)" /workspace || true
+        -R "$(id -u):$(id -g)" /workspace >chown.log 2>&1 || true
 }
 trap clean_up EXIT
 

@@ -125,6 +125,7 @@ def test_a_low_score_fails_and_is_replaced_by_the_next_run(bench):
             "printf 'no \\xff quota'; exit 3",
             "launch_local.sh exited with status 3. Its log ends: no \ufffd quota",
         ),
+        ("printf 'no GPU\\n\\nSee --help\\n'; exit 125", "Its log ends: no GPU See --help"),
         ("kill -KILL $$", "launch_local.sh was stopped (Killed"),
         ("true", "The launcher succeeded, but left no smollm2_64_16_"),
         ('echo "{" >"$RESULT_FILENAME.json"', "JSON"),

@@ -30,6 +30,7 @@ def shell(tmp_path):
     ("script", "remedy"),
     [
         ("use_llama_cpp 9222", "brew install llama.cpp"),
+        ("require_engine vllm", "pip install vllm"),
         ("use_python_tool aiperf aiperf==0.13.0", "apt-get install python3-venv"),
         (f"source {PROJECT}/runners/slurm_lib.sh", "apt-get install slurm-client"),
     ],

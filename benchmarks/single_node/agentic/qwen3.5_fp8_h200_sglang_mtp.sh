@@ -2,6 +2,7 @@
 set -euo pipefail
 # shellcheck source=benchmarks/benchmark_lib.sh
 source "$(dirname "$0")/../../benchmark_lib.sh"
+require_engine sglang
 
 DRAFT_LENGTH=3
 

@@ -2,6 +2,7 @@
 set -euo pipefail
 # shellcheck source=benchmarks/benchmark_lib.sh
 source "$(dirname "$0")/../../benchmark_lib.sh"
+require_engine vllm
 
 parallelism=(--tensor-parallel-size "$TP")
 if [[ "$DP_ATTENTION" == true ]]; then

@@ -81,7 +81,7 @@ class Attempt:
         if status is None:
             raise Refused(f"It was stopped after {self.job.options.timeout_minutes:g} minutes (`--timeout`).")
         if status:
-            last_words = f" Its log ends: {launch.last_line[-300:]}" if launch.last_line else ""
+            last_words = f" Its log ends: {launch.last_words}" if launch.last_words else ""
             how = (
                 f"exited with status {status}" if status > 0 else f"was stopped ({signal.strsignal(-status)})"
             )
@@ -121,7 +121,7 @@ class Attempt:
             self._say(step)
         if self.launch.seconds - self._last_news > max(_QUIET_SECONDS, self._last_news / 5):
             self._say(
-                f"Still running after {self.launch.seconds / 60:.0f} min: {self.launch.last_line[-80:]}"
+                f"Still running after {self.launch.seconds / 60:.0f} min: {self.launch.last_words[-80:]}"
             )
 
     def _say(self, news: str) -> None:

@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import time
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +15,7 @@ from sweepgate.sweep import processes
 _STEP = re.compile(r"^==> (?!error: )(.+)", re.MULTILINE)
 _ERROR = re.compile(r"==> error: (.+)")  # also in mid-line, since a progress bar leaves its line open
 _LOG_BYTES_AT_ONCE = 2**16
+_LAST_WORDS = 400  # characters
 
 
 class Launch:
@@ -22,7 +24,7 @@ class Launch:
     def __init__(self, command: Sequence[str], folder: Path, variables: Mapping[str, str], log: Path) -> None:
         self.started = time.monotonic()
         self.first_error = ""
-        self.last_line = ""
+        self._last_lines: deque[str] = deque(maxlen=3)  # a tool may follow its error with a hint
         self._folder, self._log, self._read = folder, log, 0
         with log.open("ab") as output:
             self._process = subprocess.Popen(
@@ -43,10 +45,14 @@ class Launch:
     def status(self) -> int | None:
         return self._process.poll()
 
+    @property
+    def last_words(self) -> str:
+        return " ".join(" ".join(self._last_lines).split())[-_LAST_WORDS:]
+
     def new_steps(self) -> Iterator[str]:
         """What the job has announced since the last call. An error is kept, not yielded."""
         for text in self._new_text():
-            self.last_line = text.rstrip().rpartition("\n")[2].strip() or self.last_line
+            self._last_lines.extend(filter(str.strip, text[-_LAST_WORDS:].splitlines()))
             if not self.first_error and (found := _ERROR.search(text)):
                 self.first_error = found[1].strip()
             yield from map(str.strip, _STEP.findall(text))

@@ -33,7 +33,7 @@ def plan_for_change(change: Change, flags: PlanFlags) -> Plan:
     plan = build_plan(change, flags)
     if not plan.entries:
         fix = "Name configs with `--key`, or add an entry with `changelog.add`."
-        raise CannotCheck(f"No changelog entry is new since `{change.base.name}`.", fix=fix)
+        raise CannotCheck(f"No changelog entry is new since `{change.base_ref}`.", fix=fix)
     require_sound(load_configs(change.head), {job.key: None for job in plan.jobs})
     return plan
 
