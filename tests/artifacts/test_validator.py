@@ -181,7 +181,7 @@ def test_ar4_an_eval_with_context_parallelism_matches_its_aggregate(run, collect
     assert (result.findings(), result.json["rows"]["eval"]) == ([], 2)
 
 
-def test_ar5_fingerprint_and_speculation_tell_rows_apart(run):
+def test_ar5_lf7_fingerprint_and_speculation_tell_rows_apart(run):
     fixed = [fixed_row(recipe_fingerprint=fingerprint) for fingerprint in ("a", "b")]
     result = check(write_run(run, fixed, [agentic_row(), agentic_row(spec_decoding="mtp")]))
     assert (result.findings(), result.json["rows"]) == ([], {"fixed": 2, "agentic": 2, "eval": 0})

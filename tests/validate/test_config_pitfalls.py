@@ -208,3 +208,25 @@ def test_a_file_that_must_be_parsed_whole_still_has_its_configs_told_apart(repo)
     checkout = repo.checkout()
     assert edited_keys(load_configs(checkout.commit("HEAD")), load_configs(checkout.working_tree())) == [B200]
     assert validate(repo).rules() == ["ambiguous-scalar"]
+
+
+def test_a_deleted_runners_file_is_one_fault(repo):
+    repo.write({RUNNERS: None})
+    assert validate(repo).rules() == ["runners-schema"]
+
+
+def test_a_no_break_space_after_a_key_is_named(repo):
+    repo.replace(PATH, "runner: b200", "runner:\u00a0b200")
+    finding = only_error(validate(repo))
+    assert (finding["line"], "no-break" in finding["message"]) == (line_of(repo, PATH, "\u00a0"), True)
+
+
+def test_lf10_a_threshold_for_no_model_warns(repo):
+    repo.write({"utils/evals/thresholds.yaml": "default: {gsm8k: 0.9}\nmodels:\n  tiny2: {gsm8k: 0.95}\n"})
+    (finding,) = validate(repo).findings("warning")
+    assert (finding["line"], finding["fix"]) == (3, "Did you mean `tiny`?")
+
+
+def test_a_config_that_lacks_its_identity_gets_no_review_findings(repo):
+    repo.append(PATH, "\nhalf-done:\n  image: vllm/vllm-openai:v1\n")
+    assert validate(repo).rules() == ["config-schema"]

@@ -72,3 +72,16 @@ def test_nothing_to_check_is_not_a_pass(tmp_path):
 def test_wrong_usage_exits_2(repo):
     wrong = (["--pr", "abc"], ["--format", "xml"], ["--nonsense"], ["--fix", "--head", "HEAD"])
     assert [repo.run("validate", *args).code for args in wrong] == [2, 2, 2, 2]
+
+
+def test_a_shallow_clone_of_one_branch_is_not_compared_with_itself(repo, tmp_path):
+    repo.git("switch", "-c", "work")
+    repo.git("clone", "--depth=1", repo.path.as_uri(), str(tmp_path / "shallow"))
+    result = Repo(tmp_path / "shallow").run("validate")
+    assert result.code == 2
+    assert "git fetch --unshallow origin main" in result.err
+
+
+def test_the_base_is_called_as_the_user_named_it(repo):
+    add_entry(repo, B200)
+    assert "Against main, the working tree" in repo.run("validate").out

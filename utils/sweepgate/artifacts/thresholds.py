@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sweepgate.artifacts.values import as_fraction
+from sweepgate.configs.catalog import load_configs
 from sweepgate.errors import BadFile
-from sweepgate.findings import Finding, error
+from sweepgate.findings import Finding, error, warning
 from sweepgate.readers.revision import Revision
 from sweepgate.readers.yaml_document import Document, KeyPath
 from sweepgate.readers.yaml_file import read_yaml, read_yaml_file
@@ -67,10 +68,19 @@ def threshold_findings(revision: Revision) -> list[Finding]:
     """What is wrong with a revision's thresholds file, if it has one."""
     try:
         if document := read_yaml(revision, THRESHOLDS_PATH):
-            parse_thresholds(document)
+            return list(_unused_models(document, parse_thresholds(document), revision))
     except BadFile as fault:
         return fault.findings
     return []
+
+
+def _unused_models(document: Document, thresholds: Thresholds, revision: Revision) -> Iterator[Finding]:
+    """A model's minimums apply to exactly its prefix, so those of `glm5` leave `glm5.2` at the default."""
+    prefixes = {config.data["model-prefix"] for config in load_configs(revision).all()}
+    for prefix in (prefix for prefix in thresholds.models if prefix not in prefixes):
+        message = f"No config has the model prefix `{prefix}`, so these minimums apply to nothing."
+        fix = did_you_mean(prefix, prefixes, "Remove them, unless older results are still checked.")
+        yield warning("thresholds", message, document.at("models", prefix), fix=fix)
 
 
 def parse_thresholds(document: Document) -> Thresholds:

@@ -8,6 +8,7 @@ from sweepgate.output import Outcome
 from sweepgate.plan.model import PlanFlags
 from sweepgate.readers.change import Change, resolve_change
 from sweepgate.readers.checkout import Checkout
+from sweepgate.review.run import fork_point
 from sweepgate.settings import Settings, load_settings
 from sweepgate.settings.repository import RepositorySettings
 from sweepgate.validate.run import Options, Validation
@@ -19,9 +20,8 @@ def run_gate(
     change = resolve_change(checkout, subject.base, subject.head)
     settings = _label_settings(change)
     pull = PullContext(subject.pr, repository, subject.merged)
-    validation = Validation(
-        change, Options(pull, PlanFlags.of_labels(subject.labels, settings), subject.title, notes)
-    )
+    flags = PlanFlags.of_labels(subject.labels, settings)
+    validation = Validation(change, Options(pull, flags, subject.title, fork_point(checkout, change), notes))
     validation.findings[:0] = _label_conflicts(subject, settings)
     outcome = validation.outcome()
     if subject.pr and outcome.fields["jobs"] and not settings.primary(subject.labels):

@@ -39,7 +39,7 @@ def build_plan(change: Change, flags: PlanFlags = NO_FLAGS, entries: Sequence[En
     if flags.trim_conc:
         throughput = _lowest_concurrency(throughput)
     stamped = [job.changed({"recipe-fingerprint": fingerprint(job.row)}) for job in throughput]
-    return Plan([*stamped, *evals], entries, change.base.name, change.head.name)
+    return Plan([*stamped, *evals], entries, change.base_ref, change.head_ref)
 
 
 def entry_jobs(entries: Sequence[Entry], expander: Expander, flags: PlanFlags) -> tuple[list[Job], list[Job]]:

@@ -57,7 +57,8 @@ def _candidates(change: Change) -> list[str]:
         # The change repairs a file whose configs the base hides; all of them would look new.
         return [key for key in changed_keys(change.before, change.head) if key in old]
     keys = changed_keys(change.before, change.head)
-    if {new.runners_path, SETTINGS_PATH} & set(change.paths) and not errors_in(runner_findings(new)):
+    memory_may_differ = {new.runners_path, SETTINGS_PATH} & set(change.paths)
+    if memory_may_differ and change.head.exists(new.runners_path) and not errors_in(runner_findings(new)):
         # Offloading rows hold a share of the node's memory.
         blocks = (new[key].block for key in new.keys)
         keys += (block.key for block in blocks if "dram" in block.text or not block.stands_alone)

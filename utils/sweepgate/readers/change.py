@@ -14,6 +14,15 @@ class Change:
     base: Commit  # as named; it may be ahead of the head
     before: Commit  # the merge base, which the head is compared with
     head: Revision
+    refs: tuple[str, str] | None = None  # as the user wrote them; one commit can go by several names
+
+    @property
+    def base_ref(self) -> str:
+        return self.refs[0] if self.refs else self.base.name
+
+    @property
+    def head_ref(self) -> str:
+        return self.refs[1] if self.refs else self.head.name
 
     @cached_property
     def paths(self) -> list[str]:
@@ -25,9 +34,11 @@ def resolve_change(checkout: Checkout, base: str | None = None, head: str | None
     if head is None and not checkout.find_commit("HEAD"):
         raise CannotCheck("This repository has no commit yet.", fix="Commit the files first.")
     tip = checkout.commit("HEAD" if head is None else head)
-    base_commit = checkout.commit(checkout.default_branch() if base is None else base)
+    base = checkout.default_branch() if base is None else base
+    base_commit = checkout.commit(base)
     if head is not None:
-        return Change(base_commit, checkout.merge_base(base_commit, tip), tip)
+        return Change(base_commit, checkout.merge_base(base_commit, tip), tip, (base, head))
     # In the middle of a merge the working tree descends from both sides.
     tips = filter(None, (tip, checkout.find_commit("MERGE_HEAD")))
-    return Change(base_commit, checkout.merge_base(base_commit, *tips), checkout.working_tree())
+    tree = checkout.working_tree()
+    return Change(base_commit, checkout.merge_base(base_commit, *tips), tree, (base, tree.name))

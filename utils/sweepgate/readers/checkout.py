@@ -120,7 +120,8 @@ class Checkout:
         usual = ["origin/main", "origin/master", "main", "master"]
         # A clone of a local folder takes whichever branch was checked out there for the remote's default.
         local_origin = (self.root / (self.origin_url or "").removeprefix("file://") / ".git").exists()
-        for ref in [*usual[:2], named, *usual[2:]] if local_origin else [named, *usual]:
+        fallback = "" if local_origin and self.is_shallow else named
+        for ref in [*usual[:2], fallback, *usual[2:]] if local_origin else [named, *usual]:
             if ref and self.find_commit(ref):
                 return ref
         fix = "Run `git fetch origin main:refs/remotes/origin/main`, or name the base with `--base`."

@@ -9,6 +9,7 @@ from sweepgate.findings import Location
 from sweepgate.readers.text import CONFLICT_MARKER
 
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
+_NO_BREAK_SPACE = re.compile(r"^ *(?:-|(?:- )?[\w.-]+:)?\u00a0", re.MULTILINE)
 _CHECK_INDENT = "Check the indentation and quotes of this line and the one above."
 
 
@@ -30,8 +31,8 @@ def _diagnose(text: str, fault: MarkedYAMLError | None) -> tuple[int, str, str]:
     source = "".join(text.split("\n")[line : line + 1])
     if "'\\t'" in problem or re.match(r" *\t", source):
         return line, "A tab is used where YAML allows only spaces.", "Replace the tab with spaces."
-    if re.match(r" *\u00a0", source):
-        return line, "The line is indented with no-break spaces (U+00A0).", "Indent with plain spaces."
+    if (found := _NO_BREAK_SPACE.search(text)) and (first := text.count("\n", 0, found.start())) <= line:
+        return first, "A no-break space (U+00A0) stands where YAML needs a space.", "Type a plain space."
     if "quoted scalar" in str(fault.context) and "escape" not in problem:
         return fault.context_mark.line, "The quote opened here is never closed.", "Add the closing quote."
     if "mapping values are not allowed" in problem:

@@ -33,6 +33,10 @@ def field(config: Config, name: str) -> str:
 
 
 def family(config: Config) -> Family:
+    if not all(field(config, name) for name in ("precision", "framework", "runner")):
+        raise BadFile(
+            f"`{config.key}` lacks its precision, framework or runner.", config.at(), rule="config-schema"
+        )
     prefix = field(config, "model-prefix") or config.key.partition("-")[0]
     sku = field(config, "runner").removeprefix("cluster:").partition("-")[0]
     disagg = field(config, "disagg") == "True"

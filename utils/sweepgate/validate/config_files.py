@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from sweepgate.configs.catalog import Catalog, edited_keys, load_configs
 from sweepgate.configs.check import config_findings, runner_findings
 from sweepgate.errors import BadFile
-from sweepgate.findings import Finding, errors_in
+from sweepgate.findings import Finding, Location, error, errors_in
 from sweepgate.matrix.expand import Expander
 from sweepgate.matrix.rules import twin_findings
 from sweepgate.plan.rules import unserved_sequences
@@ -24,6 +24,9 @@ def config_file_findings(change: Change, *, thorough: bool) -> Iterator[Finding]
     """Unless thorough, only the files and configs that the change touches are looked at."""
     new = load_configs(change.head)
     yield from blamed(change, lambda side: load_configs(side).faults)
+    if new.runners_path in change.paths and not change.head.exists(new.runners_path):
+        message = "The file is deleted, so no runner label is known."
+        yield error("runners-schema", message, Location(new.runners_path), fix="Restore it.")
     checks: dict[str, Check] = {
         new.runners_path: lambda side: runner_findings(load_configs(side)),
         SETTINGS_PATH: lambda side: load_settings(side).faults(),
@@ -82,7 +85,7 @@ def _touched_keys(change: Change) -> list[str]:
     """Configs that are edited, whose runner changes, or that mention a deleted YAML file."""
     old, new = load_configs(change.before), load_configs(change.head)
     keys = edited_keys(old, new)
-    if new.runners_path in change.paths:
+    if new.runners_path in change.paths and change.head.exists(new.runners_path):
         keys += _on_changed_labels(old, new)
     deleted = [
         path.rpartition("/")[2]

@@ -20,6 +20,7 @@ from sweepgate.plan.checked import checked_plan
 from sweepgate.plan.model import Plan, PlanFlags
 from sweepgate.plan.selection import selected_keys, unknown_key_findings
 from sweepgate.readers.change import Change
+from sweepgate.readers.git_revisions import Commit
 from sweepgate.validate.config_files import config_file_findings
 from sweepgate.validate.coverage import unswept_configs, unswept_scripts
 from sweepgate.wording import count
@@ -29,6 +30,7 @@ class Options(NamedTuple):
     pull: PullContext = PullContext()
     flags: PlanFlags = PlanFlags()
     title: str | None = None
+    trunk: Commit | None = None  # where a stacked change left the default branch
     notes: bool = False  # also look for, and show, the faults that the base already had
 
 
@@ -84,7 +86,10 @@ class Validation:
     def _review(self) -> list[Finding]:
         from sweepgate.review.run import validation_findings
 
-        return validation_findings(self.change, pr=self.options.pull.number, title=self.options.title)
+        options = self.options
+        return validation_findings(
+            self.change, pr=options.pull.number, title=options.title, trunk=options.trunk
+        )
 
     def _verdict(self) -> str:
         errors = len(errors_in(self.findings))
@@ -92,7 +97,7 @@ class Validation:
         tally = f"{'Failed' if errors else 'Passed'}: {count(errors, 'error')}, {count(warnings, 'warning')}."
         if self.plan is None or (errors and not self.plan.jobs):
             return tally
-        subject = f"Against {self.change.base.name}, {self.change.head.name}"
+        subject = f"Against {self.change.base_ref}, {self.change.head_ref}"
         started = tables.headline(self.plan.jobs) if self.plan.jobs else "no jobs"
         return f"{subject} would start {started}.\n{tally}"
 
