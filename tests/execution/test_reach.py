@@ -57,3 +57,13 @@ def test_with_no_steps_left_a_config_is_not_ruled_out(repo):
     repo.commit({"configs/sweepgate.yaml": "execution: {most-steps: 1}\n"})
     repo.replace(LAUNCHER, 'bash "', 'if [[ $MODEL_PREFIX == other ]]; then export A=1; fi\nbash "')
     assert reached(repo) == {LAUNCHER: [H200, AGENTIC]}
+
+
+def test_a_helper_that_only_the_library_names_reaches_the_librarys_callers(repo):
+    helper = "benchmarks/warm_up.sh"
+    library = samples.LIBRARY.replace("    echo", f"    bash {helper}\n    echo")
+    repo.commit(
+        {"configs/sweepgate.yaml": "execution: {most-evaluated: 1}\n", LIBRARY: library, helper: "a\n"}
+    )
+    repo.write({helper: "b\n"})
+    assert reached(repo) == {helper: [H200, B200, AGENTIC]}

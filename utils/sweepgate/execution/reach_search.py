@@ -1,5 +1,6 @@
 """Evaluates the configs that a change could reach, to see which of them it does."""
 
+import posixpath
 from collections import defaultdict
 from contextlib import suppress
 
@@ -9,7 +10,7 @@ from sweepgate.execution.candidates import named_candidates
 from sweepgate.execution.file_changes import judge_file
 from sweepgate.execution.path import ExecutionPath, arm_groups, matching
 from sweepgate.execution.shell_changes import ShellChange
-from sweepgate.execution.text_search import file_names, keys_naming
+from sweepgate.execution.text_search import file_names, keys_naming, library_callers
 from sweepgate.execution.verdicts import Kind
 from sweepgate.matrix.rows import Row
 from sweepgate.readers.change import Change
@@ -63,10 +64,15 @@ class _Search:
 
     def _by_text(self) -> list[str]:
         head = self._revisions[1]
-        if self._path != self._settings.library:
-            return keys_naming(head, self._settings, file_names(self._path))
-        functions = self._script.functions() if self._script else None
-        return load_configs(head).keys if functions is None else keys_naming(head, self._settings, functions)
+        if self._path == self._settings.library:
+            names, functions = set[str](), self._script.functions() if self._script else None
+        else:
+            names = file_names(head, self._path)
+            own_name = {posixpath.basename(self._path)}
+            functions = library_callers(head, self._settings.library, own_name)
+        if functions is None:
+            return load_configs(head).keys
+        return keys_naming(head, self._settings, names | functions)
 
     def _enters(self, path: str) -> bool:
         if path == self._path or path.startswith("runners/"):

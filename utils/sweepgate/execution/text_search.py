@@ -12,15 +12,31 @@ from sweepgate.execution.recipes import find_recipes
 from sweepgate.readers.revision import Revision
 from sweepgate.settings.execution import ExecutionSettings
 from sweepgate.shell.files import SCRIPT_SUFFIXES, Files
-from sweepgate.shell.focus import words
+from sweepgate.shell.focus import leading_to, words
+from sweepgate.shell.script import script_file
+from sweepgate.shell.syntax import Unreadable
+from sweepgate.shell.tokens import written_tokens
 
 
-def file_names(path: str) -> set[str]:
+def file_names(revision: Revision, path: str) -> set[str]:
     """The words by which code may refer to a file: for any but a script, its folder's name too."""
     folder, name = posixpath.split(path)
     if path.endswith(SCRIPT_SUFFIXES):
         return {name}
+    if revision.exists(f"{folder}/__init__.py"):
+        return {name, posixpath.basename(folder)}
     return {name, name.removesuffix(".py"), *[posixpath.basename(folder)] * ("/" in folder)}
+
+
+def library_callers(revision: Revision, library: str, names: set[str]) -> set[str] | None:
+    """The library's functions that lead to one of the names; None if it may get there without a call."""
+    script = script_file(library, revision.read(library) or b"")
+    try:
+        return leading_to(
+            script, [token.start for token in written_tokens(script) if names & words(token.text)]
+        )
+    except Unreadable:
+        return None
 
 
 def keys_naming(revision: Revision, settings: ExecutionSettings, names: set[str]) -> list[str]:
@@ -30,13 +46,12 @@ def keys_naming(revision: Revision, settings: ExecutionSettings, names: set[str]
     @cache
     def scan(path: str) -> tuple[bool, list[str]]:
         found = words((revision.read(path) or b"").decode(errors="replace"))
-        named = (p for word in found if word.endswith((*SCRIPT_SUFFIXES, ".py")) for p in files.called(word))
-        helpers = [p for p in named if p.startswith(folders) and p != settings.library]
-        beside = [p for p in helpers if posixpath.dirname(p) == posixpath.dirname(path)]
-        taken = {posixpath.basename(p) for p in beside}
-        return not names.isdisjoint(found), beside + [
-            p for p in helpers if posixpath.basename(p) not in taken
-        ]
+        helpers = []
+        for name in (word for word in found if word.endswith((*SCRIPT_SUFFIXES, ".py"))):
+            namesakes = [p for p in files.called(name) if p.startswith(folders) and p != settings.library]
+            beside = [p for p in namesakes if posixpath.dirname(p) == posixpath.dirname(path)]
+            helpers += beside or [p for p in namesakes if p.split("/")[-2] in found] or namesakes
+        return not names.isdisjoint(found), helpers
 
     def holds(config: Config) -> bool:
         pending, has_recipe = _first_files(revision, settings, config)
