@@ -6,6 +6,8 @@ PACKAGES = "/usr/lib/python3/dist-packages"
 LOCATE = "ROOT=$(python3 -c 'import vllm; print(vllm.__file__)')\n"
 SED = 'F=/sgl-workspace/sglang/python/sglang/x.py\nsed -i \\\n  "s/a/b/" "$F"\n'
 PYTHON = "python3 - <<'PY'\nimport {0}\np = Path({0}.__file__)\np.write_text(p.read_text() + 'x')\nPY\n"
+FINDER = "where() { python3 -c \"print(import_module('$1').__file__)\"; }\nF=$(where aiter.ops)\n"
+REWRITE = "{} \"$F\" <<'PY'\nimport sys\nopen(sys.argv[1], 'w').write(source.replace('a', 'b'))\nPY\n"
 DIFF = "--- a/{0}\n+++ b/{0}\n@@ -1 +1 @@\n-a\n+b\n"
 WAIVER = """\
 ## What is patched
@@ -33,6 +35,10 @@ LINES = {
     "xargs": (f"grep -rl a {PACKAGES}/vllm | xargs sed -i s/a/b/\n", "fail"),
     "download": (f"curl -fsSLo {PACKAGES}/vllm/x.py https://example.invalid/x\n", "fail"),
     "opened to write": (f"python3 -c \"open('{PACKAGES}/vllm/x.py', 'w').write('')\"\n", "fail"),
+    "target from a function": (FINDER + REWRITE.format("python3 -"), "fail"),
+    "python through a function": (FINDER + REWRITE.format("fix"), "fail"),
+    "python on an unknown file": (REWRITE.format("python3 -"), "human"),
+    "python on a recipe": ("F=recipe.yaml\n" + REWRITE.format("python3 -"), "pass"),
     "cloned engine": ("git clone https://example.invalid/fork/sglang.git\n", "human"),
     "unnamed package": ('pip install "$WHEEL"\n', "human"),
     "back from the engine": ("pushd /sgl-workspace/sglang\npopd\ncp a.py b.py\n", "pass"),

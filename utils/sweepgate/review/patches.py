@@ -16,7 +16,7 @@ from sweepgate.settings.review import Patching
 
 MAY_PATCH = re.compile(
     r"patch|\bapply\b|cherry-pick|clone|(?:sed|perl) .{0,80}-\w{0,4}i|install|setup\.py|sitecustomize"
-    r"|-packages|-workspace/|/app/|__file__|__path__|find_spec|sysconfig"
+    r"|-packages|-workspace/|/app/|__file__|__path__|find_spec|sysconfig|sys\.argv"
 )
 _FILE_NAME = re.compile(r"(?<![\w.+-])[\w.+-]+\.(?:sh|py|patch|diff)\b")
 _SETUP_SCRIPT = re.compile(r"(?:setup_script:|SETUP_SCRIPT=|--setup-script[ =])\s*[\"']?([\w./-]+\.\w+)")

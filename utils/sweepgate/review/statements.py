@@ -6,6 +6,7 @@ command, so these rules follow the text of assignments and not their values.
 
 import re
 from collections import defaultdict
+from itertools import chain
 from typing import NamedTuple
 
 from sweepgate.shell import syntax
@@ -13,6 +14,7 @@ from sweepgate.shell.script import Script, inline_script, script_file
 from sweepgate.shell.syntax import Assignment, Command, Node, Unreadable, Word
 
 _VARIABLE = re.compile(r"\$\{?([A-Za-z_]\w*|[1-9@*])")
+_SUBSTITUTED = re.compile(r"\$\(\s*(\w+)")
 _SHELL_CODE = re.compile(r"\b(?:ba)?sh -\w*c$|\beval$")
 _MOST_NESTING = 4
 
@@ -44,21 +46,28 @@ class Listing:
         self._definitions: dict[str, list[_Definition]] = defaultdict(list)
         self._folders, self._nesting = [""], 0  # each `cd` so far
         self._read(script_file(path, text.encode()), "")
+        self._calls: dict[str, list[Statement]] = defaultdict(list)  # by the command's name
+        self._bodies: dict[str, list[_Definition]] = defaultdict(list)  # by function
+        for found in filter(lambda statement: statement.words, self.statements):
+            self._calls[found.words[0]].append(found)
+            self._bodies[found.function].append(_Definition(found.line, found.function, found.text))
 
     def origin(self, text: str, line: int, function: str = "") -> str:
-        """The text, then all that is assigned to the variables in it, and so on."""
+        """The text, then what its variables are given and the functions in its `$(...)` do, and so on."""
         parts, seen = [(text, line, function)], set()
         for part, used_at, used_in in parts:
-            for name in _VARIABLE.findall(part):
-                fresh = [found for found in self._sources(name, used_at, used_in) if found not in seen]
-                seen.update(fresh)
-                parts += ((found.text, found.line, found.function) for found in fresh)
+            sources = [self._sources(name, used_at, used_in) for name in _VARIABLE.findall(part)]
+            bodies = [self._bodies.get(name, []) for name in _SUBSTITUTED.findall(part)]
+            for found in chain(*sources, *bodies):
+                if found not in seen:
+                    seen.add(found)
+                    parts.append((found.text, found.line, found.function))
         return "\n".join(part for part, _, _ in parts)
 
     def _sources(self, name: str, line: int, function: str) -> list[_Definition]:
         if not name.isidentifier():
             chosen = slice(int(name), int(name) + 1) if name.isdigit() else slice(1, None)
-            calls = (call for call in self.statements if call.words[:1] == [function])
+            calls = self._calls.get(function, [])
             return [_Definition(call.line, call.function, " ".join(call.words[chosen])) for call in calls]
         known = self._definitions.get(name, [])
         return [found for found in known if found.function == function and found.line <= line] or known

@@ -10,7 +10,7 @@ from sweepgate.settings.review import Patching
 
 _DIFF_HEADER = re.compile(r"^(?:\+\+\+|diff --git \S+) (?:b/)?(?!/dev/null)(\S+)", re.MULTILINE)
 _MODULE_PATH = re.compile(
-    r"\w\.__(?:file|path)__|find_spec\(|getsitepackages|getsourcefile|getfile\(|purelib"
+    r"[\w)]\.__(?:file|path)__|find_spec\(|getsitepackages|getsourcefile|getfile\(|purelib"
 )
 _IMPORT = re.compile(r"(?:import|from) +([\w.]+(?: *, *[\w.]+)*)|(?:find_spec|import_module)\(\s*\W*(\w+)")
 _SOURCE_FILE = re.compile(r"(?<![\w./-])[\w./-]+\.(?:py|cu|cuh|cpp|h|hpp|so)\b")
@@ -20,6 +20,7 @@ _DATA_FILE = re.compile(
 _RECORD = re.compile(r"\.(?:log|out|txt|md|bak|orig)$|^/dev/|(?:^|/)\d$|LOG")
 _REQUIREMENT = re.compile(r"[A-Za-z][\w-]*(?:$|[\[=<>~!@ ])")
 _NOT_A_NAME = re.compile(r"\$\{?\w+|https?://[^/]+/[^/\s]+|[\w-]+-workspace")
+_REWRITES_ARGUMENT = re.compile(r"\A(?=.*sys\.argv)(?=.*(?<!os)\.replace\()", re.DOTALL)
 _CLONED = re.compile(r"://[^/]+/[^/]+/([\w-]+)")
 _EDITS_SOURCE = re.compile(
     r"\.replace\(|\.subn?\(|\.insert\(|shutil\.|\.read(?:_text|lines)?\(|[\"']a[\"']|\.py[\"'], *[\"']w"
@@ -36,24 +37,26 @@ def judge_write(write: Write, policy: Patching, diffs: str) -> Verdict | None:
     if write.kind is Kind.INSTALL:
         return _judge_install(write.target, policy)
     if write.kind is Kind.CLONE:
-        package = _first_match(_CLONED.findall(write.target), policy.engine_packages)
-        return (
-            Verdict(False, f"clones `{package}`, perhaps to run in place of the image's") if package else None
-        )
+        return _judge_clone(write.target, policy)
     if write.kind is Kind.DIFF and _DIFF_HEADER.search(diffs):
         verdict = judge_diff(diffs, policy)
         if verdict is None or verdict.certain:
             return verdict
     if write.kind is Kind.PYTHON:
-        return judge_python(write.target, policy)
-    if write.kind is Kind.COPY and _RECORD.search(write.target.partition("\n")[0]):
-        return None
+        verdict = judge_python(write.target, policy)
+        if verdict or not _REWRITES_ARGUMENT.search(write.target):
+            return verdict
+    is_record = write.kind is Kind.COPY and _RECORD.search(write.target.partition("\n")[0])
+    return None if is_record else _judge_target(write, policy)
+
+
+def _judge_target(write: Write, policy: Patching) -> Verdict | None:
     if "sitecustomize" in write.target and (verdict := judge_start_hook(write.content, policy)):
         return verdict
     if place := _serving_place(write.target, policy):
         return Verdict(True, f"writes into {place}")
     harmless = _is_harness(f"{write.target}\n{write.content}", policy)
-    data = write.kind is Kind.EDIT and _is_data(write.target)
+    data = write.kind in (Kind.EDIT, Kind.PYTHON) and _is_data(write.target)
     if harmless or data or write.kind is Kind.COPY:
         return None
     return Verdict(False, "changes files whose place cannot be told")
@@ -97,6 +100,11 @@ def _serving_place(text: str, policy: Patching) -> str | None:
         (name for name in policy.engine_folders if re.search(rf"(?<!system-){re.escape(name)}", text)), None
     )
     return f"`{folder}`" if folder and not _is_harness(text, policy) else None
+
+
+def _judge_clone(address: str, policy: Patching) -> Verdict | None:
+    package = _first_match(_CLONED.findall(address), policy.engine_packages)
+    return Verdict(False, f"clones `{package}`, perhaps to run in place of the image's") if package else None
 
 
 def _judge_install(target: str, policy: Patching) -> Verdict | None:

@@ -98,8 +98,13 @@ def _program_writes(words: list[str], text: str) -> Iterator[tuple[Kind, str, st
         yield from ((Kind.COPY, file, "") for file in words if file.endswith(".py"))
     elif program in _DESTINATION_FLAGS and (target := _value_of(words, _DESTINATION_FLAGS[program])):
         yield Kind.COPY, target, ""
-    elif any(map(_PYTHON.search, words[:3])) and PYTHON_WRITE.search(text):
+    elif (any(map(_PYTHON.search, words[:3])) or _takes_python(program, text)) and PYTHON_WRITE.search(text):
         yield Kind.PYTHON, text, text
+
+
+def _takes_python(program: str, text: str) -> bool:
+    """Whether a function of the script is handed Python, as a here-document."""
+    return program != "cat" and re.search(r"(?m)(?:^|\s)import sys\b", text) is not None
 
 
 def _git_verb(words: list[str]) -> str | None:
