@@ -125,3 +125,7 @@ def test_damaged_scripts_are_traced_or_refused(chance, damage):
         script = script[:at] + mark + script[at + chance.randrange(2) :]
     trace = trace_of(script)
     assert trace.unresolved or trace.statuses
+
+
+def test_a_default_may_hold_arithmetic_with_parentheses():
+    assert marks('B=\nA="${B:-$((T / (8 / TP)))}"\nmark "$A"\n', T="12", TP="2") == {"3"}

@@ -17,6 +17,11 @@ if TYPE_CHECKING:
 
 _RISKY = re.compile(r"(?<!\|)\|(?!\|)(?:\s|\\\n)*|\n(?=\\)")
 _LINE_END = re.compile(r"(?:[ \t]|\\\n)*(?:\n|[ \t](?=#))")
+# The grammar trips over parentheses in `${name:-$((...))}`. Words are scanned apart, so it need not see them.
+_PLAIN = r"[\w \t+*/%<>=!?:$-]|\$\{\w+\}"
+_ARITHMETIC = re.compile(
+    rf"(?<=\$\(\()(?:{_PLAIN}|(?<!\$)\((?:{_PLAIN}|(?<!\$)\((?:{_PLAIN})*\))*\))*(?=\)\))"
+)
 _MOST_REPAIRS = 20
 
 
@@ -31,6 +36,7 @@ Link = Node | Operator
 def parse_raw(text: str) -> Raw:
     # One byte for each character keeps offsets equal, and the grammar lacks `<>`.
     masked = text if text.isascii() else re.sub(r"[^\x00-\x7f]", "x", text)
+    masked = _ARITHMETIC.sub(lambda found: "1" * len(found[0]), masked)
     source = bytearray(masked.replace("<>", ">>").encode())
     for _ in range(_MOST_REPAIRS):
         root = node = _parser().parse(bytes(source)).root_node
