@@ -71,6 +71,13 @@ def test_the_contributors_commands_run_on_this_repository(tmp_path):
     assert "jobs for 1 config" in results[-1].out
 
 
+def test_the_golden_commands_run_on_this_repository():
+    lookups = [words for words in commands(PROJECT / "docs/review.md") if words[0] == "golden"]
+    results = [Repo(PROJECT).run(*words) for words in lookups]
+    assert [result.code for result in results] == [0, 0, 0]
+    assert "SGLANG_SIMULATE_ACC_LEN=2.49" in results[1].out
+
+
 def test_every_rule_is_documented_once_and_none_is_stale():
     documented = documented_rules()
     assert documented == sorted(set(documented))

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import NamedTuple, TypedDict
 
+from sweepgate.matrix.lanes import lane
 from sweepgate.matrix.rows import Row, concurrencies, gpus, is_agentic, is_eval, workload
 from sweepgate.plan.model import canary
-from sweepgate.review.lanes import lane
 
 
 class Ticket(TypedDict):

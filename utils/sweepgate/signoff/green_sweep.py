@@ -9,9 +9,9 @@ from typing import NamedTuple
 from sweepgate.findings import error, human
 from sweepgate.github.client import GitHub
 from sweepgate.github.records import CheckRun
+from sweepgate.matrix.lanes import lane
 from sweepgate.matrix.rows import Row
 from sweepgate.review.checks import Evidence, Passed
-from sweepgate.review.lanes import lane
 from sweepgate.wording import listing
 
 _RUN_IN_URL = re.compile(r"/actions/runs/(\d{1,18})")

@@ -54,7 +54,7 @@ def unswept_scripts(change: Change, diff: ChangelogDiff) -> Iterator[Finding]:
     for path, keys in reached_configs(change).items():
         if missed := [key for key in keys if key not in covered]:
             reached = count(len(missed), "config")
-            message = f"This change reaches {reached} that no new entry names: {listing(missed)}."
+            message = f"This change may reach {reached} that no new entry names: {listing(missed)}."
             fix = "If it can move their numbers, name them in a changelog entry."
             yield warning(
                 "unswept-script", message, Location(path, _first_changed_line(change, path)), fix=fix
