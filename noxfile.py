@@ -19,7 +19,8 @@ def install(session: nox.Session, *groups: str) -> None:
 
 
 def pytest(session: nox.Session, *args: str) -> None:
-    session.run("pytest", "-q", *args, *session.posargs)
+    # Many tests start Python, and without bytecode each of them would compile every library again.
+    session.run("pytest", "-q", *args, *session.posargs, env={"PYTHONDONTWRITEBYTECODE": None})
 
 
 @nox.session

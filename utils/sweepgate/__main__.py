@@ -1,9 +1,10 @@
 """The `sweepgate` command."""
 
-from sweepgate.startup import spare_the_collector
+from sweepgate.startup import keep_bytecode, spare_the_collector
 
 
 def main() -> None:
+    keep_bytecode()
     spare_the_collector()
     from sweepgate import cli
 

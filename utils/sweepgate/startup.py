@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import sys
 
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
 
@@ -11,3 +12,8 @@ def spare_the_collector() -> None:
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     atexit.unregister(gc.freeze)
     atexit.register(gc.freeze)
+
+
+def keep_bytecode() -> None:
+    """uv installs without compiling and invoke turns bytecode off, so imports would compile on every run."""
+    sys.dont_write_bytecode = False

@@ -12,7 +12,7 @@ from invoke import Argument, Context, Exit, Task
 
 from sweepgate.errors import CannotCheck
 from sweepgate.output import Outcome
-from sweepgate.startup import spare_the_collector
+from sweepgate.startup import keep_bytecode, spare_the_collector
 
 if TYPE_CHECKING:
     from sweepgate.readers.checkout import Checkout
@@ -89,7 +89,7 @@ def command(*, repeatable: tuple[str, ...] = (), **flag_help: str) -> Callable[.
 
 
 def _run(work: Callable[[], Outcome], call: Call) -> int:
-    sys.dont_write_bytecode = False  # invoke turns it off, and the lazy imports would compile on every run
+    keep_bytecode()
     spare_the_collector()
     from sweepgate.output import console
     from sweepgate.output.boundary import guarded

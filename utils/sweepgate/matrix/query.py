@@ -61,14 +61,7 @@ def run_query(query: Query, expander: Expander) -> tuple[list[Job], list[Finding
     catalog = expander.catalog
     candidates = query.candidates(catalog)
     found = require_sound(catalog, candidates)
-    for label in query.runner_labels:
-        if label not in catalog.runners.labels:
-            fix = did_you_mean(
-                label, catalog.runners.labels, f"Use one of {', '.join(catalog.runners.labels)}."
-            )
-            raise Refused(
-                f"`{label}` is not a label in {catalog.runners_path}.", fix=fix, rule="unknown-runner"
-            )
+    _require_known(query.runner_labels, catalog)
     keys = [key for key in candidates if query.admits(catalog[key])]
     if keys != candidates:
         found = require_sound(catalog, keys)  # no warnings about configs that are not shown
@@ -85,6 +78,13 @@ def run_query(query: Query, expander: Expander) -> tuple[list[Job], list[Finding
         fix = "No selected row is eligible for an eval." if jobs else _on_offer(expander.jobs(candidates))
         found.append(error("empty-selection", "The flags select no row.", fix=fix))
     return chosen, found
+
+
+def _require_known(labels: Sequence[str], catalog: Catalog) -> None:
+    for label in labels:
+        if label not in (known := catalog.runners.labels):
+            fix = did_you_mean(label, known, f"Use one of {', '.join(known)}.")
+            raise Refused(f"`{label}` is not in {catalog.runners_path}.", fix=fix, rule="unknown-runner")
 
 
 def _on_offer(jobs: list[Job]) -> str:

@@ -12,6 +12,7 @@ from sweepgate.configs.schema import AGENTIC, ROLES
 Row = dict[str, Any]
 
 _SEQUENCE_NAMES = {(1024, 1024): "1k1k", (8192, 1024): "8k1k"}
+_COMPACT = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False)
 _POINT_FIELDS = ("conc", "exp-name", "recipe-fingerprint")
 
 
@@ -67,7 +68,7 @@ def gpus(row: Row) -> int:
 
 def canonical(row: Row, without: Collection[str] = ()) -> str:
     kept = {name: held for name, held in row.items() if name not in without}
-    return json.dumps(kept, sort_keys=True, separators=(",", ":"))
+    return _COMPACT.encode(kept)
 
 
 def recipe(row: Row) -> str:
