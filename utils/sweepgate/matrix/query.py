@@ -12,7 +12,7 @@ from sweepgate.matrix.evals import select_evals
 from sweepgate.matrix.expand import EVERYTHING, Expander
 from sweepgate.matrix.filters import Filters
 from sweepgate.matrix.rows import Job, concurrencies, workload
-from sweepgate.matrix.rules import invented_findings, lost_eval_findings, twin_findings, without_twins
+from sweepgate.matrix.rules import invented_findings, lost_eval_findings, without_twins
 from sweepgate.wording import did_you_mean, listing
 
 _MOST_LISTED = 40
@@ -66,8 +66,9 @@ def run_query(query: Query, expander: Expander) -> tuple[list[Job], list[Finding
     if keys != candidates:
         found = require_sound(catalog, keys)  # no warnings about configs that are not shown
     jobs = expander.jobs(keys, query.filters)
-    found += [*twin_findings(jobs), *(invented_findings(jobs) if query.filters != EVERYTHING else ())]
-    chosen = jobs = without_twins(jobs) if query.drop_twins else jobs
+    distinct, twins = without_twins(jobs)
+    found += [*twins, *(invented_findings(jobs) if query.filters != EVERYTHING else ())]
+    chosen = jobs = distinct if query.drop_twins else jobs
     if not query.no_evals:
         chosen = select_evals(jobs, expander.settings, evals_only=query.evals_only, all_evals=query.all_evals)
         evals = [job for job in chosen if job.row["run-eval"]]

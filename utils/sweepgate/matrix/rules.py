@@ -11,33 +11,34 @@ from sweepgate.settings.matrix import MatrixSettings
 from sweepgate.wording import listing
 
 
-def twin_findings(jobs: list[Job]) -> Iterator[Finding]:
+def twin_findings(jobs: list[Job]) -> list[Finding]:
+    return without_twins(jobs)[1]
+
+
+def without_twins(jobs: list[Job]) -> tuple[list[Job], list[Finding]]:
+    """The jobs with each point kept once, and a warning for each pair of arms that share points."""
     first: dict[tuple[str, int], Job] = {}
     twins: dict[tuple[str, KeyPath, str, KeyPath], tuple[Job, Job, list[int]]] = {}
+    kept = []
     for job in jobs:
+        fresh = []
         for point in points(job.row):
             if earlier := first.get(point):
                 arms = (earlier.key, earlier.arm.keys, job.key, job.arm.keys)
                 twins.setdefault(arms, (earlier, job, []))[2].append(point[1])
-            first.setdefault(point, job)
-    for earlier, job, concs in twins.values():
-        other = "twice" if earlier.key == job.key else f"and so does `{earlier.key}`"
-        message = (
-            f"`{job.key}` runs {workload(job.row)} at concurrency {listing(dict.fromkeys(concs))} {other}."
-        )
-        related = {earlier.arm.at()} - {job.arm.at()}
-        yield warning("twin-points", message, job.arm.at(), fix="Keep each point once.", related=related)
-
-
-def without_twins(jobs: list[Job]) -> list[Job]:
-    seen: set[tuple[str, int]] = set()
-    kept = []
-    for job in jobs:
-        fresh = [point for point in dict.fromkeys(points(job.row)) if point not in seen]
-        seen.update(fresh)
+            else:
+                first[point] = job
+                fresh.append(point[1])
         if fresh:
-            kept.append(job.changed({"conc": [conc for _, conc in fresh]}) if is_multinode(job.row) else job)
-    return kept
+            kept.append(job.changed({"conc": fresh}) if is_multinode(job.row) else job)
+    return kept, [_twin_warning(*twin) for twin in twins.values()]
+
+
+def _twin_warning(earlier: Job, job: Job, concs: list[int]) -> Finding:
+    other = "twice" if earlier.key == job.key else f"and so does `{earlier.key}`"
+    message = f"`{job.key}` runs {workload(job.row)} at concurrency {listing(dict.fromkeys(concs))} {other}."
+    related = {earlier.arm.at()} - {job.arm.at()}
+    return warning("twin-points", message, job.arm.at(), fix="Keep each point once.", related=related)
 
 
 def invented_findings(jobs: list[Job]) -> Iterator[Finding]:

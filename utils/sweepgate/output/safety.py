@@ -4,7 +4,7 @@ import os
 import re
 
 _SECRET_NAME = re.compile(r"(?:^|_)(?:TOKEN|SECRET|PASSWORD|WEBHOOK)(?:_|$)")
-_URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s@\"\\]+(?=@)")
+_URL_CREDENTIALS = re.compile(r"://[^/\s@\"\\]+@")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _SHORTEST_SECRET = 8
 
@@ -14,7 +14,7 @@ def redact(text: str) -> str:
     for name, value in os.environ.items():
         if len(value) >= _SHORTEST_SECRET and _SECRET_NAME.search(name):
             text = text.replace(value, "***")
-    return _URL_CREDENTIALS.sub("***", text)
+    return _URL_CREDENTIALS.sub("://***@", text)
 
 
 def printable(text: str) -> str:
