@@ -68,6 +68,14 @@ def test_a_curve_as_people_save_it_reads_the_same(repo):
     assert repo.run("golden", "--model", "tiny", "--length", "3", "--value").out == "2.49\n"
 
 
+@pytest.mark.parametrize("above", ["", "---\n", "# Mesuré à Paris\n\n"])
+def test_the_source_may_be_named_in_any_comment(repo, above):
+    repo.write({CURVE_PATH: above + CURVE})
+    assert repo.run("golden", "--format", "json").json["findings"] == []
+    repo.write({CURVE_PATH: above + CURVE.partition("\n")[2]})
+    assert "names no source" in repo.run("golden").text
+
+
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [

@@ -1,5 +1,6 @@
 """One curve file: a checkpoint's acceptance length by thinking mode and draft length."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from sweepgate.settings.golden import GoldenSettings
 from sweepgate.wording import did_you_mean, listing
 
 MODES = {"thinking_on": True, "thinking_off": False}
+_COMMENT_WITH_LINK = re.compile(r"^[ \t]*#.*://", re.MULTILINE)
 _SHAPE = "Write one checkpoint name, `thinking_on:` below it, and `<draft length>: <AL>` lines below that."
 
 
@@ -77,7 +79,7 @@ def _faults(document: Document, longest: int) -> Iterator[Finding]:
         else:
             fix = _SHAPE if mode in MODES else did_you_mean(str(mode), MODES, _SHAPE)
             yield _fault(f"`{mode}` is not a thinking mode with values.", document.at(checkpoint, mode), fix)
-    if "://" not in document.text.partition("\n")[0]:
+    if not _COMMENT_WITH_LINK.search(document.text):
         fix = "Start the file with a comment that links to the run which measured it."
         yield warning("golden-format", "The curve names no source.", Location(document.path, 1), fix=fix)
 
