@@ -1,10 +1,8 @@
-import sqlite3
-from contextlib import closing
-
 import pytest
 
 from sweepgate.standin.state import BOT
 from tests.support import samples
+from tests.support.handover import stored
 
 FULL, REUSE = "full-sweep-fail-fast", "/reuse-sweep-run"
 
@@ -40,8 +38,7 @@ def test_a_swept_and_authorized_pr_is_ingested_without_another_gpu_job(github, a
     assert ingest.title == f"Ingest source run {sweep.id}, merge run {push.id}"
     assert f"Ingested run {sweep.id}: 7 fixed-sequence, 0 agentic and 2 eval rows" in ingest.jobs[0].log
     assert len(actions.gpu_jobs) == started == 9
-    with closing(sqlite3.connect(actions.database)) as database:
-        assert database.execute("select count(*) from benchmarks").fetchone() == (7,)
+    assert stored(actions, "benchmarks") == 7
 
 
 def test_an_orphaned_sweep_fails_setup(github, actions):

@@ -25,8 +25,8 @@ _TRIES = 3
 
 class Downloaded(NamedTuple):
     fetched: list[str]
-    expired: list[str]  # needed, but gone
     findings: list[Finding]
+    uploads: list[Artifact]  # the newest of each name, wanted or not
 
 
 def download_run(
@@ -38,9 +38,8 @@ def download_run(
     """
     if folder.exists() and any(folder.iterdir()):
         raise CannotCheck(f"{folder} is not empty.", fix="Name a new folder, so that two runs cannot mix.")
-    needed = [
-        artifact for artifact in newest_uploads(github.artifacts(run_id)) if holds(artifact.name) in wanted
-    ]
+    uploads = newest_uploads(github.artifacts(run_id))
+    needed = [artifact for artifact in uploads if holds(artifact.name) in wanted]
     expired = [artifact.name for artifact in needed if artifact.expired]
     live = [artifact for artifact in needed if not artifact.expired]
     copies = _copies_of_aggregate(live)
@@ -59,9 +58,8 @@ def download_run(
             f"{len(copies):,} `bmk_*` artifacts were not fetched; their rows were read from the aggregate."
         )
         findings.append(note("artifacts-skipped", message))
-    return Downloaded(
-        [artifact.name for artifact in chosen if artifact.name not in expired], expired, findings
-    )
+    fetched = [artifact.name for artifact in chosen if artifact.name not in expired]
+    return Downloaded(fetched, findings, uploads)
 
 
 def newest_uploads(artifacts: Iterable[Artifact]) -> list[Artifact]:

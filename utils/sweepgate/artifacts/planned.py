@@ -9,6 +9,7 @@ from sweepgate.artifacts.rows import ROLES, Kind, Point, Worker, backend_name
 from sweepgate.errors import BadFile
 from sweepgate.findings import Location
 from sweepgate.matrix.rows import Row as MatrixRow
+from sweepgate.matrix.rows import concurrencies, is_agentic, is_multinode
 
 Plan = Mapping[str, Any]  # as `process_changelog.py` prints it
 _EVAL_BUCKETS = ("evals", "agentic_evals", "multinode_evals", "multinode_agentic_evals")
@@ -20,7 +21,7 @@ class PlannedJob(NamedTuple):
 
     @property
     def concs(self) -> list[int]:
-        concs = self.row["conc"] if isinstance(self.row["conc"], list) else [self.row["conc"]]
+        concs = concurrencies(self.row)
         if self.is_eval and not self.row.get("eval-all-concs"):
             return [int(self.row.get("eval-conc") or max(concs))]
         return [int(conc) for conc in concs]
@@ -29,7 +30,7 @@ class PlannedJob(NamedTuple):
     def points(self) -> list[Point]:
         row = self.row
         kind = Kind.EVAL if self.is_eval else Kind.FIXED if "isl" in row else Kind.AGENTIC
-        roles = [row["prefill"], row["decode"]] if "prefill" in row else [row]
+        roles = [row["prefill"], row["decode"]] if is_multinode(row) else [row]
         point = Point(
             kind,
             row["model-prefix"],
@@ -48,6 +49,11 @@ class PlannedJob(NamedTuple):
             recipe_fingerprint=row.get("recipe-fingerprint", ""),
         )
         return [replace(point, conc=conc) for conc in self.concs]
+
+    def result_artifact(self, stem: str) -> str:
+        if self.is_eval:
+            return f"eval_{stem}" if is_multinode(self.row) else f"eval_{self.row['exp-name']}_{stem}"
+        return f"bmk_agentic_{stem}" if is_agentic(self.row) else f"bmk_{stem}"
 
 
 def planned_jobs(plan: Plan) -> list[PlannedJob]:

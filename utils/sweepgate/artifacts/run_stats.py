@@ -41,7 +41,7 @@ def run_stats_findings(folder: ArtifactFolder, *, required: bool, planned: bool)
         fix = "Download the whole run, or run the job that counts successes again."
         yield error("missing-artifact", message, Location(str(folder.path)), fix=fix)
     for stats, at in files:
-        counts = {key: _counts(stats, key) for key in stats}
+        counts = {key: job_counts(stats, key) for key in stats}
         bad = [key for key, (succeeded, total) in counts.items() if not 0 <= succeeded <= total]
         for key in bad:
             yield error("run-stats", f"`{key}` needs `n_success` and `total`, the first no larger.", at)
@@ -51,7 +51,7 @@ def run_stats_findings(folder: ArtifactFolder, *, required: bool, planned: bool)
             yield from _failed_jobs(*map(sum, zip(*counts.values(), strict=True)), at=at)
 
 
-def _counts(stats: object, key: str) -> tuple[int, int]:
+def job_counts(stats: object, key: str) -> tuple[int, int]:
     counts = mapping_at(stats, key)
     return as_whole(counts.get("n_success"), -1), as_whole(counts.get("total"), -1)
 

@@ -61,9 +61,9 @@ def _benchmark_files(job: PlannedJob) -> Iterator[tuple[str, dict[str, Any]]]:
     for point in job.points:
         row, ending = _fixed_row(job, point), f"_conc{point.conc}" * point.is_multinode
         if point.kind is Kind.FIXED:
-            yield f"bmk_{stem}/agg_{stem}{ending}.json", row
+            yield f"{job.result_artifact(stem)}/agg_{stem}{ending}.json", row
         else:
-            yield f"bmk_agentic_{stem}/{stem}{ending}.json", _agentic_row(job, point, row)
+            yield f"{job.result_artifact(stem)}/{stem}{ending}.json", _agentic_row(job, point, row)
             yield f"agentic_{stem}/aiperf_artifacts/profile_export_aiperf.json", {}
 
 
@@ -111,7 +111,7 @@ def _agentic_row(job: PlannedJob, point: Point, fixed: dict[str, Any]) -> dict[s
 
 def _eval_files(job: PlannedJob, score: float) -> Iterator[tuple[str, dict[str, Any]]]:
     stem, metadata = result_filename(job.row, _machine(job)), eval_metadata(job)
-    name = f"eval_{stem}" if metadata["is_multinode"] else f"eval_{job.row['exp-name']}_{stem}"
+    name = job.result_artifact(stem)
     yield f"{name}/{EVAL_METADATA_FILE}", metadata
     filters = ("strict-match", "flexible-extract")
     scores = {f"exact_match{part},{f}": v for f in filters for part, v in (("", score), ("_stderr", 0.005))}

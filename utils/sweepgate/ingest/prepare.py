@@ -36,7 +36,7 @@ def prepare(github: GitHub, source: int, merge: int, folder: Path) -> list[Findi
     if merge != source:
         _replace_changelog(github, merge, folder)
     jobs = set(map(job_of, downloaded.fetched))
-    bulky = [upload for upload in _live(github, source) if attached_to(upload.name, jobs)]
+    bulky = [upload for upload in _live(downloaded.uploads) if attached_to(upload.name, jobs)]
     fetch_all(github, bulky, folder)
     return [finding.as_severity(warning) for finding in downloaded.findings]
 
@@ -44,7 +44,7 @@ def prepare(github: GitHub, source: int, merge: int, folder: Path) -> list[Findi
 def _replace_changelog(github: GitHub, merge: int, folder: Path) -> None:
     """The source run's describes the PR as it was then, not what was merged."""
     shutil.rmtree(folder / CHANGELOG, ignore_errors=True)
-    uploads = [upload for upload in _live(github, merge) if upload.name == CHANGELOG]
+    uploads = [upload for upload in _live(github.artifacts(merge)) if upload.name == CHANGELOG]
     if not uploads or fetch_all(github, uploads, folder):
         raise Refused(
             f"The merge run {merge} has no unexpired `{CHANGELOG}` artifact.",
@@ -53,5 +53,5 @@ def _replace_changelog(github: GitHub, merge: int, folder: Path) -> None:
         )
 
 
-def _live(github: GitHub, run_id: int) -> list[Artifact]:
-    return [upload for upload in newest_uploads(github.artifacts(run_id)) if not upload.expired]
+def _live(uploads: list[Artifact]) -> list[Artifact]:
+    return [upload for upload in newest_uploads(uploads) if not upload.expired]

@@ -14,8 +14,8 @@ from sweepgate.artifacts.evals import read_evals
 from sweepgate.artifacts.folder import ArtifactFolder
 from sweepgate.artifacts.layout import Holds
 from sweepgate.artifacts.rows import Row
+from sweepgate.artifacts.run_stats import job_counts
 from sweepgate.artifacts.validator import no_rows
-from sweepgate.artifacts.values import as_whole, mapping_at
 from sweepgate.database.records import AGENTIC, Point, Score
 from sweepgate.errors import Refused
 from sweepgate.findings import Finding, Location, warning
@@ -66,7 +66,7 @@ class RunResults:
             self._add_point(row, job_of(artifact))
         for stats, at in self.folder.run_stats():
             for label in stats:
-                self._add_stats(label, mapping_at(stats, label), at)
+                self._add_stats(label, *job_counts(stats, label), at)
 
     def _read_evals(self) -> None:
         evals = read_evals(self.folder)
@@ -153,9 +153,8 @@ class RunResults:
             self._replaced.append(row.at)
         self.points[point.key] = point
 
-    def _add_stats(self, label: str, counts: Any, at: Location) -> None:
+    def _add_stats(self, label: str, succeeded: int, total: int, at: Location) -> None:
         """Clusters of one hardware add up."""
-        succeeded, total = as_whole(counts.get("n_success"), -1), as_whole(counts.get("total"), -1)
         if not 0 <= succeeded <= total <= _MOST_JOBS:
             message = f"`{label}` needs `n_success` and `total`, the first no larger; it is left out."
             self.folder.findings.append(warning("run-stats", message, at))

@@ -90,7 +90,7 @@ class Attempt:
     def _publish(self) -> tuple[str, ...]:
         job, staging = self.job, self._folder.staging(self.job)
         rows = harvest(job, self._folder.workspace(job), staging)
-        if faults := list(low_scores(job, rows, load_thresholds(self._tree))):
+        if faults := list(low_scores(job, rows, self._tree.once(load_thresholds))):
             self._folder.publish(job, receipt=None)  # the samples show what the model said
             raise Refused(" ".join(faults))
         receipt = Receipt(

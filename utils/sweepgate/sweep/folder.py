@@ -99,9 +99,9 @@ class OutputFolder:
         """Move the staged artifacts in, over any earlier ones. Without a receipt the job will run again."""
         earlier = self.receipts().get(job.point)
         staged = sorted(self.staging(job).iterdir())  # `agentic_` comes before the one with the receipt
-        for name in {*(earlier.artifacts if earlier else ()), *(artifact.name for artifact in staged)}:
-            if name in {entry.name for entry in self.path.iterdir()}:
-                _remove(self.path / name)
+        replaced = {*(earlier.artifacts if earlier else ()), *(artifact.name for artifact in staged)}
+        for name in replaced & {entry.name for entry in self.path.iterdir()}:
+            _remove(self.path / name)
         if receipt:
             (self.staging(job) / job.result_artifact / _RECEIPT).write_bytes(msgspec.json.encode(receipt))
         for artifact in staged:

@@ -87,11 +87,7 @@ class Job:
 
     @property
     def result_artifact(self) -> str:
-        if is_eval(self.row):
-            return (
-                f"eval_{self.stem}" if is_multinode(self.row) else f"eval_{self.row['exp-name']}_{self.stem}"
-            )
-        return f"bmk_agentic_{self.stem}" if is_agentic(self.row) else f"bmk_{self.stem}"
+        return PlannedJob(self.row, is_eval(self.row)).result_artifact(self.stem)
 
     @property
     def raw_artifact(self) -> str:

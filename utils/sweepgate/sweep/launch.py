@@ -65,7 +65,7 @@ class Launch:
         """Follows `ask_to_stop`. The launcher has the first try at what left its session, as a Slurm job."""
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(processes.LAUNCHER_GRACE_SECONDS)
-        processes.send(self._everything() - self._session(), signal.SIGTERM)
+        processes.send(processes.started_under(self._folder) - self._session(), signal.SIGTERM)
         processes.kill_after(processes.STRAGGLER_GRACE_SECONDS, self._everything)
         self._process.wait()
 

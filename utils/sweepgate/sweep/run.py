@@ -47,7 +47,7 @@ class Sweep:
         return summary.preview(jobs, {ending.job.point for ending in kept}, self.folder)
 
     def run(self) -> Outcome:
-        load_thresholds(self.tree)  # a fault there should not wait for the first eval
+        self.tree.once(load_thresholds)  # a fault there should not wait for the first eval
         choices = self._choices
         with self.folder.in_use(), noting_interrupts() as interrupted:
             kept = self._kept()
