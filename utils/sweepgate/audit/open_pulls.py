@@ -8,7 +8,6 @@ from sweepgate.carrier.workspace import Workspace
 from sweepgate.findings import Finding, warning
 from sweepgate.github import clock
 from sweepgate.github.records import Pull
-from sweepgate.reuse.authorization import read_authorization
 from sweepgate.reuse.decision import Cause, decide
 from sweepgate.reuse.obstacles import explain
 from sweepgate.reuse.sweep import Sweep
@@ -41,7 +40,7 @@ def swept_pulls(workspace: Workspace, most: int) -> list[Pull]:
 
 
 def risks(workspace: Workspace, pull: Pull) -> Iterator[Risk]:
-    authorization = read_authorization(workspace.github, pull.number, workspace.policy)
+    authorization = workspace.authorization(pull.number)
     decision = decide(workspace.sweeps(pull).facts(authorization), workspace.rules)
     sweep = decision.source
     if (obstacle := decision.obstacle(Cause.ORPHANED_SOURCE)) and (sweep := obstacle.sweep):

@@ -1,5 +1,7 @@
 """A clone, its `origin` and the same repository on GitHub."""
 
+from datetime import datetime
+
 from msgspec.structs import replace
 
 from sweepgate.carrier.origin import Origin
@@ -39,6 +41,9 @@ class Workspace:
     def sweeps(self, pull: Pull) -> PullSweeps:
         return PullSweeps(self.github, pull, self.policy, self.checkout)
 
+    def authorization(self, number: int, *, until: datetime | None = None) -> Authorization:
+        return read_authorization(self.github, number, self.policy, until=until)
+
     def ignored_by_workflow(self, authorization: Authorization) -> Finding | None:
         """InferenceX's own resolver goes by association, which hides a private member's write permission."""
         comment, script = authorization.comment, self.main.read(_RESOLVER)
@@ -54,21 +59,27 @@ class Workspace:
         return error("reuse-command", message, fix=fix)
 
     def require_no_sweep_on_push(self, number: int) -> None:
-        authorization = read_authorization(self.github, number, self.policy)
-        if ignored := self.ignored_by_workflow(authorization):
+        if ignored := self.ignored_by_workflow(self.authorization(number)):
             raise Refused.of([ignored])
 
     def pull_url(self, number: int | str) -> str:
         return pull_url(self.github.repository, number)
 
+    def find_head(self, pull: Pull) -> Commit | None:
+        return self.origin.find_commit(pull.head.sha, via=_head_ref(pull))
+
     def head_of(self, pull: Pull) -> Commit:
         role = f"The head of PR {pull.number}"
-        return self.origin.commit(pull.head.sha, role, via=f"refs/pull/{pull.number}/head")
+        return self.origin.commit(pull.head.sha, role, via=_head_ref(pull))
 
     def swept_commit(self, sweep: Sweep, pull: Pull) -> Commit:
         role = f"The commit that run {sweep.run.id} swept"
         fix = "If GitHub has purged it, fetch it from a clone that still has it, or sweep again."
-        return self.origin.commit(sweep.run.head_sha, role, via=f"refs/pull/{pull.number}/head", fix=fix)
+        return self.origin.commit(sweep.run.head_sha, role, via=_head_ref(pull), fix=fix)
+
+
+def _head_ref(pull: Pull) -> str:
+    return f"refs/pull/{pull.number}/head"
 
 
 def pushed(pull: Pull, head: Commit) -> Pull:

@@ -20,6 +20,7 @@ from sweepgate.readers.change import resolve_change
 from sweepgate.readers.checkout import Checkout
 from sweepgate.readers.yaml_file import read_yaml
 from sweepgate.reuse.decision import Rules
+from sweepgate.reuse.merges import commit_message
 from sweepgate.reuse.resolver import Event, Resolution, Resolver
 from sweepgate.settings import load_settings
 from sweepgate.settings.matrix import MatrixSettings
@@ -81,7 +82,7 @@ def decide_for(checkout: Checkout, trigger: Trigger, connect: Callable[[], GitHu
         event = Event(trigger.name, trigger.ref, head.sha, trigger.action, trigger.pull)
         return Resolver(connect(), Rules.of(settings), checkout).resolve(event)
 
-    message = checkout.git("log", "-1", "--format=%B", head.sha)
+    message = commit_message(head.sha, checkout)
     return decide(trigger, message, settings[RepositorySettings], settings[ReuseSettings].branch, resolve)
 
 

@@ -78,9 +78,7 @@ def _planned(call: Call, plan: str | None, base: str | None, head: str | None) -
 
 def _download(call: Call, run: str, repo: str | None, folder: Path) -> list[Finding]:
     from sweepgate.artifacts.download import download_run
-    from sweepgate.github.client import connect
     from sweepgate.github.links import parse_run
-    from sweepgate.readers.repository_name import repository_name
 
-    name = repository_name(call.checkout if call.tree_if_any() else None, repo)
-    return download_run(connect(name), parse_run(run, name), folder).findings
+    github = call.github(repo)
+    return download_run(github, parse_run(run, github.repository), folder).findings

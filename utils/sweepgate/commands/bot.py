@@ -67,14 +67,11 @@ def report_link(
 
 
 def _open(call: Call, pr: str | None, repo: str | None) -> tuple[GitHub, int, SignoffSettings]:
-    from sweepgate.github.client import connect
-    from sweepgate.readers.repository_name import repository_name
     from sweepgate.settings import load_settings
     from sweepgate.settings.signoff import SignoffSettings
 
-    number, tree = flags.number("pr", flags.required("pr", pr)), call.tree_if_any()
-    github = connect(repository_name(call.checkout if tree else None, repo))
-    return github, number, load_settings(tree)[SignoffSettings]
+    number = flags.required_number("pr", pr)
+    return call.github(repo), number, load_settings(call.tree_if_any())[SignoffSettings]
 
 
 bot = Collection("bot", remind, bilingual, report_link)

@@ -64,7 +64,7 @@ def _trigger_ingest(
     from sweepgate.settings import load_settings
     from sweepgate.settings.reuse import ReuseSettings
 
-    merge = flags.number("merge-run", flags.required("merge-run", merge_run))
+    merge = flags.required_number("merge-run", merge_run)
     source = flags.number("source-run", source_run) if source_run else merge
     runs, fields = f"source run {source}, merge run {merge}", {"source_run": source, "merge_run": merge}
     if call.dry or not publish:

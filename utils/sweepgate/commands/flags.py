@@ -29,6 +29,10 @@ def number(flag: str, value: str | None) -> int | None:
     return int(digits)
 
 
+def required_number(flag: str, value: str | None) -> int:
+    return number(flag, required(flag, value))
+
+
 def amount(flag: str, value: str) -> float:
     """A finite number that is not negative."""
     try:

@@ -40,7 +40,7 @@ def show(
         return all_curves(tree)
     if (mode := as_boolean(thinking)) is None:
         raise CannotCheck(f"`--thinking` takes on or off, not `{thinking}`.")
-    prefix, tokens = flags.required("model", model), flags.number("length", flags.required("length", length))
+    prefix, tokens = flags.required("model", model), flags.required_number("length", length)
     point = look_up(tree, prefix, Draft(method, None, head, sampling), tokens, thinking=mode)
     return one_value(point, engine, rival_flags(tree, prefix, point), bare=value)
 

@@ -31,7 +31,7 @@ def status(
     """Tell whether a PR's results will land if it merges now, and what to do if not."""
     from sweepgate.status.run import pull_status
 
-    number = _pull_number(pr)
+    number = flags.required_number("pr", pr)
     workspace = _workspace(call, repo, merges=True)
     return pull_status(workspace, number, attach=attach, publish=publish and not call.dry)
 
@@ -58,7 +58,7 @@ def merge(
     """Merge a PR so that its sweep is reused: authorize, bring main in, wait for checks, squash."""
     from sweepgate.merge.run import merge_pull
 
-    number, options = _pull_number(pr), _merge_options(call, publish, no_merge, admin, timeout)
+    number, options = flags.required_number("pr", pr), _merge_options(call, publish, no_merge, admin, timeout)
     workspace = _workspace(call, repo, merges=True)
     return merge_pull(workspace, number, _run_id(run, workspace), options)
 
@@ -87,7 +87,7 @@ def recover(
     """Get a merged PR's results ingested from the sweep that already ran. No GPU job starts."""
     from sweepgate.recover.run import Request, recover_pull
 
-    number, options = _pull_number(pr), _merge_options(call, publish, no_merge, admin, timeout)
+    number, options = flags.required_number("pr", pr), _merge_options(call, publish, no_merge, admin, timeout)
     if accept_drift is not None and not accept_drift.strip():
         raise CannotCheck("`--accept-drift` needs a reason.", fix="Say why the numbers still hold.")
     workspace = _workspace(call, repo)
@@ -103,10 +103,6 @@ def audit(call: Call, last: str = "50", repo: str | None = None) -> Outcome:
 
     most = flags.number("last", last)
     return audit_repository(_workspace(call, repo), most)
-
-
-def _pull_number(pr: str | None) -> int:
-    return flags.number("pr", flags.required("pr", pr))
 
 
 def _workspace(call: Call, repo: str | None, *, merges: bool = False) -> Workspace:

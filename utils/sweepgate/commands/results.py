@@ -14,7 +14,6 @@ from sweepgate.output import Outcome
 
 if TYPE_CHECKING:
     from sweepgate.database.connection import Database
-    from sweepgate.github.client import GitHub
 
 _DB = "A SQLite file, or postgresql://USER@HOST/NAME (default: SWEEPGATE_DATABASE_URL, else results.db)."
 _REPO = "The GitHub repository, as owner/name, if it is not this checkout's."
@@ -74,7 +73,7 @@ def ingest(
         raise CannotCheck(
             "`--attempt`, `--commit` and `--date` go with `--dir`; otherwise GitHub states them."
         )
-    return job.run(_github(call, repo), source, merge or source)
+    return job.run(call.github(repo), source, merge or source)
 
 
 @command(
@@ -117,7 +116,7 @@ def compare(
     comparer = Comparer(_database(db), call.tree_if_any(), percent, error if strict else warning)
     if dir:
         return comparer.folder(Path(dir))
-    github = _github(call, repo)
+    github = call.github(repo)
     return comparer.run(github, parse_run(str(run), github.repository))
 
 
@@ -132,10 +131,3 @@ def _database(address: str | None, target: str | None = None) -> Database:
                 f"The payload asks for the {target} database.", fix=f"Set {variable}, or give `--db`."
             )
     return Database(address)
-
-
-def _github(call: Call, repo: str | None) -> GitHub:
-    from sweepgate.github.client import connect
-    from sweepgate.readers.repository_name import repository_name
-
-    return connect(repository_name(call.checkout if call.tree_if_any() else None, repo))

@@ -28,7 +28,7 @@ def signoff(
     from sweepgate.signoff.search import parse_address
 
     address = parse_address(url) if url else None
-    number = address.number if address and not pr else flags.number("pr", flags.required("pr", pr))
+    number = address.number if address and not pr else flags.required_number("pr", pr)
     name = repository_name(call.checkout, repo)
     if address and (address.repository.casefold(), address.number) != (name.casefold(), number):
         raise CannotCheck(

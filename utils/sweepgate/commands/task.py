@@ -15,6 +15,7 @@ from sweepgate.output import Outcome
 from sweepgate.startup import keep_bytecode, spare_the_collector
 
 if TYPE_CHECKING:
+    from sweepgate.github.client import GitHub
     from sweepgate.readers.checkout import Checkout
     from sweepgate.readers.revision import Revision
 
@@ -48,6 +49,13 @@ class Call:
             if self._folder:
                 raise
             return None
+
+    def github(self, repo: str | None) -> GitHub:
+        """A client, for tasks that also run outside a repository."""
+        from sweepgate.github.client import connect
+        from sweepgate.readers.repository_name import repository_name
+
+        return connect(repository_name(self.checkout if self.tree_if_any() else None, repo))
 
     def close(self) -> None:
         if "checkout" in vars(self):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sweepgate.findings import Finding, warning
 from sweepgate.matrix.evals import select_evals
 from sweepgate.matrix.expand import EVERYTHING
-from sweepgate.matrix.rows import Job, is_multinode, points, workload
+from sweepgate.matrix.rows import Job, concurrencies, is_multinode, points, workload
 from sweepgate.readers.yaml_document import KeyPath
 from sweepgate.settings.matrix import MatrixSettings
 from sweepgate.wording import listing
@@ -45,7 +45,7 @@ def invented_findings(jobs: list[Job]) -> Iterator[Finding]:
     """Limits and step sizes can produce concurrencies that a config does not list."""
     invented: dict[str, tuple[Job, set[int]]] = {}
     for job in jobs:
-        if extra := {conc for _, conc in points(job.row)} - set(EVERYTHING.concurrencies(job.arm)):
+        if extra := set(concurrencies(job.row)) - set(EVERYTHING.concurrencies(job.arm)):
             invented.setdefault(job.key, (job, set()))[1].update(extra)
     for key, (job, concs) in invented.items():
         message = f"The flags run `{key}` at concurrency {listing(sorted(concs))}, which it does not list."

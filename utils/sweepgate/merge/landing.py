@@ -12,7 +12,6 @@ from sweepgate.merge.checks import pending_checks
 from sweepgate.merge.waiting import RESUME, Waiting, wait
 from sweepgate.output.console import progress
 from sweepgate.readers.git_revisions import Commit
-from sweepgate.reuse.authorization import read_authorization
 from sweepgate.reuse.decision import decide
 from sweepgate.reuse.obstacles import explain
 
@@ -104,7 +103,7 @@ class Landing:
     def _require_reuse(self, pull: Pull) -> None:
         """Ask now what the push run will ask after the merge."""
         workspace = self.workspace
-        authorization = read_authorization(workspace.github, pull.number, workspace.policy)
+        authorization = workspace.authorization(pull.number)
         decision = decide(workspace.sweeps(pull).facts(authorization), workspace.rules)
         if decision.obstacles:
             raise Refused.of([explain(found, decision, workspace.rules) for found in decision.obstacles])

@@ -11,7 +11,7 @@ from sweepgate.merge.landing import MOST_ROUNDS, Landing, MainMoved, MergeOption
 from sweepgate.output import Outcome
 from sweepgate.output.console import progress
 from sweepgate.readers.git_revisions import Commit
-from sweepgate.reuse.authorization import authorize, read_authorization
+from sweepgate.reuse.authorization import authorize
 from sweepgate.reuse.decision import Cause
 from sweepgate.reuse.merges import commit_message, skip_marker, without_skip_markers
 from sweepgate.reuse.sweep import Sweep
@@ -28,7 +28,7 @@ def merge_pull(
     pull = workspace.github.pull(number)
     outcome = Outcome(fields=dict.fromkeys(("source", "execution", "rows", "head", "merge")))
     with keeping(outcome):
-        if pull.merged and read_authorization(workspace.github, number, workspace.policy):
+        if pull.merged and workspace.authorization(number):
             _report_merge(outcome, number, pull.merge_commit_sha)
         else:
             _merge_open(workspace, pull, run_id, options, outcome)
@@ -65,10 +65,11 @@ def _require_ready(found: Assessment, outcome: Outcome) -> tuple[Sweep, str]:
     left = [
         finding for cause, findings in found.checks.items() if cause not in _CURED for finding in findings
     ]
-    outcome.findings = [finding for finding in left if finding not in errors_in(left)]
+    errors = errors_in(left)
+    outcome.findings = [finding for finding in left if finding not in errors]
     outcome.blocks = execution_blocks(found.execution) if found.execution else []
     outcome.fields |= found.evidence_json()
-    if errors := errors_in(left):
+    if errors:
         raise Refused.of(errors)
     assert found.sweep and found.tree and found.results
     if found.results.failure:

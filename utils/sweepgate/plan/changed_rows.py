@@ -53,10 +53,10 @@ def row_changes(change: Change) -> list[RowChange]:
 
 def _candidates(change: Change) -> list[str]:
     old, new = load_configs(change.before), load_configs(change.head)
+    keys = changed_keys(change.before, change.head)
     if old.unreadable:
         # The change repairs a file whose configs the base hides; all of them would look new.
-        return [key for key in changed_keys(change.before, change.head) if key in old]
-    keys = changed_keys(change.before, change.head)
+        return [key for key in keys if key in old]
     memory_may_differ = {new.runners_path, SETTINGS_PATH} & set(change.paths)
     if memory_may_differ and change.head.exists(new.runners_path) and not errors_in(runner_findings(new)):
         # Offloading rows hold a share of the node's memory.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from sweepgate.carrier.workspace import Workspace
 from sweepgate.github.records import Job, Pull, Run
 from sweepgate.readers.git_revisions import Commit
-from sweepgate.reuse.authorization import Authorization, read_authorization
+from sweepgate.reuse.authorization import Authorization
 from sweepgate.reuse.decision import Cause, Decision, Rules, decide
 from sweepgate.reuse.facts import PullSweeps
 from sweepgate.reuse.jobs import Jobs
@@ -85,7 +85,7 @@ def authorization_at_merge(workspace: Workspace, pull: Pull, target: Target) -> 
     """What the push run saw. A re-run sees the comments that were made since the merge."""
     starts = (target.run.created_at, target.run.run_started_at) if target.run else ()
     times = filter(None, (pull.merged_at, *starts))
-    return read_authorization(workspace.github, pull.number, workspace.policy, until=max(times, default=None))
+    return workspace.authorization(pull.number, until=max(times, default=None))
 
 
 def diagnose(
@@ -94,7 +94,7 @@ def diagnose(
     decision = decide(sweeps.facts(authorization), workspace.rules)
     if not authorization and target.jobs.failed_setup:
         # No authorization means an ordinary sweep, not a failure: a queued `setup` may have seen a late one.
-        late = read_authorization(workspace.github, sweeps.pull.number, workspace.policy)
+        late = workspace.authorization(sweeps.pull.number)
         if late and (retried := decide(sweeps.facts(late), workspace.rules)).obstacles:
             decision = retried
     return judge(target, decision, commit_message(merge.sha, workspace.checkout), workspace.rules)

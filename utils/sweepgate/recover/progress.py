@@ -12,7 +12,6 @@ from sweepgate.readers.git_revisions import Commit
 from sweepgate.recover import record
 from sweepgate.recover.branch import branch_name
 from sweepgate.recover.history import earlier_recovery, is_linked
-from sweepgate.reuse.authorization import read_authorization
 from sweepgate.reuse.merges import commit_message
 
 
@@ -57,7 +56,7 @@ def _recovery_pulls(workspace: Workspace, number: int) -> list[Pull]:
 
 
 def _pinned(workspace: Workspace, pull: Pull) -> int | None:
-    return read_authorization(workspace.github, pull.number, workspace.policy).pinned
+    return workspace.authorization(pull.number).pinned
 
 
 def _reverted(workspace: Workspace, pull: Pull) -> bool:

@@ -97,7 +97,7 @@ def _case_rows(case: Case, drift_reason: str | None) -> list[tuple[str, str]]:
 
 def _carrier_text(case: Case, pull: Pull) -> str:
     workspace = case.workspace
-    if head := workspace.origin.find_commit(pull.head.sha, via=f"refs/pull/{pull.number}/head"):
+    if head := workspace.find_head(pull):
         flags = (
             "-1",
             "--first-parent",

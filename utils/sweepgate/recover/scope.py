@@ -35,7 +35,7 @@ def merged_entries(workspace: Workspace, pull: Pull, merge: Commit) -> list[Entr
 
 
 def own_entries(workspace: Workspace, pull: Pull, main: Commit) -> list[Entry]:
-    head = workspace.origin.find_commit(pull.head.sha, via=f"refs/pull/{pull.number}/head")
+    head = workspace.find_head(pull)
     return added_entries(workspace.checkout.merge_base(main, head), head) if head else []
 
 

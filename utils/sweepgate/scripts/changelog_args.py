@@ -1,6 +1,7 @@
 """What the changelog scripts share: their flags, and the change those name."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,7 +53,7 @@ def changelog_change(args: argparse.Namespace) -> ChangelogChange:
     if diff.before.text == diff.after.text:
         message = f"`{args.head_ref}` adds nothing to this file since `{args.base_ref}`."
         raise Refused(message, Location(path), fix="Commit the entry, and check both refs.")
-    return ChangelogChange(diff, Change(change.base, change.before, _config_source(checkout, args.head_ref)))
+    return ChangelogChange(diff, replace(change, head=_config_source(checkout, args.head_ref)))
 
 
 def _config_source(checkout: Checkout, head_ref: str) -> Revision:

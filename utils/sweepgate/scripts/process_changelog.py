@@ -32,5 +32,4 @@ def _print_plan(args: argparse.Namespace) -> None:
     )
     # This also runs after the merge, when refusing would only lose results.
     report(finding.as_severity(warning) for finding in (*found, *about_plan))
-    plan = plan._replace(base_ref=args.base_ref, head_ref=args.head_ref)
     print(json.dumps(plan.to_json(), separators=(",", ":")))

@@ -16,7 +16,6 @@ from sweepgate.github import clock
 from sweepgate.github.records import Pull
 from sweepgate.plan.selection import selected_keys
 from sweepgate.readers.git_revisions import Commit
-from sweepgate.reuse.authorization import read_authorization
 from sweepgate.reuse.decision import Cause, decide
 from sweepgate.reuse.obstacles import SWEEP_AGAIN, explain
 from sweepgate.reuse.sweep import Sweep
@@ -100,7 +99,7 @@ def _require_open(workspace: Workspace, pull: Pull) -> None:
 
 
 def _check_reuse(workspace: Workspace, found: Assessment, pinned: int | None) -> None:
-    authorization = read_authorization(workspace.github, found.pull.number, workspace.policy)
+    authorization = workspace.authorization(found.pull.number)
     decision = decide(workspace.sweeps(found.pull).facts(authorization, pinned), workspace.rules)
     for obstacle in decision.obstacles:
         found.report(obstacle.cause.value, explain(obstacle, decision, workspace.rules))
