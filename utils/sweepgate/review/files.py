@@ -8,6 +8,7 @@ from posixpath import basename
 from sweepgate.configs.catalog import MASTER_PATH
 from sweepgate.readers.change import Change
 from sweepgate.readers.revision import SYMLINK, Revision
+from sweepgate.shell.files import SCRIPT_SUFFIXES
 
 # A command that starts an inference engine.
 SERVER = re.compile(
@@ -20,7 +21,7 @@ _RUNNING_FOLDERS = ("benchmarks/", "runners/", ".github/workflows/")
 
 
 def is_shell(path: str) -> bool:
-    return path.endswith((".sh", ".bash", ".slurm", ".sbatch"))
+    return path.endswith(SCRIPT_SUFFIXES)
 
 
 def is_yaml(path: str) -> bool:

@@ -27,6 +27,10 @@ class Recipe(NamedTuple):
     def at(self) -> Location:
         return Location(self.path, 1)
 
+    @property
+    def data(self) -> dict[KeyPath, Any]:
+        return {keys: value.data for keys, value in self.values.items()}
+
     def get(self, *keys: str) -> Value | None:
         return self.values.get(keys)
 

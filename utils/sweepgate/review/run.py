@@ -9,7 +9,6 @@ from sweepgate.findings import Finding, Location, Severity
 from sweepgate.readers.change import Change
 from sweepgate.readers.checkout import Checkout
 from sweepgate.readers.git_revisions import Commit
-from sweepgate.readers.revision import Revision
 from sweepgate.review.checks import Review
 
 
@@ -19,7 +18,6 @@ def review_change(
     pr: int | None = None,
     title: str | None = None,
     day: date | None = None,
-    policy: Revision | None = None,
     trunk: Commit | None = None,
     everything: bool = False,
 ) -> Review:
@@ -27,7 +25,7 @@ def review_change(
     from sweepgate.review.apply import review
     from sweepgate.review.scope import Request, Scope
 
-    scope = Scope(change, Request(pr, title, day, policy, trunk, with_notes=True))
+    scope = Scope(change, Request(pr, title, day, trunk, with_notes=True))
     return review(scope, everything=everything)
 
 

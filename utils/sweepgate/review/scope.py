@@ -42,7 +42,6 @@ class Request(NamedTuple):
     pr: int | None = None
     title: str | None = None
     day: date | None = None  # of the review; by default, today
-    policy: Revision | None = None  # has the settings, MODELS.md and the curves; by default, the base
     trunk: Revision | None = None  # where the change left the default branch, if not at its merge base
     with_notes: bool = False  # also search outside the change
 
@@ -52,7 +51,7 @@ class Scope:
         """With `keys`, those configs are in scope, changed or not, and nothing else is."""
         self.change = change
         self.request = request or Request()
-        self.policy = self.request.policy or change.base
+        self.policy = change.base  # has the settings, MODELS.md and the curves
         self.day = self.request.day or date.today()
         self._keys = keys
 
@@ -72,9 +71,9 @@ class Scope:
         return changed_files(self.change)
 
     @property
-    def touches_scripts(self) -> bool:
-        """Whether a script, recipe, launcher or workflow is added, edited or deleted."""
-        return any(can_run(path) and not MASTER_PATH.fullmatch(path) for path in self.change.paths)
+    def touched_scripts(self) -> list[str]:
+        """The scripts, recipes, launchers and workflows that are added, edited or deleted."""
+        return [path for path in self.change.paths if can_run(path) and not MASTER_PATH.fullmatch(path)]
 
     @cached_property
     def subjects(self) -> list[Subject]:

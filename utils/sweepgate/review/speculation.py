@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sweepgate.golden import engines
 from sweepgate.review.servers import SPECULATIVE, Option, Server, plain_name
-from sweepgate.shell.values import is_known
+from sweepgate.shell.values import is_known, one
 
 RATES = f"{SPECULATIVE}.synthetic_acceptance_rates"
 
@@ -72,12 +72,12 @@ class Speculation(NamedTuple):
 
     @property
     def length(self) -> Option | None:
-        tokens = self.server.first("speculative-num-draft-tokens")
-        if (length := self.server.first(*self.dialect.length)) or not (
-            tokens and (tokens.only or "").isdigit()
-        ):
+        if length := self.server.first(*self.dialect.length):
             return length
-        return tokens._replace(values=frozenset({str(int(min(tokens.values)) - 1)}))
+        tokens = self.server.first("speculative-num-draft-tokens")
+        if tokens and (written := tokens.only) and written.isdigit():
+            return tokens._replace(values=one(str(int(written) - 1)))
+        return None
 
     @property
     def head(self) -> Option | None:

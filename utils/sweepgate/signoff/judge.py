@@ -28,7 +28,7 @@ def judge(case: Case, candidates: list[Signoff]) -> tuple[Verdict, list[Finding]
     signoff, owner = _choose(case, candidates)
     detail = signoff.form.detail if signoff else ""
     pull = case.pull
-    review = review_change(case.change, pr=pull.number, title=pull.title, day=case.day, policy=case.trunk)
+    review = review_change(case.change, pr=pull.number, title=pull.title, day=case.day)
     recipe = recipe_evidence(case.github, detail, Scope(case.change).subjects, case.policy)
     checks = [
         owner,

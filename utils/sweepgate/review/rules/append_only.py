@@ -5,15 +5,14 @@ from posixpath import basename
 
 from sweepgate.changelog.diff import added_entries
 from sweepgate.changelog.schema import entry_faults
-from sweepgate.configs.catalog import MASTER_PATH, load_configs
+from sweepgate.configs.catalog import load_configs
 from sweepgate.findings import Location, error, human
 from sweepgate.plan.append_only import append_only_findings, is_append_only
 from sweepgate.plan.model import PlanFlags
 from sweepgate.readers.repository_name import CHANGELOG_PATH
 from sweepgate.review.checks import Evidence, Passed
 from sweepgate.review.entries import keys_mentioning
-from sweepgate.review.files import can_run, is_recipe
-from sweepgate.review.recipe import Recipe
+from sweepgate.review.files import is_recipe
 from sweepgate.review.scope import Scope
 from sweepgate.review.subject import Subject
 
@@ -31,7 +30,7 @@ def check(scope: Scope) -> Iterator[Evidence]:
 
 def check_files(scope: Scope) -> Iterator[Evidence]:
     """The matrices cannot show what an edit to a recipe or a script does to the earlier points."""
-    paths = [path for path in scope.change.paths if can_run(path) and not MASTER_PATH.fullmatch(path)]
+    paths = scope.touched_scripts
     for path in paths:
         if not is_recipe(path):
             message = "This file changes in an append-only PR, and earlier points may run it."
@@ -47,15 +46,11 @@ def _edited_recipes(scope: Scope, edited: set[str]) -> Iterator[Evidence]:
     for config in (load_configs(before)[key] for key in sorted(keys)):
         for arm in config.arms:
             old, new = Subject(before, arm).recipes, Subject(head, arm).recipes
-            if old and old[0].path in edited and list(map(_data, old)) != list(map(_data, new)):
+            if old and old[0].path in edited and [r.data for r in old] != [r.data for r in new]:
                 message = f"Earlier points of `{config.key}` run this recipe, which changes."
                 fix = "Put the new points in a recipe or override of their own, or sweep in full."
                 at = Location(old[0].path, _first_added_line(scope, old[0].path))
                 yield error("append-only", message, at, fix=fix)
-
-
-def _data(recipe: Recipe) -> dict[object, object]:
-    return {keys: value.data for keys, value in recipe.values.items()}
 
 
 def _first_added_line(scope: Scope, path: str) -> int:

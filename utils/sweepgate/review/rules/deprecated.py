@@ -71,7 +71,7 @@ def _workload(subject: Subject) -> tuple[str, str, Location]:
         isl, osl, precision = arm.item.get("isl"), arm.item.get("osl"), family(arm.config).precision
         at = arm.config.at(*arm.keys[:-2])
     else:
-        values = {keys: value.data for keys, value in subject.recipes[0].values.items()}
+        values = subject.recipes[0].data
         isl, osl = values.get(("benchmark", "isl")), values.get(("benchmark", "osl"))
         precision, at = str(values.get(("model", "precision"), "")), subject.at
     return AGENTIC if subject.agentic else scenario_name(isl, osl), precision, at

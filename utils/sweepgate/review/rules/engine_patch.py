@@ -24,7 +24,7 @@ def check(scope: Scope) -> Iterator[Evidence]:
     yield from scope.each(scope.files, _judge_file)
     yield from scope.each(scope.entries, _judge_image)
     yield from scope.each(_withdrawn_waivers(scope), _judge_withdrawal)
-    if scope.touches_scripts:
+    if scope.touched_scripts:
         yield Passed("No added line patches the engine.")
 
 
@@ -88,7 +88,8 @@ def _judge_patch(scope: Scope, patch: Patch, at: Location) -> Evidence:
     users = [] if is_shell(name) else [file.path for file in scope.files if name in file.text]
     names = (name, at.path, *patch.diff_names, *users)
     waivers = [waiver for waiver in load_waivers(scope.change.head) if any(map(waiver.names, names))]
-    for waiver in sorted(waivers, key=lambda waiver: waiver.path in scope.change.before.entries):
+    if waivers:  # one that the change adds comes first
+        waiver = min(waivers, key=lambda waiver: waiver.path in scope.change.before.entries)
         return _judge_waiver(scope, waiver, does, at, is_new=at == patch.at)
     severity, wanted = error if patch.verdict.certain else human, f"{FOLDER}/{scope.request.pr or '<PR>'}.md"
     fix = f"Use an image that needs no patch, or add {wanted} and name `{name}` in it."
