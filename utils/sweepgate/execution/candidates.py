@@ -81,7 +81,7 @@ def _may_run_on(revision: Revision, key: str, gpu: str) -> bool:
         return True
     word = re.compile(rf"(?<![a-z0-9]){re.escape(gpu)}(?![a-z0-9])")
     for launcher in launchers(revision, label):
-        code = (revision.read(launcher.path) or b"").decode(errors="replace")
+        code = revision.search_text(launcher.path)
         if word.search(f"{label} {launcher.node}") or re.search(
             rf"(?m)^[^#\n]*[_=\"']{word.pattern}(?!-)", code
         ):
@@ -94,5 +94,5 @@ def _neighbours_naming(revision: Revision, path: str) -> set[str]:
     folder, name = posixpath.split(path)
     scripts = (path for path in revision.entries if path.endswith(SCRIPT_SUFFIXES))
     near = (path for path in scripts if path.rpartition("/")[0] in (folder, "runners"))
-    texts = ((path, (revision.read(path) or b"").decode(errors="replace")) for path in near)
+    texts = ((path, revision.search_text(path)) for path in near)
     return {path for path, text in texts if name in text and name in words(text)}

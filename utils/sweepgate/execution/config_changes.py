@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from sweepgate.configs.catalog import edited_keys, load_configs
@@ -65,10 +65,11 @@ def _config_hunks(history: History, key: str, line: int | None) -> Iterator[Hunk
             Kind.HUMAN, f"`{key}` is not in the {'merged' if old else 'swept'} commit", line, origin=origin
         )
         return
+    only_main_moved = cache(partial(_only_main_moved, history, key))  # it runs git
     for name in old | new:
         if old.get(name) != new.get(name):
             origin = history.origin(lambda revision: fields[revision].get(name))  # noqa: B023 - called at once
-            if origin is Origin.PR and _only_main_moved(history, key):
+            if origin is Origin.PR and only_main_moved():
                 origin = Origin.MAIN
             removed, added = ((f"{name}: {side[name]}",) if name in side else () for side in (old, new))
             yield Hunk(Kind.HUMAN, f"`{name}` of `{key}` differs", line, removed, added, origin)

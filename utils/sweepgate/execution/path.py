@@ -162,7 +162,7 @@ class ExecutionPath:
         """A recipe's runner starts the scripts it names in ways that cannot be seen from here."""
         calls = set(self.settings.recipe_runner_calls)
         for recipe in dict.fromkeys(recipe.path for recipe in self.recipes if recipe.path):
-            calls |= words((self.revision.read(recipe) or b"").decode(errors="replace"))
+            calls |= words(self.revision.search_text(recipe))
             for path, is_ours in named_files(self.revision, self.settings, recipe):
                 if not is_ours:
                     self.trace.external[Doubt(Location(path), "a script that a recipe names")] = None

@@ -59,7 +59,7 @@ def imported_inline(revision: Revision, calls: Iterable[Call]) -> set[str]:
 
 @lru_cache(maxsize=1024)
 def _used_by_file(revision: Revision, path: str) -> list[str]:
-    folder, text = posixpath.dirname(path), (revision.read(path) or b"").decode(errors="replace")
+    folder, text = posixpath.dirname(path), revision.search_text(path)
     names = _DATA_FILE.findall(text)
     named = [posixpath.normpath(posixpath.join(folder, name)) for name in names]
     named += (name for name in names if "/" in name)

@@ -43,7 +43,7 @@ def find_recipes(
 
 def named_files(revision: Revision, settings: ExecutionSettings, recipe: str) -> Iterator[tuple[str, bool]]:
     """Each file that a recipe or other YAML file names, and whether the repository holds it."""
-    text = (revision.read(recipe) or b"").decode(errors="replace")
+    text = revision.search_text(recipe)
     files = revision.once(Files)
     for line in text.split("\n"):
         for name in _FILE_NAME.findall(f" {line}".partition(" #")[0]):

@@ -45,7 +45,7 @@ def keys_naming(revision: Revision, settings: ExecutionSettings, names: set[str]
 
     @cache
     def scan(path: str) -> tuple[bool, list[str]]:
-        found = words((revision.read(path) or b"").decode(errors="replace"))
+        found = words(revision.search_text(path))
         helpers = []
         for name in (word for word in found if word.endswith((*SCRIPT_SUFFIXES, ".py"))):
             namesakes = [p for p in files.called(name) if p.startswith(folders) and p != settings.library]

@@ -70,6 +70,10 @@ class Revision(ABC):
         data = self.read(path)
         return None if data is None else decode(data, path)
 
+    def search_text(self, path: str) -> str:
+        """For searching: a stray byte hides nothing, and a missing file is empty."""
+        return (self.read(path) or b"").decode(errors="replace")
+
     def once(self, derive: Callable[["Revision"], T]) -> T:
         """`derive(self)`, computed once for this revision."""
         if derive not in self._derived:

@@ -37,11 +37,6 @@ class Call(NamedTuple):
     def name(self) -> str:
         return min(self.words[0].values).rpartition("/")[2] if self.words else ""
 
-    @property
-    def environment(self) -> Variables:
-        """The variables that are certainly exported."""
-        return {name: variable for name, variable in self.variables.items() if variable.exported}
-
 
 class Trace:
     """One trace may gather several jobs; it then covers each of them."""

@@ -39,7 +39,7 @@ def _judge(scope: Scope, config: Config) -> Iterator[Evidence]:
 
 def _unselected_mentions(revision: Revision, image: Image) -> Iterator[Location]:
     for path in filter(is_recipe, revision.entries):
-        text = (revision.read(path) or b"").decode(errors="replace")
+        text = revision.search_text(path)
         if image.name in text and not _is_selected(revision, path):
             for number, line in enumerate(text.split("\n"), 1):
                 if Image.parse(line.partition(": ")[2].partition(" #")[0].strip("\"' \r")).same_as(image):

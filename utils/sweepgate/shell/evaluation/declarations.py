@@ -8,7 +8,18 @@ from sweepgate.shell.evaluation.machine import Shell
 from sweepgate.shell.state import State, Variable
 from sweepgate.shell.syntax import DECLARATIONS, Assignment, Command, Word
 from sweepgate.shell.trace import Call
-from sweepgate.shell.values import EITHER, EMPTY, UNKNOWN, UNSET, Field, Value, concatenate, one, unsure
+from sweepgate.shell.values import (
+    EITHER,
+    EMPTY,
+    UNKNOWN,
+    UNSET,
+    Field,
+    Value,
+    any_of,
+    concatenate,
+    one,
+    unsure,
+)
 
 _NAME_AND_VALUE = re.compile(r"([A-Za-z_]\w*)(?:=(.*))?", re.DOTALL | re.ASCII)
 
@@ -37,7 +48,7 @@ def declare(shell: Shell, node: Command, state: State) -> int:
     )
     if set(options) & set("fFp") or not arguments:
         shell.print(state, UNKNOWN)
-        names = {text for word in words for text in word.values}
+        names = any_of(words)
         functions.call_blindly(shell, names or state.functions, state)
         return EITHER
     for assignment, value in values.items():
@@ -82,9 +93,7 @@ def _store(shell: Shell, node: Assignment, new: Variable, state: State) -> None:
         return
     value: Value = new.values
     if node.append:
-        earlier = (
-            old.values if old.items is None else frozenset().union(*(f.values for f in old.fields), [""])
-        )
+        earlier = old.values if old.items is None else any_of(old.fields) | EMPTY
         value = concatenate([earlier - {UNSET} | EMPTY if UNSET in earlier else earlier, value])
         mentions.note(shell, [new.values], Call(shell.script.at(node.start), (), {}), state)
     shell.assign(state, node.name, value, new.line, keyed=node.keyed)

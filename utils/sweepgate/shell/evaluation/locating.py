@@ -14,7 +14,7 @@ def locate(shell: Shell, names: Value, call: Call, state: State) -> tuple[list[s
     paths: dict[str, None] = {}
     lost = []
     for text in sorted(names):
-        found = [path for cwd in state.get("PWD").values for path in shell.files.find(text, cwd)]
+        found = shell.find(text, state)
         paths |= dict.fromkeys(path for path in sorted(found) if path not in shell.files.folders)
         lost += [] if found or any(fnmatchcase(text, glob) for glob in shell.harmless) else [text]
     outside = []

@@ -161,6 +161,10 @@ class Shell:
             new = Variable(value, old.exported, line)
         state.variables[name] = new.join(old) if name in self.readonly else new
 
+    def find(self, text: str, state: State) -> list[str]:
+        """The files and folders that the text may name, from any folder that the shell may be in."""
+        return [path for cwd in state.get("PWD").values for path in self.files.find(text, cwd)]
+
     def probe(self, text: str, cwd: str) -> int:
         """Whether a file exists. Scripts make files too, so only a missing source file counts as absent."""
         path = self.files.inside(text, cwd)

@@ -21,9 +21,8 @@ def note(shell: Shell, values: Iterable[Value], call: Call, state: State, *, as_
             functions.call_blindly(shell, value, state)
         for text in value:
             for name in _path_like(text):
-                for cwd in state.get("PWD").values:
-                    for path in shell.files.find(name, cwd):
-                        _note_path(shell, path, call, state, as_code)
+                for path in shell.find(name, state):
+                    _note_path(shell, path, call, state, as_code)
 
 
 def note_written(shell: Shell, value: Value, state: State) -> None:

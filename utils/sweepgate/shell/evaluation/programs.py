@@ -2,7 +2,6 @@
 
 import re
 from functools import partial
-from itertools import product
 
 from sweepgate.shell.evaluation import mentions, processes, sourcing
 from sweepgate.shell.evaluation.locating import locate
@@ -43,8 +42,8 @@ def run_program(shell: Shell, call: Call, state: State) -> int:
     if name in _WRITE:
         _note_copy(shell, call, state)
     if name in ("rm", "mv"):
-        places = product(any_of(call.words[1:]), state.get("PWD").values)
-        shell.trace.removed.update(path for text, cwd in places for path in shell.files.find(text, cwd))
+        for text in any_of(call.words[1:]):
+            shell.trace.removed.update(shell.find(text, state))
     if call.texts == ["git", "rev-parse", "--show-toplevel"]:
         shell.print(state, frozenset({ROOT + "\n", FOREIGN}))
         return EITHER
@@ -104,7 +103,7 @@ def _run_shell(shell: Shell, call: Call, words: Fields, child: State, fed_by: st
             processes.start(shell, (code, call.at), run, words[2:] if words else ANY_FIELDS, child.variables)
     else:
         last = next((index for index, word in enumerate(words) if word.sure), len(words) - 1)
-        names = frozenset().union(*(word.values for word in words[: last + 1]))
+        names = any_of(words[: last + 1])
         for path in locate(shell, names, call, child)[0]:
             arguments = words[1:] if last == 0 else ANY_FIELDS
             processes.start_script(shell, path, arguments, child.variables)
@@ -116,9 +115,7 @@ def _is_shell(word: Field) -> bool:
 
 def _scripts(shell: Shell, word: Field, state: State) -> list[str]:
     names = [text for text in word.values if ("/" in text or "." in text) and not re.search(r"[=:\s]", text)]
-    paths = {
-        path for name in names for cwd in state.get("PWD").values for path in shell.files.find(name, cwd)
-    }
+    paths = {path for name in names for path in shell.find(name, state)}
     return sorted(path for path in paths if shell.files.is_script(path))
 
 
@@ -127,7 +124,7 @@ def _note_copy(shell: Shell, call: Call, state: State) -> None:
     for value in operands[-1:]:
         mentions.note_written(shell, value, state)
     for source in (text for value in operands[:-1] for text in value):
-        for path in (path for cwd in state.get("PWD").values for path in shell.files.find(source, cwd)):
+        for path in shell.find(source, state):
             shell.trace.copies.update((path, target) for target in operands[-1])
 
 
