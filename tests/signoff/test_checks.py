@@ -164,3 +164,12 @@ def test_linking_an_incomplete_waiver_argues_no_exception(pr):
 
 def test_check_12_fails_if_an_append_only_pr_changes_old_points(pr):
     assert unmet(pr.open(extra="  append-only: true\n").sign().verify())[12] == "fail"
+
+
+def test_an_unreadable_runners_file_still_gets_a_verdict(pr, github):
+    runners = "configs/runners.yaml"
+    files = {runners: github.read(runners) + ": [\n"} | pr.edited(
+        SCRIPT_PATH, "vllm serve", f"{PATCH}vllm serve"
+    )
+    checks = unmet(pr.open(files, SINGLE_NODE).sign().verify())
+    assert (checks[3], checks[10]) == ("human", "fail")

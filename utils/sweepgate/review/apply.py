@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from sweepgate.errors import BadFile
 from sweepgate.findings import Finding, error, note, warning
 from sweepgate.review.checks import Evidence, Passed, Review
 from sweepgate.review.models import MODELS_PATH
@@ -37,7 +38,11 @@ def _evidence(rule: Rule, scope: Scope, *, forgiving: bool) -> list[Evidence]:
     evidence = _applied(rule, scope)
     if rule.of_change or not (forgiving and any(isinstance(item, Finding) for item in evidence)):
         return evidence
-    old = {item.message for item in _applied(rule, scope.earlier) if isinstance(item, Finding)}
+    try:
+        earlier = scope.earlier
+    except BadFile:
+        return evidence  # the configs cannot be told, so nothing is forgiven
+    old = {item.message for item in _applied(rule, earlier) if isinstance(item, Finding)}
     return [
         item.inherited() if isinstance(item, Finding) and item.message in old else item for item in evidence
     ]

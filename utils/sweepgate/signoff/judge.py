@@ -29,7 +29,9 @@ def judge(case: Case, candidates: list[Signoff]) -> tuple[Verdict, list[Finding]
     detail = signoff.form.detail if signoff else ""
     pull = case.pull
     review = review_change(case.change, pr=pull.number, title=pull.title, day=case.day)
-    recipe = recipe_evidence(case.github, detail, Scope(case.change).subjects, case.policy)
+    recipe = Scope(case.change).each(
+        [detail], lambda scope, text: recipe_evidence(case.github, text, scope.subjects, case.policy)
+    )
     checks = [
         owner,
         *_sweep_checks(case),
