@@ -85,12 +85,12 @@ def changed_file(status: str, path: str, former: str | None) -> Json:
 
 def comment(hub: Hub, pull: PullState, remark: Remark) -> Json:
     hidden = {"minimized": {"reason": "outdated"}} if remark.hidden else {}
-    return _remark(hub, pull, remark, "issuecomment") | _dates(remark) | links("issue") | hidden
+    return _remark(hub, pull, remark, "issuecomment-") | _dates(remark) | links("issue") | hidden
 
 
 def inline_comment(hub: Hub, pull: PullState, remark: Remark) -> Json:
     return {
-        **_remark(hub, pull, remark, "discussion"),
+        **_remark(hub, pull, remark, "discussion_r"),
         **_dates(remark),
         **links("pull_request"),
         **hrefs("self html pull_request"),
@@ -102,7 +102,7 @@ def inline_comment(hub: Hub, pull: PullState, remark: Remark) -> Json:
 
 def review(hub: Hub, pull: PullState, remark: Remark) -> Json:
     reply = (
-        _remark(hub, pull, remark, "pullrequestreview") | links("pull_request") | hrefs("html pull_request")
+        _remark(hub, pull, remark, "pullrequestreview-") | links("pull_request") | hrefs("html pull_request")
     )
     del reply["url"]
     submitted = {} if remark.state == "PENDING" else {"submitted_at": time(remark.created_at)}
@@ -129,7 +129,7 @@ def _author(hub: Hub, login: str | None) -> Json:
 
 
 def _remark(hub: Hub, pull: PullState, remark: Remark, anchor: str) -> Json:
-    address = f"{pull_url(hub.name, pull.number)}#{anchor}-{remark.id}"
+    address = f"{pull_url(hub.name, pull.number)}#{anchor}{remark.id}"
     return node(remark.id) | _author(hub, remark.author) | {"body": remark.body, "html_url": address}
 
 
