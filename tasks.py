@@ -5,6 +5,6 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent / "utils"))
 
-from sweepgate.cli import namespace
+from sweepgate.cli.program import namespace
 
 __all__ = ["namespace"]

@@ -8,7 +8,7 @@ import shutil
 import pytest
 from invoke.parser import Parser
 
-from sweepgate.cli import namespace
+from sweepgate.cli.program import namespace
 from tests.support import PROJECT
 from tests.support.repos import Repo
 
@@ -87,7 +87,7 @@ def test_every_rule_is_documented_once_and_none_is_stale():
 
 
 def test_every_settings_section_is_documented():
-    sections = {path.stem for path in (PROJECT / "utils/sweepgate/settings/defaults").glob("*.yaml")}
+    sections = {path.stem for path in (PROJECT / "utils/sweepgate/core/settings/defaults").glob("*.yaml")}
     assert (
         set(re.findall(r"^\| \[`(\w+)`\]", (PROJECT / "docs/settings.md").read_text("utf-8"), re.MULTILINE))
         == sections

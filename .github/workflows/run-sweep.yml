@@ -1,4 +1,4 @@
-# What runs for an event is decided in sweepgate.ci.decision. These jobs only follow its answer.
+# What runs for an event is decided in sweepgate.sweep.ci.decision. These jobs only follow its answer.
 name: run-sweep
 
 on:

@@ -1,8 +1,8 @@
 import pytest
 
-from sweepgate.configs.catalog import load_configs
+from sweepgate.core.checkout import Checkout
 from sweepgate.execution.path import execution_path
-from sweepgate.readers.checkout import Checkout
+from sweepgate.plan.configs.catalog import load_configs
 from tests.support import PROJECT, samples
 from tests.support.shell import Memory
 

@@ -1,7 +1,7 @@
 import pytest
 
+from sweepgate.core.change import resolve_change
 from sweepgate.execution.reach import reached_configs
-from sweepgate.readers.change import resolve_change
 from tests.support import samples
 
 H200, B200, AGENTIC = "tiny-fp8-h200-vllm", "tiny-fp4-b200-sglang", "tiny-fp8-h200-vllm-agentic"

@@ -113,7 +113,7 @@ def test_code_that_runs_by_a_side_effect(script):
 
 
 def test_past_the_limit_on_steps_no_code_is_taken_for_dead(monkeypatch):
-    monkeypatch.setattr("sweepgate.limits.SCRIPT_STEPS", 50)
+    monkeypatch.setattr("sweepgate.core.limits.SCRIPT_STEPS", 50)
     long = "a\n" * 60
     assert verdict(f"{long}b\n", f"{long}c\n") == "human"
 

@@ -18,9 +18,9 @@ from unittest import mock
 
 import pytest
 
-from sweepgate.settings import SETTINGS_PATH
-from sweepgate.standin.server import StandIn
-from sweepgate.standin.state import ADMIN
+from sweepgate.cli.standin.server import StandIn
+from sweepgate.cli.standin.state import ADMIN
+from sweepgate.core.settings import SETTINGS_PATH
 from tests.support import samples
 from tests.support.repos import Repo
 
@@ -69,7 +69,7 @@ class Hosted(StandIn):
 
     def simulate(self, **how):
         """From now on, events start the sweep and ingest workflows. See `Simulation`."""
-        from sweepgate.standin.simulation import Simulation
+        from sweepgate.cli.standin.simulation import Simulation
 
         if self.read(samples.MASTER_PATH) and not self.read(SETTINGS_PATH):
             self.push(

@@ -4,9 +4,9 @@ import sqlite3
 from contextlib import closing
 from types import SimpleNamespace
 
-from sweepgate.artifacts.samples import sample_artifacts
+from sweepgate.cli.standin.samples import sample_artifacts
+from sweepgate.core.change import resolve_change
 from sweepgate.plan.build import build_plan
-from sweepgate.readers.change import resolve_change
 from tests.support import samples
 
 LABEL = "full-sweep-enabled"

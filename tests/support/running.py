@@ -52,7 +52,7 @@ def run_main(main, *args, cwd=".", env=None, stdin=""):
 
 
 def run_task(*args, cwd=".", env=None):
-    from sweepgate.cli import main
+    from sweepgate.cli.program import main
 
     return run_main(main, *args, cwd=cwd, env=env)
 

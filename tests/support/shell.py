@@ -5,9 +5,9 @@ import re
 import shutil
 import subprocess
 
-from sweepgate.readers.revision import FILE, Entry, Revision
-from sweepgate.shell.run import run_script
-from sweepgate.shell.values import ANY_HOLE, shown
+from sweepgate.core.revision import FILE, Entry, Revision
+from sweepgate.execution.shell.run import run_script
+from sweepgate.execution.shell.values import ANY_HOLE, shown
 
 
 class Memory(Revision):

@@ -2,9 +2,9 @@
 
 import re
 
-from sweepgate.artifacts.samples import sample_artifacts
+from sweepgate.cli.standin.samples import sample_artifacts
+from sweepgate.core.change import resolve_change
 from sweepgate.plan.build import build_plan
-from sweepgate.readers.change import resolve_change
 from tests.support import PROJECT, samples
 
 NUMBER = 338

@@ -1,14 +1,14 @@
 """The `sweepgate` command."""
 
-from sweepgate.startup import keep_bytecode, spare_the_collector
+from sweepgate.core.startup import keep_bytecode, spare_the_collector
 
 
 def main() -> None:
     keep_bytecode()
     spare_the_collector()
-    from sweepgate import cli
+    from sweepgate.cli import program
 
-    cli.main()
+    program.main()
 
 
 if __name__ == "__main__":

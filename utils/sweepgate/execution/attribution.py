@@ -6,11 +6,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from sweepgate.errors import SweepgateError
+from sweepgate.core.checkout import Checkout
+from sweepgate.core.errors import SweepgateError
+from sweepgate.core.revision import Revision
 from sweepgate.execution.line_diff import LineDiff
 from sweepgate.execution.verdicts import Hunk, Kind, Origin
-from sweepgate.readers.checkout import Checkout
-from sweepgate.readers.revision import Revision
 
 Patch = Counter[tuple[str, str]]  # how often each line is added ("+") or removed ("-")
 

@@ -4,13 +4,13 @@ import posixpath
 import re
 from typing import NamedTuple
 
-from sweepgate.configs.catalog import load_configs
+from sweepgate.core.revision import Revision
+from sweepgate.core.settings.execution import ExecutionSettings
 from sweepgate.execution.convention import ENTRY_SCRIPT
 from sweepgate.execution.jobs import launchers
-from sweepgate.readers.revision import Revision
-from sweepgate.settings.execution import ExecutionSettings
-from sweepgate.shell.files import SCRIPT_SUFFIXES
-from sweepgate.shell.focus import words
+from sweepgate.execution.shell.files import SCRIPT_SUFFIXES
+from sweepgate.execution.shell.focus import words
+from sweepgate.plan.configs.catalog import load_configs
 
 _FRAMEWORK = re.compile(r"framework: ([\w-]+)")
 

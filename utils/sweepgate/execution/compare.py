@@ -2,20 +2,20 @@
 
 from collections.abc import Sequence
 
-from sweepgate.configs.catalog import load_configs
-from sweepgate.errors import SweepgateError
+from sweepgate.core.checkout import Checkout
+from sweepgate.core.errors import SweepgateError
+from sweepgate.core.findings import Location
+from sweepgate.core.git_revisions import Commit
+from sweepgate.core.revision import Revision, changed_paths
+from sweepgate.core.settings import load_settings
+from sweepgate.core.settings.execution import ExecutionSettings
 from sweepgate.execution.attribution import History
 from sweepgate.execution.config_changes import judge_configs, judge_runners, master_doubts
 from sweepgate.execution.file_changes import judge_file
 from sweepgate.execution.path import ExecutionPath, arm_groups
+from sweepgate.execution.shell.trace import Doubt
 from sweepgate.execution.verdicts import Comparison, FileVerdict
-from sweepgate.findings import Location
-from sweepgate.readers.checkout import Checkout
-from sweepgate.readers.git_revisions import Commit
-from sweepgate.readers.revision import Revision, changed_paths
-from sweepgate.settings import load_settings
-from sweepgate.settings.execution import ExecutionSettings
-from sweepgate.shell.trace import Doubt
+from sweepgate.plan.configs.catalog import load_configs
 
 
 def compare_execution(

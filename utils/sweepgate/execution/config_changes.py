@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from typing import Any
 
-from sweepgate.configs.catalog import edited_keys, load_configs
-from sweepgate.errors import BadFile
+from sweepgate.core.errors import BadFile
+from sweepgate.core.findings import Location
+from sweepgate.core.revision import Revision
 from sweepgate.execution.attribution import History
 from sweepgate.execution.jobs import launchers
+from sweepgate.execution.shell.trace import Doubt
 from sweepgate.execution.verdicts import FileVerdict, Hunk, Kind, Origin
-from sweepgate.findings import Location
-from sweepgate.matrix.expand import config_rows
-from sweepgate.readers.revision import Revision
-from sweepgate.shell.trace import Doubt
+from sweepgate.plan.configs.catalog import edited_keys, load_configs
+from sweepgate.plan.matrix.expand import config_rows
 
 
 def judge_configs(history: History, keys: Sequence[str]) -> list[FileVerdict]:

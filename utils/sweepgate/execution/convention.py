@@ -2,8 +2,8 @@
 
 import re
 
-from sweepgate.matrix.rows import Row, is_agentic, is_multinode
-from sweepgate.readers.revision import Revision
+from sweepgate.core.revision import Revision
+from sweepgate.plan.matrix.rows import Row, is_agentic, is_multinode
 
 # <model prefix>_<precision>_<gpu>[_<framework>][_mtp].sh
 ENTRY_SCRIPT = re.compile(r"(?P<prefix>[^_/]+)_(?P<precision>[a-z]*[0-9]+[a-z]*)_(?P<gpu>[^_/]+)[^/]*\.sh")

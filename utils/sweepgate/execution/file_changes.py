@@ -2,16 +2,16 @@
 
 import posixpath
 
-from sweepgate.errors import SweepgateError
+from sweepgate.core.errors import SweepgateError
+from sweepgate.core.revision import SUBMODULE, SYMLINK
 from sweepgate.execution.line_diff import LineDiff
 from sweepgate.execution.path import ExecutionPath
 from sweepgate.execution.python_files import same_code
+from sweepgate.execution.shell.files import PATH_LIKE, SCRIPT_SUFFIXES
+from sweepgate.execution.shell.tokens import written_tokens
 from sweepgate.execution.shell_changes import ShellChange
 from sweepgate.execution.verdicts import Hunk, Kind
 from sweepgate.execution.yaml_changes import yaml_hunks
-from sweepgate.readers.revision import SUBMODULE, SYMLINK
-from sweepgate.shell.files import PATH_LIKE, SCRIPT_SUFFIXES
-from sweepgate.shell.tokens import written_tokens
 
 
 def judge_file(path: str, before: ExecutionPath, after: ExecutionPath) -> list[Hunk] | None:

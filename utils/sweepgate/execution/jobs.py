@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from sweepgate.configs.catalog import load_configs
-from sweepgate.execution.environment import additional_settings, job_environment, launcher_path
-from sweepgate.matrix.rows import Row
-from sweepgate.readers.revision import Revision
-from sweepgate.shell.files import Files
-from sweepgate.shell.values import FOREIGN, HOLE, INHERITED, UNSET, Value, one, union
+from sweepgate.core.revision import Revision
+from sweepgate.execution.shell.files import Files
+from sweepgate.execution.shell.values import FOREIGN, HOLE, INHERITED, UNSET, Value, one, union
+from sweepgate.plan.configs.catalog import load_configs
+from sweepgate.plan.environment import additional_settings, job_environment, launcher_path
+from sweepgate.plan.matrix.rows import Row
 
 Environment = dict[str, Value]
 

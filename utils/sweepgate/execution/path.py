@@ -5,24 +5,24 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from sweepgate.configs.catalog import load_configs
-from sweepgate.configs.config import Arm
-from sweepgate.configs.schema import AGENTIC, FIXED
+from sweepgate.core.findings import Location
+from sweepgate.core.revision import SYMLINK, Revision
+from sweepgate.core.settings import load_settings
+from sweepgate.core.settings.execution import ExecutionSettings
 from sweepgate.execution.convention import ENTRY_SCRIPT, conventional_scripts
-from sweepgate.execution.environment import additional_settings
 from sweepgate.execution.jobs import Launcher, launchers, open_environment
 from sweepgate.execution.python_files import imported_inline, with_imports
 from sweepgate.execution.recipes import Recipe, find_recipes, named_files
-from sweepgate.findings import Location
-from sweepgate.matrix.expand import arm_rows
-from sweepgate.matrix.rows import Row, is_agentic, is_multinode
-from sweepgate.readers.revision import SYMLINK, Revision
-from sweepgate.settings import load_settings
-from sweepgate.settings.execution import ExecutionSettings
-from sweepgate.shell.focus import Focus, words
-from sweepgate.shell.run import Evaluator
-from sweepgate.shell.trace import Doubt
-from sweepgate.shell.values import INHERITED
+from sweepgate.execution.shell.focus import Focus, words
+from sweepgate.execution.shell.run import Evaluator
+from sweepgate.execution.shell.trace import Doubt
+from sweepgate.execution.shell.values import INHERITED
+from sweepgate.plan.configs.catalog import load_configs
+from sweepgate.plan.configs.config import Arm
+from sweepgate.plan.configs.schema import AGENTIC, FIXED
+from sweepgate.plan.environment import additional_settings
+from sweepgate.plan.matrix.expand import arm_rows
+from sweepgate.plan.matrix.rows import Row, is_agentic, is_multinode
 
 
 class ExecutionPath:

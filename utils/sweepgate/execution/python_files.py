@@ -7,9 +7,9 @@ import warnings
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from sweepgate.readers.revision import Revision
-from sweepgate.shell.trace import Call
-from sweepgate.shell.values import any_of
+from sweepgate.core.revision import Revision
+from sweepgate.execution.shell.trace import Call
+from sweepgate.execution.shell.values import any_of
 
 _IMPORT = re.compile(
     r"(?:^|[;:])[ \t]*(?:from[ \t]+(\.*)([\w.]*)[ \t]+)?import[ \t]+(\([^)]*|(?:\\\n|[^;\n])*)", re.MULTILINE

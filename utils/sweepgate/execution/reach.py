@@ -1,9 +1,9 @@
 """Which configs run the scripts and recipes that a change touches."""
 
-from sweepgate.cache import cached
-from sweepgate.readers.change import Change
-from sweepgate.settings import load_settings
-from sweepgate.settings.execution import ExecutionSettings
+from sweepgate.core.cache import cached
+from sweepgate.core.change import Change
+from sweepgate.core.settings import load_settings
+from sweepgate.core.settings.execution import ExecutionSettings
 
 
 def reached_configs(change: Change) -> dict[str, list[str]]:

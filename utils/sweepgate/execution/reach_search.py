@@ -4,20 +4,20 @@ import posixpath
 from collections import defaultdict
 from contextlib import suppress
 
-from sweepgate.configs.catalog import load_configs
-from sweepgate.errors import BadFile
+from sweepgate.core.change import Change
+from sweepgate.core.errors import BadFile
+from sweepgate.core.settings.execution import ExecutionSettings
 from sweepgate.execution.candidates import named_candidates
 from sweepgate.execution.file_changes import judge_file
 from sweepgate.execution.path import ExecutionPath, arm_groups, matching
+from sweepgate.execution.shell.files import SCRIPT_SUFFIXES
+from sweepgate.execution.shell.focus import Budget, Focus, Reached
+from sweepgate.execution.shell.syntax import Unreadable
 from sweepgate.execution.shell_changes import ShellChange
 from sweepgate.execution.text_search import file_names, keys_naming, library_callers
 from sweepgate.execution.verdicts import Kind
-from sweepgate.matrix.rows import Row
-from sweepgate.readers.change import Change
-from sweepgate.settings.execution import ExecutionSettings
-from sweepgate.shell.files import SCRIPT_SUFFIXES
-from sweepgate.shell.focus import Budget, Focus, Reached
-from sweepgate.shell.syntax import Unreadable
+from sweepgate.plan.configs.catalog import load_configs
+from sweepgate.plan.matrix.rows import Row
 
 
 def search_configs(change: Change, settings: ExecutionSettings, paths: list[str]) -> dict[str, list[str]]:

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from sweepgate.readers.revision import Revision
-from sweepgate.settings.execution import ExecutionSettings
-from sweepgate.shell.files import SCRIPT_SUFFIXES, Files
-from sweepgate.shell.values import ROOT
+from sweepgate.core.revision import Revision
+from sweepgate.core.settings.execution import ExecutionSettings
+from sweepgate.execution.shell.files import SCRIPT_SUFFIXES, Files
+from sweepgate.execution.shell.values import ROOT
 
 _FILE_NAME = re.compile(r"(?<![\w./-])[\w./-]+\.(?:sh|bash|py|jinja2?|jsonl?|csv|patch|txt|ya?ml)\b")
 

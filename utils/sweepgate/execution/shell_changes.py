@@ -11,14 +11,14 @@ from functools import cached_property
 
 from sweepgate.execution.line_diff import LineDiff
 from sweepgate.execution.path import ExecutionPath
+from sweepgate.execution.shell.focus import leading_to
+from sweepgate.execution.shell.pruning import dead_spans
+from sweepgate.execution.shell.script import Script, script_file
+from sweepgate.execution.shell.syntax import Block, Command, Function, Node, Unreadable, children, walk
+from sweepgate.execution.shell.syntax_check import bash_rejects
+from sweepgate.execution.shell.tokens import Edit, Token, header, tokens, written_tokens
+from sweepgate.execution.shell.values import is_known
 from sweepgate.execution.verdicts import Hunk, Kind
-from sweepgate.shell.focus import leading_to
-from sweepgate.shell.pruning import dead_spans
-from sweepgate.shell.script import Script, script_file
-from sweepgate.shell.syntax import Block, Command, Function, Node, Unreadable, children, walk
-from sweepgate.shell.syntax_check import bash_rejects
-from sweepgate.shell.tokens import Edit, Token, header, tokens, written_tokens
-from sweepgate.shell.values import is_known
 
 _ASSIGNED = re.compile(r"([A-Za-z_]\w*)\+?=", re.ASCII)
 # A machine or an image often exports these already, so a plain assignment reaches every program.

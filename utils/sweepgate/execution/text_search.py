@@ -3,19 +3,19 @@
 import posixpath
 from functools import cache
 
-from sweepgate.configs.catalog import load_configs
-from sweepgate.configs.config import Config
-from sweepgate.configs.schema import AGENTIC
+from sweepgate.core.revision import Revision
+from sweepgate.core.settings.execution import ExecutionSettings
 from sweepgate.execution.convention import conventional_scripts
 from sweepgate.execution.jobs import launchers
 from sweepgate.execution.recipes import find_recipes
-from sweepgate.readers.revision import Revision
-from sweepgate.settings.execution import ExecutionSettings
-from sweepgate.shell.files import SCRIPT_SUFFIXES, Files
-from sweepgate.shell.focus import leading_to, words
-from sweepgate.shell.script import script_file
-from sweepgate.shell.syntax import Unreadable
-from sweepgate.shell.tokens import written_tokens
+from sweepgate.execution.shell.files import SCRIPT_SUFFIXES, Files
+from sweepgate.execution.shell.focus import leading_to, words
+from sweepgate.execution.shell.script import script_file
+from sweepgate.execution.shell.syntax import Unreadable
+from sweepgate.execution.shell.tokens import written_tokens
+from sweepgate.plan.configs.catalog import load_configs
+from sweepgate.plan.configs.config import Config
+from sweepgate.plan.configs.schema import AGENTIC
 
 
 def file_names(revision: Revision, path: str) -> set[str]:

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from sweepgate.findings import Finding, Location, error, human, note
-from sweepgate.shell.trace import Doubt
+from sweepgate.core.findings import Finding, Location, error, human, note
+from sweepgate.execution.shell.trace import Doubt
 
 
 class Verdict(StrEnum):

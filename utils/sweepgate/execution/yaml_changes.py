@@ -4,16 +4,16 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from sweepgate.errors import BadFile
+from sweepgate.core.errors import BadFile
+from sweepgate.core.text import decode
+from sweepgate.core.yaml_document import Document, KeyPath
+from sweepgate.core.yaml_file import parse_yaml
 from sweepgate.execution.line_diff import LineDiff
 from sweepgate.execution.path import ExecutionPath, matching
 from sweepgate.execution.python_files import is_python
+from sweepgate.execution.shell.state import OUTSIDE
+from sweepgate.execution.shell.values import any_of, is_known
 from sweepgate.execution.verdicts import Hunk, Kind
-from sweepgate.readers.text import decode
-from sweepgate.readers.yaml_document import Document, KeyPath
-from sweepgate.readers.yaml_file import parse_yaml
-from sweepgate.shell.state import OUTSIDE
-from sweepgate.shell.values import any_of, is_known
 
 _OVERRIDE = re.compile("(?:zip_)?override_")
 _READ_TWO_WAYS = re.compile(r"yes|no|on|off|[-+]?[0-9][0-9_:.eE+-]*", re.IGNORECASE)

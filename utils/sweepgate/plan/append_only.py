@@ -3,17 +3,17 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
-from sweepgate.changelog.entries import Entry
-from sweepgate.configs.catalog import changed_keys, load_configs
-from sweepgate.configs.schema import ROLES, SCENARIOS
-from sweepgate.findings import Finding, Location, error
-from sweepgate.matrix.expand import Expander, config_rows
-from sweepgate.matrix.rows import Job, Row, concurrencies, is_agentic, is_multinode, points, workload
+from sweepgate.core.change import Change
+from sweepgate.core.findings import Finding, Location, error
+from sweepgate.core.revision import Revision
+from sweepgate.core.wording import count
+from sweepgate.plan.changelog.entries import Entry
+from sweepgate.plan.configs.catalog import changed_keys, load_configs
+from sweepgate.plan.configs.schema import ROLES, SCENARIOS
+from sweepgate.plan.matrix.expand import Expander, config_rows
+from sweepgate.plan.matrix.rows import Job, Row, concurrencies, is_agentic, is_multinode, points, workload
 from sweepgate.plan.model import PlanFlags
 from sweepgate.plan.selection import selected_keys, selected_scenarios
-from sweepgate.readers.change import Change
-from sweepgate.readers.revision import Revision
-from sweepgate.wording import count
 
 _FULL_SWEEP = "Undo that, or drop `append-only` to sweep the config in full."
 _SERIES_FIELDS = ("model", "model-prefix", "precision", "framework", "runner", "disagg", "isl", "osl")

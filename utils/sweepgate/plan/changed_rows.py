@@ -2,16 +2,16 @@
 
 from typing import NamedTuple
 
-from sweepgate.configs.catalog import changed_keys, load_configs
-from sweepgate.configs.check import runner_findings
-from sweepgate.errors import BadFile
-from sweepgate.findings import errors_in
-from sweepgate.matrix.expand import Expander
-from sweepgate.matrix.rows import Job, points
-from sweepgate.readers.change import Change
-from sweepgate.readers.revision import Revision
-from sweepgate.settings import SETTINGS_PATH
-from sweepgate.wording import listing
+from sweepgate.core.change import Change
+from sweepgate.core.errors import BadFile
+from sweepgate.core.findings import errors_in
+from sweepgate.core.revision import Revision
+from sweepgate.core.settings import SETTINGS_PATH
+from sweepgate.core.wording import listing
+from sweepgate.plan.configs.catalog import changed_keys, load_configs
+from sweepgate.plan.configs.check import runner_findings
+from sweepgate.plan.matrix.expand import Expander
+from sweepgate.plan.matrix.rows import Job, points
 
 
 class RowChange(NamedTuple):

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from sweepgate.changelog.entries import Entry
-from sweepgate.configs.check import require_sound
-from sweepgate.findings import Finding
-from sweepgate.matrix.expand import Expander
+from sweepgate.core.change import Change
+from sweepgate.core.findings import Finding
 from sweepgate.plan.build import build_plan
+from sweepgate.plan.changelog.entries import Entry
+from sweepgate.plan.configs.check import require_sound
+from sweepgate.plan.matrix.expand import Expander
 from sweepgate.plan.model import Plan, PlanFlags
 from sweepgate.plan.rules import plan_findings
 from sweepgate.plan.selection import selected_keys
-from sweepgate.readers.change import Change
 
 
 def checked_plan(change: Change, flags: PlanFlags, entries: Sequence[Entry]) -> tuple[Plan, list[Finding]]:

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sweepgate.changelog.entries import Entry
-from sweepgate.changelog.schema import FLAGS
-from sweepgate.configs.schema import ROLES
-from sweepgate.matrix.rows import Job, Row, is_agentic, is_eval, is_multinode, workload
-from sweepgate.matrix.tables import runner_load
-from sweepgate.settings.repository import RepositorySettings
+from sweepgate.core.settings.repository import RepositorySettings
+from sweepgate.plan.changelog.entries import Entry
+from sweepgate.plan.changelog.schema import FLAGS
+from sweepgate.plan.configs.schema import ROLES
+from sweepgate.plan.matrix.rows import Job, Row, is_agentic, is_eval, is_multinode, workload
+from sweepgate.plan.matrix.tables import runner_load
 
 _EVAL_BUCKETS = {  # by (multi-node, agentic)
     (False, False): "evals",

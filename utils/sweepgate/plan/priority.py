@@ -6,12 +6,12 @@ from collections.abc import Collection
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from sweepgate.configs import shapes
-from sweepgate.errors import BadFile, Refused
-from sweepgate.findings import error
-from sweepgate.matrix.rows import Row, canonical, is_agentic, is_eval, is_multinode
-from sweepgate.readers.yaml_document import Document
-from sweepgate.wording import did_you_mean
+from sweepgate.core.errors import BadFile, Refused
+from sweepgate.core.findings import error
+from sweepgate.core.wording import did_you_mean
+from sweepgate.core.yaml_document import Document
+from sweepgate.plan.configs import shapes
+from sweepgate.plan.matrix.rows import Row, canonical, is_agentic, is_eval, is_multinode
 
 POLICY_PATH = "configs/ci-priority.yaml"
 

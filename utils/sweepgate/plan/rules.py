@@ -3,19 +3,19 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from sweepgate.changelog.entries import Entry
-from sweepgate.findings import Finding, error
-from sweepgate.matrix.expand import Expander
-from sweepgate.matrix.filters import Filters
-from sweepgate.matrix.rows import Job, is_agentic, is_eval, sequence_name
-from sweepgate.matrix.rules import lost_eval_findings, twin_findings
+from sweepgate.core.findings import Finding, error
+from sweepgate.core.settings import SETTINGS_PATH
+from sweepgate.core.settings.matrix import MatrixSettings
+from sweepgate.core.wording import listing
 from sweepgate.plan.append_only import is_append_only
 from sweepgate.plan.build import entry_jobs
+from sweepgate.plan.changelog.entries import Entry
+from sweepgate.plan.matrix.expand import Expander
+from sweepgate.plan.matrix.filters import Filters
+from sweepgate.plan.matrix.rows import Job, is_agentic, is_eval, sequence_name
+from sweepgate.plan.matrix.rules import lost_eval_findings, twin_findings
 from sweepgate.plan.model import Plan, PlanFlags, bucket
 from sweepgate.plan.selection import selected_keys, selected_scenarios
-from sweepgate.settings import SETTINGS_PATH
-from sweepgate.settings.matrix import MatrixSettings
-from sweepgate.wording import listing
 
 
 def plan_findings(plan: Plan, expander: Expander, flags: PlanFlags) -> Iterator[Finding]:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
-from sweepgate.changelog.entries import Entry
-from sweepgate.configs.catalog import Catalog
-from sweepgate.configs.schema import SCENARIOS
-from sweepgate.findings import Finding, error
-from sweepgate.wording import did_you_mean
+from sweepgate.core.findings import Finding, error
+from sweepgate.core.wording import did_you_mean
+from sweepgate.plan.changelog.entries import Entry
+from sweepgate.plan.configs.catalog import Catalog
+from sweepgate.plan.configs.schema import SCENARIOS
 
 
 def selected_keys(entries: Iterable[Entry], catalog: Catalog) -> list[str]:

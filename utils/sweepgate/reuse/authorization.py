@@ -4,15 +4,15 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
-from sweepgate.errors import Refused
-from sweepgate.findings import Finding, note, warning
-from sweepgate.github import clock
-from sweepgate.github.client import GitHub
-from sweepgate.github.errors import ReplyLost
-from sweepgate.github.records import Comment
-from sweepgate.output.console import progress
+from sweepgate.core.errors import Refused
+from sweepgate.core.findings import Finding, note, warning
+from sweepgate.core.github import clock
+from sweepgate.core.github.client import GitHub
+from sweepgate.core.github.errors import ReplyLost
+from sweepgate.core.github.records import Comment
+from sweepgate.core.output.console import progress
+from sweepgate.core.settings.reuse import ReuseSettings
 from sweepgate.reuse.command import Command, near_miss, read_command
-from sweepgate.settings.reuse import ReuseSettings
 
 _COMMENT_LAG_SECONDS = 3
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from sweepgate.github.records import Pull
+from sweepgate.core.github.records import Pull
+from sweepgate.core.settings import Settings
+from sweepgate.core.settings.repository import RepositorySettings
+from sweepgate.core.settings.reuse import ReuseSettings
 from sweepgate.reuse.authorization import Authorization
 from sweepgate.reuse.sweep import Sweep, foreign, unfit
-from sweepgate.settings import Settings
-from sweepgate.settings.repository import RepositorySettings
-from sweepgate.settings.reuse import ReuseSettings
 
 
 class Cause(StrEnum):

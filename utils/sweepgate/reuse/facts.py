@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from sweepgate.github.client import GitHub
-from sweepgate.github.errors import NotFound
-from sweepgate.github.records import Listing, Pull, Run
-from sweepgate.readers.checkout import Checkout
+from sweepgate.core.checkout import Checkout
+from sweepgate.core.github.client import GitHub
+from sweepgate.core.github.errors import NotFound
+from sweepgate.core.github.records import Listing, Pull, Run
+from sweepgate.core.settings.reuse import ReuseSettings
 from sweepgate.reuse.authorization import Authorization
 from sweepgate.reuse.decision import Facts
 from sweepgate.reuse.sweep import Sweep, foreign, is_result, unfit
-from sweepgate.settings.reuse import ReuseSettings
 
 _MOST_FAILED_RUNS = 5  # searched for partial results, which only improve a remedy
 

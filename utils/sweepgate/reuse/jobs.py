@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from sweepgate.github.client import GitHub
-from sweepgate.github.errors import NotFound
-from sweepgate.github.records import Job, Run
-from sweepgate.settings.reuse import JobNames
+from sweepgate.core.github.client import GitHub
+from sweepgate.core.github.errors import NotFound
+from sweepgate.core.github.records import Job, Run
+from sweepgate.core.settings.reuse import JobNames
 
 
 @dataclass(frozen=True)

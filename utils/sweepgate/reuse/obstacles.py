@@ -1,10 +1,10 @@
 """What each obstacle to reuse is called, and its remedy while the PR is open."""
 
-from sweepgate.findings import Finding, error
+from sweepgate.core.findings import Finding, error
+from sweepgate.core.wording import listing
 from sweepgate.reuse.command import Command
 from sweepgate.reuse.decision import Cause, Decision, Obstacle, Rules
 from sweepgate.reuse.sweep import foreign, unfit
-from sweepgate.wording import listing
 
 SWEEP_AGAIN = "Sweep the PR again: remove its full-sweep label, then add it back."
 

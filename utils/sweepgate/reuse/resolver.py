@@ -4,20 +4,20 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from itertools import islice
 
-from sweepgate.errors import CannotCheck, Refused
-from sweepgate.findings import Finding, error
-from sweepgate.github import clock
-from sweepgate.github.client import GitHub
-from sweepgate.github.errors import NotFound
-from sweepgate.github.links import run_url
-from sweepgate.github.records import Pull
-from sweepgate.readers.checkout import Checkout
+from sweepgate.core.checkout import Checkout
+from sweepgate.core.errors import CannotCheck, Refused
+from sweepgate.core.findings import Finding, error
+from sweepgate.core.github import clock
+from sweepgate.core.github.client import GitHub
+from sweepgate.core.github.errors import NotFound
+from sweepgate.core.github.links import run_url
+from sweepgate.core.github.records import Pull
+from sweepgate.core.wording import listing
 from sweepgate.reuse.authorization import read_authorization
 from sweepgate.reuse.decision import Rules, decide
 from sweepgate.reuse.facts import PullSweeps
 from sweepgate.reuse.merges import commit_message, pull_in_subject
 from sweepgate.reuse.obstacles import describe
-from sweepgate.wording import listing
 
 _INDEX_LAG_SECONDS = 15
 _LATEST_CLOSED = 100  # one page

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from fnmatch import fnmatchcase
 
-from sweepgate.findings import Finding, warning
-from sweepgate.github.records import Artifact, Pull, Run
-from sweepgate.settings.reuse import ReuseSettings
+from sweepgate.core.findings import Finding, warning
+from sweepgate.core.github.records import Artifact, Pull, Run
+from sweepgate.core.settings.reuse import ReuseSettings
 
 _PARTIAL = ("failure", "cancelled")
 

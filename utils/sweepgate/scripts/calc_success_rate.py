@@ -4,15 +4,15 @@ import argparse
 import os
 from pathlib import Path
 
-from sweepgate.artifacts.json_files import write_json
-from sweepgate.artifacts.run_stats import count_jobs
-from sweepgate.configs.runners import Runners
-from sweepgate.errors import CannotCheck
-from sweepgate.github.client import connect
-from sweepgate.github.links import parse_run
-from sweepgate.output import Outcome, Table, console
-from sweepgate.readers.repository_name import repository_name
-from sweepgate.readers.yaml_file import read_yaml_file
+from sweepgate.core.errors import CannotCheck
+from sweepgate.core.github.client import connect
+from sweepgate.core.github.links import parse_run
+from sweepgate.core.output import Outcome, Table, console
+from sweepgate.core.repository_name import repository_name
+from sweepgate.core.yaml_file import read_yaml_file
+from sweepgate.plan.configs.runners import Runners
+from sweepgate.results.artifacts.json_files import write_json
+from sweepgate.results.artifacts.run_stats import count_jobs
 from sweepgate.scripts.runner import run_script
 
 _RUNNERS = Path("configs/runners.yaml")

@@ -5,15 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from sweepgate.changelog.diff import ChangelogDiff
-from sweepgate.changelog.entries import read_changelog
-from sweepgate.configs.catalog import MASTER_PATH
-from sweepgate.errors import CannotCheck, Refused
-from sweepgate.findings import Location, warning
-from sweepgate.readers.change import Change, resolve_change
-from sweepgate.readers.checkout import Checkout
-from sweepgate.readers.repository_name import CHANGELOG_PATH
-from sweepgate.readers.revision import Revision, changed_paths
+from sweepgate.core.change import Change, resolve_change
+from sweepgate.core.checkout import Checkout
+from sweepgate.core.errors import CannotCheck, Refused
+from sweepgate.core.findings import Location, warning
+from sweepgate.core.repository_name import CHANGELOG_PATH
+from sweepgate.core.revision import Revision, changed_paths
+from sweepgate.plan.changelog.diff import ChangelogDiff
+from sweepgate.plan.changelog.entries import read_changelog
+from sweepgate.plan.configs.catalog import MASTER_PATH
 from sweepgate.scripts.runner import report
 
 

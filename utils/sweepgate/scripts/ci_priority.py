@@ -6,12 +6,12 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from sweepgate import limits
-from sweepgate.errors import BadFile
-from sweepgate.findings import Location
+from sweepgate.core import limits
+from sweepgate.core.errors import BadFile
+from sweepgate.core.findings import Location
+from sweepgate.core.text import check_size, decode, read_file
+from sweepgate.core.yaml_file import read_yaml_file
 from sweepgate.plan.priority import POLICY_PATH, Policy, Queue
-from sweepgate.readers.text import check_size, decode, read_file
-from sweepgate.readers.yaml_file import read_yaml_file
 from sweepgate.scripts.runner import positive, run_script
 
 

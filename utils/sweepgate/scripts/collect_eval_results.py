@@ -3,11 +3,11 @@
 import argparse
 from pathlib import Path
 
-from sweepgate.artifacts.collect import collect_evals
-from sweepgate.artifacts.eval_tables import eval_tables
-from sweepgate.artifacts.json_files import write_json
-from sweepgate.findings import errors_in
-from sweepgate.output.safety import printable
+from sweepgate.core.findings import errors_in
+from sweepgate.core.output.safety import printable
+from sweepgate.results.artifacts.collect import collect_evals
+from sweepgate.results.artifacts.eval_tables import eval_tables
+from sweepgate.results.artifacts.json_files import write_json
 from sweepgate.scripts.runner import report, run_script
 
 

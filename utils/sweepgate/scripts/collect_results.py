@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
-from sweepgate.artifacts.collect import collect_benchmarks
-from sweepgate.artifacts.json_files import write_json
-from sweepgate.findings import errors_in
+from sweepgate.core.findings import errors_in
+from sweepgate.results.artifacts.collect import collect_benchmarks
+from sweepgate.results.artifacts.json_files import write_json
 from sweepgate.scripts.runner import report, run_script
 
 

@@ -9,14 +9,14 @@ from pathlib import Path
 
 from msgspec import structs
 
-from sweepgate.github.client import connect
-from sweepgate.output.actions import write_outputs
-from sweepgate.readers.checkout import Checkout, NotARepository
-from sweepgate.readers.repository_name import repository_name
+from sweepgate.core.checkout import Checkout, NotARepository
+from sweepgate.core.github.client import connect
+from sweepgate.core.output.actions import write_outputs
+from sweepgate.core.repository_name import repository_name
+from sweepgate.core.settings import load_settings
 from sweepgate.reuse.decision import Rules
 from sweepgate.reuse.resolver import Event, Resolver
 from sweepgate.scripts.runner import report, run_script
-from sweepgate.settings import load_settings
 
 
 def main(argv: list[str] | None = None) -> int:

@@ -4,16 +4,16 @@ import argparse
 import json
 from pathlib import Path
 
-from sweepgate.configs.catalog import Catalog
-from sweepgate.configs.schema import SCENARIOS
-from sweepgate.findings import warning
-from sweepgate.matrix.expand import Expander
-from sweepgate.matrix.filters import Filters
-from sweepgate.matrix.query import Query, run_query
-from sweepgate.readers.text import read_file
+from sweepgate.core.findings import warning
+from sweepgate.core.settings import SETTINGS_PATH, read_settings_file
+from sweepgate.core.settings.matrix import MatrixSettings
+from sweepgate.core.text import read_file
+from sweepgate.plan.configs.catalog import Catalog
+from sweepgate.plan.configs.schema import SCENARIOS
+from sweepgate.plan.matrix.expand import Expander
+from sweepgate.plan.matrix.filters import Filters
+from sweepgate.plan.matrix.query import Query, run_query
 from sweepgate.scripts.runner import positive, report, run_script
-from sweepgate.settings import SETTINGS_PATH, read_settings_file
-from sweepgate.settings.matrix import MatrixSettings
 
 
 def main(argv: list[str] | None = None) -> int:

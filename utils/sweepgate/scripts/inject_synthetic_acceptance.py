@@ -4,7 +4,7 @@ import argparse
 import os
 from pathlib import Path
 
-from sweepgate.golden.inject import inject_file
+from sweepgate.checks.golden.inject import inject_file
 from sweepgate.scripts.runner import run_script
 
 

@@ -2,12 +2,12 @@
 
 import argparse
 
-from sweepgate.changelog.conflict import settle
-from sweepgate.changelog.merge import canonicalize
-from sweepgate.readers.change import resolve_change
-from sweepgate.readers.checkout import Checkout
-from sweepgate.readers.repository_name import CHANGELOG_PATH, pull_url, repository_name
-from sweepgate.readers.text import read_file, write_file
+from sweepgate.core.change import resolve_change
+from sweepgate.core.checkout import Checkout
+from sweepgate.core.repository_name import CHANGELOG_PATH, pull_url, repository_name
+from sweepgate.core.text import read_file, write_file
+from sweepgate.plan.changelog.conflict import settle
+from sweepgate.plan.changelog.merge import canonicalize
 from sweepgate.scripts.changelog_args import repository_path
 from sweepgate.scripts.runner import positive, run_script
 

@@ -3,10 +3,10 @@
 import argparse
 import json
 
-from sweepgate.changelog.entry_rules import PullContext
-from sweepgate.changelog.rules import changelog_findings
-from sweepgate.errors import Refused
-from sweepgate.findings import errors_in, warning
+from sweepgate.core.errors import Refused
+from sweepgate.core.findings import errors_in, warning
+from sweepgate.plan.changelog.entry_rules import PullContext
+from sweepgate.plan.changelog.rules import changelog_findings
 from sweepgate.plan.checked import checked_plan
 from sweepgate.plan.model import PlanFlags
 from sweepgate.scripts.changelog_args import changelog_change, refs_parser

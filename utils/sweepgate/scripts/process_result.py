@@ -4,10 +4,10 @@ import argparse
 import os
 from pathlib import Path
 
-from sweepgate.artifacts.json_files import read_object, write_json
-from sweepgate.artifacts.raw_result import aggregate_row, incomplete_run, require_variables
-from sweepgate.errors import Refused
-from sweepgate.findings import Location
+from sweepgate.core.errors import Refused
+from sweepgate.core.findings import Location
+from sweepgate.results.artifacts.json_files import read_object, write_json
+from sweepgate.results.artifacts.raw_result import aggregate_row, incomplete_run, require_variables
 from sweepgate.scripts.runner import report, run_script
 
 # As InferenceX marks a row without telemetry.

@@ -4,11 +4,11 @@ import argparse
 import sys
 from collections.abc import Callable, Iterable
 
-from sweepgate.errors import ExitCode
-from sweepgate.findings import Finding
-from sweepgate.output import Outcome, console
-from sweepgate.output.boundary import guarded
-from sweepgate.startup import spare_the_collector
+from sweepgate.core.errors import ExitCode
+from sweepgate.core.findings import Finding
+from sweepgate.core.output import Outcome, console
+from sweepgate.core.output.boundary import guarded
+from sweepgate.core.startup import spare_the_collector
 
 
 def run_script(work: Callable[[], int | None]) -> int:

@@ -2,16 +2,16 @@
 
 import argparse
 
-from sweepgate.changelog.entry_rules import PullContext
-from sweepgate.changelog.history_rules import inherited_notes
-from sweepgate.changelog.rules import changelog_findings
-from sweepgate.errors import Refused
-from sweepgate.findings import errors_in, warning
+from sweepgate.checks.validate.coverage import unswept_configs
+from sweepgate.core.errors import Refused
+from sweepgate.core.findings import errors_in, warning
+from sweepgate.plan.changelog.entry_rules import PullContext
+from sweepgate.plan.changelog.history_rules import inherited_notes
+from sweepgate.plan.changelog.rules import changelog_findings
 from sweepgate.plan.checked import checked_plan
 from sweepgate.plan.model import PlanFlags
 from sweepgate.scripts.changelog_args import changelog_change, refs_parser
 from sweepgate.scripts.runner import report, run_script
-from sweepgate.validate.coverage import unswept_configs
 
 # InferenceX merges PRs that break these rules, so here they warn. The `validate` task fails on them.
 _ONLY_WARN = ("changelog-position", "unswept-config")

@@ -4,8 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
-from sweepgate.artifacts.thresholds import load_thresholds
-from sweepgate.artifacts.validator import validate_folder
+from sweepgate.results.artifacts.thresholds import load_thresholds
+from sweepgate.results.artifacts.validator import validate_folder
 from sweepgate.scripts.runner import report, run_script
 
 

@@ -6,13 +6,18 @@ import sys
 from glob import glob
 from pathlib import Path
 
-from sweepgate.artifacts.layout import EVAL_METADATA_FILE
-from sweepgate.artifacts.score_check import ScoreReport, ScoreRequest, check_scores
-from sweepgate.artifacts.thresholds import FALLBACK_MINIMUM, PACKAGED_THRESHOLDS, Thresholds, parse_thresholds
-from sweepgate.artifacts.values import as_whole
-from sweepgate.errors import CannotCheck
-from sweepgate.output.console import say
-from sweepgate.readers.yaml_file import read_yaml_file
+from sweepgate.core.errors import CannotCheck
+from sweepgate.core.output.console import say
+from sweepgate.core.yaml_file import read_yaml_file
+from sweepgate.results.artifacts.layout import EVAL_METADATA_FILE
+from sweepgate.results.artifacts.score_check import ScoreReport, ScoreRequest, check_scores
+from sweepgate.results.artifacts.thresholds import (
+    FALLBACK_MINIMUM,
+    PACKAGED_THRESHOLDS,
+    Thresholds,
+    parse_thresholds,
+)
+from sweepgate.results.artifacts.values import as_whole
 from sweepgate.scripts.runner import report, run_script
 
 

@@ -4,13 +4,13 @@ import signal
 from enum import StrEnum
 from typing import NamedTuple
 
-from sweepgate.artifacts.rows import Kind, Row
-from sweepgate.artifacts.scores import scores_of
-from sweepgate.artifacts.thresholds import load_thresholds
-from sweepgate.errors import Refused
-from sweepgate.findings import Finding, Location, error
-from sweepgate.output.console import progress
-from sweepgate.readers.revision import Revision
+from sweepgate.core.errors import Refused
+from sweepgate.core.findings import Finding, Location, error
+from sweepgate.core.output.console import progress
+from sweepgate.core.revision import Revision
+from sweepgate.results.artifacts.rows import Kind, Row
+from sweepgate.results.artifacts.scores import scores_of
+from sweepgate.results.artifacts.thresholds import load_thresholds
 from sweepgate.sweep.folder import OutputFolder, Receipt
 from sweepgate.sweep.harvest import harvest, low_scores, remove_earlier_results, results_left
 from sweepgate.sweep.job import Job

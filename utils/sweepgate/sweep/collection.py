@@ -4,11 +4,11 @@ import shutil
 from collections.abc import Sequence
 from typing import Any
 
-from sweepgate.artifacts.collect import collect_benchmarks, collect_evals
-from sweepgate.artifacts.json_files import write_json
-from sweepgate.artifacts.layout import BENCHMARK_AGGREGATE, CHANGELOG, EVAL_AGGREGATE, RUN_STATS
-from sweepgate.artifacts.run_stats import count_jobs
-from sweepgate.findings import Finding
+from sweepgate.core.findings import Finding
+from sweepgate.results.artifacts.collect import collect_benchmarks, collect_evals
+from sweepgate.results.artifacts.json_files import write_json
+from sweepgate.results.artifacts.layout import BENCHMARK_AGGREGATE, CHANGELOG, EVAL_AGGREGATE, RUN_STATS
+from sweepgate.results.artifacts.run_stats import count_jobs
 from sweepgate.sweep.attempt import Ending, State
 from sweepgate.sweep.folder import OutputFolder
 

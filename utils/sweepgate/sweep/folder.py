@@ -12,9 +12,9 @@ from pathlib import Path
 
 import msgspec
 
-from sweepgate.artifacts.layout import EVAL_METADATA_FILE
-from sweepgate.errors import CannotCheck
-from sweepgate.readers.revision import Revision
+from sweepgate.core.errors import CannotCheck
+from sweepgate.core.revision import Revision
+from sweepgate.results.artifacts.layout import EVAL_METADATA_FILE
 from sweepgate.sweep.job import Job
 from sweepgate.sweep.processes import stop_abandoned
 

@@ -5,20 +5,20 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from sweepgate.artifacts.eval_jobs import read_eval_job
-from sweepgate.artifacts.json_files import read_object, write_json
-from sweepgate.artifacts.layout import EVAL_METADATA_FILE
-from sweepgate.artifacts.planned import PlannedJob, eval_metadata
-from sweepgate.artifacts.raw_result import aggregate_row, incomplete_run
-from sweepgate.artifacts.row_checks import row_fault
-from sweepgate.artifacts.rows import Row, benchmark_row
-from sweepgate.artifacts.scores import score_faults
-from sweepgate.artifacts.thresholds import Thresholds
-from sweepgate.errors import Refused
-from sweepgate.findings import Location
-from sweepgate.matrix.rows import is_agentic, is_eval
+from sweepgate.core.errors import Refused
+from sweepgate.core.findings import Location
+from sweepgate.core.wording import listing
+from sweepgate.plan.matrix.rows import is_agentic, is_eval
+from sweepgate.results.artifacts.eval_jobs import read_eval_job
+from sweepgate.results.artifacts.json_files import read_object, write_json
+from sweepgate.results.artifacts.layout import EVAL_METADATA_FILE
+from sweepgate.results.artifacts.planned import PlannedJob, eval_metadata
+from sweepgate.results.artifacts.raw_result import aggregate_row, incomplete_run
+from sweepgate.results.artifacts.row_checks import row_fault
+from sweepgate.results.artifacts.rows import Row, benchmark_row
+from sweepgate.results.artifacts.scores import score_faults
+from sweepgate.results.artifacts.thresholds import Thresholds
 from sweepgate.sweep.job import Job
-from sweepgate.wording import listing
 
 _GPUS = re.compile(r"_gpus_(\d+)(?:_ctx_(\d+)_gen_(\d+))?")
 

@@ -9,11 +9,11 @@ from functools import cached_property
 from glob import escape
 from pathlib import Path
 
-from sweepgate.artifacts.planned import PlannedJob
-from sweepgate.cache import cache_dir
-from sweepgate.errors import CannotCheck
-from sweepgate.execution.environment import job_environment, launcher_path, result_filename
-from sweepgate.matrix.rows import Row, canonical, gpus, is_agentic, is_eval, is_multinode
+from sweepgate.core.cache import cache_dir
+from sweepgate.core.errors import CannotCheck
+from sweepgate.plan.environment import job_environment, launcher_path, result_filename
+from sweepgate.plan.matrix.rows import Row, canonical, gpus, is_agentic, is_eval, is_multinode
+from sweepgate.results.artifacts.planned import PlannedJob
 
 _LONGEST_NAME = 232  # a file name holds 255 bytes, and artifacts add a prefix
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from sweepgate.configs.catalog import load_configs
-from sweepgate.errors import CannotCheck, Refused
-from sweepgate.execution.environment import launcher_path
-from sweepgate.findings import Location
-from sweepgate.readers.revision import Revision
-from sweepgate.wording import listing
+from sweepgate.core.errors import CannotCheck, Refused
+from sweepgate.core.findings import Location
+from sweepgate.core.revision import Revision
+from sweepgate.core.wording import listing
+from sweepgate.plan.configs.catalog import load_configs
+from sweepgate.plan.environment import launcher_path
 
 
 def nodes_for(label: str, named: Sequence[str], tree: Revision, *, assigned: bool) -> list[str]:

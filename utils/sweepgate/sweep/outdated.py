@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from sweepgate.findings import Finding, warning
-from sweepgate.matrix.rows import recipe
-from sweepgate.readers.revision import Revision
+from sweepgate.core.findings import Finding, warning
+from sweepgate.core.revision import Revision
+from sweepgate.core.wording import count, listing
+from sweepgate.plan.matrix.rows import recipe
 from sweepgate.sweep.folder import Receipt
 from sweepgate.sweep.job import Job
-from sweepgate.wording import count, listing
 
 
 def script_versions(tree: Revision) -> dict[str, str]:

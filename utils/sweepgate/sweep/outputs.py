@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from sweepgate.output.actions import write_outputs
+from sweepgate.core.output.actions import write_outputs
 from sweepgate.sweep.job import Job
 
 STEP_OUTPUTS = ("result-artifact", "raw-artifact", "logs-artifact")

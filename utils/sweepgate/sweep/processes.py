@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Event
 
-from sweepgate.output.console import progress
+from sweepgate.core.output.console import progress
 
 # Every process of a job inherits this variable, even one that leaves the session with `setsid`.
 WORKSPACE_MARK = "SWEEPGATE_WORKSPACE"

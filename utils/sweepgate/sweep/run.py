@@ -6,13 +6,14 @@ from functools import cached_property
 from itertools import count
 from typing import Any
 
-from sweepgate.artifacts.thresholds import load_thresholds
-from sweepgate.errors import CannotCheck
-from sweepgate.findings import Finding
-from sweepgate.matrix.rows import Row
-from sweepgate.output import Outcome
+from sweepgate.core.errors import CannotCheck
+from sweepgate.core.findings import Finding
+from sweepgate.core.output import Outcome
+from sweepgate.core.revision import Revision
+from sweepgate.core.wording import listing
+from sweepgate.plan.matrix.rows import Row
 from sweepgate.plan.model import canary
-from sweepgate.readers.revision import Revision
+from sweepgate.results.artifacts.thresholds import load_thresholds
 from sweepgate.sweep import summary
 from sweepgate.sweep.attempt import Attempt, Ending, State
 from sweepgate.sweep.collection import collect
@@ -23,7 +24,6 @@ from sweepgate.sweep.outdated import changed_inputs, superseded
 from sweepgate.sweep.outputs import write_step_outputs
 from sweepgate.sweep.processes import noting_interrupts
 from sweepgate.sweep.schedule import Choices, Schedule
-from sweepgate.wording import listing
 
 
 @dataclass

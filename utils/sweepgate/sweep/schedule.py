@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from threading import Event
 
-from sweepgate.output.console import progress
+from sweepgate.core.output.console import progress
 from sweepgate.sweep.attempt import Attempt, Ending, State
 from sweepgate.sweep.job import Job
 

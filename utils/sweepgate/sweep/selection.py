@@ -4,18 +4,18 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 
-from sweepgate.artifacts.planned import PlannedJob
-from sweepgate.changelog.entries import Entry
-from sweepgate.configs.catalog import load_configs
-from sweepgate.configs.check import require_sound
-from sweepgate.errors import CannotCheck
-from sweepgate.execution.environment import job_environment, result_filename
-from sweepgate.matrix.query import Query
-from sweepgate.matrix.rows import Row, canonical, fingerprint, is_eval, workload
+from sweepgate.core.change import Change
+from sweepgate.core.errors import CannotCheck
+from sweepgate.core.wording import listing
 from sweepgate.plan.build import build_plan
+from sweepgate.plan.changelog.entries import Entry
+from sweepgate.plan.configs.catalog import load_configs
+from sweepgate.plan.configs.check import require_sound
+from sweepgate.plan.environment import job_environment, result_filename
+from sweepgate.plan.matrix.query import Query
+from sweepgate.plan.matrix.rows import Row, canonical, fingerprint, is_eval, workload
 from sweepgate.plan.model import Plan, PlanFlags
-from sweepgate.readers.change import Change
-from sweepgate.wording import listing
+from sweepgate.results.artifacts.planned import PlannedJob
 
 _QUEUE_FIELDS = ("priority", "queue-token", "skip-queue-pr")
 

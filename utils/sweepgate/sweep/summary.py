@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Container, Sequence
 from typing import Any
 
-from sweepgate.errors import ExitCode
-from sweepgate.findings import Finding, error
-from sweepgate.output import Block, Outcome, Table, Verbatim
+from sweepgate.core.errors import ExitCode
+from sweepgate.core.findings import Finding, error
+from sweepgate.core.output import Block, Outcome, Table, Verbatim
+from sweepgate.core.wording import count
 from sweepgate.sweep.attempt import Ending, State
 from sweepgate.sweep.folder import OutputFolder
 from sweepgate.sweep.job import Job
 from sweepgate.sweep.outputs import artifacts_left
-from sweepgate.wording import count
 
 
 def preview(jobs: Sequence[Job], finished: Container[str], folder: OutputFolder) -> Outcome:

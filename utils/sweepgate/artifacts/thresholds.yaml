@@ -1,1 +1,0 @@
-../../evals/thresholds.yaml

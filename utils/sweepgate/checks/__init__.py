@@ -1,0 +1,1 @@
+"""May this change merge? Validation, the gate, review and sign-off."""

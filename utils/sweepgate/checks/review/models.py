@@ -1,0 +1,129 @@
+"""MODELS.md: which models and scenarios are open, and which engine each model starts on."""
+
+import re
+from collections.abc import Iterator
+from datetime import date, datetime, timedelta
+from typing import NamedTuple
+
+from sweepgate.checks.review.markdown import Line, Row, body_lines, table_rows
+from sweepgate.core.findings import Location
+from sweepgate.core.revision import Revision
+
+MODELS_PATH = "MODELS.md"
+AGENTIC = "agentic"
+
+_LINK_TARGET = re.compile(r"\]\([^()\s]*\)")
+_PREFIX = re.compile(r"`([\w.-]+)`")
+_SCENARIO = re.compile(r"agentic|\b\d+k\d+k\b|(?<![\w./])\d+/\d+(?![\w./])")
+_PRECISION = re.compile(r"\b(?:bf|fp|int)\d+\b")
+_NO_SPECULATION = re.compile(r"\bnon-(?:spec|mtp|eagle|dspark)")
+_CLAUSE = re.compile(r"(?:[^,;(—]|\([^()]*\))+")
+_DATE = re.compile(r"(\d{4}-\d\d-\d\d)|([A-Za-z]+ \d\d?, \d{4})")
+_ENDED = re.compile(r"until|retired|removed")
+
+
+class Closure(NamedTuple):
+    """Something that is no longer benchmarked. An empty field stands for all of its kind."""
+
+    prefixes: list[str]
+    scenarios: list[str]
+    precisions: list[str]
+    only_unspeculated: bool
+    first_day: date | None
+    announced_only: bool  # a notice says so, but not the support matrix
+    at: Location
+
+
+class Model(NamedTuple):
+    scenarios: list[str]  # the active ones
+    at: Location
+
+
+class Models(NamedTuple):
+    by_prefix: dict[str, Model]
+    closures: list[Closure]
+    engines: dict[str, list[str]]  # by prefix, the engines that must come first
+
+
+def load_models(revision: Revision) -> Models | None:
+    return revision.once(_read)
+
+
+def scenario_name(isl: object, osl: object) -> str:
+    """As MODELS.md writes a pair of sequence lengths: `8k1k`, or `64/16`."""
+    if isinstance(isl, int) and isinstance(osl, int) and not isl % 1024 and not osl % 1024:
+        return f"{isl // 1024}k{osl // 1024}k"
+    return f"{isl}/{osl}"
+
+
+def _read(revision: Revision) -> Models | None:
+    if (text := revision.text(MODELS_PATH)) is None:
+        return None
+    lines = list(body_lines(_LINK_TARGET.sub("]", text)))
+    models = Models({}, [], {})
+    for row in table_rows(lines):
+        _add_row(models, row)
+    for line in lines:
+        if "last day" in line.text and not line.text.startswith("|"):
+            sentence = re.split(r"\. [A-Z]", line.text)[0]
+            models.closures.extend(_notice(_PREFIX.findall(sentence), sentence, sentence, line))
+    return models
+
+
+def _add_row(models: Models, row: Row) -> None:
+    at = Location(MODELS_PATH, row.line.number)
+    named = _PREFIX.findall(row.cell("model") or "")
+    if (prefixes := row.cell("prefix")) is not None and (active := row.cell("active")) is not None:
+        named = re.findall(r"[\w.-]+", prefixes)
+        models.by_prefix.update(dict.fromkeys(named, Model(_SCENARIO.findall(active.lower()), at)))
+        models.closures.extend(_matrix_closures(named, active.lower(), row.cell("deprecated") or "", at))
+    elif (scenario := row.cell("scenario")) and (status := (row.cell("status") or "").lower()):
+        models.closures.extend(_scenario_closures(scenario, status, at))
+    elif primary := row.cell("primary"):
+        models.engines.update(dict.fromkeys(named, re.findall("vllm|sglang", primary.lower())))
+    elif deprecated := row.cell("deprecated"):
+        models.closures.extend(_notice(named, deprecated, " ".join(row.line.headings), row.line))
+
+
+def _matrix_closures(prefixes: list[str], active: str, deprecated: str, at: Location) -> Iterator[Closure]:
+    if not active or active.strip("*_").startswith(("none", "—", "–", "-")):
+        yield Closure(prefixes, [], [], False, _first_day(active), False, at)
+        active = ""
+    ended = [clause for clause in _CLAUSE.findall(active) if _ENDED.search(clause)]
+    for clause in (*ended, *_CLAUSE.findall(deprecated)):
+        closure = _closure(prefixes, clause, at)
+        if closure.scenarios or closure.precisions or "retired" in clause:
+            yield closure
+
+
+def _scenario_closures(scenario: str, status: str, at: Location) -> Iterator[Closure]:
+    if not (named := _SCENARIO.findall(scenario.lower())):
+        return
+    if status.strip("*_").startswith("deprecated"):
+        yield Closure([], named, [], False, _first_day(status), False, at)
+    elif _NO_SPECULATION.search(status):
+        yield Closure([], named, [], True, None, True, at)
+
+
+def _notice(prefixes: list[str], subject: str, dated: str, line: Line) -> Iterator[Closure]:
+    if prefixes:
+        closure = _closure(prefixes, subject, Location(MODELS_PATH, line.number))
+        yield closure._replace(first_day=_first_day(f"until {dated}"), announced_only=True)
+
+
+def _closure(prefixes: list[str], clause: str, at: Location) -> Closure:
+    clause = clause.lower()
+    scenarios, precisions = _SCENARIO.findall(clause), _PRECISION.findall(clause)
+    unspeculated = _NO_SPECULATION.search(clause) is not None
+    return Closure(prefixes, scenarios, precisions, unspeculated, _first_day(clause), False, at)
+
+
+def _first_day(clause: str) -> date | None:
+    """The first day on which something is closed. A stated last day is still open."""
+    if not (found := _DATE.search(clause)):
+        return None
+    try:
+        day = date.fromisoformat(found[1]) if found[1] else datetime.strptime(found[2], "%B %d, %Y").date()
+        return day + timedelta(days=1) if re.search("until|after|last day", clause) else day
+    except (ValueError, OverflowError):
+        return None

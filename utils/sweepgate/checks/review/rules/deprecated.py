@@ -1,0 +1,77 @@
+"""Check 7: nothing is benchmarked that MODELS.md has closed."""
+
+from collections.abc import Iterator
+
+from sweepgate.checks.review.checks import Evidence, Passed
+from sweepgate.checks.review.entries import family
+from sweepgate.checks.review.models import AGENTIC, MODELS_PATH, Closure, Models, load_models, scenario_name
+from sweepgate.checks.review.runs import speculates
+from sweepgate.checks.review.scope import Scope
+from sweepgate.checks.review.subject import Subject
+from sweepgate.core.findings import Finding, Location, error, human
+
+_FIX = "Remove it, or argue the exception in the sign-off."
+
+
+def check(scope: Scope) -> Iterator[Evidence]:
+    return scope.each_subject(_judge)
+
+
+def _judge(scope: Scope, subject: Subject) -> Iterator[Evidence]:
+    if not (subject.arm or subject.recipes) or not subject.prefix:
+        return
+    models = load_models(scope.policy)
+    if models and subject.prefix in models.by_prefix:
+        yield _judge_listed(scope, subject, models)
+    elif subject.arm:
+        lack = f"{MODELS_PATH} has no row" if models else f"There is no {MODELS_PATH}, and so no row"
+        yield human(
+            "deprecated",
+            f"{lack} for `{subject.prefix}`, the model of `{subject.name}`.",
+            subject.arm.config.at("model-prefix"),
+            fix=f"Add the model to the support matrix of {MODELS_PATH} on the default branch.",
+        )
+
+
+def _judge_listed(scope: Scope, subject: Subject, models: Models) -> Evidence:
+    scenario, precision, at = _workload(subject)
+    runs = f"`{subject.name}` runs {subject.prefix} {precision} {scenario}"
+    closures = [
+        closure
+        for closure in models.closures
+        if subject.prefix in (closure.prefixes or [subject.prefix])
+        and scenario in (closure.scenarios or [scenario])
+        and precision in (closure.precisions or [precision])
+    ]
+    due = [closure for closure in closures if not closure.first_day or closure.first_day <= scope.day]
+    for closure in sorted(due, key=lambda closure: (closure.only_unspeculated, closure.announced_only)):
+        if not (closure.only_unspeculated and speculates(subject)):
+            return _closed(runs, closure, at)
+    model = models.by_prefix[subject.prefix]
+    if scenario in model.scenarios or any(closure not in due for closure in closures):
+        return Passed(f"{runs}, which is open.")
+    message = f"{runs}, which {MODELS_PATH} lists neither as active nor as deprecated."
+    return human("deprecated", message, at, fix="Add the scenario to the model's row.", related=[model.at])
+
+
+def _closed(runs: str, closure: Closure, at: Location) -> Finding:
+    since = f" since {closure.first_day}" if closure.first_day else ""
+    if closure.only_unspeculated:
+        severity, message = human, f"{runs} without speculation, whose retirement is announced."
+    elif closure.announced_only:
+        severity, message = human, f"{runs}, closed{since} by a notice but not by the support matrix."
+    else:
+        severity, message = error, f"{runs}, which is deprecated{since}."
+    return severity("deprecated", message, at, fix=_FIX, related=[closure.at])
+
+
+def _workload(subject: Subject) -> tuple[str, str, Location]:
+    """The scenario and the precision, and where they are chosen."""
+    if arm := subject.arm:
+        isl, osl, precision = arm.item.get("isl"), arm.item.get("osl"), family(arm.config).precision
+        at = arm.config.at(*arm.keys[:-2])
+    else:
+        values = subject.recipes[0].data
+        isl, osl = values.get(("benchmark", "isl")), values.get(("benchmark", "osl"))
+        precision, at = str(values.get(("model", "precision"), "")), subject.at
+    return AGENTIC if subject.agentic else scenario_name(isl, osl), precision, at

@@ -1,0 +1,99 @@
+"""Check 11: agentic speculation is pinned to the golden curve, and nothing else is pinned."""
+
+import re
+from collections.abc import Iterator
+
+from sweepgate.checks.golden import engines
+from sweepgate.checks.review import acceptance
+from sweepgate.checks.review.checks import Evidence
+from sweepgate.checks.review.curve_match import match_curve
+from sweepgate.checks.review.files import code_text
+from sweepgate.checks.review.runs import Run, speculative_runs
+from sweepgate.checks.review.scope import Scope
+from sweepgate.checks.review.speculation import Speculation, knobs_of
+from sweepgate.checks.review.subject import Subject
+from sweepgate.core.findings import Finding, Location, error, human
+
+_KNOBS = (engines.SGLANG_LENGTH, engines.TRT_DRAFTED)
+_VLLM_KNOB = re.compile(r"synthetic_acceptance_\w+")
+_LOOK = "Compare it with what `golden --model {} --length N` prints."
+
+
+def check(scope: Scope) -> Iterator[Evidence]:
+    yield from scope.each_subject(_judge)
+    yield from scope.each(scope.sharers, _judge)
+
+
+def _judge(scope: Scope, subject: Subject) -> Iterator[Evidence]:
+    runs = speculative_runs(subject)
+    if not subject.agentic:
+        yield from _misplaced_knobs(subject, runs)
+        return
+    yield from subject.unreadable_recipe("golden-al", "acceptance length")
+    drafting = [(run, speculation) for run in runs for speculation in run.speculations]
+    for run, speculation in drafting:
+        yield _judge_speculation(scope, subject, run, speculation)
+    seen_not_to_draft = subject.uses_recipe or any(run.servers for run in runs)
+    if subject.declares_speculation and not seen_not_to_draft:
+        yield _doubt(subject, "declares speculation, but no server that drafts is found", subject.at)
+
+
+def _misplaced_knobs(subject: Subject, runs: list[Run]) -> Iterator[Finding]:
+    places = [(n, o.at, o.sure) for run in runs for server in run.servers for n, o in knobs_of(server)]
+    if arm := subject.arm:
+        names = [name for name in _KNOBS if name in subject.settings]
+        places += (
+            (n, arm.setting_at(n), True) for n in names + [engines.INJECT] * acceptance.injects(subject)
+        )
+    for speculation in (speculation for run in runs for speculation in run.speculations):
+        at = speculation.switch.at
+        if speculation.is_hidden and (knob := _VLLM_KNOB.search(code_text(subject.revision, at.path))):
+            places.append((knob[0], at, False))
+    for name, at, sure in places:
+        yield (error if sure else human)(
+            "golden-al",
+            f"`{subject.name}` sets `{name}`, but only agentic configs may simulate acceptance.",
+            at,
+            fix="Remove it, or argue the exception in the sign-off.",
+        )
+
+
+def _judge_speculation(scope: Scope, subject: Subject, run: Run, speculation: Speculation) -> Evidence:
+    if subject.arm and subject.uses_recipe and acceptance.injects(subject):
+        at = subject.arm.setting_at(engines.INJECT)
+        for fault in acceptance.injection_faults(subject, speculation):
+            fix = f"Give {engines.INJECT_LENGTH}, or pin acceptance in the recipe alone."
+            return error("golden-al", f"`{subject.name}` asks for injection, but {fault}.", at, fix=fix)
+    tokens = _draft_length(speculation)
+    pin = acceptance.pin_of(subject, run, speculation, tokens)
+    if pin is None:
+        return _unpinned(subject, speculation)
+    if pin.length is None or tokens is None:
+        unknown = f"a `{pin.setting}`" if pin.length is None else "a draft length"
+        return _doubt(subject, f"has {unknown} that cannot be resolved", pin.at)
+    verdict = match_curve(scope, subject, speculation, pin, tokens)
+    if pin.setting == engines.INJECT_LENGTH and not isinstance(verdict, Finding):
+        for launcher in acceptance.launchers_without_injector(subject):
+            return _doubt(subject, f"asks for injection, which {launcher} is not seen to do", pin.at)
+    return verdict
+
+
+def _draft_length(speculation: Speculation) -> int | None:
+    written = (speculation.length.only if speculation.length else None) or ""
+    return int(written) if written.isdecimal() and len(written) < 9 else None
+
+
+def _unpinned(subject: Subject, speculation: Speculation) -> Finding:
+    at, knob = speculation.switch.at, speculation.dialect.knobs[0].rpartition(".")[2]
+    may_get_it = knob in subject.settings or (subject.uses_recipe and not subject.arm)
+    if speculation.is_hidden or may_get_it or not speculation.switch.sure:
+        return _doubt(subject, f"may speculate with no `{knob}` that is seen to reach the server", at)
+    if speculation.dialect.engine == "vllm":
+        knob += f"` with `{engines.VLLM_METHOD}: synthetic"
+    message = f"`{subject.name}` speculates in throughput jobs, and no `{knob}` reaches the server."
+    fix = f"Set what `golden --model {subject.prefix} --length N` prints, except under EVAL_ONLY."
+    return error("golden-al", message, at, fix=fix)
+
+
+def _doubt(subject: Subject, predicate: str, at: Location) -> Finding:
+    return human("golden-al", f"`{subject.name}` {predicate}.", at, fix=_LOOK.format(subject.prefix or "M"))

@@ -1,0 +1,135 @@
+"""Runs Checks 0 to 12 on one sign-off."""
+
+from collections.abc import Iterable, Iterator
+
+from sweepgate.checks.review.checks import Check, Evidence, Passed, Result, Review, conclude
+from sweepgate.checks.review.run import review_change
+from sweepgate.checks.review.scope import Scope
+from sweepgate.checks.signoff import green_sweep
+from sweepgate.checks.signoff.case import Case
+from sweepgate.checks.signoff.checklist import argues_exception, checklist_evidence
+from sweepgate.checks.signoff.codeowners import read_codeowners
+from sweepgate.checks.signoff.eval_scores import eval_evidence
+from sweepgate.checks.signoff.ownership import ownership
+from sweepgate.checks.signoff.search import Signoff
+from sweepgate.checks.signoff.upstream_recipe import recipe_evidence
+from sweepgate.checks.signoff.verdict import Verdict, numbered
+from sweepgate.core.errors import Refused
+from sweepgate.core.findings import Finding, Location, error, human, note, warning
+from sweepgate.plan.build import build_plan
+from sweepgate.results.artifacts.thresholds import load_thresholds
+from sweepgate.reuse.authorization import read_authorization
+
+_IDS = ("codeowner", "green-sweep", "eval-scores", "upstream-recipe", "reuse-command", "checklist")
+
+
+def judge(case: Case, candidates: list[Signoff]) -> tuple[Verdict, list[Finding]]:
+    """The verdict, and all findings. Without a sign-off, the checks that need none still run."""
+    signoff, owner = _choose(case, candidates)
+    detail = signoff.form.detail if signoff else ""
+    pull = case.pull
+    review = review_change(case.change, pr=pull.number, title=pull.title, day=case.day)
+    recipe = Scope(case.change).each(
+        [detail], lambda scope, text: recipe_evidence(case.github, text, scope.subjects, case.policy)
+    )
+    checks = [
+        owner,
+        *_sweep_checks(case),
+        _check(3, recipe, "No single-node vLLM or SGLang config changes."),
+        _check(4, _reuse_command(case)),
+    ]
+    tree_checks = [_with_signoff(check, review, detail, case) for check in review.checks]
+    moot = [line.number for line in numbered(checks + tree_checks) if line.result is Result.NOT_APPLICABLE]
+    boxes = checklist_evidence(signoff.form, case.trunk, moot, case.policy) if signoff else [_unsigned(case)]
+    checks += [_check(5, boxes), *tree_checks]
+    judged = {finding for check in review.checks for finding in check.findings}
+    findings = [finding for check in checks for finding in check.findings]
+    findings += (_advisory(finding) for finding in review.findings if finding not in judged)
+    return Verdict(pull, signoff.signer if signoff else None, checks), list(dict.fromkeys(findings))
+
+
+def _check(number: int, evidence: Iterable[Evidence], nothing_to_check: str = "") -> Check:
+    return Check(_IDS[number], *conclude(evidence, nothing_to_check), number)
+
+
+def _choose(case: Case, candidates: list[Signoff]) -> tuple[Signoff | None, Check]:
+    """The newest sign-off of the best-placed signer, so that a stranger's cannot displace an owner's."""
+    if not candidates:
+        return None, _check(0, [_unsigned(case)])
+    codeowners, checks = read_codeowners(case.trunk), {}
+    for signer in dict.fromkeys(signoff.signer for signoff in candidates):
+        checks[signer] = _check(0, ownership(case.github, signer, codeowners, case.change.paths))
+        if checks[signer].result is Result.PASS:
+            break
+    rank = [Result.PASS, Result.HUMAN, Result.FAIL]
+    signer = min(checks, key=lambda signer: rank.index(checks[signer].result))
+    return next(signoff for signoff in candidates if signoff.signer == signer), checks[signer]
+
+
+def _unsigned(case: Case) -> Finding:
+    fix = f"Ask a code owner to post the template in {case.policy.checklist}."
+    return error("no-signoff", f"PR {case.pull.number} has no sign-off.", fix=fix)
+
+
+def _sweep_checks(case: Case) -> Iterator[Check]:
+    try:
+        rows = build_plan(case.change).rows
+    except Refused as refusal:
+        yield _check(1, refusal.findings)
+        yield _check(2, [human("eval-score", "The PR cannot be planned, so its evals are unknown.")])
+        return
+    lanes = green_sweep.planned_lanes(rows, case.policy.lanes)
+    attempt = green_sweep.best_attempt(case.github, case.commits, lanes)
+    yield _check(1, green_sweep.sweep_evidence(attempt, lanes))
+    if not green_sweep.plans_evals(lanes):
+        yield _check(2, [human("eval-score", "The PR plans no evals.")])
+    elif attempt is None:
+        yield _check(2, [error("eval-score", "There is no sweep to take scores from.")])
+    elif run_id := attempt.run_id or _run_on(case, attempt.sha):
+        yield _check(2, eval_evidence(case.github, run_id, rows, load_thresholds(case.trunk)))
+    else:
+        yield _check(2, [human("eval-score", f"The run of the jobs on {attempt.sha[:9]} was not found.")])
+
+
+def _run_on(case: Case, sha: str) -> int | None:
+    """For jobs whose links name no run: the newest green sweep of the commit, or else the newest."""
+    runs = [run for run in case.github.runs(case.reuse_policy.workflow, head_sha=sha) if run.head_sha == sha]
+    return min(runs, key=lambda run: not run.succeeded).id if runs else None
+
+
+def _reuse_command(case: Case) -> Iterator[Evidence]:
+    word = case.reuse_policy.command
+    authorization = read_authorization(case.github, case.pull.number, case.reuse_policy)
+    if authorization.command and authorization.comment:
+        yield Passed(f"{authorization.comment.author} posted `{authorization.command.text(word)}`.")
+    else:
+        fix = f"Have someone with write access post `{word}` on a line of its own."
+        yield error("reuse-command", f"Nobody with write access has posted `{word}`.", fix=fix)
+    yield from (remark.as_severity(note) for remark in authorization.remarks)
+
+
+def _with_signoff(check: Check, review: Review, detail: str, case: Case) -> Check:
+    """A tree-only check, in the light of the detail section."""
+    if check.number is None:
+        return check._replace(findings=tuple(map(_advisory, check.findings)))
+    if (
+        check.result is Result.FAIL
+        and check.excusable
+        and argues_exception(detail, check.number, case.policy)
+    ):
+        findings = tuple(f if f.severity is note else f.as_severity(human) for f in check.findings)
+        reason = f"The sign-off argues an exception to this: {check.reason}"
+        check = check._replace(result=Result.HUMAN, reason=reason, findings=findings)
+    unlinked = [path for path in review.waivers if path not in detail] if check.id == "engine-patch" else []
+    if unlinked:
+        faults = (
+            error("engine-patch", f"The detail section does not link {p}.", Location(p)) for p in unlinked
+        )
+        result, reason, findings = conclude([*check.findings, *faults], "")
+        check = check._replace(result=result, reason=reason, findings=findings)
+    return check
+
+
+def _advisory(finding: Finding) -> Finding:
+    """The gate enforces the review rules that are not among the numbered checks."""
+    return finding.as_severity(warning) if finding.severity in (error, human) else finding

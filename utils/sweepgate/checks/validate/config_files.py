@@ -1,0 +1,123 @@
+"""The faults of configs and policy files, parted into the change's own and the base's."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+
+from sweepgate.checks.validate.recipes import missing_recipes
+from sweepgate.core.change import Change
+from sweepgate.core.errors import BadFile
+from sweepgate.core.findings import Finding, Location, error, errors_in
+from sweepgate.core.revision import Revision
+from sweepgate.core.settings import SETTINGS_PATH, load_settings
+from sweepgate.core.yaml_file import read_yaml
+from sweepgate.plan.configs.catalog import Catalog, edited_keys, load_configs
+from sweepgate.plan.configs.check import config_findings, runner_findings
+from sweepgate.plan.matrix.expand import Expander
+from sweepgate.plan.matrix.rules import twin_findings
+from sweepgate.plan.rules import unserved_sequences
+
+Check = Callable[[Revision], Iterable[Finding]]
+
+
+def config_file_findings(change: Change, *, thorough: bool) -> Iterator[Finding]:
+    """Unless thorough, only the files and configs that the change touches are looked at."""
+    new = load_configs(change.head)
+    yield from blamed(change, lambda side: load_configs(side).faults)
+    if new.runners_path in change.paths and not change.head.exists(new.runners_path):
+        message = "The file is deleted, so no runner label is known."
+        yield error("runners-schema", message, Location(new.runners_path), fix="Restore it.")
+    checks: dict[str, Check] = {
+        new.runners_path: lambda side: runner_findings(load_configs(side)),
+        SETTINGS_PATH: lambda side: load_settings(side).faults(),
+        "configs/ci-priority.yaml": _priority_findings,
+        "utils/evals/thresholds.yaml": _threshold_findings,
+    }
+    for path, check in checks.items():
+        if thorough or path in change.paths:
+            yield from blamed(change, check)
+    for key in new.keys if thorough else _touched_keys(change):
+        yield from blamed(change, _config_check(key))
+
+
+def blamed(change: Change, check: Check) -> Iterator[Finding]:
+    """What a check finds at the head; whatever it also finds at the base becomes a note."""
+    found = _attempt(check, change.head)
+    before = Counter(map(_gist, _attempt(check, change.before))) if found else Counter()
+    for finding in found:
+        before[gist := _gist(finding)] -= 1
+        yield finding.inherited() if before[gist] >= 0 else finding
+
+
+def _attempt(check: Check, revision: Revision) -> list[Finding]:
+    try:
+        return list(check(revision))
+    except BadFile as fault:
+        return fault.findings
+
+
+def _gist(finding: Finding) -> tuple[str, str]:
+    return finding.rule, re.sub(r"(line |\.yaml:)\d+", r"\1", finding.message)
+
+
+def _config_check(key: str) -> Check:
+    def check(revision: Revision) -> list[Finding]:
+        catalog = load_configs(revision)
+        if key not in catalog:
+            return []
+        found = config_findings(catalog[key], catalog)
+        try:
+            expander = Expander.at(revision)
+            jobs = expander.jobs([key])
+        except BadFile as fault:
+            return found if errors_in(found) else [*found, *fault.findings]
+        return [
+            *found,
+            *unserved_sequences(jobs, expander.settings),
+            *twin_findings(jobs),
+            *missing_recipes(revision, catalog[key]),
+        ]
+
+    return check
+
+
+def _touched_keys(change: Change) -> list[str]:
+    """Configs that are edited, whose runner changes, or that mention a deleted YAML file."""
+    old, new = load_configs(change.before), load_configs(change.head)
+    keys = edited_keys(old, new)
+    if new.runners_path in change.paths and change.head.exists(new.runners_path):
+        keys += _on_changed_labels(old, new)
+    deleted = [
+        path.rpartition("/")[2]
+        for path in change.paths
+        if path.endswith(".yaml") and not change.head.exists(path)
+    ]
+    keys += (key for key in new.keys if any(name in new[key].block.text for name in deleted))
+    return list(dict.fromkeys(keys))
+
+
+def _on_changed_labels(old: Catalog, new: Catalog) -> list[str]:
+    if errors_in(runner_findings(old) + runner_findings(new)):
+        return []
+    was, now = old.runners, new.runners
+    labels = {
+        label
+        for label in (*was.labels, *was.sizes, *now.sizes)
+        if (label in was.labels, was.hardware(label), was.node_gpus(label))
+        != (label in now.labels, now.hardware(label), now.node_gpus(label))
+    }
+    return [config.key for config in new.all() if config.data["runner"] in labels] if labels else []
+
+
+def _priority_findings(revision: Revision) -> list[Finding]:
+    from sweepgate.plan.priority import POLICY_PATH, Policy
+
+    if document := read_yaml(revision, POLICY_PATH):
+        Policy(document)
+    return []
+
+
+def _threshold_findings(revision: Revision) -> list[Finding]:
+    from sweepgate.results.artifacts.thresholds import threshold_findings
+
+    return threshold_findings(revision)

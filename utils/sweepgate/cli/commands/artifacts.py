@@ -1,0 +1,84 @@
+"""Checks a sweep's artifacts."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sweepgate.cli.commands.task import Call, command
+from sweepgate.core.errors import CannotCheck
+from sweepgate.core.output import Outcome
+
+if TYPE_CHECKING:
+    from sweepgate.core.findings import Finding
+    from sweepgate.results.artifacts.rows import Point
+
+
+@command(
+    dir="A downloaded run: one subfolder for each artifact. It is never changed.",
+    run="A workflow run to download instead: its id or URL.",
+    repo="With --run: owner/name on GitHub (default: GITHUB_REPOSITORY, else origin).",
+    out="With --run: keep the download in this new folder.",
+    plan="A plan as JSON, from utils/process_changelog.py. Each of its points must have a row.",
+    base="Instead of --plan: plan the change from this ref (default: the default branch).",
+    head="Instead of --plan: plan the change up to this ref (default: the working tree).",
+    thresholds="A thresholds file (default: the repository's, else the packaged one).",
+)
+def artifacts(
+    call: Call,
+    dir: str | None = None,
+    run: str | None = None,
+    repo: str | None = None,
+    out: str | None = None,
+    plan: str | None = None,
+    base: str | None = None,
+    head: str | None = None,
+    thresholds: str | None = None,
+) -> Outcome:
+    """Check a sweep's results: duplicates, aggregates, metrics, eval scores and coverage of the plan."""
+    from contextlib import ExitStack
+    from tempfile import TemporaryDirectory
+
+    from sweepgate.core.yaml_file import read_yaml_file
+    from sweepgate.results.artifacts.summary import summarize
+    from sweepgate.results.artifacts.thresholds import load_thresholds, parse_thresholds
+    from sweepgate.results.artifacts.validator import validate_folder
+
+    if bool(dir) == bool(run) or (out and not run):
+        raise CannotCheck("Give either `--dir DIR` or `--run ID [--out DIR]`.")
+    if thresholds:
+        minimums = parse_thresholds(read_yaml_file(Path(thresholds)))
+    else:
+        minimums = load_thresholds(call.tree_if_any())
+    planned = _planned(call, plan, base, head)
+    with ExitStack() as stack:
+        folder = Path(dir or out or stack.enter_context(TemporaryDirectory(prefix="artifacts-")))
+        earlier = _download(call, run, repo, folder) if run else []
+        validation = validate_folder(folder, minimums, planned)
+    return summarize(validation if dir or out else validation.within(folder), minimums, planned, earlier)
+
+
+def _planned(call: Call, plan: str | None, base: str | None, head: str | None) -> list[Point] | None:
+    from sweepgate.results.artifacts.json_files import read_object
+    from sweepgate.results.artifacts.planned import planned_points
+
+    if plan and (base or head):
+        raise CannotCheck("Give either `--plan` or `--base` and `--head`.")
+    if plan:
+        if not Path(plan).is_file():
+            raise CannotCheck(f"`--plan` takes a file, and {plan} is none.")
+        return planned_points(read_object(plan), plan)
+    if not (base or head):
+        return None
+    from sweepgate.core.change import resolve_change
+    from sweepgate.plan.build import build_plan
+
+    return planned_points(build_plan(resolve_change(call.checkout, base, head)).to_json())
+
+
+def _download(call: Call, run: str, repo: str | None, folder: Path) -> list[Finding]:
+    from sweepgate.core.github.links import parse_run
+    from sweepgate.results.artifacts.download import download_run
+
+    github = call.github(repo)
+    return download_run(github, parse_run(run, github.repository), folder).findings

@@ -1,0 +1,66 @@
+"""Golden acceptance lengths."""
+
+from invoke import Collection
+
+from sweepgate.cli.commands import flags
+from sweepgate.cli.commands.task import Call, command
+from sweepgate.core.errors import CannotCheck
+from sweepgate.core.output import Outcome
+
+
+@command(
+    model="The model prefix, such as dsv4. Without it, every curve is checked and listed.",
+    length="The draft length: how many tokens are drafted in each round.",
+    method="The draft method: mtp, eagle3 or dspark (default: the model's usual one).",
+    thinking="on (default) or off.",
+    head="The draft head's name, where a model has a curve for each head.",
+    sampling="vLLM's draft_sample_method, such as probabilistic, if the config sets it.",
+    engine="Print only this engine's setting: vllm, sglang, trt or atom.",
+    value="Print only the number, for a shell script.",
+)
+def show(
+    call: Call,
+    model: str | None = None,
+    length: str | None = None,
+    method: str = "",
+    thinking: str = "on",
+    head: str = "",
+    sampling: str = "",
+    engine: str | None = None,
+    value: bool = False,
+) -> Outcome:
+    """Look up a golden acceptance length and print it as each engine's setting."""
+    from sweepgate.checks.golden.choice import Draft
+    from sweepgate.checks.golden.lookup import look_up, rival_flags
+    from sweepgate.checks.golden.overview import all_curves, one_value
+    from sweepgate.core.yaml_scalars import as_boolean
+
+    tree = call.checkout.working_tree()
+    if not any((model, length, method, head, sampling, engine, value)):
+        return all_curves(tree)
+    if (mode := as_boolean(thinking)) is None:
+        raise CannotCheck(f"`--thinking` takes on or off, not `{thinking}`.")
+    prefix, tokens = flags.required("model", model), flags.required_number("length", length)
+    point = look_up(tree, prefix, Draft(method, None, head, sampling), tokens, thinking=mode)
+    return one_value(point, engine, rival_flags(tree, prefix, point), bare=value)
+
+
+@command(
+    recipe="The job's copy of the recipe. It is rewritten in place.",
+    framework="dynamo-vllm or dynamo-sglang.",
+)
+def inject(call: Call, recipe: str | None = None, framework: str | None = None) -> Outcome:
+    """Pin SYNTHETIC_ACCEPTANCE_LENGTH in a recipe if SYNTHETIC_ACCEPTANCE is true, except for evals."""
+    import os
+    from pathlib import Path
+
+    from sweepgate.checks.golden.inject import inject_file
+
+    path = Path(flags.required("recipe", recipe))
+    done = inject_file(path, flags.required("framework", framework), os.environ, dry=call.dry)
+    return Outcome(blocks=[done], fields={"done": done})
+
+
+golden = Collection("golden")
+golden.add_task(show, default=True)
+golden.add_task(inject)

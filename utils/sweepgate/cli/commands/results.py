@@ -1,0 +1,133 @@
+"""The tasks that store, draw and compare results."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sweepgate.cli.commands import flags
+from sweepgate.cli.commands.task import Call, command
+from sweepgate.core.errors import CannotCheck
+from sweepgate.core.findings import error, warning
+from sweepgate.core.output import Outcome
+
+if TYPE_CHECKING:
+    from sweepgate.results.database.connection import Database
+
+_DB = "A SQLite file, or postgresql://USER@HOST/NAME (default: SWEEPGATE_DATABASE_URL, else results.db)."
+_REPO = "The GitHub repository, as owner/name, if it is not this checkout's."
+
+
+@command(
+    dir="A folder with one subfolder for each artifact. With it, GitHub is never called.",
+    db=_DB,
+    source_run="The id of the run that measured the results. Without --dir, it is downloaded.",
+    merge_run="The id of the push run that reused them (default: the source run).",
+    payload="A JSON file with the dispatch event or its client_payload, in place of the two ids.",
+    attempt="With --dir: the source run's attempt (default: 1).",
+    commit="With --dir: the commit that was measured.",
+    date="With --dir: when the results were merged, such as 2026-08-22 (default: now).",
+    overrides="A list of runs and points to purge or correct (default: configs/run-overrides.yaml).",
+    repo=_REPO,
+)
+def ingest(
+    call: Call,
+    dir: str | None = None,
+    db: str | None = None,
+    source_run: str | None = None,
+    merge_run: str | None = None,
+    payload: str | None = None,
+    attempt: str | None = None,
+    commit: str | None = None,
+    date: str | None = None,
+    overrides: str | None = None,
+    repo: str | None = None,
+) -> Outcome:
+    """Load a run's results into the database. Repeating it adds nothing."""
+    from sweepgate.results.ingest.attribution import stated_run
+    from sweepgate.results.ingest.dispatch import PRODUCTION, Dispatch, read_dispatch
+    from sweepgate.results.ingest.load import Ingest
+
+    if payload and (source_run or merge_run):
+        raise CannotCheck(
+            "`--payload` names the runs, so `--source-run` and `--merge-run` cannot go with it."
+        )
+    request = read_dispatch(payload) if payload else Dispatch(source_run, merge_run)
+    source = flags.number("source-run", request.source_run)
+    merge = flags.number("merge-run", request.merge_run)
+    job = Ingest(
+        _database(db, None if request.target == PRODUCTION else request.target),
+        call.tree_if_any(),
+        Path(overrides) if overrides else None,
+        announce=request.target == PRODUCTION,
+        dry=call.dry,
+    )
+    if dir:
+        return job.folder(
+            Path(dir), stated_run(source, merge, flags.number("attempt", attempt), commit, date, repo)
+        )
+    if (source := source or merge) is None:
+        raise CannotCheck("Nothing was named to ingest.", fix="Give `--dir`, `--source-run` or `--payload`.")
+    if attempt or commit or date:
+        raise CannotCheck(
+            "`--attempt`, `--commit` and `--date` go with `--dir`; otherwise GitHub states them."
+        )
+    return job.run(call.github(repo), source, merge or source)
+
+
+@command(
+    out="The folder to write the site into. Open its index.html; it needs no server and no network.",
+    db=_DB,
+    dir="A folder of artifacts to draw over the published curves, without ingesting it.",
+)
+def report(call: Call, out: str | None = None, db: str | None = None, dir: str | None = None) -> Outcome:
+    """Draw the published curves, eval scores and changelog as a static site."""
+    from sweepgate.results.report.site import write_report
+
+    folder = Path(flags.required("out", out))
+    return write_report(_database(db), folder, call.tree_if_any(), Path(dir) if dir else None, dry=call.dry)
+
+
+@command(
+    dir="A folder with one subfolder for each artifact.",
+    run="A workflow run to download, by id or URL, in place of --dir.",
+    db=_DB,
+    tolerance="The fall in throughput or interactivity, in percent, that still passes (default: 5).",
+    strict="Exit 1 if there is a regression.",
+    repo=_REPO,
+)
+def compare(
+    call: Call,
+    dir: str | None = None,
+    run: str | None = None,
+    db: str | None = None,
+    tolerance: str | None = None,
+    strict: bool = False,
+    repo: str | None = None,
+) -> Outcome:
+    """Set a run against the published curves, point by point. `--format markdown` suits a PR comment."""
+    from sweepgate.core.github.links import parse_run
+    from sweepgate.results.compare.runs import Comparer
+
+    if bool(dir) == bool(run):
+        raise CannotCheck("Give either `--dir` or `--run`.")
+    percent = None if tolerance is None else flags.amount("tolerance", tolerance.removesuffix("%"))
+    comparer = Comparer(_database(db), call.tree_if_any(), percent, error if strict else warning)
+    if dir:
+        return comparer.folder(Path(dir))
+    github = call.github(repo)
+    return comparer.run(github, parse_run(str(run), github.repository))
+
+
+def _database(address: str | None, target: str | None = None) -> Database:
+    """A dispatch for another target, such as staging, must never fall back on the production database."""
+    from sweepgate.results.database.connection import URL_VARIABLE, Database
+
+    if target and not address:
+        variable = f"{URL_VARIABLE}_{target.upper().replace('-', '_')}"
+        if not (address := os.environ.get(variable)):
+            raise CannotCheck(
+                f"The payload asks for the {target} database.", fix=f"Set {variable}, or give `--db`."
+            )
+    return Database(address)

@@ -1,0 +1,102 @@
+"""Running benchmarks."""
+
+import os
+from pathlib import Path
+
+from sweepgate.cli.commands import flags
+from sweepgate.cli.commands.task import Call, command
+from sweepgate.core.errors import CannotCheck
+from sweepgate.core.output import Outcome
+
+
+@command(
+    repeatable=("key", "conc", "node"),
+    key="A config key, or a pattern with *. Repeat it for more. Without it, the change's plan is run.",
+    base="Run what the changelog entries added since this ref ask for (default: the default branch).",
+    row="Run one row of a plan, given as JSON, as a workflow's job does. Nothing is collected.",
+    out="The folder for the artifacts. Jobs that are finished there are skipped.",
+    node="A node of configs/runners.yaml (default: the label's first). Repeat it to run jobs side by side.",
+    conc="Run only the jobs with this concurrency. Repeat it for more.",
+    no_evals="Leave out the eval jobs.",
+    evals_only="Run only the eval jobs.",
+    all_evals="Run an eval at every concurrency.",
+    no_canary="Do not try the smallest job alone first.",
+    keep_going="Start the other jobs even after one has failed, unless it was the canary.",
+    again="Run finished jobs too, and replace their results.",
+    timeout="Minutes after which a job is stopped, waiting in a queue included (default: 480).",
+    fast_agentic="Shorten agentic replays. Such results are not for publishing.",
+    tools="A folder with llama-server, aiperf or lm_eval, searched before PATH.",
+    model_path="The model's weights (a folder, or a GGUF file), so that nothing is downloaded.",
+    dry_run="Print each job's command and environment, and run nothing.",
+)
+def sweep(
+    call: Call,
+    key: list[str] | None = None,
+    base: str | None = None,
+    row: str | None = None,
+    out: str | None = None,
+    node: list[str] | None = None,
+    conc: list[str] | None = None,
+    no_evals: bool = False,
+    evals_only: bool = False,
+    all_evals: bool = False,
+    no_canary: bool = False,
+    keep_going: bool = False,
+    again: bool = False,
+    timeout: str = "480",
+    fast_agentic: bool = False,
+    tools: str | None = None,
+    model_path: str | None = None,
+    dry_run: bool = False,
+) -> Outcome:
+    """Run configs, or the plan of a change, here or on Slurm, and leave a folder of artifacts."""
+    from sweepgate.core.change import resolve_change
+    from sweepgate.plan.model import PlanFlags
+    from sweepgate.sweep import selection
+    from sweepgate.sweep.folder import OutputFolder
+    from sweepgate.sweep.job import Options
+    from sweepgate.sweep.run import Sweep
+
+    dry_run |= call.dry
+    if sum(map(bool, (key, base, row is not None))) > 1:
+        raise CannotCheck("`--key`, `--base` and `--row` each choose the jobs.", fix="Give one of them.")
+    if row is not None and not node and "RUNNER_NAME" in os.environ:
+        node = [os.environ["RUNNER_NAME"]]
+    if not (minutes := flags.amount("timeout", timeout)):
+        raise CannotCheck(
+            "`--timeout 0` would stop every job at once.", fix="Give the minutes that a job may take."
+        )
+    options = Options(
+        nodes=node or (),
+        canary=not no_canary,
+        fail_fast=not keep_going,
+        again=again,
+        timeout_minutes=minutes,
+        fast_agentic=fast_agentic,
+        tools=_existing("tools", tools),
+        model_path=_existing("model-path", model_path),
+    )
+    path = Path((out or "run") if dry_run else flags.required("out", out)).expanduser()
+    folder = OutputFolder(path, call.checkout.root)
+    if row is not None:
+        work = Sweep(
+            [selection.parse_row(row)], call.checkout.working_tree(), folder, options, in_workflow=True
+        )
+    else:
+        change = resolve_change(call.checkout, "HEAD" if key else base)
+        wanted = PlanFlags(all_evals=all_evals, evals_only=evals_only)
+        plan = (
+            selection.plan_for_keys(change, key, wanted) if key else selection.plan_for_change(change, wanted)
+        )
+        concs = [flags.number("conc", value) for value in conc or ()]
+        changelog = plan.to_json()["changelog_metadata"]
+        rows = selection.narrowed(plan.rows, concs, evals=not no_evals)
+        work = Sweep(rows, change.head, folder, options, changelog)
+    return work.preview() if dry_run else work.run()
+
+
+def _existing(flag: str, value: str | None) -> Path | None:
+    path = Path(value).expanduser().absolute() if value else None
+    if path and not path.exists():
+        raise CannotCheck(f"`--{flag} {value}` does not exist.")
+    return path

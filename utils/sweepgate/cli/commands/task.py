@@ -1,0 +1,121 @@
+"""Makes an invoke task of a plain function, with the flags and the error boundary that all tasks share."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from collections.abc import Callable
+from functools import cached_property, wraps
+from typing import TYPE_CHECKING, Any
+
+from invoke import Argument, Context, Exit, Task
+
+from sweepgate.core.errors import CannotCheck
+from sweepgate.core.output import Outcome
+from sweepgate.core.startup import keep_bytecode, spare_the_collector
+
+if TYPE_CHECKING:
+    from sweepgate.core.checkout import Checkout
+    from sweepgate.core.github.client import GitHub
+    from sweepgate.core.revision import Revision
+
+_SHARED_HELP = {
+    "checkout": "The repository to work on (default: the one around the current folder).",
+    "format": "text (default), json, markdown or github.",
+}
+
+
+class Call:
+    """One run of a task."""
+
+    def __init__(self, folder: str | None, output_format: str, *, dry: bool) -> None:
+        self._folder = folder
+        self.format = output_format
+        self.dry = dry  # invoke's own `--dry`: a task that writes must honour it
+
+    @cached_property
+    def checkout(self) -> Checkout:
+        from sweepgate.core.checkout import Checkout
+
+        return Checkout(self._folder or ".")
+
+    def tree_if_any(self) -> Revision | None:
+        """The working tree, for tasks that also run outside a repository."""
+        from sweepgate.core.checkout import NotARepository
+
+        try:
+            return self.checkout.working_tree()
+        except NotARepository:
+            if self._folder:
+                raise
+            return None
+
+    def github(self, repo: str | None) -> GitHub:
+        """A client, for tasks that also run outside a repository."""
+        from sweepgate.core.github.client import connect
+        from sweepgate.core.repository_name import repository_name
+
+        return connect(repository_name(self.checkout if self.tree_if_any() else None, repo))
+
+    def close(self) -> None:
+        if "checkout" in vars(self):
+            self.checkout.close()
+
+
+class _HelpfulTask(Task[Any]):
+    """invoke uses up a task's help on first reading, and hides that a list flag takes a value."""
+
+    def get_arguments(self, ignore_unknown_help: bool | None = None) -> list[Argument]:
+        kept = dict(self.help)
+        arguments = super().get_arguments(ignore_unknown_help)
+        self.help = kept
+        for argument in arguments:
+            if argument.kind is list:
+                argument.help = f"(=STRING, repeatable) {argument.help}"
+        return arguments
+
+
+def command(*, repeatable: tuple[str, ...] = (), **flag_help: str) -> Callable[..., Task[Any]]:
+    """Decorate `def name(call: Call, flag: str | None = None, ...) -> Outcome`, with help for each flag.
+
+    invoke takes a flag's type from its default and fails badly on numbers, so flags are strings or booleans.
+    """
+
+    def decorate(function: Callable[..., Outcome]) -> Task[Any]:
+        @wraps(function)
+        def body(context: Context, checkout: str | None = None, format: str = "text", **flags: Any) -> None:
+            call = Call(checkout, format, dry=context.config.run.dry)
+            if status := _run(lambda: function(call, **flags), call):
+                raise Exit(code=status)
+
+        own = inspect.signature(function).parameters.values()
+        shared = list(inspect.signature(body, follow_wrapped=False).parameters.values())[1:3]
+        body.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
+        return _HelpfulTask(body, help=flag_help | _SHARED_HELP, iterable=repeatable, auto_shortflags=False)
+
+    return decorate
+
+
+def _run(work: Callable[[], Outcome], call: Call) -> int:
+    keep_bytecode()
+    spare_the_collector()
+    from sweepgate.core.output import console
+    from sweepgate.core.output.boundary import guarded
+
+    def checked() -> Outcome:
+        if call.format not in console.FORMATS:
+            unknown, call.format = call.format, "text"
+            raise CannotCheck(f"`--format {unknown}` is unknown.", fix=f"Use {', '.join(console.FORMATS)}.")
+        return work()
+
+    def shown() -> Outcome:
+        only_a_failure = outcome.exit_code and not outcome.blocks
+        console.show(outcome, call.format, sys.stderr if only_a_failure else sys.stdout)
+        return Outcome()
+
+    console.use_utf8()
+    outcome = guarded(checked)
+    call.close()
+    failure = guarded(shown)
+    console.show(failure, "text", sys.stderr)
+    return int(outcome.status or failure.status)

@@ -1,0 +1,80 @@
+"""The tasks that judge a change offline."""
+
+from typing import Any
+
+from sweepgate.cli.commands import flags
+from sweepgate.cli.commands.task import Call, command
+from sweepgate.core.errors import CannotCheck
+from sweepgate.core.output import Outcome
+
+_HELP: dict[str, Any] = {
+    "base": flags.BASE_HELP,
+    "head": flags.HEAD_HELP,
+    "pr": "The PR's number, which new changelog links must name.",
+    "repo": "owner/name that new changelog links must name (default: GITHUB_REPOSITORY).",
+    "notes": "Also list the faults that the base already had.",
+}
+
+
+@command(fix="Repair the changelog's layout in the working tree first.", **_HELP)
+def validate(
+    call: Call,
+    base: str | None = None,
+    head: str | None = None,
+    pr: str | None = None,
+    repo: str | None = None,
+    fix: bool = False,
+    notes: bool = False,
+) -> Outcome:
+    """Check a change against every offline rule, and show the jobs it would start."""
+    from sweepgate.checks.validate.run import Options, Validation
+    from sweepgate.core.change import resolve_change
+    from sweepgate.core.repository_name import stated_name
+    from sweepgate.plan.changelog.entry_rules import PullContext
+
+    pull = PullContext(flags.number("pr", pr), stated_name(repo))
+    fixed = fix and _fix(call, base, head)
+    outcome = Validation(resolve_change(call.checkout, base, head), Options(pull, notes=notes)).outcome()
+    if fixed:
+        outcome.blocks.insert(0, f"{'Would repair' if call.dry else 'Repaired'} the changelog's layout.")
+    outcome.fields["fixed"] = fixed and not call.dry
+    return outcome
+
+
+@command(repeatable=("label",), label="A label of the PR.", **_HELP)
+def gate(
+    call: Call,
+    base: str | None = None,
+    head: str | None = None,
+    pr: str | None = None,
+    label: list[str] | None = None,
+    repo: str | None = None,
+    notes: bool = False,
+) -> Outcome:
+    """Validate for CI, with refs, PR number and labels from the Actions event unless flags give them."""
+    from sweepgate.checks.gate.run import run_gate
+    from sweepgate.core.github.event import event_subject
+    from sweepgate.core.output.actions import in_actions
+    from sweepgate.core.repository_name import stated_name
+
+    if call.format == "text" and in_actions():
+        call.format = "github"
+    event = event_subject(call.checkout)
+    subject = event._replace(
+        base=base or event.base,
+        head=head or event.head,
+        pr=flags.number("pr", pr) or event.pr,
+        labels=tuple(label or event.labels),
+    )
+    return run_gate(call.checkout, subject, stated_name(repo), notes=notes)
+
+
+def _fix(call: Call, base: str | None, head: str | None) -> bool:
+    from sweepgate.checks.validate.fix import fix_layout
+    from sweepgate.core.change import resolve_change
+
+    if head is not None:
+        raise CannotCheck(
+            "`--fix` edits the working tree, so it cannot go with `--head`.", fix="Drop one of them."
+        )
+    return fix_layout(resolve_change(call.checkout, base), call.checkout.root, write=not call.dry)

@@ -1,0 +1,88 @@
+"""The story. The stand-in's users play their parts; everything else is the product's real work."""
+
+from contextlib import redirect_stderr
+from io import StringIO
+from pathlib import Path
+
+from sweepgate.cli.demo.stage import staged
+from sweepgate.cli.standin.server import StandIn
+from sweepgate.cli.standin.simulation import Simulation
+from sweepgate.cli.standin.state import MAIN
+from sweepgate.core.errors import Refused
+from sweepgate.core.output import Block, Outcome, Table, Verbatim, text
+from sweepgate.core.repository_name import CHANGELOG_PATH, pull_url
+from sweepgate.core.wording import count, listing
+from sweepgate.results.database.connection import Database
+from sweepgate.results.report.site import write_report
+from sweepgate.reuse.audit.run import audit_repository
+from sweepgate.reuse.carrier.workspace import Workspace
+from sweepgate.reuse.merge.landing import MergeOptions
+from sweepgate.reuse.recover.run import Request, recover_pull
+
+_MASTER, _BRANCH, _TITLE = "configs/demo-master.yaml", "newer-vllm", "Update vLLM"
+_TIMEOUT = 600  # simulated seconds
+_ENTRY = """
+- config-keys:
+    - sample-fp8-h200-vllm
+  description:
+    - "Update vLLM to v0.11.0"
+  pr-link: {link}
+"""
+
+
+def run_demo(folder: Path) -> Outcome:
+    """Leaves the database and the report in `folder`."""
+    with staged() as (hub, clone), redirect_stderr(StringIO()):
+        actions = Simulation(hub, folder / "results.db")
+        number = _sweep(hub)
+        swept = len(actions.gpu_jobs)
+        _rebase_and_merge(hub, number)
+        blocks: list[Block] = [_opening(number, actions)]
+
+        audit = audit_repository(Workspace(clone, None), last=10)
+        blocks.append(_typed("audit", [block for block in audit.blocks if isinstance(block, Table)]))
+
+        recovery = recover_pull(Workspace(clone, None), Request(number, publish=MergeOptions(_TIMEOUT)))
+        if recovery.status:
+            raise Refused.of(recovery.findings)
+        blocks.append(_typed(f"recover --pr {number} --publish", recovery.blocks))
+
+        report = write_report(Database(str(actions.database)), folder / "report", clone.commit("HEAD"))
+        again = len(actions.gpu_jobs) - swept
+        blocks.append(f"The rows are in {actions.database}, and {count(again, 'GPU job')} ran again.")
+    places = {"database": str(actions.database), "report": str(folder / "report" / "index.html")}
+    fields = recovery.fields | places | {"gpu_jobs": {"sweep": swept, "recovery": again}}
+    return Outcome(recovery.findings + report.findings, blocks + report.blocks, fields)
+
+
+def _sweep(hub: StandIn) -> int:
+    hub.push(_BRANCH, {_MASTER: hub.read(_MASTER).replace("v0.10.0", "v0.11.0")}, _TITLE)
+    number = hub.open_pull(_BRANCH, _TITLE).number
+    entry = _ENTRY.format(link=pull_url(hub.name, number))
+    hub.push(_BRANCH, {CHANGELOG_PATH: hub.read(CHANGELOG_PATH) + entry}, "Ask for a sweep")
+    hub.label(number, "full-sweep-enabled")
+    hub.clock.advance(hours=3)
+    return number
+
+
+def _rebase_and_merge(hub: StandIn, number: int) -> None:
+    hub.comment(number, "/reuse-sweep-run")
+    hub.push(MAIN, {"README.md": "Benchmarks\n"}, "Add a README")
+    # The PR's files are laid over the new main, because a three-way merge would need git 2.38.
+    files = {path: hub.read(path, _BRANCH) for path in (_MASTER, CHANGELOG_PATH)}
+    hub.push(_BRANCH, files, _TITLE, onto=MAIN)
+    hub.merge(number)
+    hub.clock.advance(hours=1)
+
+
+def _opening(number: int, actions: Simulation) -> str:
+    failed = listing(f"`{job}`" for job, end in actions.sweeps[-1].outcome.items() if end == "failure")
+    return (
+        "GitHub is a local stand-in here, and the results are samples.\n"
+        f"PR {number} is swept by {count(len(actions.gpu_jobs), 'GPU job')}, force-pushed and merged. "
+        f"On main, {failed} fails: {count(len(actions.ingests), 'ingest')}."
+    )
+
+
+def _typed(command: str, blocks: list[Block]) -> Verbatim:
+    return Verbatim(f"$ sweepgate {command}\n{text.render(Outcome(blocks=blocks))}")

@@ -1,0 +1,101 @@
+"""Trouble on demand. An operation is `push`, `blob`, `*` (any API request) or a function of the routes."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from sweepgate.cli.standin.http import Answer
+from sweepgate.cli.standin.remote import Remote
+from sweepgate.cli.standin.routing import ROUTES
+from sweepgate.cli.standin.state import SimulatedClock
+
+Serve = Callable[[], Answer]
+Effect = Callable[[Serve], Answer | None]
+
+
+@dataclass
+class _Fault:
+    operation: str
+    effect: Effect
+    skip: int
+    times: int
+
+
+def refusal(status: int, message: str, headers: dict[str, str] | None = None) -> Answer:
+    body = {"message": message, "documentation_url": "https://docs.github.com/rest"}
+    return Answer(status, json.dumps(body).encode(), headers or {})
+
+
+class Faults:
+    """Each fault lets `skip` matching requests pass, then strikes `times` in a row."""
+
+    def __init__(self, remote: Remote, clock: SimulatedClock) -> None:
+        self._remote = remote
+        self._clock = clock
+        self._planned: list[_Fault] = []
+
+    def fail(self, operation: str, status: int | None = 502, *, skip: int = 0, times: int = 1) -> None:
+        """Fail before anything lands. With no status, hang up."""
+        if operation == "push":
+            return self._remote.break_pushes("before", skip, times)
+        return self.add(
+            operation, lambda _: refusal(status, "Injected fault") if status else None, skip, times
+        )
+
+    def lose_reply(self, operation: str, status: int | None = None, *, skip: int = 0, times: int = 1) -> None:
+        """Let the request land, then hang up, or answer with `status`."""
+
+        def land(serve: Serve) -> Answer | None:
+            serve()
+            return refusal(status, "Injected fault") if status else None
+
+        if operation == "push":
+            return self._remote.break_pushes("after", skip, times)
+        return self.add(operation, land, skip, times)
+
+    def rate_limit(
+        self, operation: str = "*", kind: str = "primary", *, seconds: int = 30, skip: int = 0, times: int = 1
+    ) -> None:
+        """`kind` is `primary`, `retry-after`, or `secondary`, which says nothing of how long to wait."""
+
+        def limited(_: Serve) -> Answer:
+            reset = {
+                "x-ratelimit-remaining": "0",
+                "x-ratelimit-reset": f"{self._clock.now().timestamp() + seconds:.0f}",
+            }
+            return {
+                "primary": refusal(403, "API rate limit exceeded", reset),
+                "retry-after": refusal(429, "Too many requests", {"retry-after": str(seconds)}),
+                "secondary": refusal(403, "You have exceeded a secondary rate limit"),
+            }[kind]
+
+        self.add(operation, limited, skip, times)
+
+    def before(self, operation: str, act: Callable[[], object], *, skip: int = 0) -> None:
+        """Do something just before a request is served, such as moving a branch."""
+
+        def raced(serve: Serve) -> Answer:
+            act()
+            return serve()
+
+        self.add(operation, raced, skip)
+
+    def add(self, operation: str, effect: Effect, skip: int = 0, times: int = 1) -> None:
+        known = ["*", "blob", *(route.handle.__name__ for route in ROUTES)]
+        if operation not in known:
+            raise ValueError(f"{operation} is not one of {known}")
+        self._planned.append(_Fault(operation, effect, skip, times))
+
+    def clear(self) -> None:
+        self._planned.clear()
+        self._remote.mend_pushes()
+
+    def apply(self, operation: str, serve: Serve) -> Answer | None:
+        names = (operation,) if operation == "blob" else (operation, "*")
+        for fault in self._planned:
+            if fault.operation in names and fault.times:
+                if not fault.skip:
+                    fault.times -= 1
+                    return fault.effect(serve)
+                fault.skip -= 1
+        return serve()

@@ -1,0 +1,1 @@
+"""What every package needs: findings, errors, output, settings, readers, git and GitHub."""

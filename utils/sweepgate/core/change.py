@@ -1,0 +1,44 @@
+"""A change: what a head adds to the point where it left its base."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from sweepgate.core.checkout import Checkout
+from sweepgate.core.errors import CannotCheck
+from sweepgate.core.git_revisions import Commit
+from sweepgate.core.revision import Revision, changed_paths
+
+
+@dataclass(frozen=True)
+class Change:
+    base: Commit  # as named; it may be ahead of the head
+    before: Commit  # the merge base, which the head is compared with
+    head: Revision
+    refs: tuple[str, str] | None = None  # as the user wrote them; one commit can go by several names
+
+    @property
+    def base_ref(self) -> str:
+        return self.refs[0] if self.refs else self.base.name
+
+    @property
+    def head_ref(self) -> str:
+        return self.refs[1] if self.refs else self.head.name
+
+    @cached_property
+    def paths(self) -> list[str]:
+        return changed_paths(self.before, self.head)
+
+
+def resolve_change(checkout: Checkout, base: str | None = None, head: str | None = None) -> Change:
+    """The base defaults to the default branch, the head to the working tree."""
+    if head is None and not checkout.find_commit("HEAD"):
+        raise CannotCheck("This repository has no commit yet.", fix="Commit the files first.")
+    tip = checkout.commit("HEAD" if head is None else head)
+    base = checkout.default_branch() if base is None else base
+    base_commit = checkout.commit(base)
+    if head is not None:
+        return Change(base_commit, checkout.merge_base(base_commit, tip), tip, (base, head))
+    # In the middle of a merge the working tree descends from both sides.
+    tips = filter(None, (tip, checkout.find_commit("MERGE_HEAD")))
+    tree = checkout.working_tree()
+    return Change(base_commit, checkout.merge_base(base_commit, *tips), tree, (base, tree.name))

@@ -1,0 +1,91 @@
+"""A revision: the read-only files of a commit or of the working tree."""
+
+import posixpath
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar, cast
+
+from sweepgate.core.text import decode
+
+T = TypeVar("T")
+
+FILE, EXECUTABLE, SYMLINK, SUBMODULE = "100644", "100755", "120000", "160000"
+_MOST_LINKS = 16
+
+
+class Entry(NamedTuple):
+    mode: str
+    object_id: str  # a blob's id, or the commit that a submodule points at
+
+
+class Revision(ABC):
+    """Paths are relative to the repository's root, with forward slashes."""
+
+    def __init__(self, name: str, sha: str | None) -> None:
+        self.name = name  # for messages: the ref as given, or "the working tree"
+        self.sha = sha
+        self._derived: dict[Callable[[Revision], Any], Any] = {}
+        self._contents: dict[str, bytes] = {}
+
+    @abstractmethod
+    def _list(self) -> dict[str, Entry]: ...
+
+    @abstractmethod
+    def _load(self, path: str, entry: Entry) -> bytes: ...
+
+    @cached_property
+    def entries(self) -> Mapping[str, Entry]:
+        """Every file, symbolic link and submodule."""
+        return self._list()
+
+    def under(self, folder: str) -> list[str]:
+        """The paths at any depth below a folder, in name order."""
+        prefix = folder.rstrip("/") + "/"
+        return sorted(path for path in self.entries if path.startswith(prefix))
+
+    def real_path(self, path: str) -> str | None:
+        """The entry that a path leads to through symbolic links, or None if it leads to none."""
+        for _ in range(_MOST_LINKS):
+            path, rest = posixpath.normpath(path), ""
+            while path not in self.entries and "/" in path:
+                path, _, name = path.rpartition("/")
+                rest = f"/{name}{rest}"
+            entry = self.entries.get(path)
+            if entry is None or entry.mode != SYMLINK:
+                return path if entry and not rest else None
+            target = self._bytes(path).decode(errors="surrogateescape")
+            path = posixpath.join(posixpath.dirname(path), target) + rest
+        return None
+
+    def exists(self, path: str) -> bool:
+        return self.real_path(path) is not None
+
+    def read(self, path: str) -> bytes | None:
+        """A file's exact bytes, or None if there is no such file."""
+        real = self.real_path(path)
+        return None if real is None or self.entries[real].mode == SUBMODULE else self._bytes(real)
+
+    def text(self, path: str) -> str | None:
+        data = self.read(path)
+        return None if data is None else decode(data, path)
+
+    def search_text(self, path: str) -> str:
+        """For searching: a stray byte hides nothing, and a missing file is empty."""
+        return (self.read(path) or b"").decode(errors="replace")
+
+    def once(self, derive: Callable[["Revision"], T]) -> T:
+        """`derive(self)`, computed once for this revision."""
+        if derive not in self._derived:
+            self._derived[derive] = derive(self)
+        return cast(T, self._derived[derive])
+
+    def _bytes(self, path: str) -> bytes:
+        if path not in self._contents:
+            self._contents[path] = self._load(path, self.entries[path])
+        return self._contents[path]
+
+
+def changed_paths(before: Revision, after: Revision) -> list[str]:
+    """Paths added, removed or changed, in name order. A rename shows as both of its paths."""
+    return sorted({path for path, _ in before.entries.items() ^ after.entries.items()})

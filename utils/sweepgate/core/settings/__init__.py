@@ -1,0 +1,119 @@
+"""Policy as data. `configs/sweepgate.yaml` overrides the packaged defaults, which match InferenceX.
+
+Each section has a module here that gives its types, and a file in `defaults/` that gives its values.
+"""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar, cast
+
+import msgspec
+
+from sweepgate.core.errors import BadFile
+from sweepgate.core.findings import Finding
+from sweepgate.core.revision import Revision
+from sweepgate.core.wording import did_you_mean
+from sweepgate.core.yaml_document import Document, KeyPath
+from sweepgate.core.yaml_file import read_yaml, read_yaml_file
+from sweepgate.core.yaml_scalars import as_boolean
+
+SETTINGS_PATH = "configs/sweepgate.yaml"
+_DEFAULTS = Path(__file__).parent / "defaults"
+_RULE = "settings"
+
+
+class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
+    """A group of settings. Its fields are written with hyphens."""
+
+
+class Section(Record, frozen=True):
+    """A top-level key of the settings file, named after the module that defines it."""
+
+    by_name: ClassVar[dict[str, type[Section]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        Section.by_name[cls.__module__.rpartition(".")[2]] = cls
+
+
+S = TypeVar("S", bound=Section)
+
+
+class Settings:
+    """`settings[ReuseSettings]` gives one section. Mappings are merged over the defaults; lists replace."""
+
+    def __init__(self, overrides: Document | None = None) -> None:
+        self._document = overrides or Document(SETTINGS_PATH, "")
+        self._sections: dict[type[Section], Section] = {}
+        self._overrides = {} if self._document.data is None else self._document.data
+        if self._document.duplicates:
+            raise BadFile.of(self._document.duplicates)
+        if not isinstance(self._overrides, dict):
+            raise self._fault("The settings must be a mapping of sections.", (), None)
+        known = [path.stem for path in _DEFAULTS.glob("*.yaml")]
+        for name in self._overrides:
+            if name not in known:
+                fix = did_you_mean(str(name), known, f"The sections are: {', '.join(sorted(known))}.")
+                raise self._fault(f"`{name}` is not a section of the settings.", (name,), fix)
+
+    def __getitem__(self, kind: type[S]) -> S:
+        if kind not in self._sections:
+            self._sections[kind] = self._convert(kind, kind.__module__.rpartition(".")[2])
+        return cast(S, self._sections[kind])
+
+    def faults(self) -> list[Finding]:
+        """What is wrong in any section of the file, used or not."""
+        found: list[Finding] = []
+        for name in self._overrides:
+            import_module(f"{__name__}.{name}")
+            try:
+                self[Section.by_name[name]]
+            except BadFile as fault:
+                found += fault.findings
+        return found
+
+    def _convert(self, kind: type[S], name: str) -> S:
+        defaults = _defaults(name)
+        try:
+            return msgspec.convert(_merge(defaults, self._overrides.get(name) or {}), kind, strict=False)
+        except msgspec.ValidationError as fault:
+            cause, _, where = str(fault).partition(" - at `$")
+            steps = re.findall(r"[\w-]+", where.partition("[...]")[0])
+            keys: KeyPath = (name, *(int(step) if step.isdigit() else step for step in steps))
+            fix = "Compare it with the defaults; docs/settings.md describes them."
+            if unknown := re.search(r"unknown field `(.*)`", cause):
+                keys, fix = (*keys, unknown[1]), did_you_mean(unknown[1], defaults, fix) or fix
+            raise self._fault(f"`{'.'.join(map(str, keys))}`: {cause}.", keys, fix) from None
+
+    def _fault(self, message: str, keys: KeyPath, fix: str | None) -> BadFile:
+        return BadFile(message, self._document.at(*keys), fix=fix, rule=_RULE)
+
+
+def load_settings(revision: Revision | None) -> Settings:
+    """A revision's settings; without a revision, the packaged defaults."""
+    return Settings() if revision is None else revision.once(_read)
+
+
+def read_settings_file(path: Path) -> Settings:
+    """For scripts that are given files and no revision. Without the file, the defaults."""
+    return Settings(read_yaml_file(path) if path.is_file() else None)
+
+
+def _read(revision: Revision) -> Settings:
+    return Settings(read_yaml(revision, SETTINGS_PATH))
+
+
+@cache
+def _defaults(name: str) -> Any:
+    return read_yaml_file(_DEFAULTS / f"{name}.yaml").data
+
+
+def _merge(default: Any, override: Any) -> Any:
+    if isinstance(default, dict) and isinstance(override, dict):
+        return default | {key: _merge(default.get(key), value) for key, value in override.items()}
+    if isinstance(default, bool) and as_boolean(override) is not None:
+        return as_boolean(override)
+    return override

@@ -1,0 +1,192 @@
+"""The shell that every other module here acts on: where it is, what it has seen, and how routes are joined.
+
+A statement changes a `State` in place and returns the statuses it can end with. Whatever is not
+modelled is unknown, and an undecided branch is taken both ways, so the trace errs towards "may run".
+"""
+
+from __future__ import annotations
+
+import math
+import posixpath
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from sweepgate.core import limits
+from sweepgate.execution.shell import syntax
+from sweepgate.execution.shell.files import SCRIPT_SUFFIXES, Files
+from sweepgate.execution.shell.focus import Focus
+from sweepgate.execution.shell.script import Script
+from sweepgate.execution.shell.state import OUTPUT, OUTSIDE, State, Variable
+from sweepgate.execution.shell.trace import Call, Doubt, Trace
+from sweepgate.execution.shell.values import (
+    ANY_FIELDS,
+    EITHER,
+    EMPTY,
+    FALSE,
+    NEVER,
+    ROOT,
+    TRUE,
+    UNKNOWN,
+    Field,
+    Value,
+    concatenate,
+    one,
+    unsure,
+)
+
+# Bash changes these itself.
+_SPECIAL = (
+    "? $ ! - _ RANDOM SRANDOM SECONDS LINENO REPLY OPTARG OPTIND OLDPWD BASH_REMATCH PIPESTATUS MAPFILE"
+)
+_NEVER_GENERATED = (*SCRIPT_SUFFIXES, ".py", ".yaml", ".yml")
+
+
+class TooMuchWork(Exception):
+    """The limit on steps or on time is passed."""
+
+
+class LoopExits(NamedTuple):
+    frame: str  # of the function that holds the loop
+    breaks: list[State]
+    continues: list[State]
+
+
+class Jumps:
+    """The states with which `exit`, `return`, `break` and `continue` leave, kept where they land."""
+
+    def __init__(self) -> None:
+        self.exits: list[State] = []
+        self.returns: list[tuple[State, int]] = []
+        self.loops: list[LoopExits] = []
+        self.traps: list[Callable[[State], int]] = []
+
+
+Runners = Mapping[type, Callable[["Shell", Any, State], int]]  # how to run each kind of statement
+
+
+class Shell:
+    def __init__(
+        self,
+        runners: Runners,
+        files: Files,
+        trace: Trace,
+        harmless: Sequence[str] = (),
+        *,
+        follow: bool = True,
+    ) -> None:
+        self._runners = runners
+        self.files, self.trace, self.follow = files, trace, follow
+        self.harmless = harmless  # globs of outside files that can be sourced without changing our variables
+        self.script = Script("", "")
+        self.program = ""  # `$0`
+        self.jumps = Jumps()
+        self.stack: list[object] = []  # the functions and scripts being run
+        self.frame = ""  # prefixes what `local` hides in the present function
+        self.undecided = 0  # how many undecided branches enclose the present statement
+        self.untracked = set(_SPECIAL.split())
+        self.readonly: set[str] = set()
+        self.decides = True  # false once an option or alias changes the meaning of tests
+        self.exports_all = False  # `set -a`, which exports functions too
+        self.done: set[object] = set()  # processes and blind calls that need no second look
+        self.waiting: dict[str, tuple[State, int]] = {}  # scripts started, and not yet evaluated
+        self.starts: Counter[str] = Counter()
+        self.focus: Focus | None = None
+        self.steps = 0  # in the present process
+        self.deadline = math.inf  # for the present process, on the clock of `time.process_time`
+
+    def run(self, node: syntax.Node, state: State) -> int:
+        self.steps += 1
+        if self.steps > limits.SCRIPT_STEPS or time.process_time() > self.deadline:
+            raise TooMuchWork
+        if self.focus:
+            self.focus.visit(node)
+        statuses = self.trace.statuses
+        statuses.setdefault(node, NEVER)
+        status = self._runners[type(node)](self, node, state)
+        if status and not self.decides:
+            status = EITHER
+        statuses[node] |= status
+        return status
+
+    def choose(self, state: State, routes: Sequence[Callable[[State], int]]) -> int:
+        """Take each of the routes from `state`, and join where they end."""
+        if len(routes) == 1:
+            return routes[0](state)
+        status, ends = NEVER, []
+        self.undecided += 1
+        for route in routes:
+            if ended := route(end := state.copy()):
+                status |= ended
+                ends.append(end)
+        self.undecided -= 1
+        state.become(ends)
+        return status
+
+    def subshell(self, run: Callable[[State], int], state: State) -> Value:
+        """Run on a state of its own, with the traps that it sets. Gives what was printed, if that is kept."""
+        with self.using(jumps=Jumps()):
+            ends = [state] if run(state) else []
+            state.become(ends + self.jumps.exits + [end for end, _ in self.jumps.returns])
+            for trap in list(self.jumps.traps):
+                trap(state)
+                self.print(state, UNKNOWN)
+        return state.get(OUTPUT).values
+
+    def capture(self, body: syntax.Node, state: State) -> Value:
+        inner = state.copy()
+        inner.variables[OUTPUT] = Variable(EMPTY)
+        return frozenset(text.rstrip("\n") for text in self.subshell(lambda s: self.run(body, s), inner))
+
+    def print(self, state: State, value: Value) -> None:
+        if OUTPUT in state.variables:
+            state.variables[OUTPUT] = Variable(concatenate([state.variables[OUTPUT].values, value]))
+
+    def read(self, state: State, name: str) -> Variable:
+        if name == "0":
+            return Variable(one(self.program))
+        if name == "BASH_SOURCE":
+            return Variable.array((Field(one(f"{ROOT}/{self.script.path}")), *ANY_FIELDS))
+        self.trace.reads.add(name)
+        variable = state.variables.get(name, OUTSIDE)
+        return variable.blurred() if name in self.untracked else variable
+
+    def assign(self, state: State, name: str, value: Value, line: int = 0, *, keyed: bool = False) -> None:
+        old = state.get(name)
+        if keyed or old.items is not None:
+            new = Variable.array(unsure((Field(value, line=line), *old.fields)), line)
+        else:
+            new = Variable(value, old.exported, line)
+        state.variables[name] = new.join(old) if name in self.readonly else new
+
+    def find(self, text: str, state: State) -> list[str]:
+        """The files and folders that the text may name, from any folder that the shell may be in."""
+        return [path for cwd in state.get("PWD").values for path in self.files.find(text, cwd)]
+
+    def probe(self, text: str, cwd: str) -> int:
+        """Whether a file exists. Scripts make files too, so only a missing source file counts as absent."""
+        path = self.files.inside(text, cwd)
+        self.trace.probed.update([path] if path else self.files.find(text, cwd))
+        if path is None:
+            return EITHER
+        if self.files.revision.exists(path):
+            return TRUE if posixpath.splitext(path)[1] and path not in self.trace.removed else EITHER
+        among_sources = posixpath.dirname(path) in self.files.folders and path.endswith(_NEVER_GENERATED)
+        return FALSE if among_sources and path not in self.trace.written else EITHER
+
+    def record(self, call: Call, state: State) -> None:
+        self.trace.calls.append(call._replace(variables=state.variables.copy(), certain=not self.undecided))
+
+    def doubt(self, offset: int, reason: str) -> None:
+        self.trace.unresolved[Doubt(self.script.at(offset), reason)] = None
+
+    @contextmanager
+    def using(self, **values: Any) -> Iterator[None]:
+        before = {name: getattr(self, name) for name in values}
+        self.__dict__.update(values)
+        try:
+            yield
+        finally:
+            self.__dict__.update(before)

@@ -1,0 +1,104 @@
+"""The ways into the evaluator."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+from sweepgate.core import limits
+from sweepgate.core.findings import Location
+from sweepgate.core.revision import Revision
+from sweepgate.execution.shell.evaluation import functions, processes, sourcing
+from sweepgate.execution.shell.evaluation.control import RUNNERS
+from sweepgate.execution.shell.evaluation.machine import Shell, TooMuchWork
+from sweepgate.execution.shell.files import Files
+from sweepgate.execution.shell.focus import Focus
+from sweepgate.execution.shell.state import State, Variable, Variables
+from sweepgate.execution.shell.trace import Doubt, Trace
+from sweepgate.execution.shell.values import ANY_FIELDS, ROOT, Value, one
+
+_MOST_SECONDS = 20  # of processor time for one script, as some steps cost far more than others
+
+
+class Evaluator:
+    """Gathers into one trace what any number of jobs may run at a revision."""
+
+    def __init__(
+        self,
+        revision: Revision,
+        harmless: Sequence[str] = (),
+        focus: Focus | None = None,
+        *,
+        follow: bool = True,
+    ) -> None:
+        self.trace = Trace()
+        self.files = revision.once(Files)
+        self._shell = Shell(RUNNERS, self.files, self.trace, harmless, follow=follow)
+        self._shell.focus = focus
+
+    def start(self, path: str, environment: Mapping[str, Value] | None) -> None:
+        """Start a script from the repository's root. With no environment, nothing is known of the call."""
+        arguments = ANY_FIELDS if environment is None else ()
+        processes.start_script(self._shell, path, arguments, _exported(environment))
+
+    def run(self, folder: str = "") -> list[str]:
+        """Evaluate what has been started below a folder, and list the scripts that this starts or sources."""
+        shell, first = self._shell, len(self.trace.loaded)
+        shell.done.clear()
+        shell.starts.clear()
+        while not self.trace.cut_short and (
+            path := next((path for path in shell.waiting if path.startswith(folder)), None)
+        ):
+            self._guarded(path, partial(processes.run_waiting, shell, path))
+        return list(dict.fromkeys(self.trace.loaded[first:]))
+
+    def run_functions(self, path: str, names: Sequence[str]) -> None:
+        """Source a library and call some of its functions, in a way of which nothing is known."""
+
+        def run(state: State) -> int:
+            status = sourcing.source_file(self._shell, path, (), state)
+            functions.call_blindly(self._shell, names, state)
+            return status
+
+        self._guarded(
+            path, lambda: processes.start(self._shell, (path, *names), run, ANY_FIELDS, _exported(None))
+        )
+
+    def run_named_scripts(self) -> None:
+        """A script that is named to some program, and never seen to start, may be run in any way."""
+        self.run()
+        seen: set[str] = set()
+        while pending := sorted(self.trace.named.keys() - self.trace.scripts.keys() - seen):
+            seen.update(pending)
+            for path in filter(self.files.is_script, pending):
+                self.start(path, None)
+            self.run()
+
+    def _guarded(self, path: str, run: Callable[[], None]) -> None:
+        if self.trace.cut_short:
+            return
+        self._shell.steps = self._shell.undecided = 0
+        self._shell.deadline = time.process_time() + _MOST_SECONDS
+        try:
+            run()
+        except (TooMuchWork, RecursionError):
+            budget = f"{limits.SCRIPT_STEPS:,} steps or {_MOST_SECONDS} s"
+            reason = f"the scripts nest too deeply, or take more than {budget} to follow"
+            self.trace.unresolved[Doubt(Location(path), reason)] = None
+            self.trace.cut_short = True
+
+
+def run_script(
+    revision: Revision, path: str, environment: Mapping[str, str], *, follow: bool = True
+) -> Trace:
+    """What a script may run in one environment. Without `follow`, no other file is entered."""
+    evaluator = Evaluator(revision, follow=follow)
+    evaluator.start(path, {name: one(value) for name, value in environment.items()})
+    evaluator.run()
+    return evaluator.trace
+
+
+def _exported(environment: Mapping[str, Value] | None) -> Variables:
+    if environment is None:
+        return {"PWD": Variable(one(ROOT)).blurred()}
+    given = {"GITHUB_WORKSPACE": one(ROOT), **environment, "PWD": one(ROOT)}
+    return {name: Variable(value, exported=True) for name, value in given.items()}

@@ -1,0 +1,59 @@
+"""What evaluating scripts found: everything that may run, and what could not be followed."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from sweepgate.core.findings import Location
+from sweepgate.execution.shell.script import Script
+from sweepgate.execution.shell.state import Variables
+from sweepgate.execution.shell.syntax import Node
+from sweepgate.execution.shell.values import Fields, Value
+
+
+class Doubt(NamedTuple):
+    at: Location
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.at}: {self.reason}"
+
+
+class Call(NamedTuple):
+    """A program or function that may run, with its words expanded."""
+
+    at: Location
+    words: Fields
+    variables: Variables
+    outputs: tuple[Value, ...] = ()  # the files it is redirected to
+    stdin: Value | None = None  # a here-document or here-string
+    certain: bool = False  # no undecided branch encloses it
+
+    @property
+    def texts(self) -> list[str]:
+        """One alternative of each word: the first in order, which is a known one if there is any."""
+        return [min(word.values) for word in self.words]
+
+    @property
+    def name(self) -> str:
+        return min(self.words[0].values).rpartition("/")[2] if self.words else ""
+
+
+class Trace:
+    """One trace may gather several jobs; it then covers each of them."""
+
+    def __init__(self) -> None:
+        self.statuses: dict[Node, int] = {}  # of every statement, test and `case` pattern that is reached
+        self.calls: list[Call] = []
+        self.scripts: dict[str, Script] = {}  # the files that run
+        self.loaded: list[str] = []  # their paths, each time one starts
+        self.named: dict[str, list[Call]] = defaultdict(list)  # files given to a program or exported
+        self.folders: set[str] = set()  # likewise
+        self.probed: set[str] = set()  # paths whose existence is tested
+        self.copies: set[tuple[str, str]] = set()  # a path of the repository, and where `cp` puts it
+        self.written: set[str] = set()  # paths that a script may create
+        self.removed: set[str] = set()  # and those that it may remove
+        self.functions: set[str] = set()
+        self.reads: set[str] = set()  # the variables that are read; a name may be partly unknown
+        self.external: dict[Doubt, None] = {}  # code from outside the repository
+        self.unresolved: dict[Doubt, None] = {}
+        self.cut_short = False  # a limit was passed, so what was not seen to run may run all the same

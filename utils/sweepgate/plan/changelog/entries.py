@@ -1,0 +1,151 @@
+"""Cuts the changelog into entries without parsing it, so that a broken entry hides no other."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from sweepgate.core.errors import BadFile
+from sweepgate.core.findings import Location
+from sweepgate.core.repository_name import CHANGELOG_PATH
+from sweepgate.core.revision import Revision
+from sweepgate.core.text import CONFLICT_MARKER, decode
+from sweepgate.core.yaml_document import Document
+from sweepgate.core.yaml_file import parse_yaml
+from sweepgate.plan.configs.normalise import normalise
+
+BOM = "\ufeff"
+# An indented `- config-keys:` is an entry too; YAML would let it swallow or break the one above.
+_OPENER = re.compile(r"\n(?=-[ \t\r\n]|[ \t]+- +config-keys:)")
+DOCUMENT_MARKER = re.compile(r"^(?:---|\.\.\.)[ \t\r]*$", re.MULTILINE)
+_NO_ENTRIES = re.compile(r"(?:\s|#.*|^---|^\.\.\.|\[\])*+", re.MULTILINE)
+
+
+class Entry:
+    """`lead + text` over all entries, then the changelog's `tail`, is the file."""
+
+    def __init__(self, lead: str, text: str, line: int, path: str = CHANGELOG_PATH) -> None:
+        self.lead = lead  # the empty lines and comments above
+        self.text = text
+        self.line = line
+        self.path = path
+
+    @property
+    def indent(self) -> str:
+        return self.text[: len(self.text) - len(self.text.lstrip(" \t"))]
+
+    @cached_property
+    def document(self) -> Document:
+        """A list of one item. Raises `BadFile` if the entry cannot be parsed."""
+        require_utf8(self.text, self.path, self.line)
+        return parse_yaml(self.text, self.path, self.line)
+
+    @cached_property
+    def data(self) -> dict[str, Any]:
+        """The entry's fields; none if it cannot be parsed. `changelog.schema` says what is wrong."""
+        try:
+            items = self.document.data
+        except BadFile:
+            return {}
+        return normalise(items[0]) if isinstance(items, list) and isinstance(items[0], dict) else {}
+
+    @property
+    def keys(self) -> list[str]:
+        """Config keys and patterns."""
+        listed = self.data.get("config-keys")
+        return [key for key in listed if isinstance(key, str)] if isinstance(listed, list) else []
+
+    @property
+    def link(self) -> str | None:
+        link = self.data.get("pr-link")
+        return link if isinstance(link, str) else None
+
+    def at(self, *keys: object) -> Location:
+        return self.document.at(0, *keys) if keys and self.data else Location(self.path, self.line)
+
+
+class Changelog:
+    def __init__(self, data: bytes, path: str = CHANGELOG_PATH) -> None:
+        self.path = path
+        self.text = data.decode(errors="surrogateescape")  # any bytes survive the round trip
+        self.entries: list[Entry] = []
+        body = self.text.removeprefix(BOM)
+        starts = [found.start() for found in _OPENER.finditer(f"\n{body}")]
+        gap = self.text[: len(self.text) - len(body) + (starts or [len(body)])[0]]
+        self.preamble = gap
+        line = gap.count("\n") + 1
+        for start, end in zip(starts, [*starts[1:], len(body)], strict=False):
+            text, next_gap = _cut_gap(body[start:end])
+            self.entries.append(Entry(gap, text, line, path))
+            gap, line = next_gap, line + body.count("\n", start, end)
+        self.tail = gap
+
+    @property
+    def comments(self) -> list[str]:
+        """The comment lines that stand between entries."""
+        gaps = (*(entry.lead for entry in self.entries), self.tail)
+        return [line for gap in gaps if "#" in gap for line in comments(gap)]
+
+    def gap_lines(self) -> Iterator[tuple[int, str]]:
+        """What stands outside the entries, with line numbers; lines of plain spaces are left out."""
+        gaps = [(entry.lead, entry.line) for entry in self.entries]
+        for gap, line_below in (*gaps, (self.tail, self.text.count("\n") + 1)):
+            text = gap.removeprefix(BOM) if gap is self.preamble else gap
+            lines = text.split("\n") if text.strip(" \n") else []
+            numbered = enumerate(lines, line_below - len(lines) + 1)
+            yield from ((number, line.rstrip("\r")) for number, line in numbered if line.strip(" \r"))
+
+    def require_readable(self) -> None:
+        """Raise `BadFile` if the file as a whole cannot be cut into entries."""
+        if found := "\n<<<<<<<" in f"\n{self.text}" and CONFLICT_MARKER.search(self.text):
+            at = Location(self.path, self.text.count("\n", 0, found.start()) + 1)
+            fix = "Run `changelog.resolve` while the merge or rebase is stopped, or remove the markers."
+            raise BadFile("A conflict marker is left in the file.", at, fix=fix, rule="yaml-syntax")
+        if "\r" in self.text and "\n" not in self.text:
+            message = "Lines end in a bare carriage return."
+            raise BadFile(message, Location(self.path, 1), fix="Save it with LF line ends.", rule="encoding")
+        if _NO_ENTRIES.fullmatch(preamble := decode(to_bytes(self.preamble), self.path)):
+            return
+        parse_yaml(decode(to_bytes(self.text), self.path), self.path)
+        at = parse_yaml(preamble, self.path).at()
+        fix = "Open each entry with `- config-keys:` at the start of a line."
+        raise BadFile("The changelog must be a list of entries.", at, fix=fix, rule="changelog-schema")
+
+
+def read_changelog(revision: Revision, path: str = CHANGELOG_PATH) -> Changelog:
+    """A missing file reads as an empty changelog."""
+    return (
+        revision.once(_read_usual) if path == CHANGELOG_PATH else Changelog(revision.read(path) or b"", path)
+    )
+
+
+def to_bytes(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def require_utf8(text: str, path: str, first_line: int) -> None:
+    """Raise `BadFile`, with the line in the whole file, if a piece of it holds a stray byte."""
+    if not text.isascii() or "\0" in text:
+        decode(b"\n" * (first_line - 1) + to_bytes(text), path)
+
+
+def comments(gap: str) -> list[str]:
+    lines = (line.replace("\t", " ").strip() for line in gap.removeprefix(BOM).split("\n"))
+    return [line for line in lines if line.startswith("#")]
+
+
+def _read_usual(revision: Revision) -> Changelog:
+    return Changelog(revision.read(CHANGELOG_PATH) or b"")
+
+
+def _cut_gap(span: str) -> tuple[str, str]:
+    """Part an entry from the empty lines, unindented comments and document markers below it."""
+    end = len(span)
+    while start := span.rfind("\n", 0, end - 1) + 1:
+        line = span[start:end]
+        if line.lstrip(BOM).strip() and not line.startswith("#") and not DOCUMENT_MARKER.match(line):
+            break
+        end = start
+    return span[:end], span[end:]

@@ -1,0 +1,50 @@
+"""Scalars that are valid YAML but that another reader would take differently."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from sweepgate.core.findings import Finding, error, warning
+from sweepgate.core.yaml_document import Document, KeyPath
+from sweepgate.plan.configs.normalise import INTEGER_FIELDS
+
+_LEADING_ZERO = re.compile(r"[-+]?0[0-9_]+")
+_RESPELLED_NUMBER = re.compile(r"[\"'] *[1-9][0-9]*(?:\.0*)? *[\"']|[1-9][0-9]*\.0*")
+
+
+def spelling_findings(document: Document, key: str | None = None) -> Iterator[Finding]:
+    """In the whole document, or under one of its top-level keys."""
+    under = (key,) if key else ()
+    for keys in document.disputed:
+        if keys[: len(under)] == under:
+            yield _disputed(document, keys)
+    data = document.data.get(key) if key else document.data
+    for keys in _respelled_integers(data, under):
+        if _RESPELLED_NUMBER.fullmatch(written := document.source(*keys) or ""):
+            message = f"`{_field(keys)}` is written {written}; other tools may not read a whole number."
+            yield warning("ambiguous-scalar", message, document.at(*keys), fix="Write the bare digits.")
+
+
+def _respelled_integers(data: Any, keys: KeyPath) -> Iterator[KeyPath]:
+    if isinstance(data, dict | list):
+        for name, held in data.items() if isinstance(data, dict) else enumerate(data):
+            if not isinstance(held, int):
+                yield from _respelled_integers(held, (*keys, name))
+    elif _field(keys) in INTEGER_FIELDS:
+        yield keys
+
+
+def _disputed(document: Document, keys: KeyPath) -> Finding:
+    written, at = document.source(*keys) or "", document.at(*keys)
+    if _LEADING_ZERO.fullmatch(written) and _field(keys) in INTEGER_FIELDS:
+        message = f"`{written}` has a leading zero, which PyYAML reads as octal."
+        return error("ambiguous-scalar", message, at, fix="Drop the zero, and any comma inside a number.")
+    message = f"YAML 1.1 and 1.2 read `{written}` differently."
+    return warning("ambiguous-scalar", message, at, fix="Quote it if it is text; else write plain digits.")
+
+
+def _field(keys: KeyPath) -> object:
+    """The field that a value, or the list it stands in, belongs to."""
+    if len(keys) > 1 and isinstance(keys[-1], int):
+        return keys[-2]
+    return keys[-1] if keys else None

@@ -1,0 +1,128 @@
+"""The environment in which a launcher runs one row of the matrix."""
+
+import json
+
+from sweepgate.plan.configs.config import gpu_count
+from sweepgate.plan.configs.schema import AGENTIC, FIXED, ROLES
+from sweepgate.plan.matrix.rows import Row, concurrencies, is_agentic, is_multinode
+
+_SIZES = ("tp", "pp", "dcp-size", "pcp-size", "ep")
+
+
+def job_environment(row: Row, node: str) -> dict[str, str]:
+    """Every variable of a job on the machine `node`, but for secrets and the workspace."""
+    kind = _multi_node(row) if is_multinode(row) else _single_node(row)
+    names = {"RUNNER_NAME": node, "RESULT_FILENAME": result_filename(row, node)}
+    return _every_job(row) | names | kind | additional_settings(row)
+
+
+def launcher_path(node: str) -> str:
+    return f"runners/launch_{node.partition('_')[0]}.sh"
+
+
+def result_filename(row: Row, node: str) -> str:
+    """The stem of a job's result files and artifacts."""
+    if is_multinode(row):
+        topology = "_".join(
+            f"{role}-{_topology(row[role], 'dp')}-nw{row[role].get('num-worker', 1)}" for role in ROLES
+        )
+    else:
+        topology = _topology(row, "dpa")
+    fingerprint = row.get("recipe-fingerprint")
+    parts = (
+        f"{row['exp-name']}_{row['precision']}_{row['framework']}_{topology}",
+        f"disagg-{_text(row.get('disagg', False))}_spec-{row.get('spec-decoding', 'none')}",
+        f"conc{'x'.join(_concurrencies(row))}_{node}",
+    )
+    return "_".join(parts) + (f"_recipe-{fingerprint[:16]}" if fingerprint else "")
+
+
+def additional_settings(row: Row) -> dict[str, str]:
+    """The `NAME=value` settings of both roles; decode's win."""
+    listed = (item for role in ROLES for item in row.get(role, {}).get("additional-settings") or ())
+    return {name: value for name, _, value in (str(item).partition("=") for item in listed)}
+
+
+def _every_job(row: Row) -> dict[str, str]:
+    agentic, backend = is_agentic(row), row.get("kv-offload-backend")
+    copied = ("exp-name", "model", "model-prefix", "image", "framework", "precision", "recipe-fingerprint")
+    optional = ("duration", "kv-offloading", "kv-p2p-transfer", "total-cpu-dram-gb")
+    return {
+        **{_variable(field): _text(row.get(field)) for field in (*copied, *optional)},
+        **{_variable(field): _text(row.get(field, 0)) for field in ("isl", "osl", "max-model-len")},
+        **{_variable(field): _text(row.get(field, False)) for field in ("disagg", "run-eval", "eval-only")},
+        "SPEC_DECODING": _text(row.get("spec-decoding", "none")),
+        "RUNNER_TYPE": _text(row["runner"]),
+        "SCENARIO_TYPE": AGENTIC if agentic else FIXED,
+        "SCENARIO_SUBDIR": "agentic/" if agentic else "fixed_seq_len/",
+        "IS_AGENTIC": "1" if agentic else "0",
+        "KV_OFFLOAD_BACKEND": _text(backend.get("name") if isinstance(backend, dict) else backend),
+        "KV_OFFLOAD_BACKEND_METADATA": json.dumps(backend) if backend else "",
+        "ROUTER_METADATA": json.dumps(row["router"]) if row.get("router") else "",
+        "EVAL_LIMIT": "",
+        "SWEBENCH_GEN_MODE": "",
+        "REQUIRE_POWER": "0",
+        "AIPERF_EXPERIMENTAL_FAST": "0",
+        "RANDOM_RANGE_RATIO": "0.8",
+        "SWEBENCH_USE_MODAL": "true",
+        "PYTHONDONTWRITEBYTECODE": "1",
+        "PYTHONPYCACHEPREFIX": "/tmp/sweepgate-pycache",
+    }
+
+
+def _single_node(row: Row) -> dict[str, str]:
+    return {
+        **_parallelism(row, ""),
+        "CONC": _text(row["conc"]),
+        "EP_SIZE": _text(row.get("ep", 1)),
+        "DP_ATTENTION": _text(row.get("dp-attn", False)),
+        "GPU_COUNT": _text(gpu_count(row)),
+        "RESULT_DIR": "/workspace/results",
+        "HF_HUB_CACHE": "/mnt/hf_hub_cache/",
+        "AIPERF_FAILED_REQUEST_THRESHOLD": "0.10",
+        "SALLOC_EXCLUDE": "",
+    }
+
+
+def _multi_node(row: Row) -> dict[str, str]:
+    listed = " ".join(_concurrencies(row))
+    environment = {
+        "IS_MULTINODE": "true",
+        "CONC": _concurrencies(row)[0] if is_agentic(row) else "",
+        "CONC_LIST": listed,
+        "EVAL_CONC": listed if row.get("eval-all-concs") else _text(row.get("eval-conc")),
+        "POWER_PRODUCER_SHA": "",
+    }
+    for role in ROLES:
+        worker, prefix = row[role], f"{role.upper()}_"
+        environment |= _parallelism(worker, prefix) | {
+            f"{prefix}NUM_WORKERS": _text(worker.get("num-worker", 1)),
+            f"{prefix}EP": _text(worker.get("ep", 1)),
+            f"{prefix}DP_ATTN": _text(worker.get("dp-attn", False)),
+            f"{prefix}HARDWARE": _text(worker.get("hardware")),
+        }
+    return environment
+
+
+def _parallelism(worker: Row, prefix: str) -> dict[str, str]:
+    fields = {"TP": "tp", "PP_SIZE": "pp", "DCP_SIZE": "dcp-size", "PCP_SIZE": "pcp-size"}
+    return {prefix + name: _text(worker.get(field, 1)) for name, field in fields.items()}
+
+
+def _topology(worker: Row, attention: str) -> str:
+    sizes = (f"{field.removesuffix('-size')}{worker.get(field, 1)}" for field in _SIZES)
+    return "-".join((*sizes, attention + _text(worker.get("dp-attn", False))))
+
+
+def _concurrencies(row: Row) -> list[str]:
+    return [str(conc) for conc in concurrencies(row)]
+
+
+def _variable(field: str) -> str:
+    return field.upper().replace("-", "_")
+
+
+def _text(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "" if value is None else str(value)

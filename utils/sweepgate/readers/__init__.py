@@ -1,1 +1,0 @@
-"""Readers of what a repository holds: git, a revision, text and YAML."""

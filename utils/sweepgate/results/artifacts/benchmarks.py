@@ -1,0 +1,133 @@
+"""Checks a run's benchmark rows: each one alone, and the aggregate against the jobs' own files."""
+
+from collections.abc import Iterator
+
+import msgspec
+from msgspec.structs import replace
+
+from sweepgate.core.findings import Finding, Location, error, warning
+from sweepgate.results.artifacts.folder import ArtifactFolder, json_files
+from sweepgate.results.artifacts.layout import BENCHMARK_AGGREGATE, Holds
+from sweepgate.results.artifacts.mismatches import disagreement, duplicate
+from sweepgate.results.artifacts.row_checks import row_fault, unusable_fields
+from sweepgate.results.artifacts.rows import Kind, Point, Row, benchmark_row
+from sweepgate.results.artifacts.values import as_number
+
+_COLLECT_AGAIN = "Run the job that collects results again."
+
+
+class BenchmarkCheck:
+    """`points` holds the place of each distinct row. Rows are not kept, so a large run fits in memory."""
+
+    def __init__(self, folder: ArtifactFolder) -> None:
+        self.findings: list[Finding] = []
+        self.points: dict[Point, Location] = {}
+        self._folder = folder
+        self._repeats: list[tuple[Point, Finding]] = []
+        if folder.names(Holds.AGGREGATED_ROWS):
+            self._check_against_aggregate()
+        else:
+            self._check_jobs_alone()
+        twice = self._planned_twice()
+        self.findings += (f for point, f in self._repeats if f.severity is warning or point not in twice)
+        self.findings += _unpaired_traces(folder)
+
+    def _planned_twice(self) -> set[Point]:
+        """Points that two different jobs set out to measure. The aggregate may hold either row, or both."""
+        return {point for point, finding in self._repeats if finding.severity is warning}
+
+    def _admit_jobs(self) -> None:
+        for row in self._folder.job_rows():
+            self._admit(row, self.points)
+
+    def _check_jobs_alone(self) -> None:
+        self._admit_jobs()
+        if any(point.kind is Kind.FIXED for point in self.points):  # a purely agentic run has no aggregate
+            message = f"The run has no `{BENCHMARK_AGGREGATE}` artifact; the jobs' own files were read."
+            at = Location(str(self._folder.path))
+            self.findings.append(warning("missing-artifact", message, at, fix=_COLLECT_AGAIN))
+
+    def _check_against_aggregate(self) -> None:
+        rows = self._folder.aggregated_rows()
+        unmatched = {_digest(row.data): row.point for row in rows if self._admit(row, self.points)}
+        if self._folder.findings and not self.points:  # it is unreadable, not short of every row
+            self._admit_jobs()
+            return
+        uploaded: dict[Point, Location] = {}
+        others = []
+        for data, at in self._folder.items(Holds.JOB_ROWS):
+            point = unmatched.pop(_digest(data), None)
+            if point and point not in uploaded:
+                uploaded[point] = at
+            elif self._admit(row := benchmark_row(data, at), uploaded):
+                others.append(row)
+        twice = self._planned_twice() & self.points.keys()
+        others = [row for row in others if row.point not in twice]
+        self.findings += self._mismatches(others, set(unmatched.values()) - twice)
+
+    def _admit(self, row: Row, seen: dict[Point, Location]) -> bool:
+        """Check a row and add it to `seen`. False if it is there already, or names no point."""
+        if fault := row_fault(row):
+            self.findings.append(fault)
+            if unusable_fields(row):
+                return False
+        if (first := seen.setdefault(row.point, row.at)) is not row.at:
+            self._repeats.append((row.point, duplicate(row.point, row.at, first)))
+        return first is row.at
+
+    def _mismatches(self, uploads: list[Row], unmatched: set[Point]) -> Iterator[Finding]:
+        """`uploads` have no exact copy in the aggregate, and `unmatched` none among the jobs' files."""
+        alike = {_setup(point): point for point in unmatched} if uploads else {}
+        twins: dict[Point, Row] = {}
+        for row in sorted(uploads, key=lambda row: row.point not in self.points):
+            twin = row.point if row.point in self.points else alike.get(_setup(row.point))
+            if twin and twins.setdefault(twin, row) is row:
+                unmatched.discard(twin)
+            else:
+                self.points[row.point] = row.at
+                message = f"The aggregate lacks this row: {row.point}."
+                yield error("aggregate-mismatch", message, row.at, fix=_COLLECT_AGAIN)
+        for row in self._folder.aggregated_rows() if twins else ():
+            if row.point in twins:
+                yield from _differences(row, twins.pop(row.point))
+        # A fixed-sequence row needs no more than the aggregate.
+        for point in sorted((point for point in unmatched if point.kind is Kind.AGENTIC), key=Point.sort_key):
+            message = f"No `bmk_agentic_*` artifact holds this row of the aggregate: {point}."
+            yield error("aggregate-mismatch", message, self.points[point], fix=_COLLECT_AGAIN)
+
+
+def _digest(data: object) -> int:
+    return hash(msgspec.json.encode(data))
+
+
+def _setup(point: Point) -> Point:
+    return replace(point, image="", model="", recipe_fingerprint="")
+
+
+def _differences(aggregated: Row, original: Row) -> list[Finding]:
+    here, there = aggregated.measured(), original.measured()
+    names = [name for name in {**here, **there} if not _same(here.get(name), there.get(name))]
+    names.sort(key=lambda name: isinstance(here.get(name), dict))
+    return [disagreement(aggregated, original, names)] if names else []
+
+
+def _same(one: object, other: object) -> bool:
+    """The collector writes null for a number that is not finite, and a number may be quoted."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return all(_same(one.get(key), other.get(key)) for key in one | other)
+    if isinstance(one, float) or isinstance(other, float):
+        return as_number(one) == as_number(other)
+    return one == other or str(one) == str(other)
+
+
+def _unpaired_traces(folder: ArtifactFolder) -> Iterator[Finding]:
+    """Each `bmk_agentic_X` that holds a row needs the raw output `agentic_X`, and the reverse."""
+    jobs = [name for name in folder.names(Holds.JOB_ROWS) if name.startswith("bmk_agentic_")]
+    expected = {name.removeprefix("bmk_") for name in jobs if json_files(str(folder.path / name))}
+    traces = set(folder.names(Holds.AGENTIC_TRACES))
+    for name in sorted(expected ^ traces):
+        present, cause = f"bmk_{name}", f"Its raw output, the artifact `{name}`, is missing."
+        if name in traces:
+            present, cause = name, f"This raw output has no result row in `bmk_{name}`."
+        fix = "Download the whole run, or run the job again."
+        yield error("missing-artifact", cause, Location(str(folder.path / present)), fix=fix)

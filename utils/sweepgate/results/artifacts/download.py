@@ -1,0 +1,117 @@
+"""Fetches a run's artifacts into a folder, one subfolder each."""
+
+import hashlib
+import sys
+import tempfile
+from collections.abc import Callable, Collection, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from sweepgate.core.errors import CannotCheck
+from sweepgate.core.findings import Finding, error, note
+from sweepgate.core.github.client import GitHub
+from sweepgate.core.github.errors import NotFound
+from sweepgate.core.github.records import Artifact
+from sweepgate.core.output.console import progress
+from sweepgate.core.wording import count, listing
+from sweepgate.results.artifacts.archives import ARCHIVE_BYTES, refused, stays_inside, unpack
+from sweepgate.results.artifacts.layout import BENCHMARK_AGGREGATE, Holds, holds
+
+RUN_BYTES = 16 * 2**30  # unpacked, in all
+RESULTS = frozenset(Holds) - {Holds.NO_RESULTS}
+_MOST_COPIES = 100  # each costs a request, and a workflow's token has 1,000 an hour
+_TRIES = 3
+
+
+class Downloaded(NamedTuple):
+    fetched: list[str]
+    findings: list[Finding]
+    uploads: list[Artifact]  # the newest of each name, wanted or not
+
+
+def download_run(
+    github: GitHub, run_id: int, folder: Path, wanted: Collection[Holds] = RESULTS
+) -> Downloaded:
+    """Fetch what validation reads into a new or empty folder.
+
+    Raw agentic output can run to gigabytes and only has to exist, so it becomes an empty subfolder.
+    """
+    if folder.exists() and any(folder.iterdir()):
+        raise CannotCheck(f"{folder} is not empty.", fix="Name a new folder, so that two runs cannot mix.")
+    uploads = newest_uploads(github.artifacts(run_id))
+    needed = [artifact for artifact in uploads if holds(artifact.name) in wanted]
+    expired = [artifact.name for artifact in needed if artifact.expired]
+    live = [artifact for artifact in needed if not artifact.expired]
+    copies = _copies_of_aggregate(live)
+    folder.mkdir(parents=True, exist_ok=True)
+    for artifact in live:
+        if holds(artifact.name) is Holds.AGENTIC_TRACES:
+            (folder / _folder_name(artifact)).mkdir()
+    chosen = [a for a in live if a not in copies and holds(a.name) is not Holds.AGENTIC_TRACES]
+    expired += fetch_all(github, chosen, folder)
+    findings = []
+    if expired:
+        message = f"{count(len(expired), 'artifact')} of run {run_id} expired: {listing(expired, 3)}."
+        findings.append(error("artifacts-expired", message, fix="Run the sweep again."))
+    if copies:
+        message = (
+            f"{len(copies):,} `bmk_*` artifacts were not fetched; their rows were read from the aggregate."
+        )
+        findings.append(note("artifacts-skipped", message))
+    fetched = [artifact.name for artifact in chosen if artifact.name not in expired]
+    return Downloaded(fetched, findings, uploads)
+
+
+def newest_uploads(artifacts: Iterable[Artifact]) -> list[Artifact]:
+    """One for each name, given and returned oldest first. A re-run uploads a name again."""
+    newest: dict[str, Artifact] = {}
+    for artifact in artifacts:
+        if not artifact.expired or newest.get(artifact.name, artifact).expired:
+            newest.pop(artifact.name, None)
+            newest[artifact.name] = artifact
+    return list(newest.values())
+
+
+def fetch_all(github: GitHub, artifacts: list[Artifact], folder: Path) -> list[str]:
+    """Download, verify and unpack each. Returns the names of those that expired meanwhile."""
+    from tqdm import tqdm
+
+    total, room, gone = sum(artifact.size_in_bytes for artifact in artifacts), RUN_BYTES, []
+    if artifacts:
+        progress(f"Downloading {count(len(artifacts), 'artifact')} ({tqdm.format_sizeof(total, 'B')}).")
+    with tqdm(total=total, unit="B", unit_scale=True, leave=False, disable=not sys.stderr.isatty()) as bar:
+        for artifact in artifacts:
+            try:
+                room -= _fetch(github, artifact, folder, min(room, ARCHIVE_BYTES), bar.update)
+            except NotFound:
+                gone.append(artifact.name)
+    return gone
+
+
+def _fetch(
+    github: GitHub, artifact: Artifact, folder: Path, room: int, advance: Callable[[int], object]
+) -> int:
+    name = _folder_name(artifact)
+    if artifact.size_in_bytes > ARCHIVE_BYTES:
+        raise refused(name, f"it has {artifact.size_in_bytes:,} bytes, past the limit of {ARCHIVE_BYTES:,}")
+    with tempfile.TemporaryFile() as archive:
+        for _ in range(_TRIES):
+            github.download_artifact(artifact, archive, most_bytes=ARCHIVE_BYTES, progress=advance)
+            digest = f"sha256:{hashlib.file_digest(archive, 'sha256').hexdigest()}"
+            if digest == (artifact.digest or digest).lower():  # old uploads have none
+                return unpack(archive, name, folder, room)
+    raise refused(name, f"its digest is {digest}, but GitHub lists {artifact.digest}")
+
+
+def _folder_name(artifact: Artifact) -> str:
+    if not stays_inside(artifact.name) or {"/", "\\"} & set(artifact.name):
+        raise refused(artifact.name, "its name would leave the folder")
+    return artifact.name
+
+
+def _copies_of_aggregate(artifacts: list[Artifact]) -> set[Artifact]:
+    """In a large run, the fixed-sequence jobs' uploads that came before the aggregate, which repeats them."""
+    names = [artifact.name for artifact in artifacts]
+    earlier = artifacts[: names.index(BENCHMARK_AGGREGATE)] if BENCHMARK_AGGREGATE in names else []
+    copies = {a for a in earlier if holds(a.name) is Holds.JOB_ROWS and not a.name.startswith("bmk_agentic_")}
+    return copies if len(copies) > _MOST_COPIES else set()

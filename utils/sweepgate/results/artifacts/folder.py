@@ -1,0 +1,97 @@
+"""A downloaded run: one subfolder for each artifact. It is only ever read."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import starmap
+from pathlib import Path
+from typing import Any
+
+from sweepgate.core.errors import BadFile, CannotCheck
+from sweepgate.core.findings import Finding, Location, error
+from sweepgate.results.artifacts.json_files import read_items, read_object
+from sweepgate.results.artifacts.layout import CHANGELOG, RUN_STATS, Holds, holds
+from sweepgate.results.artifacts.rows import Row, benchmark_row, eval_row
+
+
+class ArtifactFolder:
+    """Reading goes on past a bad file or item, which is named in `findings`. Rows are not judged here."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = require_folder(path)
+        self.findings: list[Finding] = []
+        self._artifacts: dict[Holds, list[str]] = defaultdict(list)
+        with os.scandir(path) as entries:
+            for name in sorted(entry.name for entry in entries if entry.is_dir()):
+                self._artifacts[holds(name)].append(name)
+
+    def names(self, contents: Holds) -> list[str]:
+        return self._artifacts[contents]
+
+    def files(self, contents: Holds) -> Iterator[str]:
+        """The JSON files of every artifact of one kind."""
+        root = "" if self.path == Path() else f"{self.path}/"
+        for name in self.names(contents):
+            yield from json_files(root + name)
+
+    def aggregated_rows(self) -> Iterator[Row]:
+        """The benchmark rows that the collector gathered."""
+        return starmap(benchmark_row, self.items(Holds.AGGREGATED_ROWS))
+
+    def job_rows(self) -> Iterator[Row]:
+        """The benchmark rows that jobs uploaded. Most are in the aggregate too."""
+        return starmap(benchmark_row, self.items(Holds.JOB_ROWS))
+
+    def aggregated_evals(self) -> Iterator[Row]:
+        return starmap(eval_row, self.items(Holds.AGGREGATED_EVALS))
+
+    def run_stats(self) -> list[tuple[dict[str, Any], Location]]:
+        return self._objects(RUN_STATS)
+
+    def changelog_metadata(self) -> list[tuple[dict[str, Any], Location]]:
+        return self._objects(CHANGELOG)
+
+    def items(self, contents: Holds) -> Iterator[tuple[dict[str, Any], Location]]:
+        """The objects in every artifact of one kind, whether a file holds one or an array."""
+        for file in self.files(contents):
+            try:
+                for item, at in read_items(file):
+                    if isinstance(item, dict):
+                        yield item, at
+                    else:
+                        self.findings.append(error("result-row", "A row must be a JSON object.", at))
+            except BadFile as fault:
+                self.findings += fault.findings
+
+    def _objects(self, artifact: str) -> list[tuple[dict[str, Any], Location]]:
+        found = []
+        for file in json_files(str(self.path / artifact)) if artifact in self.names(Holds.METADATA) else []:
+            try:
+                found.append((read_object(file), Location(file)))
+            except BadFile as fault:
+                self.findings += fault.findings
+        return found
+
+
+def require_folder(path: Path) -> Path:
+    if not path.is_dir():
+        cause = "is not a folder" if path.exists() else "does not exist"
+        raise CannotCheck(
+            f"{path} {cause}.", fix="Name the folder that holds one subfolder for each artifact."
+        )
+    return path
+
+
+def json_files(folder: str) -> list[str]:
+    """At any depth, in name order. Links to folders are not followed, and hidden files are left out."""
+    found, pending = [], [folder]
+    while pending:
+        with os.scandir(pending.pop()) as entries:
+            for entry in entries:
+                if entry.name.startswith("."):  # such as the `._name.json` that macOS adds to archives
+                    continue
+                if entry.is_dir(follow_symlinks=False):
+                    pending.append(entry.path)
+                elif entry.name.endswith(".json"):
+                    found.append(entry.path)
+    return sorted(found)

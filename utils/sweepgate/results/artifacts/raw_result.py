@@ -1,0 +1,153 @@
+"""Turns the benchmark client's raw output and the job's environment into a fixed-sequence row."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from sweepgate.core.errors import BadFile, Refused
+from sweepgate.core.findings import Finding, Location, warning
+from sweepgate.results.artifacts.row_checks import row_fault, shown
+from sweepgate.results.artifacts.rows import ROLES, benchmark_row
+from sweepgate.results.artifacts.values import as_flag, as_number, as_whole
+
+Environment = Mapping[str, str]
+_ALWAYS_SET = (
+    "RUNNER_TYPE FRAMEWORK PRECISION SPEC_DECODING RESULT_FILENAME ISL OSL DISAGG MODEL_PREFIX IMAGE"
+)
+_ROLE_VARIABLES = ("GPUS", "NUM_WORKERS", "TP", "EP", "DP_ATTN")
+
+
+def require_variables(env: Environment) -> None:
+    names = _ALWAYS_SET.split()
+    if as_flag(env.get("IS_MULTINODE")):
+        names += [role.upper() + name for role in ROLES for name in _ROLE_VARIABLES]
+    else:
+        names += ["TP", "EP_SIZE", "DP_ATTENTION"]
+    if missing := [name for name in names if name not in env]:
+        raise _bad_environment(f"Missing required environment variables: {', '.join(missing)}.")
+
+
+def aggregate_row(raw: Mapping[str, Any], env: Environment, at: Location) -> dict[str, Any]:
+    """The row, with its fields in InferenceX's order. `at` is the raw file, for messages."""
+    require_variables(env)
+    if as_number(raw.get("completed")) == 0:
+        raise _bad_result("No request completed, so the benchmark measured nothing.", at)
+    if not raw.get("model_id"):
+        raise _bad_result(f"`model_id` is {shown(raw, 'model_id')}.", at)
+    total, output = (_positive(raw, key, at) for key in ("total_token_throughput", "output_throughput"))
+    topology = _multi_node if as_flag(env.get("IS_MULTINODE")) else _single_node
+    row = _description(raw, env, at) | topology(env, total, output) | dict(_latencies(raw, at))
+    if (fault := row_fault(benchmark_row(row, at))) and fault.rule == "result-metric":
+        raise BadFile.of([fault])
+    return row
+
+
+def incomplete_run(raw: Mapping[str, Any], at: Location) -> Iterator[Finding]:
+    completed, sent = as_whole(raw.get("completed"), -1), as_whole(raw.get("num_prompts"))
+    if 0 <= completed < sent:
+        yield warning("result-metric", f"Only {completed:,} of {sent:,} requests completed.", at)
+
+
+def _description(raw: Mapping[str, Any], env: Environment, at: Location) -> dict[str, Any]:
+    optional = {"router": _router(env), "kv_p2p_transfer": env.get("KV_P2P_TRANSFER")}
+    return {
+        "hw": env["RUNNER_TYPE"],
+        "conc": int(_positive(raw, "max_concurrency", at)),
+        "image": env["IMAGE"],
+        "model": raw["model_id"],
+        "infmax_model_prefix": env["MODEL_PREFIX"],
+        "framework": env["FRAMEWORK"],
+        "precision": env["PRECISION"],
+        "spec_decoding": env["SPEC_DECODING"],
+        "disagg": as_flag(env["DISAGG"]),
+        "recipe_fingerprint": env.get("RECIPE_FINGERPRINT", ""),
+        "isl": _size(env, "ISL", least=0),
+        "osl": _size(env, "OSL", least=0),
+    } | {name: value for name, value in optional.items() if value}
+
+
+def _single_node(env: Environment, total: float, output: float) -> dict[str, Any]:
+    if as_flag(env["DISAGG"]):
+        raise _bad_environment("DISAGG is true, but a disaggregated job needs IS_MULTINODE.")
+    sizes = {"tp": _size(env, "TP"), **_rare_sizes(env, ""), "ep": _size(env, "EP_SIZE", least=0)}
+    gpus = sizes["tp"] * sizes["pp"] * sizes["pcp_size"]
+    topology = {"is_multinode": False, **sizes, "dp_attention": env["DP_ATTENTION"]}
+    return topology | _per_gpu(total / gpus, output / gpus, (total - output) / gpus)
+
+
+def _multi_node(env: Environment, total: float, output: float) -> dict[str, Any]:
+    prefill, decode = _size(env, "PREFILL_GPUS"), _size(env, "DECODE_GPUS", least=0)
+    fields = {"is_multinode": True, **_role(env, "prefill_"), **_role(env, "decode_")}
+    if not decode:  # aggregated: the prefill workers decode too
+        fields |= {"decode_tp": 0, "decode_ep": 0, "decode_pp": 1, "decode_dcp_size": 1, "decode_pcp_size": 1}
+    fields |= {"num_prefill_gpu": prefill, "num_decode_gpu": decode}
+    fields |= _per_gpu(total / (prefill + decode), output / (decode or prefill), (total - output) / prefill)
+    hardware = {f"{role}hw": name for role in ROLES if (name := env.get(f"{role.upper()}HARDWARE"))}
+    if len(hardware) == 1:
+        raise _bad_environment("Set both PREFILL_HARDWARE and DECODE_HARDWARE, or neither.")
+    return fields | hardware
+
+
+def _role(env: Environment, role: str) -> dict[str, Any]:
+    prefix = role.upper()
+    fields = {
+        "tp": _size(env, f"{prefix}TP", least=0),
+        **_rare_sizes(env, prefix),
+        "ep": _size(env, f"{prefix}EP", least=0),
+        "dp_attention": env[f"{prefix}DP_ATTN"],
+        "num_workers": _size(env, f"{prefix}NUM_WORKERS", least=0),
+    }
+    return {role + name: value for name, value in fields.items()}
+
+
+def _rare_sizes(env: Environment, prefix: str) -> dict[str, int]:
+    variables = {"pp": "PP_SIZE", "dcp_size": "DCP_SIZE", "pcp_size": "PCP_SIZE"}
+    return {
+        field: _size(env, prefix + name) if env.get(prefix + name) else 1 for field, name in variables.items()
+    }
+
+
+def _per_gpu(total: float, output: float, prompt: float) -> dict[str, float]:
+    return {"tput_per_gpu": total, "output_tput_per_gpu": output, "input_tput_per_gpu": prompt}
+
+
+def _latencies(raw: Mapping[str, Any], at: Location) -> Iterator[tuple[str, float]]:
+    for key in (key for key in raw if key.endswith("_ms")):
+        milliseconds, name = as_number(raw[key]), key.removesuffix("_ms")
+        if milliseconds is None:
+            raise _bad_result(f"`{key}` must be a finite number, but is {shown(raw, key)}.", at)
+        yield name, milliseconds / 1000
+        if "tpot" in name and milliseconds:  # the spread of a single request is 0
+            yield name.replace("tpot", "intvty"), 1000 / milliseconds
+
+
+def _router(env: Environment) -> dict[str, str] | None:
+    text = env.get("ROUTER_METADATA", "").strip() or "null"
+    try:
+        router = json.loads(text)
+    except (ValueError, RecursionError):
+        router = text
+    named = isinstance(router, dict) and router.keys() == {"name", "version"}
+    if router is not None and not (named and all(isinstance(v, str) and v for v in router.values())):
+        raise _bad_environment("ROUTER_METADATA must be JSON with exactly a `name` and a `version`, as text.")
+    return dict(router) if router else None
+
+
+def _size(env: Environment, name: str, least: int = 1) -> int:
+    if (value := as_whole(env[name], -1)) < least:
+        raise _bad_environment(f"{name} must be a whole number of at least {least}, not `{env[name]}`.")
+    return value
+
+
+def _positive(raw: Mapping[str, Any], key: str, at: Location) -> float:
+    if (value := as_number(raw.get(key))) is None or value <= 0:
+        raise _bad_result(f"`{key}` must be a positive number, but is {shown(raw, key)}.", at)
+    return value
+
+
+def _bad_result(message: str, at: Location) -> BadFile:
+    return BadFile(message, at, fix="Look in the benchmark's log for the cause.", rule="result-metric")
+
+
+def _bad_environment(message: str) -> Refused:
+    return Refused(message, rule="job-environment")

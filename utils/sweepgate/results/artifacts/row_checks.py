@@ -1,0 +1,101 @@
+"""What one row must hold to count as a measurement."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from math import inf
+from typing import Any
+
+from sweepgate.core.findings import Finding, error
+from sweepgate.core.wording import listing
+from sweepgate.results.artifacts.rows import ROLES, Kind, Row, Worker
+from sweepgate.results.artifacts.values import as_number, as_whole
+
+LARGEST_SIZE = 2**31 - 1  # that an integer column holds
+SIZE_FIELDS = frozenset(
+    {"conc", "users", "isl", "osl", "num_prefill_gpu", "num_decode_gpu"}
+    | {role + name for role in ("", *ROLES) for name in Worker.__struct_fields__ if name != "dp_attention"}
+)
+NAME_FIELDS = frozenset(
+    {"hw", "model", "model_prefix", "infmax_model_prefix", "framework", "precision", "spec_decoding"}
+    | {"image", "recipe_fingerprint", "task"}
+)
+
+_METRIC = re.compile(r"(?:\w+_)?tput_per_gpu|(?:mean|median|std|p[\d.]+)_(?:ttft|tpot|itl|e2el|ttlt|intvty)")
+_NEVER_ZERO = re.compile(r"(?:output_)?tput_per_gpu|(?:mean|median)_(?:ttft|tpot|e2el|intvty)")
+_RUN_AGAIN = "Run the job again; its log should show what went wrong."
+
+
+def row_fault(row: Row) -> Finding | None:
+    """One finding that names each field at fault. `thresholds` judges an eval's scores."""
+    if unusable := unusable_fields(row):
+        return error("result-row", f"The row has no usable {listing(f'`{n}`' for n in unusable)}.", row.at)
+    if row.point.kind is Kind.EVAL:
+        return None
+    if row.failure:
+        return error("result-metric", f"{row.failure} for {row.point}.", row.at, fix=_RUN_AGAIN)
+    if bad := list(_bad_metrics(row.measured())):
+        message = f"Metrics must be finite and positive, but {listing(bad)} for {row.point}."
+        return error("result-metric", message, row.at, fix=_RUN_AGAIN)
+    return None
+
+
+def unusable_fields(row: Row) -> list[str]:
+    """Those that say what was measured, and are absent or malformed."""
+    point = row.point
+    present = {
+        "hw": point.hw,
+        "framework": point.framework,
+        "precision": point.precision,
+        "conc": point.conc > 0,
+        ROLES[0] + "tp" if point.is_multinode else "tp": point.workers[0].tp > 0,
+    }
+    if point.kind is not Kind.EVAL:
+        present["model"] = point.model or point.model_prefix
+    if point.kind is Kind.FIXED and ("isl" in row.data or point.model_prefix):  # early rows have neither
+        present |= {"isl": point.isl > 0, "osl": point.osl > 0}
+    present.update(dict.fromkeys(_malformed(row), False))
+    return [name for name, value in present.items() if not value]
+
+
+def shown(fields: Mapping[str, Any], name: str) -> str:
+    """A field's value for a message."""
+    return json.dumps(fields[name], ensure_ascii=False)[:80] if name in fields else "absent"
+
+
+def _malformed(row: Row) -> Iterator[str]:
+    """A list in place of a name, a negative size, and whatever a database would refuse."""
+    names, sizes = _names_and_sizes_among(tuple(row.data))
+    for name in names:
+        value = row.data[name]
+        if "\0" in value if type(value) is str else isinstance(value, list | dict):
+            yield name
+    for name in sizes:
+        value = row.data[name]
+        if not 0 <= (value if type(value) is int else as_whole(value)) <= LARGEST_SIZE:
+            yield name
+    if "\0" in row.point.kv_offload_backend:
+        yield "kv_offload_backend"
+
+
+@lru_cache(maxsize=64)
+def _names_and_sizes_among(fields: tuple[str, ...]) -> tuple[list[str], list[str]]:
+    return sorted(NAME_FIELDS.intersection(fields)), sorted(SIZE_FIELDS.intersection(fields))
+
+
+def _bad_metrics(fields: Mapping[str, Any]) -> Iterator[str]:
+    for name, may_be_zero in _metrics_among(tuple(fields)):
+        value = fields.get(name)
+        if (type(value) is float and 0.0 < value < inf) or (may_be_zero and value is None):
+            continue
+        number = as_number(value)
+        if number is None or number < 0 or (number == 0 and not may_be_zero):
+            yield f"`{name}` is {shown(fields, name)}"
+
+
+@lru_cache(maxsize=64)
+def _metrics_among(names: tuple[str, ...]) -> list[tuple[str, bool]]:
+    """Each metric, and whether it may be zero or null, as a spread or a tail may. Throughput is required."""
+    metrics = dict.fromkeys(["tput_per_gpu", *filter(_METRIC.fullmatch, names)])
+    return [(name, not _NEVER_ZERO.fullmatch(name)) for name in metrics]

@@ -1,0 +1,64 @@
+"""How many jobs succeeded on each cluster: counting them, and checking the count."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from sweepgate.core.findings import Finding, Location, error, warning
+from sweepgate.results.artifacts.folder import ArtifactFolder
+from sweepgate.results.artifacts.layout import RUN_STATS, Holds
+from sweepgate.results.artifacts.values import as_whole, mapping_at
+
+RunStats = dict[str, dict[str, int]]
+_CLUSTER = "cluster:"
+
+
+def count_jobs(labels: Iterable[str], jobs: Iterable[tuple[str, str | None]]) -> RunStats:
+    """Count (name, conclusion) pairs by the runner label in the name.
+
+    Every cluster is listed. A plain label is listed only if a job ran on it and names no cluster.
+    """
+    labels = sorted({label.lower() for label in labels})
+    clusters = [label.removeprefix(_CLUSTER) for label in labels if label.startswith(_CLUSTER)]
+    plain = sorted((label for label in labels if not label.startswith(_CLUSTER)), key=len, reverse=True)
+    patterns = {key: re.compile(rf"(?<![a-z0-9]){re.escape(key)}(?![a-z0-9])") for key in clusters + plain}
+    stats = {key: {"n_success": 0, "total": 0} for key in clusters}
+    for name, conclusion in jobs:
+        key = next((key for key, pattern in patterns.items() if pattern.search(name.lower())), None)
+        if key and conclusion != "skipped":
+            counts = stats.setdefault(key, {"n_success": 0, "total": 0})
+            counts["total"] += 1
+            counts["n_success"] += conclusion == "success"
+    return stats
+
+
+def run_stats_findings(folder: ArtifactFolder, *, required: bool, planned: bool) -> Iterator[Finding]:
+    """With a plan, coverage decides what failed jobs mean: they may all have been run again."""
+    faults_before = len(folder.findings)
+    files = folder.run_stats()
+    if required and not files and len(folder.findings) == faults_before:
+        cause = "holds no JSON file" if RUN_STATS in folder.names(Holds.METADATA) else "is missing"
+        message = f"The run has fixed-sequence rows, but its `{RUN_STATS}` artifact {cause}."
+        fix = "Download the whole run, or run the job that counts successes again."
+        yield error("missing-artifact", message, Location(str(folder.path)), fix=fix)
+    for stats, at in files:
+        counts = {key: job_counts(stats, key) for key in stats}
+        bad = [key for key, (succeeded, total) in counts.items() if not 0 <= succeeded <= total]
+        for key in bad:
+            yield error("run-stats", f"`{key}` needs `n_success` and `total`, the first no larger.", at)
+        if not stats:
+            yield error("run-stats", "The run statistics are empty.", at)
+        elif not bad and not planned:
+            yield from _failed_jobs(*map(sum, zip(*counts.values(), strict=True)), at=at)
+
+
+def job_counts(stats: object, key: str) -> tuple[int, int]:
+    counts = mapping_at(stats, key)
+    return as_whole(counts.get("n_success"), -1), as_whole(counts.get("total"), -1)
+
+
+def _failed_jobs(succeeded: int, total: int, *, at: Location) -> Iterator[Finding]:
+    # Every attempt is counted, so some failures are usual in a run that is complete.
+    if succeeded < total:
+        severity = error if 2 * succeeded < total else warning
+        fix = "Name the plan (`artifacts --plan`, or `--base` and `--head`) to see if points are missing."
+        yield severity("run-stats", f"Only {succeeded:,} of {total:,} jobs succeeded.", at, fix=fix)

@@ -1,0 +1,1 @@
+../../../evals/thresholds.yaml

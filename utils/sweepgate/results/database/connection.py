@@ -1,0 +1,111 @@
+"""Opening the database: one transaction, one writer at a time, and always today's schema."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+import sqlalchemy as sa
+
+from sweepgate.core.errors import CannotCheck
+from sweepgate.results.database import versions
+
+URL_VARIABLE = "SWEEPGATE_DATABASE_URL"
+DEFAULT_FILE = "results.db"
+
+_RULE = "database"
+_URL_FORMS = "Give a file, `sqlite:///FILE` or `postgresql://USER@HOST/NAME`."
+_SQLITE_WAIT_SECONDS = 1800  # for another ingest to finish
+_CONNECT_SECONDS = 20
+_POSTGRES_LOCK = int.from_bytes(b"sweepgat")
+
+
+class NoDatabase(CannotCheck):
+    """Nothing was ever ingested there."""
+
+
+class Database:
+    def __init__(self, address: str | None = None) -> None:
+        self._url = _parse(address or os.environ.get(URL_VARIABLE) or DEFAULT_FILE)
+        self._file = Path(self._url.database or "") if self._url.drivername == "sqlite" else None
+
+    def __str__(self) -> str:
+        """Its name for messages, without credentials."""
+        host = ":".join(str(part) for part in (self._url.host, self._url.port) if part)
+        return str(self._file or f"postgresql://{host}/{self._url.database or ''}")
+
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        """All or nothing, the migration included. Other writers wait."""
+        if self._file:
+            self._file.parent.mkdir(parents=True, exist_ok=True)
+        lock = "BEGIN IMMEDIATE" if self._file else f"SELECT pg_advisory_xact_lock({_POSTGRES_LOCK})"
+        with self._transaction(lock) as connection:
+            versions.upgrade(connection, str(self))
+            yield connection
+            connection.commit()
+
+    @contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        """One consistent view. A database from an earlier release is upgraded first."""
+        missing = NoDatabase(
+            f"There are no results in {self}.", fix="Run `ingest` first, or check `--db`.", rule=_RULE
+        )
+        if self._file and not self._file.exists():
+            raise missing
+        snapshot = "BEGIN" if self._file else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"
+        with self._transaction(snapshot) as connection:
+            stored = versions.stored(connection, str(self))
+            if stored is None:
+                raise missing
+            if stored == versions.current():
+                yield connection
+                return
+        with self.writing() as connection:
+            yield connection
+
+    @contextmanager
+    def _transaction(self, first_statement: str) -> Iterator[sa.Connection]:
+        try:
+            with self._engine().connect() as connection:
+                if self._file:
+                    connection.exec_driver_sql("PRAGMA foreign_keys = ON")
+                connection.exec_driver_sql(first_statement)
+                yield connection
+        # A driver raises the last two itself.
+        except (sa.exc.StatementError, OverflowError, UnicodeEncodeError) as fault:
+            cause = str(getattr(fault, "orig", fault)).strip().partition("\n")[0]
+            raise CannotCheck(f"{self}: {cause}. Nothing was changed.", rule=_RULE) from None
+
+    def _engine(self) -> sa.Engine:
+        # Left to itself, the sqlite3 module would begin its transaction only after our DDL and reads.
+        sqlite = {"timeout": _SQLITE_WAIT_SECONDS, "isolation_level": None}
+        postgres = {"connect_timeout": _CONNECT_SECONDS, "client_encoding": "utf8"}
+        try:
+            return sa.create_engine(
+                self._url,
+                poolclass=sa.NullPool,
+                connect_args=sqlite if self._file else postgres,
+                json_serializer=lambda value: msgspec.json.encode(value).decode(),
+                json_deserializer=msgspec.json.decode,
+            )
+        except ImportError:
+            fix = "Install sweepgate with its `postgres` extra."
+            raise CannotCheck("The PostgreSQL driver is not installed.", fix=fix, rule=_RULE) from None
+
+
+def _parse(address: str) -> sa.URL:
+    if not re.match(r"[\w+]+:/|sqlite:|postgres(?:ql)?:", address):
+        return sa.URL.create("sqlite", database=str(Path(address).expanduser()))
+    try:
+        url = sa.make_url(address)
+    except (sa.exc.ArgumentError, ValueError):
+        raise CannotCheck("The database URL cannot be read.", fix=_URL_FORMS, rule=_RULE) from None
+    kind = url.get_backend_name()
+    if kind in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if kind == "sqlite" and url.database and not url.host:
+        return url.set(drivername="sqlite")
+    raise CannotCheck("The URL names no SQLite file or PostgreSQL database.", fix=_URL_FORMS, rule=_RULE)

@@ -1,0 +1,120 @@
+"""Which run the rows belong to. The source run measured them; the merge run, if another, dates them."""
+
+import datetime as dt
+import re
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from sweepgate.core.errors import CannotCheck, Refused
+from sweepgate.core.findings import Finding, Location, warning
+from sweepgate.core.github.links import run_url
+from sweepgate.core.github.records import Run
+from sweepgate.core.repository_name import stated_name
+from sweepgate.results.artifacts.json_files import read_object
+from sweepgate.results.artifacts.values import as_text, as_whole
+from sweepgate.results.database.records import RunInfo
+from sweepgate.results.ingest.results import RunResults
+
+REUSE_FILE = "reused-ingest-metadata/reuse_source_run.json"
+
+
+def from_github(source: Run, merge: Run) -> RunInfo:
+    return RunInfo(
+        source_run=str(source.id),
+        attempt=source.run_attempt,
+        name=source.display_title or source.name,
+        branch=source.head_branch,
+        commit_sha=source.head_sha,
+        url=source.html_url or None,
+        conclusion=source.conclusion,
+        merge_run=str(merge.id),
+        merge_url=merge.html_url or None,
+        date=merge.created_at.astimezone(dt.UTC).date(),
+        started_at=(merge.run_started_at or merge.created_at).astimezone(dt.UTC),
+    )
+
+
+def stated_run(
+    source: int | None,
+    merge: int | None,
+    attempt: int | None,
+    commit: str | None,
+    date: str | None,
+    repo: str | None,
+) -> RunInfo:
+    """What the flags say of a folder."""
+    if commit and not re.fullmatch(r"[0-9a-fA-F]{7,64}", commit):
+        raise CannotCheck(f"`--commit` takes a commit's SHA, not `{commit}`.")
+    moment, repository = _moment(date) if date else None, stated_name(repo)
+    return RunInfo(
+        source_run=str(source) if source else None,
+        attempt=attempt,
+        commit_sha=commit.lower() if commit else None,
+        url=run_url(repository, source) if repository and source else None,
+        merge_run=str(merge) if merge else None,
+        merge_url=run_url(repository, merge) if repository and merge else None,
+        date=moment.date() if moment else None,
+        started_at=moment,
+    )
+
+
+def attribute(given: RunInfo, results: RunResults) -> RunInfo:
+    """What the caller knows, completed from the folder. A run without an id is named after its rows."""
+    known = {name: value for name, value in asdict(given).items() if value is not None}
+    run = replace(_recorded(results.folder.path / REUSE_FILE, given), **known)
+    if not run.source_run:
+        run = replace(run, source_run=run.merge_run, url=run.merge_url)
+    if run.merge_run == run.source_run:
+        run = replace(run, merge_run=None, merge_url=None)
+    return replace(
+        run,
+        source_run=run.source_run or results.local_id,
+        attempt=run.attempt or 1,
+        append_only=results.changelog.append_only,
+        sample=run.sample or results.has_samples or None,
+    )
+
+
+def attribution_findings(run: RunInfo) -> list[Finding]:
+    findings = []
+    if unknown := [name for name, value in {"commit": run.commit_sha, "date": run.date}.items() if not value]:
+        message = (
+            f"The {' and '.join(unknown)} of run {run.source_run} {'are' if unknown[1:] else 'is'} unknown"
+        )
+        message += "." if run.date else "; a new run is dated now."
+        findings.append(warning("run-metadata", message, fix="Give `--source-run`, `--commit` and `--date`."))
+    if run.conclusion not in (None, "success"):
+        message = f"Run {run.source_run} ended as `{run.conclusion}`, so its curves may lack points."
+        findings.append(warning("run-metadata", message, fix="`compare` lists the points that a run drops."))
+    return findings
+
+
+def _moment(text: str) -> dt.datetime:
+    """In UTC, which is also what a time without a zone is taken for."""
+    try:
+        moment = dt.datetime.fromisoformat(text)
+        return moment.replace(tzinfo=moment.tzinfo or dt.UTC).astimezone(dt.UTC)
+    except (ValueError, OverflowError):
+        raise CannotCheck(
+            f"`--date` takes a date like 2026-08-22 or 2026-08-22T14:30Z, not `{text}`."
+        ) from None
+
+
+def _recorded(file: Path, given: RunInfo) -> RunInfo:
+    data = read_object(str(file)) if file.exists() else {}
+    text = {name: as_text(value) or None for name, value in data.items()}
+    source = text.get("source_run_id")
+    if source and given.source_run not in (None, source):
+        message = f"These artifacts are from run {source}, not from run {given.source_run}."
+        raise Refused(message, Location(str(file)), fix="Check `--source-run`.", rule="ingest-attribution")
+    return RunInfo(
+        source_run=source,
+        attempt=as_whole(data.get("source_run_attempt")) or None,
+        commit_sha=text.get("source_head_sha"),
+        url=text.get("source_run_url"),
+        pull_request=as_whole(data.get("source_pr_number")) or None,
+        merge_run=text.get("ingest_run_id"),
+        merge_url=text.get("ingest_run_url")
+        if given.merge_run in (None, text.get("ingest_run_id"))
+        else None,
+    )

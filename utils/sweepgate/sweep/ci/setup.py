@@ -1,0 +1,107 @@
+"""From an event to everything that the rest of the sweep workflow needs."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from sweepgate.core.change import resolve_change
+from sweepgate.core.checkout import Checkout
+from sweepgate.core.errors import Refused
+from sweepgate.core.github.client import GitHub
+from sweepgate.core.settings import load_settings
+from sweepgate.core.settings.matrix import MatrixSettings
+from sweepgate.core.settings.repository import RepositorySettings
+from sweepgate.core.settings.reuse import ReuseSettings
+from sweepgate.core.yaml_file import read_yaml
+from sweepgate.plan.build import build_plan
+from sweepgate.plan.matrix.rows import Row, is_agentic, is_eval
+from sweepgate.plan.priority import POLICY_PATH, Policy, Queue
+from sweepgate.results.artifacts.layout import CHANGELOG
+from sweepgate.results.artifacts.planned import planned_jobs
+from sweepgate.reuse.decision import Rules
+from sweepgate.reuse.merges import commit_message
+from sweepgate.reuse.resolver import Event, Resolution, Resolver
+from sweepgate.sweep.ci.decision import Decision, Mode, decide
+from sweepgate.sweep.ci.schedule import Schedule, schedule
+from sweepgate.sweep.ci.trigger import Trigger
+
+PLAN_FILE, ROWS_FILE = "plan.json", "rows.jsonl"
+MOST_OUTPUT_CHARACTERS = 480_000  # GitHub allows a job 1 MB, counted as UTF-16
+
+
+@dataclass(frozen=True)
+class Setup:
+    decision: Decision
+    plan: dict[str, Any] = field(default_factory=dict)
+    rows: list[Row] = field(default_factory=list)
+    schedule: Schedule = field(default_factory=lambda: Schedule([], []))
+
+    @property
+    def source_run(self) -> str:
+        """The id of the run to reuse, if any."""
+        reused = self.decision.mode is Mode.REUSE and self.decision.resolution
+        return reused.outputs["reuse-source-run-id"] if reused else ""
+
+    @property
+    def agentic(self) -> bool:
+        return any(is_agentic(row) and not is_eval(row) for row in self.rows)
+
+    @property
+    def outputs(self) -> dict[str, str]:
+        """Step outputs. All but `mode` and `source-run-id` are JSON."""
+        values = {
+            "canary": self.schedule.canary,
+            "batches": self.schedule.batches,
+            "fail-fast": self.decision.fail_fast,
+            "fast-agentic": self.decision.fast_agentic,
+            "benchmarks": not all(map(is_eval, self.rows)),
+            "evals": any(map(is_eval, self.rows)),
+            "agentic": self.agentic,
+        }
+        texts = {name: json.dumps(value, separators=(",", ":")) for name, value in values.items()}
+        return {"mode": self.decision.mode.value, "source-run-id": self.source_run, **texts}
+
+    def write(self, folder: Path) -> None:
+        """The plan, its rows one to a line, and the changelog artifact in a subfolder."""
+        (folder / CHANGELOG).mkdir(parents=True, exist_ok=True)
+        (folder / PLAN_FILE).write_text(json.dumps(self.plan))
+        (folder / ROWS_FILE).write_text("".join(f"{json.dumps(row)}\n" for row in self.rows))
+        (folder / CHANGELOG / "changelog_metadata.json").write_text(
+            json.dumps(self.plan["changelog_metadata"])
+        )
+
+
+def decide_for(checkout: Checkout, trigger: Trigger, connect: Callable[[], GitHub]) -> Decision:
+    """Gather what `decide` needs. Events that it can settle alone need no token."""
+    head = checkout.commit(trigger.head)
+    settings = load_settings(head)
+
+    def resolve() -> Resolution:
+        event = Event(trigger.name, trigger.ref, head.sha, trigger.action, trigger.pull)
+        return Resolver(connect(), Rules.of(settings), checkout).resolve(event)
+
+    message = commit_message(head.sha, checkout)
+    return decide(trigger, message, settings[RepositorySettings], settings[ReuseSettings].branch, resolve)
+
+
+def set_up(checkout: Checkout, trigger: Trigger, decision: Decision, run_id: str) -> Setup:
+    if decision.mode is Mode.NOTHING:
+        return Setup(decision)
+    change = resolve_change(checkout, trigger.base, trigger.head)
+    plan = build_plan(change, decision.flags).to_json()
+    plan["changelog_metadata"] |= {"base_ref": change.before.sha, "head_ref": change.head.sha}
+    if policy := read_yaml(change.head, POLICY_PATH):
+        plan = Policy(policy).prioritise(plan, Queue(trigger.name, trigger.labels, run_id, trigger.pull))
+    rows = [dict(job.row) for job in planned_jobs(plan)]
+    if not rows:
+        return Setup(replace(decision, mode=Mode.NOTHING, reason="the change plans no job"))
+    if decision.mode is Mode.REUSE:
+        return Setup(decision, plan, rows)
+    most_rows = load_settings(change.head)[MatrixSettings].max_bucket_rows
+    setup = Setup(decision, plan, rows, schedule(rows, with_canary=decision.canary, most_rows=most_rows))
+    if sum(map(len, setup.outputs.values())) > MOST_OUTPUT_CHARACTERS:
+        message = f"The plan has {len(rows):,} jobs, too many for one workflow run even to name."
+        raise Refused(message, fix="Divide the changelog entries between several PRs.")
+    return setup
