@@ -5,9 +5,9 @@ from ruamel.yaml import YAML
 
 from sweepgate.core.errors import BadFile
 from sweepgate.core.text import check_size, decode
-from sweepgate.core.yaml_file import parse_yaml
-from sweepgate.plan.configs.master_file import split_blocks
-from sweepgate.plan.configs.normalise import normalise
+from sweepgate.core.yaml import parse_yaml
+from sweepgate.plan.configs.config import split_blocks
+from sweepgate.plan.configs.spelling import normalise
 from tests.support.samples import MASTER
 
 

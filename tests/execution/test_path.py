@@ -1,6 +1,6 @@
 import pytest
 
-from sweepgate.core.checkout import Checkout
+from sweepgate.core.git import Checkout
 from sweepgate.execution.path import execution_path
 from sweepgate.plan.configs.catalog import load_configs
 from tests.support import PROJECT, samples

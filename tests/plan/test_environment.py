@@ -1,5 +1,5 @@
 from sweepgate.plan.environment import job_environment, launcher_path
-from sweepgate.plan.matrix.expand import config_rows
+from sweepgate.plan.expand import config_rows
 
 
 def environment(repo, key, index=0, **fields):

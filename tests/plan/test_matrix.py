@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sweepgate.plan.matrix.filters import stepped
+from sweepgate.plan.filters import stepped
 from sweepgate.scripts.generate_sweep_configs import main
 from tests.support.changes import AGENTIC, B200, DISAGG, H200
 from tests.support.repos import Repo

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from sweepgate.core.errors import CannotCheck, Refused
 from sweepgate.core.revision import changed_paths
-from sweepgate.reuse.carrier.commits import parents_of, tree_of, tree_with, write_carrier, write_commit
-from sweepgate.reuse.carrier.origin import Origin
+from sweepgate.reuse.commits import parents_of, tree_of, tree_with, write_carrier, write_commit
+from sweepgate.reuse.workspace import Origin
 from tests.support.handover import local_state
 from tests.support.samples import CHANGELOG_PATH
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sweepgate.reuse.command import Command, near_miss, read_command
+from sweepgate.reuse.authorization import ReuseCommand, near_miss, read_command
 from sweepgate.reuse.merges import pull_in_subject, skip_marker, without_skip_markers
 
 WORD = "/reuse-sweep-run"
@@ -23,7 +23,7 @@ WORD = "/reuse-sweep-run"
     ],
 )
 def test_the_last_visible_line_decides(body, run_id):
-    assert read_command(body, WORD) == Command(run_id)
+    assert read_command(body, WORD) == ReuseCommand(run_id)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from sweepgate.core.checkout import Checkout
+from sweepgate.core.git import Checkout
 from tests.support import samples
 from tests.support.running import run_task
 

@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 
-from sweepgate.core.revision import FILE, Entry, Revision
+from sweepgate.core.revision import FILE, Revision, TreeEntry
 from sweepgate.execution.shell.run import run_script
 from sweepgate.execution.shell.values import ANY_HOLE, shown
 
@@ -16,7 +16,7 @@ class Memory(Revision):
         self._files = {path: data.encode() if isinstance(data, str) else data for path, data in files.items()}
 
     def _list(self):
-        return {path: Entry(FILE, hashlib.sha1(data).hexdigest()) for path, data in self._files.items()}
+        return {path: TreeEntry(FILE, hashlib.sha1(data).hexdigest()) for path, data in self._files.items()}
 
     def _load(self, path, entry):
         return self._files[path]

@@ -1,6 +1,6 @@
 import pytest
 
-from sweepgate.sweep import attempt, processes, schedule
+from sweepgate.sweep import attempt, launch, local
 from tests.support.slurm import running_slurm
 from tests.support.sweeps import Bench, own_repo
 
@@ -19,8 +19,8 @@ def own(_own_template, tmp_path):
 @pytest.fixture
 def bench(own, tmp_path, monkeypatch):
     monkeypatch.setattr(attempt, "RESULT_WAIT_SECONDS", 0)
-    monkeypatch.setattr(processes, "STRAGGLER_GRACE_SECONDS", 0.1)
-    monkeypatch.setattr(schedule, "POLL_SECONDS", 0.01)
+    monkeypatch.setattr(launch, "STRAGGLER_GRACE_SECONDS", 0.1)
+    monkeypatch.setattr(local, "POLL_SECONDS", 0.01)
     return Bench(own, tmp_path)
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sweepgate.core.yaml_file import parse_yaml
+from sweepgate.core.yaml import parse_yaml
 from tests.support.sweeps import states
 
 AGENTIC = ("--key", "qwen3.5-fp8-h200-sglang-agentic-mtp", "--conc", "8", "--node", "docker_h200-0")

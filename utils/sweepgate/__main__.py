@@ -1,11 +1,11 @@
 """The `sweepgate` command."""
 
-from sweepgate.core.startup import keep_bytecode, spare_the_collector
+from sweepgate.core.startup import keep_bytecode, tune_gc
 
 
 def main() -> None:
     keep_bytecode()
-    spare_the_collector()
+    tune_gc()
     from sweepgate.cli import program
 
     program.main()

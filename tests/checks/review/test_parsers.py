@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from sweepgate.checks.review.models import load_models
 from sweepgate.checks.review.statements import Listing
 from sweepgate.checks.review.writes import writes_in
-from sweepgate.core.revision import FILE, Entry, Revision
+from sweepgate.core.revision import FILE, Revision, TreeEntry
 from tests.support.review import MODELS
 
 
@@ -20,7 +20,7 @@ class _OneFile(Revision):
         self._text = text
 
     def _list(self):
-        return {"MODELS.md": Entry(FILE, "0")}
+        return {"MODELS.md": TreeEntry(FILE, "0")}
 
     def _load(self, path, entry):
         return self._text.encode()

@@ -1,4 +1,4 @@
-from sweepgate.checks.review.run import validation_findings
+from sweepgate.checks.review.task import validation_findings
 from sweepgate.core.change import resolve_change
 from tests.support import PROJECT, samples
 from tests.support.repos import Repo

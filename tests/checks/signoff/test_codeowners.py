@@ -1,7 +1,6 @@
 import pytest
 
-from sweepgate.checks.signoff.codeowners import parse_codeowners, read_codeowners
-from sweepgate.checks.signoff.ownership import ownership
+from sweepgate.checks.signoff.ownership import ownership, parse_codeowners, read_codeowners
 from sweepgate.core.github.client import connect
 
 

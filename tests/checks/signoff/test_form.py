@@ -3,11 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sweepgate.checks.review.waiver import Waiver
-from sweepgate.checks.signoff.checklist import checklist_evidence
-from sweepgate.checks.signoff.codeowners import parse_codeowners
-from sweepgate.checks.signoff.form import match_boxes, read_form, read_template
+from sweepgate.checks.signoff.form import checklist_evidence, match_boxes, read_form, read_template
+from sweepgate.checks.signoff.ownership import parse_codeowners
 from sweepgate.core.settings import load_settings
-from sweepgate.core.settings.signoff import SignoffSettings
+from sweepgate.core.settings.sections import SignoffSettings
 from tests.support import PROJECT
 from tests.support.signoff import CHECKLIST, CHECKLIST_PATH, TEMPLATE, form
 

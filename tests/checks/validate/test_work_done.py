@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from sweepgate.core import yaml_tree
+from sweepgate.core import yaml
 from tests.bench.generated import ADDED, generated_repository
 from tests.support.repos import Repo
 from tests.support.samples import CHANGELOG_PATH, MASTER_PATH
@@ -13,13 +13,13 @@ from tests.support.samples import CHANGELOG_PATH, MASTER_PATH
 @pytest.fixture
 def parsed(monkeypatch):
     """How many pieces of each file are parsed."""
-    paths, build = Counter(), yaml_tree.build_document
+    paths, build = Counter(), yaml.build_document
 
     def counting(text, path, first_line):
         paths[path] += 1
         return build(text, path, first_line)
 
-    monkeypatch.setattr(yaml_tree, "build_document", counting)
+    monkeypatch.setattr(yaml, "build_document", counting)
     return paths
 
 

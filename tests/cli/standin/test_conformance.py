@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 from jsonschema import Draft4Validator
 
-from sweepgate.cli.standin.routing import ROUTES
+from sweepgate.cli.standin.routes import ROUTES
 from sweepgate.cli.standin.state import STRANGER, WRITER
 from sweepgate.core.github.errors import Rejected
 from tests.support.github import SWEEP

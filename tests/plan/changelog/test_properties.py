@@ -4,14 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sweepgate.core.errors import Refused
-from sweepgate.core.yaml_file import parse_yaml
+from sweepgate.core.yaml import parse_yaml
 from sweepgate.plan.changelog.diff import ChangelogDiff
+from sweepgate.plan.changelog.edit import append_entries, format_entry, relaid, replace_entries, with_link
 from sweepgate.plan.changelog.entries import Changelog, Entry
-from sweepgate.plan.changelog.entry_rules import PullContext
 from sweepgate.plan.changelog.merge import resolve_conflict
-from sweepgate.plan.changelog.relayout import relaid
-from sweepgate.plan.changelog.rules import changelog_findings
-from sweepgate.plan.changelog.splice import append_entries, format_entry, replace_entries, with_link
+from sweepgate.plan.changelog.rules import PullContext, changelog_findings
 from tests.support.samples import CHANGELOG, PULL, entry
 
 URL = f"{PULL}/99"

@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 from sweepgate.core.errors import Refused
-from sweepgate.results.artifacts.archives import unpack
+from sweepgate.results.artifacts.download import unpack
 from sweepgate.scripts import calc_success_rate
 from tests.support.artifacts import agentic_row, fixed_row, run_files, write_files
 from tests.support.running import run_main

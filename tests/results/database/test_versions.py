@@ -5,7 +5,8 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
-from sweepgate.results.database import schema, versions
+from sweepgate.results.database import connection as versions
+from sweepgate.results.database import schema
 from sweepgate.results.database.connection import Database
 from tests.support.results import curve
 

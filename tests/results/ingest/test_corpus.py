@@ -6,7 +6,7 @@ import re
 import pytest
 
 from sweepgate.core.settings import Settings
-from sweepgate.core.settings.names import NameSettings
+from sweepgate.core.settings.sections import NameSettings
 
 pytestmark = pytest.mark.corpus
 

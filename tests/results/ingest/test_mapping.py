@@ -2,7 +2,7 @@ import pytest
 
 from sweepgate.core.findings import Location
 from sweepgate.core.settings import Settings
-from sweepgate.core.settings.names import NameSettings
+from sweepgate.core.settings.sections import NameSettings
 from sweepgate.results.artifacts.rows import benchmark_row, eval_row
 from sweepgate.results.ingest.mapping import RowMapper, Skip
 from tests.support.artifacts import agentic_row, eval_metadata, fixed_row

@@ -2,8 +2,8 @@
 
 import pytest
 
-from sweepgate.reuse.carrier.workspace import Workspace
-from sweepgate.reuse.recover.downstream import Ingests
+from sweepgate.reuse.recover.verify import Ingests
+from sweepgate.reuse.workspace import Workspace
 
 SOURCE = 4242
 INGEST = "ingest-results.yml"

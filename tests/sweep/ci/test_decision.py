@@ -4,7 +4,7 @@ import pytest
 
 from sweepgate.core.errors import Refused
 from sweepgate.core.settings import Settings
-from sweepgate.core.settings.repository import RepositorySettings
+from sweepgate.core.settings.sections import RepositorySettings
 from sweepgate.plan.model import PlanFlags
 from sweepgate.reuse.resolver import Resolution
 from sweepgate.sweep.ci.decision import Mode, decide

@@ -9,13 +9,13 @@ from ruamel.yaml import YAML
 
 from sweepgate.cli.program import namespace
 from sweepgate.core.settings import SETTINGS_PATH, Settings
-from sweepgate.core.settings.reuse import ReuseSettings
-from sweepgate.core.yaml_file import read_yaml_file
-from sweepgate.reuse.jobs import is_named
-from sweepgate.sweep.ci import dispatch
-from sweepgate.sweep.ci.decision import SWEEPING_ACTIONS, Decision, Mode
+from sweepgate.core.settings.sections import ReuseSettings
+from sweepgate.core.yaml import read_yaml_file
+from sweepgate.reuse.sweep import is_named
+from sweepgate.sweep.ci import setup
+from sweepgate.sweep.ci.decision import SWEEPING_ACTIONS, Mode, SweepDecision
 from sweepgate.sweep.ci.setup import PLAN_FILE, ROWS_FILE, Setup
-from sweepgate.sweep.outputs import STEP_OUTPUTS
+from sweepgate.sweep.summary import STEP_OUTPUTS
 from tests.support import PROJECT
 
 TEXTS = {path.name: path.read_text() for path in sorted((PROJECT / ".github/workflows").glob("*.yml"))}
@@ -27,7 +27,7 @@ SWEEP = WORKFLOWS["run-sweep.yml"]
 POLICY = Settings(read_yaml_file(PROJECT / SETTINGS_PATH))[ReuseSettings]
 OUTPUTS = {
     "./dev ci.decide": {"mode"},
-    "./dev ci.setup": set(Setup(Decision(Mode.NOTHING, "")).outputs),
+    "./dev ci.setup": set(Setup(SweepDecision(Mode.NOTHING, "")).outputs),
     "./dev sweep": set(STEP_OUTPUTS),
     "actions/upload-artifact": {"artifact-url"},
 }
@@ -71,7 +71,7 @@ def test_names_agree_with_the_code_and_the_settings():
     assert SWEEP["on"]["push"]["branches"] == [POLICY.branch]
     [ingest] = POLICY.ingest.workflows
     events = WORKFLOWS[ingest]["on"]["repository_dispatch"]["types"]
-    assert events == [dispatch.INGEST_EVENT, dispatch.AGENTIC_INGEST_EVENT]
+    assert events == [setup.INGEST_EVENT, setup.AGENTIC_INGEST_EVENT]
     assert PLAN_FILE in TEXTS[POLICY.workflow] and ROWS_FILE in TEXTS["benchmark.yml"]
     assert POLICY.command in TEXTS["status.yml"]
     on_gpus = [job["name"] for job in SWEEP["jobs"].values() if is_named(job["name"], POLICY.jobs.gpu)]
@@ -115,7 +115,7 @@ def started(event, outputs, failing=()):
     return {key for key, result in results.items() if result != "skipped"}
 
 
-IDLE = Setup(Decision(Mode.NOTHING, "")).outputs
+IDLE = Setup(SweepDecision(Mode.NOTHING, "")).outputs
 SWEEPING = IDLE | {"mode": "sweep", "canary": "[1]", "batches": "[1]", "benchmarks": "true", "evals": "true"}
 REUSING = IDLE | {"mode": "reuse", "benchmarks": "true", "evals": "true"}
 GATES, SET_UP = "check-changelog reuse-sweep-gate", "setup upload-changelog-metadata"

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from sweepgate.core.checkout import Checkout
 from sweepgate.core.errors import CannotCheck
-from sweepgate.core.git_revisions import Commit
+from sweepgate.core.git import Checkout, Commit
 from sweepgate.core.revision import Revision, changed_paths
 
 

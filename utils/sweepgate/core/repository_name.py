@@ -4,8 +4,8 @@ import os
 import re
 from collections import Counter
 
-from sweepgate.core.checkout import Checkout
 from sweepgate.core.errors import CannotCheck
+from sweepgate.core.git import Checkout
 
 CHANGELOG_PATH = "perf-changelog.yaml"
 

@@ -14,7 +14,7 @@ FILE, EXECUTABLE, SYMLINK, SUBMODULE = "100644", "100755", "120000", "160000"
 _MOST_LINKS = 16
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     mode: str
     object_id: str  # a blob's id, or the commit that a submodule points at
 
@@ -29,13 +29,13 @@ class Revision(ABC):
         self._contents: dict[str, bytes] = {}
 
     @abstractmethod
-    def _list(self) -> dict[str, Entry]: ...
+    def _list(self) -> dict[str, TreeEntry]: ...
 
     @abstractmethod
-    def _load(self, path: str, entry: Entry) -> bytes: ...
+    def _load(self, path: str, entry: TreeEntry) -> bytes: ...
 
     @cached_property
-    def entries(self) -> Mapping[str, Entry]:
+    def entries(self) -> Mapping[str, TreeEntry]:
         """Every file, symbolic link and submodule."""
         return self._list()
 

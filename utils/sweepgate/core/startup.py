@@ -7,7 +7,7 @@ import sys
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
 
 
-def spare_the_collector() -> None:
+def tune_gc() -> None:
     """Imports and parsed YAML are many small objects that all stay alive, so scanning them finds nothing."""
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     atexit.unregister(gc.freeze)

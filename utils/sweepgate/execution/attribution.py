@@ -6,11 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from sweepgate.core.checkout import Checkout
 from sweepgate.core.errors import SweepgateError
+from sweepgate.core.git import Checkout
 from sweepgate.core.revision import Revision
-from sweepgate.execution.line_diff import LineDiff
-from sweepgate.execution.verdicts import Hunk, Kind, Origin
+from sweepgate.execution.verdicts import ChangeKind, ChangeOrigin, Hunk, LineDiff
 
 Patch = Counter[tuple[str, str]]  # how often each line is added ("+") or removed ("-")
 
@@ -26,27 +25,29 @@ class History(NamedTuple):
     def revisions(self) -> tuple[Revision, ...]:
         return self.fork, self.source, self.main, self.merged
 
-    def origin(self, look: Callable[[Revision], object]) -> Origin:
+    def origin(self, look: Callable[[Revision], object]) -> ChangeOrigin:
         """For a value that differs: main's, if the PR had left it alone and still does."""
         untouched = look(self.fork) == look(self.source) and look(self.main) == look(self.merged)
-        return Origin.MAIN if untouched else Origin.PR
+        return ChangeOrigin.MAIN if untouched else ChangeOrigin.PR
 
     def attribute(self, path: str, hunks: list[Hunk]) -> list[Hunk]:
         fork, main = self.fork.entries.get(path), self.main.entries.get(path)
         origin = self.origin(lambda revision: revision.entries.get(path))
-        if origin is Origin.MAIN or fork == main:
+        if origin is ChangeOrigin.MAIN or fork == main:
             return [hunk._replace(origin=origin) for hunk in hunks]
         try:
             versions = [revision.read(path) or b"" for revision in self.revisions]
         except SweepgateError:
-            return [hunk._replace(origin=Origin.PR) for hunk in hunks]
+            return [hunk._replace(origin=ChangeOrigin.PR) for hunk in hunks]
         if len(set(versions)) == len(versions) and all(data.count(b"\n") <= 1 for data in versions):
             return hunks  # both rewrote the file's only line, so nothing shows whose the result is
         mode = self.origin(lambda revision: (entry := revision.entries.get(path)) and entry.mode)
         is_mains = (lambda _: True) if self.merges_cleanly(*versions) else _made_by_main(*versions)
         return [
             hunk._replace(
-                origin=Origin.MAIN if is_mains(hunk) and (hunk.line or mode is Origin.MAIN) else Origin.PR
+                origin=ChangeOrigin.MAIN
+                if is_mains(hunk) and (hunk.line or mode is ChangeOrigin.MAIN)
+                else ChangeOrigin.PR
             )
             for hunk in hunks
         ]
@@ -76,7 +77,7 @@ def _inverse(patch: Patch) -> Patch:
 
 
 def _patch(old: bytes, new: bytes) -> Patch:
-    return sum(map(_lines, LineDiff(old, new).hunks(Kind.HUMAN, "")), Counter())
+    return sum(map(_lines, LineDiff(old, new).hunks(ChangeKind.HUMAN, "")), Counter())
 
 
 def _lines(hunk: Hunk) -> Patch:

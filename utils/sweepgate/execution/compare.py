@@ -2,25 +2,24 @@
 
 from collections.abc import Sequence
 
-from sweepgate.core.checkout import Checkout
 from sweepgate.core.errors import SweepgateError
 from sweepgate.core.findings import Location
-from sweepgate.core.git_revisions import Commit
+from sweepgate.core.git import Checkout, Commit
 from sweepgate.core.revision import Revision, changed_paths
 from sweepgate.core.settings import load_settings
-from sweepgate.core.settings.execution import ExecutionSettings
+from sweepgate.core.settings.sections import ExecutionSettings
 from sweepgate.execution.attribution import History
 from sweepgate.execution.config_changes import judge_configs, judge_runners, master_doubts
 from sweepgate.execution.file_changes import judge_file
 from sweepgate.execution.path import ExecutionPath, arm_groups
 from sweepgate.execution.shell.trace import Doubt
-from sweepgate.execution.verdicts import Comparison, FileVerdict
+from sweepgate.execution.verdicts import ExecutionComparison, FileVerdict
 from sweepgate.plan.configs.catalog import load_configs
 
 
 def compare_execution(
     checkout: Checkout, source: Commit, merged: Commit, keys: Sequence[str], base: Commit | None = None
-) -> Comparison:
+) -> ExecutionComparison:
     """`base` is main as `merged` holds it.
 
     It defaults to the first parent, which suits a squash or a trial merge. For the head of an open PR,
@@ -41,7 +40,7 @@ def compare_execution(
             files.append(FileVerdict(path, tuple(history.attribute(path, hunks) if hunks else ())))
     doubts = [*before.unresolved, *after.unresolved, *master_doubts(history, keys)]
     listed = {file.path for file in files}
-    return Comparison(
+    return ExecutionComparison(
         files,
         unverified=list(dict.fromkeys(before.unverified + after.unverified)),
         # Equal trees run the same code, however little of it can be followed.

@@ -11,9 +11,9 @@ from sweepgate.core.revision import Revision
 from sweepgate.execution.attribution import History
 from sweepgate.execution.jobs import launchers
 from sweepgate.execution.shell.trace import Doubt
-from sweepgate.execution.verdicts import FileVerdict, Hunk, Kind, Origin
+from sweepgate.execution.verdicts import ChangeKind, ChangeOrigin, FileVerdict, Hunk
 from sweepgate.plan.configs.catalog import edited_keys, load_configs
-from sweepgate.plan.matrix.expand import config_rows
+from sweepgate.plan.expand import config_rows
 
 
 def judge_configs(history: History, keys: Sequence[str]) -> list[FileVerdict]:
@@ -36,10 +36,10 @@ def judge_runners(history: History, keys: Sequence[str]) -> FileVerdict:
         look = partial(_machines, key, history.source)
         if (old := look(history.source)) != (new := look(history.merged)):
             reason = f"`{key}` gets other launchers or hardware"
-            hunks.append(Hunk(Kind.HUMAN, reason, None, old, new, history.origin(look)))
+            hunks.append(Hunk(ChangeKind.HUMAN, reason, None, old, new, history.origin(look)))
     origin = history.origin(lambda revision: revision.read(load_configs(revision).runners_path))
     harmless = Hunk(
-        Kind.UNREACHABLE, "the config's label selects the same launchers and hardware", origin=origin
+        ChangeKind.UNREACHABLE, "the config's label selects the same launchers and hardware", origin=origin
     )
     return FileVerdict(paths[1], tuple(hunks or [harmless]))
 
@@ -62,17 +62,20 @@ def _config_hunks(history: History, key: str, line: int | None) -> Iterator[Hunk
     if not (old and new):
         origin = history.origin(lambda revision: bool(fields[revision]))
         yield Hunk(
-            Kind.HUMAN, f"`{key}` is not in the {'merged' if old else 'swept'} commit", line, origin=origin
+            ChangeKind.HUMAN,
+            f"`{key}` is not in the {'merged' if old else 'swept'} commit",
+            line,
+            origin=origin,
         )
         return
     only_main_moved = cache(partial(_only_main_moved, history, key))  # it runs git
     for name in old | new:
         if old.get(name) != new.get(name):
             origin = history.origin(lambda revision: fields[revision].get(name))  # noqa: B023 - called at once
-            if origin is Origin.PR and only_main_moved():
-                origin = Origin.MAIN
+            if origin is ChangeOrigin.PR and only_main_moved():
+                origin = ChangeOrigin.MAIN
             removed, added = ((f"{name}: {side[name]}",) if name in side else () for side in (old, new))
-            yield Hunk(Kind.HUMAN, f"`{name}` of `{key}` differs", line, removed, added, origin)
+            yield Hunk(ChangeKind.HUMAN, f"`{name}` of `{key}` differs", line, removed, added, origin)
 
 
 def _only_main_moved(history: History, key: str) -> bool:

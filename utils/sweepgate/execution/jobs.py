@@ -1,5 +1,6 @@
 """The jobs of some arms, as environments in which what varies from run to run is left open."""
 
+import re
 from typing import NamedTuple
 
 from sweepgate.core.revision import Revision
@@ -7,10 +8,9 @@ from sweepgate.execution.shell.files import Files
 from sweepgate.execution.shell.values import FOREIGN, HOLE, INHERITED, UNSET, Value, one, union
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.environment import additional_settings, job_environment, launcher_path
-from sweepgate.plan.matrix.rows import Row
+from sweepgate.plan.rows import Row, is_agentic, is_multinode
 
 Environment = dict[str, Value]
-
 _EITHER = frozenset({"true", "false"})
 # A label, the kind of sweep or the machine decides these; any row may also be run as an eval.
 _OPEN: Environment = {
@@ -23,6 +23,8 @@ _OPEN: Environment = {
     "SWEBENCH_USE_MODAL": _EITHER,
     **dict.fromkeys(("RESULT_DIR", "ROUTER_METADATA", "KV_OFFLOAD_BACKEND_METADATA"), one(FOREIGN)),
 }
+# <model prefix>_<precision>_<gpu>[_<framework>][_mtp].sh
+ENTRY_SCRIPT = re.compile(r"(?P<prefix>[^_/]+)_(?P<precision>[a-z]*[0-9]+[a-z]*)_(?P<gpu>[^_/]+)[^/]*\.sh")
 
 
 class Launcher(NamedTuple):
@@ -71,3 +73,18 @@ def open_environment(revision: Revision, rows: list[Row], node: str) -> Environm
 def _values(jobs: list[dict[str, str]], name: str) -> Value:
     given = frozenset(job[name] for job in jobs if name in job)
     return union(given, frozenset() if all(name in job for job in jobs) else INHERITED)
+
+
+def conventional_scripts(revision: Revision, row: Row, node: str) -> list[str]:
+    """Both the name with the framework and the one without, as it is not known which is preferred."""
+    gpus = {re.split("[-_]", name.removeprefix("cluster:"))[0] for name in (node, row["runner"])}
+    stems = [f"{row['model-prefix']}_{row['precision']}_{gpu}" for gpu in sorted(gpus)]
+    ending = "_mtp.sh" if row.get("spec-decoding") == "mtp" else ".sh"
+    if is_multinode(row):
+        folder = "benchmarks/multi_node/" + "agentic/" * is_agentic(row)
+        paths = [f"{folder}{stem}_{row['framework']}{end}" for stem in stems for end in (".sh", "-disagg.sh")]
+    else:
+        folders = ["agentic/"] if is_agentic(row) else ["fixed_seq_len/", ""]
+        names = [stem + engine + ending for stem in stems for engine in (f"_{row['framework']}", "")]
+        paths = [f"benchmarks/single_node/{folder}{name}" for folder in folders for name in names]
+    return list(filter(revision.exists, paths))

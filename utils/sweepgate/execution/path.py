@@ -8,11 +8,10 @@ from functools import cached_property
 from sweepgate.core.findings import Location
 from sweepgate.core.revision import SYMLINK, Revision
 from sweepgate.core.settings import load_settings
-from sweepgate.core.settings.execution import ExecutionSettings
-from sweepgate.execution.convention import ENTRY_SCRIPT, conventional_scripts
-from sweepgate.execution.jobs import Launcher, launchers, open_environment
+from sweepgate.core.settings.sections import ExecutionSettings
+from sweepgate.execution.jobs import ENTRY_SCRIPT, Launcher, conventional_scripts, launchers, open_environment
 from sweepgate.execution.python_files import imported_inline, with_imports
-from sweepgate.execution.recipes import Recipe, find_recipes, named_files
+from sweepgate.execution.recipes import NamedRecipe, find_recipes, named_files
 from sweepgate.execution.shell.focus import Focus, words
 from sweepgate.execution.shell.run import Evaluator
 from sweepgate.execution.shell.trace import Doubt
@@ -21,8 +20,8 @@ from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.configs.config import Arm
 from sweepgate.plan.configs.schema import AGENTIC, FIXED
 from sweepgate.plan.environment import additional_settings
-from sweepgate.plan.matrix.expand import arm_rows
-from sweepgate.plan.matrix.rows import Row, is_agentic, is_multinode
+from sweepgate.plan.expand import arm_rows
+from sweepgate.plan.rows import Row, is_agentic, is_multinode
 
 
 class ExecutionPath:
@@ -43,7 +42,7 @@ class ExecutionPath:
         self.rows: list[Row] = []
         self.launchers: list[str] = []
         self.entry_scripts: list[str] = []
-        self.recipes: list[Recipe] = []
+        self.recipes: list[NamedRecipe] = []
         self.variables: set[str] = set()  # those that the jobs are given
         self.notes: list[str] = []
         self.guessed: list[Row] = []  # rows whose launcher is not seen to run anything

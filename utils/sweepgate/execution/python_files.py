@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from sweepgate.core.revision import Revision
-from sweepgate.execution.shell.trace import Call
+from sweepgate.execution.shell.trace import TracedCall
 from sweepgate.execution.shell.values import any_of
 
 _IMPORT = re.compile(
@@ -41,11 +41,11 @@ def same_code(old: bytes, new: bytes) -> bool:
         return False
 
 
-def is_python(call: Call) -> bool:
+def is_python(call: TracedCall) -> bool:
     return any(_INTERPRETER.fullmatch(text) for text in any_of(call.words))
 
 
-def imported_inline(revision: Revision, calls: Iterable[Call]) -> set[str]:
+def imported_inline(revision: Revision, calls: Iterable[TracedCall]) -> set[str]:
     """What the code that scripts hand to Python, with `-c` or in a here-document, imports."""
     pieces = {
         (posixpath.dirname(call.at.path), text)

@@ -3,7 +3,7 @@
 from sweepgate.core.cache import cached
 from sweepgate.core.change import Change
 from sweepgate.core.settings import load_settings
-from sweepgate.core.settings.execution import ExecutionSettings
+from sweepgate.core.settings.sections import ExecutionSettings
 
 
 def reached_configs(change: Change) -> dict[str, list[str]]:

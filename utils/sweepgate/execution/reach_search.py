@@ -1,23 +1,181 @@
-"""Evaluates the configs that a change could reach, to see which of them it does."""
+"""Finds the configs that a change reaches: names and raw text narrow them down, and evaluation decides."""
 
 import posixpath
+import re
 from collections import defaultdict
 from contextlib import suppress
+from functools import cache
+from typing import NamedTuple
 
 from sweepgate.core.change import Change
 from sweepgate.core.errors import BadFile
-from sweepgate.core.settings.execution import ExecutionSettings
-from sweepgate.execution.candidates import named_candidates
+from sweepgate.core.revision import Revision
+from sweepgate.core.settings.sections import ExecutionSettings
 from sweepgate.execution.file_changes import judge_file
+from sweepgate.execution.jobs import ENTRY_SCRIPT, conventional_scripts, launchers
 from sweepgate.execution.path import ExecutionPath, arm_groups, matching
-from sweepgate.execution.shell.files import SCRIPT_SUFFIXES
-from sweepgate.execution.shell.focus import Budget, Focus, Reached
+from sweepgate.execution.recipes import find_recipes
+from sweepgate.execution.shell.files import SCRIPT_SUFFIXES, Files
+from sweepgate.execution.shell.focus import Budget, Focus, Reached, leading_to, words
+from sweepgate.execution.shell.script import script_file
 from sweepgate.execution.shell.syntax import Unreadable
+from sweepgate.execution.shell.tokens import written_tokens
 from sweepgate.execution.shell_changes import ShellChange
-from sweepgate.execution.text_search import file_names, keys_naming, library_callers
-from sweepgate.execution.verdicts import Kind
+from sweepgate.execution.verdicts import ChangeKind
 from sweepgate.plan.configs.catalog import load_configs
-from sweepgate.plan.matrix.rows import Row
+from sweepgate.plan.configs.config import Config
+from sweepgate.plan.configs.schema import AGENTIC
+from sweepgate.plan.rows import Row
+
+_FRAMEWORK = re.compile(r"framework: ([\w-]+)")
+
+
+class Candidates(NamedTuple):
+    keys: list[str]
+    through: set[str]  # the file, and the scripts that name it
+
+
+def named_candidates(revision: Revision, settings: ExecutionSettings, path: str) -> Candidates | None:
+    """For a launcher, an entry script or a recipe. None for a file that is shared, or used by one that is."""
+    users, pending = {path}, [path]
+    found: set[str] = set()
+    while pending:
+        selected = _selected_by_name(revision, settings, current := pending.pop())
+        if selected is None:
+            return None
+        found.update(selected)
+        pending += (new := _neighbours_naming(revision, current) - users)
+        users |= new
+    return Candidates([key for key in load_configs(revision).keys if key in found], users)
+
+
+def _selected_by_name(revision: Revision, settings: ExecutionSettings, path: str) -> list[str] | None:
+    """None for a shared file, whose name says nothing of who uses it."""
+    catalog, name = load_configs(revision), posixpath.basename(path)
+    if path.startswith(tuple(settings.recipe_folders)) and name.endswith((".yaml", ".yml")):
+        return [key for key in catalog.keys if _may_hold(revision, key, name)]
+    if re.fullmatch(r"runners/launch_.*\.sh", path):
+        return [key for key in catalog.keys if path in _launchers(revision, key, path)]
+    if entry := ENTRY_SCRIPT.fullmatch(name):
+        parts = [entry["prefix"], entry["precision"], *["agentic"] * ("/agentic/" in path)]
+        parts += ["mtp"] * name.endswith("_mtp.sh") + sorted(
+            _frameworks(revision) & {*name[:-3].split("_")[3:]}
+        )
+        keys = [key for key in catalog.keys if all(_may_hold(revision, key, part) for part in parts)]
+        return [key for key in keys if _may_run_on(revision, key, entry["gpu"])]
+    return None
+
+
+def _frameworks(revision: Revision) -> set[str]:
+    catalog = load_configs(revision)
+    return {name for key in catalog.keys for name in _FRAMEWORK.findall(catalog[key].block.text, 0, 1000)}
+
+
+def _may_hold(revision: Revision, key: str, text: str) -> bool:
+    block = load_configs(revision)[key].block
+    return text in block.text or not block.stands_alone
+
+
+def _label(revision: Revision, key: str) -> str | None:
+    found = re.findall(
+        r"""^\s+runner:\s*["']?([\w:.-]+)["']?\s*(?:#.*)?$""", load_configs(revision)[key].block.text, re.M
+    )
+    return found[0] if len(found) == 1 else None
+
+
+def _launchers(revision: Revision, key: str, otherwise: str) -> set[str | None]:
+    if (label := _label(revision, key)) is None:
+        return {otherwise}
+    paths = {launcher.path for launcher in launchers(revision, label)}
+    return {*paths, *map(revision.real_path, paths)}
+
+
+def _may_run_on(revision: Revision, key: str, gpu: str) -> bool:
+    """A script's name takes its GPU from the label, from the node or from the launcher's text."""
+    if (label := _label(revision, key)) is None:
+        return True
+    word = re.compile(rf"(?<![a-z0-9]){re.escape(gpu)}(?![a-z0-9])")
+    for launcher in launchers(revision, label):
+        code = revision.search_text(launcher.path)
+        if word.search(f"{label} {launcher.node}") or re.search(
+            rf"(?m)^[^#\n]*[_=\"']{word.pattern}(?!-)", code
+        ):
+            return True
+    return False
+
+
+def _neighbours_naming(revision: Revision, path: str) -> set[str]:
+    """Launchers, and scripts of the same folder, whose code names the file."""
+    folder, name = posixpath.split(path)
+    scripts = (path for path in revision.entries if path.endswith(SCRIPT_SUFFIXES))
+    near = (path for path in scripts if path.rpartition("/")[0] in (folder, "runners"))
+    texts = ((path, revision.search_text(path)) for path in near)
+    return {path for path, text in texts if name in text and name in words(text)}
+
+
+def file_names(revision: Revision, path: str) -> set[str]:
+    """The words by which code may refer to a file: for any but a script, its folder's name too."""
+    folder, name = posixpath.split(path)
+    if path.endswith(SCRIPT_SUFFIXES):
+        return {name}
+    if revision.exists(f"{folder}/__init__.py"):
+        return {name, posixpath.basename(folder)}
+    return {name, name.removesuffix(".py"), *[posixpath.basename(folder)] * ("/" in folder)}
+
+
+def library_callers(revision: Revision, library: str, names: set[str]) -> set[str] | None:
+    """The library's functions that lead to one of the names; None if it may get there without a call."""
+    script = script_file(library, revision.read(library) or b"")
+    try:
+        return leading_to(
+            script, [token.start for token in written_tokens(script) if names & words(token.text)]
+        )
+    except Unreadable:
+        return None
+
+
+def keys_naming(revision: Revision, settings: ExecutionSettings, names: set[str]) -> list[str]:
+    """Conditions are ignored, and so is the library's own text."""
+    files, folders = revision.once(Files), tuple(f"{folder}/" for folder in settings.script_folders)
+
+    @cache
+    def scan(path: str) -> tuple[bool, list[str]]:
+        found = words(revision.search_text(path))
+        helpers = []
+        for name in (word for word in found if word.endswith((*SCRIPT_SUFFIXES, ".py"))):
+            namesakes = [p for p in files.called(name) if p.startswith(folders) and p != settings.library]
+            beside = [p for p in namesakes if posixpath.dirname(p) == posixpath.dirname(path)]
+            helpers += beside or [p for p in namesakes if p.split("/")[-2] in found] or namesakes
+        return not names.isdisjoint(found), helpers
+
+    def holds(config: Config) -> bool:
+        pending, has_recipe = _first_files(revision, settings, config)
+        seen = set(pending)
+        while pending:
+            is_named, helpers = scan(pending.pop())
+            if is_named:
+                return True
+            pending += set(helpers) - seen
+            seen.update(helpers)
+        return has_recipe and not names.isdisjoint(settings.recipe_runner_calls)
+
+    return [config.key for config in load_configs(revision).all() if holds(config)]
+
+
+def _first_files(revision: Revision, settings: ExecutionSettings, config: Config) -> tuple[list[str], bool]:
+    """Launchers, entry scripts and recipes; and whether there is any recipe, here or elsewhere."""
+    machines = launchers(revision, config.data["runner"])
+    paths, recipes = {launcher.path for launcher in machines}, set[tuple[str, str]]()
+    for scenario, method in {(arm.scenario, arm.data.get("spec-decoding")) for arm in config.arms}:
+        row = config.data | {"spec-decoding": method, "scenario-type": scenario == AGENTIC and AGENTIC}
+        row |= {"prefill": {}} if config.data.get("multinode") else {}
+        paths.update(
+            path for launcher in machines for path in conventional_scripts(revision, row, launcher.node)
+        )
+    for arm in config.arms:
+        recipes.update(item for item in arm.settings.items() if item[0] in settings.recipe_settings)
+    paths.update(r.path for item in recipes for r in find_recipes(revision, settings, *item, ()) if r.path)
+    return list(paths), bool(recipes)
 
 
 def search_configs(change: Change, settings: ExecutionSettings, paths: list[str]) -> dict[str, list[str]]:
@@ -102,7 +260,7 @@ class _Search:
         if self._exists[1] and not (self._exists[0] and after.uses(self._path)):
             return after.uses(self._path)
         hunks = judge_file(self._path, self._trace(0, groups), after) or []
-        return any(hunk.verdict is Kind.HUMAN for hunk in hunks)
+        return any(hunk.verdict is ChangeKind.HUMAN for hunk in hunks)
 
     def _trace(self, side: int, groups: list[list[Row]]) -> ExecutionPath:
         if side not in self._focuses:

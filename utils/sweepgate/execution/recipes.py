@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from sweepgate.core.revision import Revision
-from sweepgate.core.settings.execution import ExecutionSettings
+from sweepgate.core.settings.sections import ExecutionSettings
 from sweepgate.execution.shell.files import SCRIPT_SUFFIXES, Files
 from sweepgate.execution.shell.values import ROOT
 
 _FILE_NAME = re.compile(r"(?<![\w./-])[\w./-]+\.(?:sh|bash|py|jinja2?|jsonl?|csv|patch|txt|ya?ml)\b")
 
 
-class Recipe(NamedTuple):
+class NamedRecipe(NamedTuple):
     setting: str
     name: str  # as the setting gives it, less the selector
     path: str | None  # None if it comes from outside the repository
@@ -26,7 +26,7 @@ def find_recipes(
     setting: str,
     value: str,
     copies: Iterable[tuple[str, str]],
-) -> list[Recipe]:
+) -> list[NamedRecipe]:
     """`copies` are those the launcher makes; they may give a folder another name."""
     name, _, selector = value.partition(":")
     name = posixpath.normpath(name)
@@ -38,7 +38,7 @@ def find_recipes(
     ]
     found = list(filter(revision.exists, copied)) or list(filter(revision.exists, [name, *usual]))[:1]
     paths = dict.fromkeys(map(revision.real_path, found)) or [None]
-    return [Recipe(setting, name, path, selector or None) for path in paths]
+    return [NamedRecipe(setting, name, path, selector or None) for path in paths]
 
 
 def named_files(revision: Revision, settings: ExecutionSettings, recipe: str) -> Iterator[tuple[str, bool]]:

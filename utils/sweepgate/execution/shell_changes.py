@@ -9,16 +9,14 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from functools import cached_property
 
-from sweepgate.execution.line_diff import LineDiff
 from sweepgate.execution.path import ExecutionPath
 from sweepgate.execution.shell.focus import leading_to
 from sweepgate.execution.shell.pruning import dead_spans
-from sweepgate.execution.shell.script import Script, script_file
+from sweepgate.execution.shell.script import Script, bash_rejects, script_file
 from sweepgate.execution.shell.syntax import Block, Command, Function, Node, Unreadable, children, walk
-from sweepgate.execution.shell.syntax_check import bash_rejects
 from sweepgate.execution.shell.tokens import Edit, Token, header, tokens, written_tokens
 from sweepgate.execution.shell.values import is_known
-from sweepgate.execution.verdicts import Hunk, Kind
+from sweepgate.execution.verdicts import ChangeKind, Hunk, LineDiff
 
 _ASSIGNED = re.compile(r"([A-Za-z_]\w*)\+?=", re.ASCII)
 # A machine or an image often exports these already, so a plain assignment reaches every program.
@@ -26,9 +24,9 @@ _OFTEN_EXPORTED = re.compile(
     r"\w*PATH|HOME|IFS|LANG|TZ|TMPDIR|PYTHON\w*|(?:LD|LC|BASH|CUDA|NVIDIA|NCCL|UCX|HIP|HSA|ROCR|OMP|HF|SLURM)_\w*"
 )
 _REASONS = {
-    Kind.COMMENTS: "only comments or layout differ",
-    Kind.UNREACHABLE: "the code cannot run, or has no effect, for any point of the config",
-    Kind.HUMAN: "code that may run differs",
+    ChangeKind.COMMENTS: "only comments or layout differ",
+    ChangeKind.UNREACHABLE: "the code cannot run, or has no effect, for any point of the config",
+    ChangeKind.HUMAN: "code that may run differs",
 }
 
 
@@ -67,16 +65,16 @@ class ShellChange:
 
     def hunks(self, before: ExecutionPath, after: ExecutionPath) -> list[Hunk]:
         if self.fault:
-            return self.diff.hunks(Kind.HUMAN, self.fault)
+            return self.diff.hunks(ChangeKind.HUMAN, self.fault)
         if self.only_comments:
-            return self.diff.hunks(Kind.COMMENTS, _REASONS[Kind.COMMENTS])
+            return self.diff.hunks(ChangeKind.COMMENTS, _REASONS[ChangeKind.COMMENTS])
         live = [
             tokens(self.scripts[side], self._dead(side, path)) for side, path in enumerate((before, after))
         ]
         kinds = self._kinds(*live)
-        if self.header_differs and Kind.HUMAN not in kinds:
+        if self.header_differs and ChangeKind.HUMAN not in kinds:
             return self.diff.hunks(
-                Kind.HUMAN, "a shebang or `#SBATCH` line is moved to or from where it is read"
+                ChangeKind.HUMAN, "a shebang or `#SBATCH` line is moved to or from where it is read"
             )
         return [
             self.diff.hunk(s, kind, _REASONS[kind]) for s, kind in zip(self.diff.spans, kinds, strict=True)
@@ -136,19 +134,23 @@ class ShellChange:
     def _written(self) -> list[list[Token]]:
         return [written_tokens(script) for script in self.scripts]
 
-    def _kinds(self, old: list[Token], new: list[Token]) -> list[Kind]:
+    def _kinds(self, old: list[Token], new: list[Token]) -> list[ChangeKind]:
         written, live = self._differences(*self._written), self._differences(old, new)
         kinds = []
         for index in range(1, len(written), 2):  # hunks; the even regions lie between them
             is_code = any(written[index - 1 : index + 2])
             matters = live[index] or (is_code and (live[index - 1] or live[index + 1]))
-            kinds.append(Kind.HUMAN if matters else Kind.UNREACHABLE if is_code else Kind.COMMENTS)
+            kinds.append(
+                ChangeKind.HUMAN if matters else ChangeKind.UNREACHABLE if is_code else ChangeKind.COMMENTS
+            )
         if _texts(old) == _texts(new):
-            return [Kind.UNREACHABLE if kind is Kind.HUMAN else kind for kind in kinds]
-        if Kind.HUMAN in kinds:
+            return [ChangeKind.UNREACHABLE if kind is ChangeKind.HUMAN else kind for kind in kinds]
+        if ChangeKind.HUMAN in kinds:
             return kinds
         return [
-            Kind.HUMAN if kind is Kind.UNREACHABLE or Kind.UNREACHABLE not in kinds else kind
+            ChangeKind.HUMAN
+            if kind is ChangeKind.UNREACHABLE or ChangeKind.UNREACHABLE not in kinds
+            else kind
             for kind in kinds
         ]
 

@@ -10,10 +10,9 @@ from sweepgate.core.wording import count
 from sweepgate.plan.changelog.entries import Entry
 from sweepgate.plan.configs.catalog import changed_keys, load_configs
 from sweepgate.plan.configs.schema import ROLES, SCENARIOS
-from sweepgate.plan.matrix.expand import Expander, config_rows
-from sweepgate.plan.matrix.rows import Job, Row, concurrencies, is_agentic, is_multinode, points, workload
-from sweepgate.plan.model import PlanFlags
-from sweepgate.plan.selection import selected_keys, selected_scenarios
+from sweepgate.plan.expand import Expander, config_rows
+from sweepgate.plan.model import PlanFlags, selected_keys, selected_scenarios
+from sweepgate.plan.rows import Job, Row, concurrencies, is_agentic, is_multinode, points, workload
 
 _FULL_SWEEP = "Undo that, or drop `append-only` to sweep the config in full."
 _SERIES_FIELDS = ("model", "model-prefix", "precision", "framework", "runner", "disagg", "isl", "osl")

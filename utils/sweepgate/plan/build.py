@@ -6,14 +6,19 @@ from sweepgate.core.change import Change
 from sweepgate.core.errors import Refused
 from sweepgate.plan.append_only import append_only_findings, is_append_only, new_points
 from sweepgate.plan.changelog.diff import diff_changelogs
-from sweepgate.plan.changelog.entries import Entry
-from sweepgate.plan.changelog.schema import entry_faults
-from sweepgate.plan.matrix.evals import select_evals
-from sweepgate.plan.matrix.expand import Expander
-from sweepgate.plan.matrix.filters import Filters
-from sweepgate.plan.matrix.rows import Job, fingerprint, is_multinode, recipe
-from sweepgate.plan.model import Plan, PlanFlags
-from sweepgate.plan.selection import Claims, selected_keys, selected_scenarios, unknown_key_findings
+from sweepgate.plan.changelog.entries import Entry, entry_faults
+from sweepgate.plan.evals import select_evals
+from sweepgate.plan.expand import Expander
+from sweepgate.plan.filters import Filters
+from sweepgate.plan.model import (
+    Claims,
+    Plan,
+    PlanFlags,
+    selected_keys,
+    selected_scenarios,
+    unknown_key_findings,
+)
+from sweepgate.plan.rows import Job, fingerprint, is_multinode, recipe
 
 NO_FLAGS = PlanFlags()
 

@@ -10,8 +10,8 @@ from sweepgate.core.settings import SETTINGS_PATH
 from sweepgate.core.wording import listing
 from sweepgate.plan.configs.catalog import changed_keys, load_configs
 from sweepgate.plan.configs.check import runner_findings
-from sweepgate.plan.matrix.expand import Expander
-from sweepgate.plan.matrix.rows import Job, points
+from sweepgate.plan.expand import Expander
+from sweepgate.plan.rows import Job, points
 
 
 class RowChange(NamedTuple):

@@ -4,7 +4,7 @@ import json
 
 from sweepgate.plan.configs.config import gpu_count
 from sweepgate.plan.configs.schema import AGENTIC, FIXED, ROLES
-from sweepgate.plan.matrix.rows import Row, concurrencies, is_agentic, is_multinode
+from sweepgate.plan.rows import Row, concurrencies, is_agentic, is_multinode
 
 _SIZES = ("tp", "pp", "dcp-size", "pcp-size", "ep")
 

@@ -1,14 +1,16 @@
-"""A plan, and the JSON form that the sweep workflow reads."""
+"""A plan, what its changelog entries select, and the JSON form that the sweep workflow reads."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sweepgate.core.settings.repository import RepositorySettings
-from sweepgate.plan.changelog.entries import Entry
-from sweepgate.plan.changelog.schema import FLAGS
-from sweepgate.plan.configs.schema import ROLES
-from sweepgate.plan.matrix.rows import Job, Row, is_agentic, is_eval, is_multinode, workload
-from sweepgate.plan.matrix.tables import runner_load
+from sweepgate.core.findings import Finding, error
+from sweepgate.core.settings.sections import RepositorySettings
+from sweepgate.core.wording import did_you_mean
+from sweepgate.plan.changelog.entries import FLAGS, Entry
+from sweepgate.plan.configs.catalog import Catalog
+from sweepgate.plan.configs.schema import ROLES, SCENARIOS
+from sweepgate.plan.rows import Job, Row, is_agentic, is_eval, is_multinode, workload
+from sweepgate.plan.tables import runner_load
 
 _EVAL_BUCKETS = {  # by (multi-node, agentic)
     (False, False): "evals",
@@ -16,6 +18,41 @@ _EVAL_BUCKETS = {  # by (multi-node, agentic)
     (True, False): "multinode_evals",
     (True, True): "multinode_agentic_evals",
 }
+
+
+def selected_keys(entries: Iterable[Entry], catalog: Catalog) -> list[str]:
+    patterns = (pattern for entry in entries for pattern in entry.keys)
+    return list(dict.fromkeys(key for pattern in patterns for key in catalog.matching(pattern)))
+
+
+def selected_scenarios(entry: Entry) -> tuple[str, ...]:
+    limit = entry.data.get("scenario-type")
+    return tuple(name for name in SCENARIOS if not isinstance(limit, list) or name in limit)
+
+
+def unknown_key_findings(entry: Entry, catalog: Catalog) -> Iterator[Finding]:
+    for pattern in entry.keys:
+        if not catalog.matching(pattern) and not catalog.unreadable:
+            message = f"`{pattern}` {'matches no config' if '*' in pattern else 'is not a config key'}."
+            at = entry.at("config-keys", entry.data["config-keys"].index(pattern))
+            fix = did_you_mean(pattern, catalog.keys, "Name a key of a master file.")
+            yield error("unknown-config", message, at, fix=fix)
+
+
+class Claims:
+    """Each (config, scenario) is planned once, by the first entry that claims it."""
+
+    def __init__(self) -> None:
+        self._taken: set[tuple[str, str]] = set()
+
+    def claim(self, keys: Iterable[str], scenarios: tuple[str, ...]) -> dict[tuple[str, ...], list[str]]:
+        """The keys, grouped by the scenarios that were still free."""
+        groups: dict[tuple[str, ...], list[str]] = {}
+        for key in keys:
+            if free := tuple(name for name in scenarios if (key, name) not in self._taken):
+                self._taken.update((key, name) for name in free)
+                groups.setdefault(free, []).append(key)
+        return groups
 
 
 class PlanFlags(NamedTuple):

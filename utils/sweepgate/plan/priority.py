@@ -9,29 +9,29 @@ from typing import Any, NamedTuple
 from sweepgate.core.errors import BadFile, Refused
 from sweepgate.core.findings import error
 from sweepgate.core.wording import did_you_mean
-from sweepgate.core.yaml_document import Document
-from sweepgate.plan.configs import shapes
-from sweepgate.plan.matrix.rows import Row, canonical, is_agentic, is_eval, is_multinode
+from sweepgate.core.yaml import Document
+from sweepgate.plan.configs import schema
+from sweepgate.plan.rows import Row, canonical, is_agentic, is_eval, is_multinode
 
 POLICY_PATH = "configs/ci-priority.yaml"
 
 _DECIMAL = re.compile(r"[-+]?(?:[0-9]{1,9}(?:\.[0-9]*)?|\.[0-9]+)(?:e-[0-9]{1,2})?")
-_NUMBER = shapes.value("a number", lambda found: bool(_DECIMAL.fullmatch(str(found))))  # quoted or not
-_NAMES = shapes.list_of(shapes.text, may_be_empty=True)
+_NUMBER = schema.value("a number", lambda found: bool(_DECIMAL.fullmatch(str(found))))  # quoted or not
+_NAMES = schema.list_of(schema.text, may_be_empty=True)
 _TABLES = ("event", "precision", "spec-decoding", "framework-prefix", "model-prefix")
 _TRAITS = {"multi-node": is_multinode, "agentic": is_agentic, "eval-only": is_eval}
 _LABELS = {
-    "skip-queue": shapes.record({"name": shapes.text}, {}),
-    "checklist-complete": shapes.record({"names": _NAMES, "adjustment": _NUMBER}, {}),
-    "patchwork": shapes.record({"names": _NAMES, "score": _NUMBER}, {"waived-by": _NAMES}),
+    "skip-queue": schema.record({"name": schema.text}, {}),
+    "checklist-complete": schema.record({"names": _NAMES, "adjustment": _NUMBER}, {}),
+    "patchwork": schema.record({"names": _NAMES, "score": _NUMBER}, {"waived-by": _NAMES}),
 }
-_ADJUSTMENTS = dict.fromkeys(_TABLES, shapes.map_of(_NUMBER)) | dict.fromkeys(_TRAITS, _NUMBER)
-_POLICY = shapes.record(
+_ADJUSTMENTS = dict.fromkeys(_TABLES, schema.map_of(_NUMBER)) | dict.fromkeys(_TRAITS, _NUMBER)
+_POLICY = schema.record(
     {"base-score": _NUMBER},
     {
         "version": _NUMBER,
-        "adjustments": shapes.record({}, _ADJUSTMENTS),
-        "labels": shapes.record({}, _LABELS),
+        "adjustments": schema.record({}, _ADJUSTMENTS),
+        "labels": schema.record({}, _LABELS),
     },
 )
 

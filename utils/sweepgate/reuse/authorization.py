@@ -1,8 +1,11 @@
-"""Finds the comment that authorizes reuse, and says which commands do not count."""
+"""The reuse command: finds the comment that authorizes reuse, and says which commands do not count."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
+from typing import TYPE_CHECKING
 
 from sweepgate.core.errors import Refused
 from sweepgate.core.findings import Finding, note, warning
@@ -11,17 +14,67 @@ from sweepgate.core.github.client import GitHub
 from sweepgate.core.github.errors import ReplyLost
 from sweepgate.core.github.records import Comment
 from sweepgate.core.output.console import progress
-from sweepgate.core.settings.reuse import ReuseSettings
-from sweepgate.reuse.command import Command, near_miss, read_command
+from sweepgate.core.settings.sections import ReuseSettings
 
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+_BREAKS = ("softbreak", "hardbreak")
 _COMMENT_LAG_SECONDS = 3
+
+
+@dataclass(frozen=True)
+class ReuseCommand:
+    run_id: int | None = None  # None: bare, so the newest successful sweep is meant
+
+    def text(self, word: str) -> str:
+        return word if self.run_id is None else f"{word} {self.run_id}"
+
+
+def read_command(body: str, word: str) -> ReuseCommand | None:
+    """The last visible line that is just `word`, or `word` and a run id."""
+    if word not in body:
+        return None
+    form = re.compile(rf"{re.escape(word)}(?:[ \t\xa0]+([1-9][0-9]{{0,18}}))?")
+    # A line must be the command both as typed and as shown, which rules out quotes, lists and headings.
+    typed = {line.strip() for line in body.splitlines()}
+    found = [match for line in _plain_lines(body) if line in typed and (match := form.fullmatch(line))]
+    if not found:
+        return None
+    return ReuseCommand(int(found[-1][1]) if found[-1][1] else None)
+
+
+def near_miss(body: str, word: str) -> str | None:
+    """A line that looks meant as the command, for a comment in which `read_command` finds none."""
+    lines = (line.strip() for line in body.splitlines())
+    return next((line for line in lines if line.strip("`*_").lower().startswith(word.lower())), None)
+
+
+def _plain_lines(body: str) -> Iterator[str]:
+    """The lines that a reader sees as plain text: not code, and not inside an HTML comment."""
+    for block in _markdown().parse(body):
+        line = ""
+        for token in block.children or []:
+            if token.type in _BREAKS:
+                yield line.strip()
+                line = ""
+            else:
+                line += token.content if token.type == "text" else "\0"
+        yield line.strip()
+
+
+@cache
+def _markdown() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt("commonmark")
 
 
 @dataclass(frozen=True)
 class Authorization:
     """True if reuse is authorized."""
 
-    command: Command | None = None
+    command: ReuseCommand | None = None
     comment: Comment | None = None
     remarks: tuple[Finding, ...] = ()  # on newer commands that do not count
 
@@ -83,7 +136,7 @@ def authorize(github: GitHub, number: int, run_id: int, policy: ReuseSettings) -
     """See that a PR's authorization pins this run. After this, a push to the PR starts no sweep."""
     if read_authorization(github, number, policy).pinned == run_id:
         return
-    text, lost = Command(run_id).text(policy.command), None
+    text, lost = ReuseCommand(run_id).text(policy.command), None
     progress(f"Commenting `{text}` on PR {number}.")
     try:
         github.create_comment(number, text)

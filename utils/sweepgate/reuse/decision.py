@@ -1,15 +1,20 @@
-"""The decision: from gathered facts to a source, or to the named obstacles. It reads nothing."""
+"""Which sweep a merge reuses. The facts are gathered first, and the decision itself reads nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 
-from sweepgate.core.github.records import Pull
+from sweepgate.core.git import Checkout
+from sweepgate.core.github.client import GitHub
+from sweepgate.core.github.errors import NotFound
+from sweepgate.core.github.records import ListedPage, Pull, WorkflowRun
 from sweepgate.core.settings import Settings
-from sweepgate.core.settings.repository import RepositorySettings
-from sweepgate.core.settings.reuse import ReuseSettings
+from sweepgate.core.settings.sections import RepositorySettings, ReuseSettings
 from sweepgate.reuse.authorization import Authorization
-from sweepgate.reuse.sweep import Sweep, foreign, unfit
+from sweepgate.reuse.sweep import SweepRun, foreign, is_result, unfit
+
+_MOST_FAILED_RUNS = 5  # searched for partial results, which only improve a remedy
 
 
 class Cause(StrEnum):
@@ -44,7 +49,7 @@ class Rules:
 class Facts:
     pull: Pull
     authorization: Authorization
-    sweeps: Sequence[Sweep]  # the pinned run alone, or the runs of the PR's branch
+    sweeps: Sequence[SweepRun]  # the pinned run alone, or the runs of the PR's branch
     pinned: int | None = None
 
 
@@ -52,28 +57,28 @@ class Facts:
 class Obstacle:
     cause: Cause
     labels: tuple[str, ...] = ()
-    sweep: Sweep | None = None
+    sweep: SweepRun | None = None
 
 
 @dataclass(frozen=True)
-class Decision:
+class ReuseDecision:
     facts: Facts
-    source: Sweep | None  # the run that qualifies, even if a label or the comment is missing
+    source: SweepRun | None  # the run that qualifies, even if a label or the comment is missing
     obstacles: tuple[Obstacle, ...]
 
     def obstacle(self, cause: Cause) -> Obstacle | None:
         return next((found for found in self.obstacles if found.cause is cause), None)
 
 
-def decide(facts: Facts, rules: Rules) -> Decision:
+def decide(facts: Facts, rules: Rules) -> ReuseDecision:
     """The merge reuses `source` if there is no obstacle."""
     obstacles = label_obstacles(facts.pull, rules)
     if not facts.authorization:
         obstacles.append(Obstacle(Cause.NOT_AUTHORIZED))
     found = choose_source(facts, rules.policy)
     if isinstance(found, Obstacle):
-        return Decision(facts, None, (*obstacles, found))
-    return Decision(facts, found, tuple(obstacles))
+        return ReuseDecision(facts, None, (*obstacles, found))
+    return ReuseDecision(facts, found, tuple(obstacles))
 
 
 def label_obstacles(pull: Pull, rules: Rules) -> list[Obstacle]:
@@ -91,7 +96,7 @@ def label_obstacles(pull: Pull, rules: Rules) -> list[Obstacle]:
     return found
 
 
-def choose_source(facts: Facts, policy: ReuseSettings) -> Sweep | Obstacle:
+def choose_source(facts: Facts, policy: ReuseSettings) -> SweepRun | Obstacle:
     """The newest run that qualifies, or else what stops the one that comes closest."""
     pinned = facts.pinned is not None
     sweeps = sorted(facts.sweeps, key=lambda sweep: (sweep.run.created_at, sweep.run.id), reverse=True)
@@ -107,3 +112,68 @@ def choose_source(facts: Facts, policy: ReuseSettings) -> Sweep | Obstacle:
     if own:
         return Obstacle(Cause.NO_ARTIFACTS, sweep=pinnable or own[0])
     return Obstacle(Cause.NO_SOURCE, sweep=pinnable or next(iter(sweeps), None))
+
+
+class PullSweeps:
+    """The runs of one PR. Each run's artifacts are listed once, and only if it could be chosen."""
+
+    def __init__(
+        self, github: GitHub, pull: Pull, policy: ReuseSettings, checkout: Checkout | None = None
+    ) -> None:
+        self._github = github
+        self.pull = pull
+        self._policy = policy
+        self._checkout = checkout
+        self._examined: dict[int, SweepRun] = {}
+
+    def facts(self, authorization: Authorization, pinned: int | None = None) -> Facts:
+        """`pinned` overrides the run that the authorization names."""
+        pinned = pinned or authorization.pinned
+        if pinned is None:
+            found = {sweep.run.id: sweep for sweep in self._until_a_source()}
+            return Facts(self.pull, authorization, list((found | self._examined).values()))
+        try:
+            sweeps = [self.examine(self._github.run(pinned))]
+        except NotFound:
+            sweeps = []
+        return Facts(self.pull, authorization, sweeps, pinned)
+
+    @cached_property
+    def runs(self) -> list[WorkflowRun]:
+        """Those of the PR's branch, the newest first."""
+        return self._github.runs(self._policy.workflow, event="pull_request", branch=self.pull.head.ref)
+
+    def examine(self, run: WorkflowRun) -> SweepRun:
+        if run.id not in self._examined:
+            results = (found for found in self._github.artifacts(run.id) if is_result(found, self._policy))
+            self._examined[run.id] = SweepRun(run, self._lists(run.head_sha), tuple(results))
+        return self._examined[run.id]
+
+    def _until_a_source(self) -> Iterator[SweepRun]:
+        pull, policy = self.pull, self._policy
+        own = [run for run in self.runs if not foreign(run, pull) or run.head_sha in self._commits]
+        green = [run for run in own if not unfit(run, pull, policy, pinned=False)]
+        failed = [run for run in own if run.failed and not unfit(run, pull, policy, pinned=True)]
+        listed_first = sorted(green, key=lambda run: not self._lists(run.head_sha))
+        for run in [*listed_first, *failed[:_MOST_FAILED_RUNS]]:
+            yield (sweep := self.examine(run))
+            if sweep.holds_results:
+                break
+        yield from (SweepRun(run, run.head_sha in self._commits) for run in own if not run.finished)
+
+    @cached_property
+    def _commits(self) -> ListedPage[str]:
+        return self._github.pull_commits(self.pull)
+
+    def _lists(self, sha: str) -> bool:
+        head = self.pull.head.sha
+        if sha == head or sha in self._commits:
+            return True
+        if self._commits.complete and head in self._commits:
+            return False
+        # GitHub cuts the list at 250, and it lags behind a push.
+        clone = self._checkout
+        if clone and not clone.is_shallow and (tip := clone.find_commit(head)):
+            commit = clone.find_commit(sha)
+            return commit is not None and clone.is_ancestor(commit, tip)
+        return self._github.is_ancestor(sha, head)

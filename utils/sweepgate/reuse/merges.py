@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-from sweepgate.core.checkout import Checkout
+from sweepgate.core.git import Checkout
 
 _PULL = re.compile(r"\(#([0-9]{1,9})\)\s*$|^Merge pull request #([0-9]{1,9}) ")
 _SKIP_MARKER = re.compile(

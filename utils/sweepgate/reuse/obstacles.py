@@ -2,19 +2,19 @@
 
 from sweepgate.core.findings import Finding, error
 from sweepgate.core.wording import listing
-from sweepgate.reuse.command import Command
-from sweepgate.reuse.decision import Cause, Decision, Obstacle, Rules
+from sweepgate.reuse.authorization import ReuseCommand
+from sweepgate.reuse.decision import Cause, Obstacle, ReuseDecision, Rules
 from sweepgate.reuse.sweep import foreign, unfit
 
 SWEEP_AGAIN = "Sweep the PR again: remove its full-sweep label, then add it back."
 
 
-def explain(obstacle: Obstacle, decision: Decision, rules: Rules) -> Finding:
+def explain(obstacle: Obstacle, decision: ReuseDecision, rules: Rules) -> Finding:
     message = describe(obstacle, decision, rules)
     return error(obstacle.cause.value, message, fix=_remedy(obstacle, decision, rules))
 
 
-def describe(obstacle: Obstacle, decision: Decision, rules: Rules) -> str:
+def describe(obstacle: Obstacle, decision: ReuseDecision, rules: Rules) -> str:
     pull, sweep, labels = f"PR {decision.facts.pull.number}", obstacle.sweep, _quoted(obstacle.labels)
     match obstacle.cause:
         case Cause.NO_LABEL:
@@ -37,7 +37,7 @@ def describe(obstacle: Obstacle, decision: Decision, rules: Rules) -> str:
     return _no_source(obstacle, decision, rules)
 
 
-def _no_source(obstacle: Obstacle, decision: Decision, rules: Rules) -> str:
+def _no_source(obstacle: Obstacle, decision: ReuseDecision, rules: Rules) -> str:
     pull, pinned, sweep = decision.facts.pull, decision.facts.pinned, obstacle.sweep
     if sweep is None:
         return f"Run {pinned} does not exist." if pinned else f"PR {pull.number} has no successful sweep."
@@ -47,7 +47,7 @@ def _no_source(obstacle: Obstacle, decision: Decision, rules: Rules) -> str:
     return f"PR {pull.number} has no successful sweep: run {sweep.run.id} {flaw}."
 
 
-def _remedy(obstacle: Obstacle, decision: Decision, rules: Rules) -> str:
+def _remedy(obstacle: Obstacle, decision: ReuseDecision, rules: Rules) -> str:
     number, sweep, word = decision.facts.pull.number, obstacle.sweep, rules.policy.command
     match obstacle.cause:
         case Cause.NO_LABEL:
@@ -57,7 +57,7 @@ def _remedy(obstacle: Obstacle, decision: Decision, rules: Rules) -> str:
         case Cause.CONFLICTING_LABELS:
             return "Keep one of them."
         case Cause.NOT_AUTHORIZED:
-            command = Command(decision.source.run.id if decision.source else None).text(word)
+            command = ReuseCommand(decision.source.run.id if decision.source else None).text(word)
             return f"Comment `{command}` before merging, or run `sweepgate merge --pr {number} --publish`."
         case Cause.ORPHANED_SOURCE:
             return f"Run `sweepgate status --pr {number} --attach --publish`; no GPU job starts."
@@ -66,14 +66,14 @@ def _remedy(obstacle: Obstacle, decision: Decision, rules: Rules) -> str:
     if decision.facts.pinned:
         return f"Comment `{word}` with the id of a run that holds this PR's results, or with none."
     if sweep and sweep.holds_results:
-        pin = Command(sweep.run.id).text(word)
+        pin = ReuseCommand(sweep.run.id).text(word)
         return (
             f"Re-run the failed jobs of run {sweep.run.id}, or comment `{pin}` to take its partial results."
         )
     return SWEEP_AGAIN
 
 
-def _add_label(obstacle: Obstacle, decision: Decision, rules: Rules) -> str:
+def _add_label(obstacle: Obstacle, decision: ReuseDecision, rules: Rules) -> str:
     label = rules.policy.recovery_label
     if obstacle.labels:
         return f"Replace {_quoted(obstacle.labels)} with `{label}`, and let the full sweep finish."

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from itertools import islice
 
-from sweepgate.core.checkout import Checkout
 from sweepgate.core.errors import CannotCheck, Refused
 from sweepgate.core.findings import Finding, error
+from sweepgate.core.git import Checkout
 from sweepgate.core.github import clock
 from sweepgate.core.github.client import GitHub
 from sweepgate.core.github.errors import NotFound
@@ -14,8 +14,7 @@ from sweepgate.core.github.links import run_url
 from sweepgate.core.github.records import Pull
 from sweepgate.core.wording import listing
 from sweepgate.reuse.authorization import read_authorization
-from sweepgate.reuse.decision import Rules, decide
-from sweepgate.reuse.facts import PullSweeps
+from sweepgate.reuse.decision import PullSweeps, Rules, decide
 from sweepgate.reuse.merges import commit_message, pull_in_subject
 from sweepgate.reuse.obstacles import describe
 
@@ -25,7 +24,7 @@ _SOURCE_FIELDS = ("run-id", "run-attempt", "run-url", "pr-number", "head-sha")
 
 
 @dataclass(frozen=True)
-class Event:
+class ResolverEvent:
     name: str
     ref: str
     sha: str
@@ -58,7 +57,7 @@ class Resolver:
     checkout: Checkout | None = None  # saves requests, and names the PR while GitHub's index lags
     associations: Collection[str] | None = None
 
-    def resolve(self, event: Event) -> Resolution:
+    def resolve(self, event: ResolverEvent) -> Resolution:
         """Once reuse is authorized, any doubt raises `Refused`: it must never become a GPU run."""
         if event.name == "pull_request":
             return self._for_pull_request(event)
@@ -66,7 +65,7 @@ class Resolver:
             return Resolution(f"not a push to {self.rules.policy.branch}")
         return self._for_push(event.sha)
 
-    def _for_pull_request(self, event: Event) -> Resolution:
+    def _for_pull_request(self, event: ResolverEvent) -> Resolution:
         if event.action != "synchronize":
             return Resolution("not a synchronize event")
         if event.pull_number is None:

@@ -1,19 +1,22 @@
-"""A run, with the facts that decide whether it can be a source."""
+"""A sweep run: its jobs, and the facts that decide whether it can be a source."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from fnmatch import fnmatchcase
 
 from sweepgate.core.findings import Finding, warning
-from sweepgate.core.github.records import Artifact, Pull, Run
-from sweepgate.core.settings.reuse import ReuseSettings
+from sweepgate.core.github.client import GitHub
+from sweepgate.core.github.errors import NotFound
+from sweepgate.core.github.records import Artifact, Pull, WorkflowJob, WorkflowRun
+from sweepgate.core.settings.sections import JobNames, ReuseSettings
 
 _PARTIAL = ("failure", "cancelled")
 
 
 @dataclass(frozen=True)
-class Sweep:
-    run: Run
+class SweepRun:
+    run: WorkflowRun
     in_pull: bool  # the PR still lists the commit that it ran on
     results: tuple[Artifact, ...] = ()  # expired ones included
 
@@ -47,7 +50,7 @@ def is_result(artifact: Artifact, policy: ReuseSettings) -> bool:
     return any(fnmatchcase(artifact.name, pattern) for pattern in policy.result_artifacts)
 
 
-def unfit(run: Run, pull: Pull, policy: ReuseSettings, *, pinned: bool) -> str | None:
+def unfit(run: WorkflowRun, pull: Pull, policy: ReuseSettings, *, pinned: bool) -> str | None:
     """Why a run is no source, whatever its commit and artifacts. Only a pinned one may have failed."""
     if run.workflow != policy.workflow:
         return f"is not a run of {policy.workflow}"
@@ -62,7 +65,7 @@ def unfit(run: Run, pull: Pull, policy: ReuseSettings, *, pinned: bool) -> str |
     return None
 
 
-def foreign(run: Run, pull: Pull) -> str | None:
+def foreign(run: WorkflowRun, pull: Pull) -> str | None:
     """Why a run is not the PR's own. Branch names get reused, so the dates count too."""
     if run.head_branch != pull.head.ref:
         return f"ran on `{run.head_branch}`, and the branch of PR {pull.number} is `{pull.head.ref}`"
@@ -71,3 +74,54 @@ def foreign(run: Run, pull: Pull) -> str | None:
     if pull.closed_at and run.created_at > pull.closed_at:
         return f"started after PR {pull.number} was closed"
     return None
+
+
+@dataclass(frozen=True)
+class Jobs:
+    all: Sequence[WorkflowJob]
+    names: JobNames
+
+    @classmethod
+    def of(cls, github: GitHub, run: WorkflowRun, names: JobNames) -> "Jobs":
+        """Those of the latest attempt; none if GitHub no longer has them."""
+        try:
+            return cls(sorted(github.jobs(run.id), key=lambda job: job.id), names)
+        except NotFound:
+            return cls([], names)
+
+    def named(self, *patterns: str) -> list[WorkflowJob]:
+        return [job for job in self.all if is_named(job.name, patterns)]
+
+    @property
+    def on_gpus(self) -> list[WorkflowJob]:
+        """The GPU jobs that were not skipped."""
+        return [job for job in self.named(*self.names.gpu) if not job.skipped]
+
+    @property
+    def triggers(self) -> list[WorkflowJob]:
+        return self.named(*self.names.trigger_ingest)
+
+    @property
+    def skipped_setup(self) -> bool:
+        return any(job.skipped for job in self.named(self.names.setup))
+
+    @property
+    def failed_setup(self) -> bool:
+        return any(job.conclusion == "failure" for job in self.named(self.names.setup))
+
+    @property
+    def rejected_artifacts(self) -> WorkflowJob | None:
+        return next(
+            (job for job in self.named(*self.names.validate_artifacts) if job.conclusion == "failure"), None
+        )
+
+    @property
+    def first_failure(self) -> WorkflowJob | None:
+        """A cancellation counts only if no job failed by itself."""
+        failed = [job for job in self.all if job.failed]
+        return min(failed, key=lambda job: job.conclusion == "cancelled", default=None)
+
+
+def is_named(name: str, patterns: Sequence[str]) -> bool:
+    """The job of a called workflow is named `caller / callee`."""
+    return any(fnmatchcase(form, pattern) for form in (name, name.partition(" /")[0]) for pattern in patterns)

@@ -9,7 +9,7 @@ from sweepgate.core.github.client import connect
 from sweepgate.core.github.links import parse_run
 from sweepgate.core.output import Outcome, Table, console
 from sweepgate.core.repository_name import repository_name
-from sweepgate.core.yaml_file import read_yaml_file
+from sweepgate.core.yaml import read_yaml_file
 from sweepgate.plan.configs.runners import Runners
 from sweepgate.results.artifacts.json_files import write_json
 from sweepgate.results.artifacts.run_stats import count_jobs

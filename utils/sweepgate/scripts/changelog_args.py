@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sweepgate.core.change import Change, resolve_change
-from sweepgate.core.checkout import Checkout
 from sweepgate.core.errors import CannotCheck, Refused
 from sweepgate.core.findings import Location, warning
+from sweepgate.core.git import Checkout
 from sweepgate.core.repository_name import CHANGELOG_PATH
 from sweepgate.core.revision import Revision, changed_paths
 from sweepgate.plan.changelog.diff import ChangelogDiff

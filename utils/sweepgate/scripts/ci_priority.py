@@ -10,7 +10,7 @@ from sweepgate.core import limits
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Location
 from sweepgate.core.text import check_size, decode, read_file
-from sweepgate.core.yaml_file import read_yaml_file
+from sweepgate.core.yaml import read_yaml_file
 from sweepgate.plan.priority import POLICY_PATH, Policy, Queue
 from sweepgate.scripts.runner import positive, run_script
 

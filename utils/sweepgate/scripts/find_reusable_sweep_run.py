@@ -9,13 +9,13 @@ from pathlib import Path
 
 from msgspec import structs
 
-from sweepgate.core.checkout import Checkout, NotARepository
+from sweepgate.core.git import Checkout, NotARepository
 from sweepgate.core.github.client import connect
 from sweepgate.core.output.actions import write_outputs
 from sweepgate.core.repository_name import repository_name
 from sweepgate.core.settings import load_settings
 from sweepgate.reuse.decision import Rules
-from sweepgate.reuse.resolver import Event, Resolver
+from sweepgate.reuse.resolver import Resolver, ResolverEvent
 from sweepgate.scripts.runner import report, run_script
 
 
@@ -59,7 +59,7 @@ def _resolve(args: argparse.Namespace) -> None:
         # The usual list is only a stand-in for write permission. Any other is the caller's own rule.
         own_rule = None if associations in (set(), set(rules.policy.trusted_associations)) else associations
         resolver = Resolver(connect(repository_name(None, args.repo)), rules, checkout, own_rule)
-        event = Event(args.event_name, args.ref, args.commit_sha, args.event_action, args.pr_number)
+        event = ResolverEvent(args.event_name, args.ref, args.commit_sha, args.event_action, args.pr_number)
         resolution = resolver.resolve(event)
     report(resolution.remarks)
     if args.github_output:

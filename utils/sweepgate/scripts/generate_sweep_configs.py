@@ -6,13 +6,13 @@ from pathlib import Path
 
 from sweepgate.core.findings import warning
 from sweepgate.core.settings import SETTINGS_PATH, read_settings_file
-from sweepgate.core.settings.matrix import MatrixSettings
+from sweepgate.core.settings.sections import MatrixSettings
 from sweepgate.core.text import read_file
 from sweepgate.plan.configs.catalog import Catalog
 from sweepgate.plan.configs.schema import SCENARIOS
-from sweepgate.plan.matrix.expand import Expander
-from sweepgate.plan.matrix.filters import Filters
-from sweepgate.plan.matrix.query import Query, run_query
+from sweepgate.plan.expand import Expander
+from sweepgate.plan.filters import Filters
+from sweepgate.plan.query import Query, run_query
 from sweepgate.scripts.runner import positive, report, run_script
 
 

@@ -3,11 +3,10 @@
 import argparse
 
 from sweepgate.core.change import resolve_change
-from sweepgate.core.checkout import Checkout
+from sweepgate.core.git import Checkout
 from sweepgate.core.repository_name import CHANGELOG_PATH, pull_url, repository_name
 from sweepgate.core.text import read_file, write_file
-from sweepgate.plan.changelog.conflict import settle
-from sweepgate.plan.changelog.merge import canonicalize
+from sweepgate.plan.changelog.merge import canonicalize, settle
 from sweepgate.scripts.changelog_args import repository_path
 from sweepgate.scripts.runner import positive, run_script
 

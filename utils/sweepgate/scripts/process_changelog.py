@@ -5,10 +5,9 @@ import json
 
 from sweepgate.core.errors import Refused
 from sweepgate.core.findings import errors_in, warning
-from sweepgate.plan.changelog.entry_rules import PullContext
-from sweepgate.plan.changelog.rules import changelog_findings
-from sweepgate.plan.checked import checked_plan
+from sweepgate.plan.changelog.rules import PullContext, changelog_findings
 from sweepgate.plan.model import PlanFlags
+from sweepgate.plan.rules import checked_plan
 from sweepgate.scripts.changelog_args import changelog_change, refs_parser
 from sweepgate.scripts.runner import report, run_script
 

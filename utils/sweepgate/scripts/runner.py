@@ -8,12 +8,12 @@ from sweepgate.core.errors import ExitCode
 from sweepgate.core.findings import Finding
 from sweepgate.core.output import Outcome, console
 from sweepgate.core.output.boundary import guarded
-from sweepgate.core.startup import spare_the_collector
+from sweepgate.core.startup import tune_gc
 
 
 def run_script(work: Callable[[], int | None]) -> int:
     """Run a script's body. As in InferenceX, every failure exits 1; argparse exits 2 by itself."""
-    spare_the_collector()
+    tune_gc()
     console.use_utf8()
     outcome = guarded(lambda: Outcome(exit_code=ExitCode.PROBLEMS if work() else ExitCode.OK))
     report(outcome.findings)

@@ -5,11 +5,9 @@ import argparse
 from sweepgate.checks.validate.coverage import unswept_configs
 from sweepgate.core.errors import Refused
 from sweepgate.core.findings import errors_in, warning
-from sweepgate.plan.changelog.entry_rules import PullContext
-from sweepgate.plan.changelog.history_rules import inherited_notes
-from sweepgate.plan.changelog.rules import changelog_findings
-from sweepgate.plan.checked import checked_plan
+from sweepgate.plan.changelog.rules import PullContext, changelog_findings, inherited_notes
 from sweepgate.plan.model import PlanFlags
+from sweepgate.plan.rules import checked_plan
 from sweepgate.scripts.changelog_args import changelog_change, refs_parser
 from sweepgate.scripts.runner import report, run_script
 

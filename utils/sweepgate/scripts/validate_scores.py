@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sweepgate.core.errors import CannotCheck
 from sweepgate.core.output.console import say
-from sweepgate.core.yaml_file import read_yaml_file
+from sweepgate.core.yaml import read_yaml_file
 from sweepgate.results.artifacts.layout import EVAL_METADATA_FILE
 from sweepgate.results.artifacts.score_check import ScoreReport, ScoreRequest, check_scores
 from sweepgate.results.artifacts.thresholds import (

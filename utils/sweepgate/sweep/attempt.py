@@ -8,21 +8,20 @@ from sweepgate.core.errors import Refused
 from sweepgate.core.findings import Finding, Location, error
 from sweepgate.core.output.console import progress
 from sweepgate.core.revision import Revision
-from sweepgate.results.artifacts.rows import Kind, Row
+from sweepgate.results.artifacts.rows import Kind, ResultRow
 from sweepgate.results.artifacts.scores import scores_of
 from sweepgate.results.artifacts.thresholds import load_thresholds
-from sweepgate.sweep.folder import OutputFolder, Receipt
+from sweepgate.sweep.folder import OutputFolder, Receipt, script_versions
 from sweepgate.sweep.harvest import harvest, low_scores, remove_earlier_results, results_left
-from sweepgate.sweep.job import Job
+from sweepgate.sweep.job import NodeJob
 from sweepgate.sweep.launch import Launch
-from sweepgate.sweep.outdated import script_versions
 
 # A file written on another node takes a moment to show on a shared file system.
 RESULT_WAIT_SECONDS = 10.0
 _QUIET_SECONDS = 60
 
 
-class State(StrEnum):
+class JobStatus(StrEnum):
     DONE = "done"
     KEPT = "kept"  # from an earlier run
     FAILED = "failed"
@@ -30,15 +29,15 @@ class State(StrEnum):
     NOT_RUN = "not run"
 
 
-class Ending(NamedTuple):
-    job: Job
-    state: State
+class JobResult(NamedTuple):
+    job: NodeJob
+    state: JobStatus
     results: tuple[str, ...] = ()
     finding: Finding | None = None
 
 
 class Attempt:
-    def __init__(self, job: Job, tag: str, folder: OutputFolder, tree: Revision) -> None:
+    def __init__(self, job: NodeJob, tag: str, folder: OutputFolder, tree: Revision) -> None:
         self.job, self._tag, self._folder, self._tree = job, tag, folder, tree
         self._last_news = self._last_seen_running = 0.0
         progress(f"{tag} {job.title} on {job.node}")
@@ -47,7 +46,7 @@ class Attempt:
         remove_earlier_results(job, workspace)
         self.launch = Launch(job.command, workspace, job.environment(workspace), folder.log(job))
 
-    def poll(self) -> Ending | None:
+    def poll(self) -> JobResult | None:
         """Show progress. Once the job is over, finish it."""
         status = self.launch.status
         self._show_progress()
@@ -57,16 +56,16 @@ class Attempt:
         self.launch.wait_or_kill()
         try:
             self._check_exit(status)
-            ending = Ending(self.job, State.DONE, self._publish())
+            ending = JobResult(self.job, JobStatus.DONE, self._publish())
         except Refused as failure:
             self._folder.keep_rejected(self.job)
-            ending = Ending(self.job, State.FAILED, finding=self._failure(str(failure)))
+            ending = JobResult(self.job, JobStatus.FAILED, finding=self._failure(str(failure)))
         return self._closed(ending)
 
-    def stopped(self) -> Ending:
+    def stopped(self) -> JobResult:
         """Follows the end of a launch that was cut short."""
         self._show_progress()
-        return self._closed(Ending(self.job, State.STOPPED))
+        return self._closed(JobResult(self.job, JobStatus.STOPPED))
 
     def _has_time_left(self, status: int | None) -> bool:
         seconds = self.launch.seconds
@@ -111,7 +110,7 @@ class Attempt:
         at = Location(str(self._folder.log(self.job)))
         return error("job-failed", f"{self.job.title}: {cause}", at, fix=fix)
 
-    def _closed(self, ending: Ending) -> Ending:
+    def _closed(self, ending: JobResult) -> JobResult:
         self._folder.keep_logs(self.job)
         self._say(f"{ending.state.capitalize()} after {self.launch.seconds:.0f} s")
         return ending
@@ -129,7 +128,7 @@ class Attempt:
         progress(f"{self._tag}   {news}")
 
 
-def _headline(row: Row) -> str:
+def _headline(row: ResultRow) -> str:
     if row.point.kind is Kind.EVAL:
         return f"{row.point.task} {next(iter(scores_of(row).values())):.3f}"
     measured = row.measured()

@@ -6,17 +6,20 @@ A finished job's artifact holds a receipt. Running again reads the receipts, so 
 import codecs
 import fcntl
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
 
 from sweepgate.core.errors import CannotCheck
+from sweepgate.core.findings import Finding, warning
 from sweepgate.core.revision import Revision
+from sweepgate.core.wording import count, listing
+from sweepgate.plan.rows import recipe
 from sweepgate.results.artifacts.layout import EVAL_METADATA_FILE
-from sweepgate.sweep.job import Job
-from sweepgate.sweep.processes import stop_abandoned
+from sweepgate.sweep.job import NodeJob
+from sweepgate.sweep.launch import stop_abandoned
 
 _RECEIPT = ".point"
 _SOURCE_FOLDERS = ("benchmarks", "configs", "runners", "utils")
@@ -81,21 +84,21 @@ class OutputFolder:
                 with suppress(FileNotFoundError):  # as in a sparse checkout
                     _copy(source, self._scratch / "tree" / path)
 
-    def workspace(self, job: Job) -> Path:
+    def workspace(self, job: NodeJob) -> Path:
         return self._scratch / job.point / "workspace"
 
-    def staging(self, job: Job) -> Path:
+    def staging(self, job: NodeJob) -> Path:
         return self._scratch / job.point / "artifacts"
 
-    def log(self, job: Job) -> Path:
+    def log(self, job: NodeJob) -> Path:
         return self.path / job.logs_artifact / "job.log"
 
-    def prepare(self, job: Job) -> None:
+    def prepare(self, job: NodeJob) -> None:
         shutil.copytree(self._scratch / "tree", self.workspace(job), symlinks=True)
         _remove(self.log(job).parent)
         self.log(job).parent.mkdir()
 
-    def publish(self, job: Job, receipt: Receipt | None) -> None:
+    def publish(self, job: NodeJob, receipt: Receipt | None) -> None:
         """Move the staged artifacts in, over any earlier ones. Without a receipt the job will run again."""
         earlier = self.receipts().get(job.point)
         staged = sorted(self.staging(job).iterdir())  # `agentic_` comes before the one with the receipt
@@ -107,18 +110,18 @@ class OutputFolder:
         for artifact in staged:
             artifact.rename(self.path / artifact.name)
 
-    def keep_rejected(self, job: Job) -> None:
+    def keep_rejected(self, job: NodeJob) -> None:
         """What a failed job measured, in a subfolder of its logs, where no task takes it for a result."""
         self._keep(
             job, (job.result_pattern, EVAL_METADATA_FILE, "results/**/*"), self.log(job).parent / "left"
         )
 
-    def keep_logs(self, job: Job) -> None:
+    def keep_logs(self, job: NodeJob) -> None:
         """And drop the rest of the workspace."""
         self._keep(job, ("**/*.log", "**/*.out", "*logs.tar.gz"), self.log(job).parent)
         _remove(self.workspace(job).parent)
 
-    def _keep(self, job: Job, patterns: Sequence[str], folder: Path) -> None:
+    def _keep(self, job: NodeJob, patterns: Sequence[str], folder: Path) -> None:
         workspace = self.workspace(job)
         for file in [file for pattern in patterns for file in workspace.glob(pattern)]:
             copy = folder / file.relative_to(workspace)
@@ -143,3 +146,43 @@ def _copy(source: Path, copy: Path) -> None:
 
 def _remove(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
+
+
+def script_versions(tree: Revision) -> dict[str, str]:
+    return {path: tree.entries[path].object_id for path in tree.under("benchmarks") + tree.under("runners")}
+
+
+def changed_inputs(
+    kept: Sequence[NodeJob], receipts: Mapping[str, Receipt], tree: Revision
+) -> Iterator[Finding]:
+    now = script_versions(tree)
+    reached: dict[str, frozenset[str]] = {}  # by recipe, since following a launcher is slow
+    changed = {"`--model-path`" for job in kept if receipts[job.point].weights != job.options.weights}
+    for job in kept:
+        if edited := {path for path, _ in receipts[job.point].scripts.items() ^ now.items()}:
+            if recipe(job.row) not in reached:
+                reached[recipe(job.row)] = _files_run(job, tree)
+            changed |= edited & reached[recipe(job.row)]
+    if changed:
+        message = f"Kept results were measured before a change to {listing(sorted(changed))}."
+        yield warning("outdated-result", message, fix="Add `--again` to measure them anew.")
+
+
+def superseded(jobs: Sequence[NodeJob], receipts: Mapping[str, Receipt]) -> Iterator[Finding]:
+    """Results of these jobs as they were before, say, a new image. `ingest` would publish both."""
+    points, setups = {job.point for job in jobs}, {job.setup for job in jobs}
+    if old := [
+        receipt for receipt in receipts.values() if receipt.setup in setups and receipt.point not in points
+    ]:
+        message = (
+            f"The folder also holds results of {count(len(old), 'job')} of another version of the config."
+        )
+        names = sorted(name for receipt in old for name in receipt.artifacts)
+        fix = f"To leave them out, use a new `--out`, or remove {listing(names)} and run this again."
+        yield warning("outdated-result", message, fix=fix)
+
+
+def _files_run(job: NodeJob, tree: Revision) -> frozenset[str]:
+    from sweepgate.execution.path import row_path
+
+    return frozenset(row_path(tree, job.row).files)

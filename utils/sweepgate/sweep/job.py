@@ -12,14 +12,14 @@ from pathlib import Path
 from sweepgate.core.cache import cache_dir
 from sweepgate.core.errors import CannotCheck
 from sweepgate.plan.environment import job_environment, launcher_path, result_filename
-from sweepgate.plan.matrix.rows import Row, canonical, gpus, is_agentic, is_eval, is_multinode
+from sweepgate.plan.rows import Row, canonical, gpus, is_agentic, is_eval, is_multinode
 from sweepgate.results.artifacts.planned import PlannedJob
 
 _LONGEST_NAME = 232  # a file name holds 255 bytes, and artifacts add a prefix
 
 
 @dataclass(frozen=True)
-class Options:
+class JobOptions:
     """How jobs run, whatever their rows."""
 
     nodes: Sequence[str] = ()
@@ -37,10 +37,10 @@ class Options:
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
+class NodeJob:
     row: Row
     node: str
-    options: Options
+    options: JobOptions
 
     def __post_init__(self) -> None:
         if "/" in self.stem or not self.stem.isprintable() or len(self.stem.encode()) > _LONGEST_NAME:

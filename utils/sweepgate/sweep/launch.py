@@ -6,16 +6,93 @@ import signal
 import subprocess
 import time
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from threading import Event
 
-from sweepgate.sweep import processes
+from sweepgate.core.output.console import progress
 
+# Every process of a job inherits this variable, even one that leaves the session with `setsid`.
+WORKSPACE_MARK = "SWEEPGATE_WORKSPACE"
+# A launcher may have to cancel a Slurm job, whose processes get 30 s by default.
+LAUNCHER_GRACE_SECONDS = 60.0
+STRAGGLER_GRACE_SECONDS = 2.0
+_PROC = Path("/proc")
 _STEP = re.compile(r"^==> (?!error: )(.+)", re.MULTILINE)
 _ERROR = re.compile(r"==> error: (.+)")  # also in mid-line, since a progress bar leaves its line open
 _LOG_BYTES_AT_ONCE = 2**16
 _LAST_WORDS = 400  # characters
+
+
+def in_session(leader: int) -> set[int]:
+    if _PROC.is_dir():
+        return _living(lambda process: os.getsid(int(process.name)) == leader)
+    return {-leader} if send([-leader], 0) else set()  # only the leader's group can be named
+
+
+def started_under(folder: Path) -> set[int]:
+    """The processes of the jobs whose workspaces are this folder, or in it."""
+    mark = os.fsencode(f"\0{WORKSPACE_MARK}={folder}/")
+    return _living(lambda process: mark in b"\0" + (process / "environ").read_bytes())
+
+
+def groups_of(pids: Iterable[int]) -> set[int]:
+    """As the negative numbers that `send` takes for whole groups."""
+    groups = set()
+    for pid in pids:
+        with suppress(ProcessLookupError):
+            groups.add(pid if pid < 0 else -os.getpgid(pid))
+    return groups
+
+
+def send(pids: Iterable[int], number: int) -> bool:
+    """False if nobody got the signal."""
+    heard = False
+    for pid in pids:
+        with suppress(ProcessLookupError, PermissionError):  # macOS gives the latter for zombies
+            os.kill(pid, number)
+            heard = True
+    return heard
+
+
+def kill_after(seconds: float, find: Callable[[], set[int]]) -> None:
+    deadline = time.monotonic() + seconds
+    while (found := find()) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    while found:  # one of them may have started another meanwhile
+        send(found, signal.SIGKILL)
+        found = find() - found
+
+
+def stop_abandoned(folder: Path) -> None:
+    """A sweep that was killed outright left its jobs running. They would share the machine with ours."""
+    if send(started_under(folder), signal.SIGTERM):
+        progress("Stopping the jobs that an earlier sweep left running.")
+        kill_after(LAUNCHER_GRACE_SECONDS, lambda: started_under(folder))
+
+
+@contextmanager
+def noting_interrupts() -> Iterator[Event]:
+    """Signals only set the event, so that not even a second Ctrl-C cuts the clean-up short."""
+    interrupted = Event()
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    numbers += [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]  # as under nohup
+    previous = {number: signal.signal(number, lambda *_: interrupted.set()) for number in numbers}
+    try:
+        yield interrupted
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+def _living(wanted: Callable[[Path], bool]) -> set[int]:
+    found = set()
+    for process in _PROC.glob("[0-9]*"):
+        with suppress(OSError):  # it has ended, or is another user's
+            if wanted(process) and b"State:\tZ" not in (process / "status").read_bytes():
+                found.add(int(process.name))
+    return found
 
 
 class Launch:
@@ -30,7 +107,7 @@ class Launch:
             self._process = subprocess.Popen(
                 command,
                 cwd=folder,
-                env={**os.environ, **variables, processes.WORKSPACE_MARK: f"{folder}/"},
+                env={**os.environ, **variables, WORKSPACE_MARK: f"{folder}/"},
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=subprocess.STDOUT,
@@ -59,21 +136,21 @@ class Launch:
 
     def ask_to_stop(self) -> None:
         # By group, so that a process being forked at this moment hears it too.
-        processes.send(processes.groups_of(self._session()), signal.SIGTERM)
+        send(groups_of(self._session()), signal.SIGTERM)
 
     def wait_or_kill(self) -> None:
         """Follows `ask_to_stop`. The launcher has the first try at what left its session, as a Slurm job."""
         with suppress(subprocess.TimeoutExpired):
-            self._process.wait(processes.LAUNCHER_GRACE_SECONDS)
-        processes.send(processes.started_under(self._folder) - self._session(), signal.SIGTERM)
-        processes.kill_after(processes.STRAGGLER_GRACE_SECONDS, self._everything)
+            self._process.wait(LAUNCHER_GRACE_SECONDS)
+        send(started_under(self._folder) - self._session(), signal.SIGTERM)
+        kill_after(STRAGGLER_GRACE_SECONDS, self._everything)
         self._process.wait()
 
     def _session(self) -> set[int]:
-        return processes.in_session(self._process.pid)
+        return in_session(self._process.pid)
 
     def _everything(self) -> set[int]:
-        return self._session() | processes.started_under(self._folder)
+        return self._session() | started_under(self._folder)
 
     def _new_text(self) -> Iterator[str]:
         """Up to the log's present end, so that a job that floods it can still be stopped."""

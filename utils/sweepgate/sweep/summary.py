@@ -1,21 +1,38 @@
-"""What `sweep` prints: the commands of a dry run, or the results of a real one."""
+"""What `sweep` reports, to a person and to the workflow that uploads its artifacts."""
 
+import os
 import shlex
 from collections import Counter
 from collections.abc import Container, Sequence
+from pathlib import Path
 from typing import Any
 
 from sweepgate.core.errors import ExitCode
 from sweepgate.core.findings import Finding, error
 from sweepgate.core.output import Block, Outcome, Table, Verbatim
+from sweepgate.core.output.actions import write_outputs
 from sweepgate.core.wording import count
-from sweepgate.sweep.attempt import Ending, State
+from sweepgate.sweep.attempt import JobResult, JobStatus
 from sweepgate.sweep.folder import OutputFolder
-from sweepgate.sweep.job import Job
-from sweepgate.sweep.outputs import artifacts_left
+from sweepgate.sweep.job import NodeJob
+
+STEP_OUTPUTS = ("result-artifact", "raw-artifact", "logs-artifact")
 
 
-def preview(jobs: Sequence[Job], finished: Container[str], folder: OutputFolder) -> Outcome:
+def artifacts_left(job: NodeJob, folder: Path) -> dict[str, str]:
+    """An artifact that the job did not leave has an empty name."""
+    names = (job.result_artifact, job.raw_artifact, job.logs_artifact)
+    return {
+        key: name if (folder / name).is_dir() else "" for key, name in zip(STEP_OUTPUTS, names, strict=True)
+    }
+
+
+def write_step_outputs(job: NodeJob, folder: Path) -> None:
+    if file := os.environ.get("GITHUB_OUTPUT"):
+        write_outputs(Path(file), artifacts_left(job, folder))
+
+
+def preview(jobs: Sequence[NodeJob], finished: Container[str], folder: OutputFolder) -> Outcome:
     blocks: list[Block] = []
     fields = []
     for job in jobs:
@@ -24,16 +41,18 @@ def preview(jobs: Sequence[Job], finished: Container[str], folder: OutputFolder)
         command = " \\\n".join(["env", *(f"  {line}" for line in (*settings, shlex.join(job.command)))])
         heading = f"# {job.title} on {job.node}"
         blocks.append(Verbatim(f"{heading}: finished, so skipped" if kept else f"{heading}\n{command}"))
-        fields.append(_json(job, State.KEPT if kept else State.NOT_RUN) | {"environment": environment})
+        fields.append(
+            _json(job, JobStatus.KEPT if kept else JobStatus.NOT_RUN) | {"environment": environment}
+        )
     return Outcome([], blocks, {"jobs": fields})
 
 
 def results(
-    endings: Sequence[Ending], findings: list[Finding], folder: OutputFolder, *, interrupted: bool
+    endings: Sequence[JobResult], findings: list[Finding], folder: OutputFolder, *, interrupted: bool
 ) -> Outcome:
     findings = [*(ending.finding for ending in endings if ending.finding), *findings]
     states = Counter(ending.state for ending in endings)
-    tally = ", ".join(f"{states[state]} {state}" for state in State if states[state])
+    tally = ", ".join(f"{states[state]} {state}" for state in JobStatus if states[state])
     last_words = f"{count(len(endings), 'job')}: {tally}. The artifacts are in {folder.path}."
     if interrupted:
         fix = "Run the same command again to go on."
@@ -48,5 +67,5 @@ def results(
     )
 
 
-def _json(job: Job, state: State) -> dict[str, Any]:
+def _json(job: NodeJob, state: JobStatus) -> dict[str, Any]:
     return {"name": job.title, "node": job.node, "state": state.value, "command": job.command, "row": job.row}

@@ -8,17 +8,16 @@ from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, Location, error, errors_in, warning
 from sweepgate.core.revision import Revision
 from sweepgate.core.settings import load_settings
-from sweepgate.core.settings.golden import GoldenSettings
+from sweepgate.core.settings.sections import GoldenSettings
 from sweepgate.core.wording import did_you_mean, listing
-from sweepgate.core.yaml_document import Document, KeyPath
-from sweepgate.core.yaml_file import read_yaml
+from sweepgate.core.yaml import Document, KeyPath, read_yaml
 
 MODES = {"thinking_on": True, "thinking_off": False}
 _COMMENT_WITH_LINK = re.compile(r"^[ \t]*#.*://", re.MULTILINE)
 _SHAPE = "Write one checkpoint name, `thinking_on:` below it, and `<draft length>: <AL>` lines below that."
 
 
-class Point(NamedTuple):
+class CurveValue(NamedTuple):
     value: float
     at: Location
 
@@ -26,7 +25,7 @@ class Point(NamedTuple):
 class Curve(NamedTuple):
     path: str
     checkpoint: str
-    points: dict[tuple[bool, int], Point]  # by thinking mode and draft length
+    points: dict[tuple[bool, int], CurveValue]  # by thinking mode and draft length
 
 
 def curve_paths(revision: Revision) -> list[str]:
@@ -41,7 +40,7 @@ def read_curve(revision: Revision, path: str) -> Curve:
         raise BadFile.of(faults)
     [(checkpoint, modes)] = document.data.items()
     points = {
-        (MODES[mode], int(length)): Point(float(value), document.at(checkpoint, mode, length))
+        (MODES[mode], int(length)): CurveValue(float(value), document.at(checkpoint, mode, length))
         for mode, values in modes.items()
         for length, value in values.items()
     }

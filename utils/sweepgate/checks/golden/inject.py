@@ -11,9 +11,7 @@ from sweepgate.checks.golden.curves import as_number
 from sweepgate.core.errors import Refused
 from sweepgate.core.findings import Location
 from sweepgate.core.wording import count
-from sweepgate.core.yaml_document import Document, KeyPath
-from sweepgate.core.yaml_file import parse_yaml, read_yaml_file
-from sweepgate.core.yaml_scalars import as_boolean
+from sweepgate.core.yaml import Document, KeyPath, as_boolean, parse_yaml, read_yaml_file
 
 Edit = tuple[int, int, str]  # start, end, new text
 

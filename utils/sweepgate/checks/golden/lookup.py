@@ -1,15 +1,57 @@
-"""Answers a person's question: which value must this model pin?"""
+"""Finds the curve, and the value on it, for a model and its way of drafting."""
 
+import re
 from posixpath import basename
+from typing import NamedTuple
 
-from sweepgate.checks.golden.choice import Draft, curve_files
-from sweepgate.checks.golden.curves import Point, curve_paths, read_curve
+from sweepgate.checks.golden.curves import CurveValue, curve_paths, read_curve
 from sweepgate.core.errors import Refused
 from sweepgate.core.findings import Location
 from sweepgate.core.revision import Revision
 from sweepgate.core.settings import load_settings
-from sweepgate.core.settings.golden import GoldenSettings
+from sweepgate.core.settings.sections import CurveChoice, GoldenSettings
 from sweepgate.core.wording import did_you_mean, listing
+
+# SGLang calls a model's own MTP head EAGLE or NEXTN; vLLM once had a method name per model.
+_NATIVE_MTP = re.compile(r"eagle|nextn|\w*mtp")
+
+
+class Draft(NamedTuple):
+    """How a server drafts. None stands for a detail that is not known, and "" for one that is not set."""
+
+    method: str
+    checkpoint: str | None = None
+    head: str | None = None
+    sampling: str | None = None
+
+
+def method_name(written: str) -> str:
+    return "mtp" if _NATIVE_MTP.fullmatch(written.lower()) else written.lower()
+
+
+def curve_files(settings: GoldenSettings, prefix: str, draft: Draft) -> list[str]:
+    """The paths of the curves that may apply: more than one if a deciding detail is not known."""
+    method, files = method_name(draft.method), []
+    for choice in (*settings.curves.get(prefix, ()), CurveChoice(f"{prefix}_{method}.yaml", method)):
+        held = _conditions(choice, draft)
+        if choice.method == method and False not in held:
+            files.append(f"{settings.folder}/{choice.file}")
+            if None not in held:
+                break
+    return files
+
+
+def _conditions(choice: CurveChoice, draft: Draft) -> list[bool | None]:
+    pairs = (
+        (choice.checkpoint_ends, draft.checkpoint),
+        (choice.head_ends, draft.head),
+        (choice.sampling, draft.sampling),
+    )
+    return [
+        None if found is None else found.lower().rstrip("/").endswith(wanted.lower())
+        for wanted, found in pairs
+        if wanted
+    ]
 
 
 def known_methods(revision: Revision) -> dict[str, list[str]]:
@@ -24,7 +66,7 @@ def known_methods(revision: Revision) -> dict[str, list[str]]:
     return methods
 
 
-def look_up(revision: Revision, prefix: str, draft: Draft, length: int, *, thinking: bool) -> Point:
+def look_up(revision: Revision, prefix: str, draft: Draft, length: int, *, thinking: bool) -> CurveValue:
     """An empty `draft.method` stands for the model's usual one."""
     methods = known_methods(revision)
     if prefix not in methods:
@@ -42,7 +84,7 @@ def look_up(revision: Revision, prefix: str, draft: Draft, length: int, *, think
     raise Refused(message, Location(path), fix="Choose a measured length and mode.", rule="golden-al")
 
 
-def rival_flags(revision: Revision, prefix: str, chosen: Point) -> list[str]:
+def rival_flags(revision: Revision, prefix: str, chosen: CurveValue) -> list[str]:
     """The flags that would pick another of the model's curves. They are easy to forget."""
     settings = load_settings(revision)[GoldenSettings]
     return [

@@ -2,7 +2,7 @@
 
 from posixpath import basename
 
-from sweepgate.checks.golden.curves import Point, curve_faults, curve_paths, read_curve
+from sweepgate.checks.golden.curves import CurveValue, curve_faults, curve_paths, read_curve
 from sweepgate.checks.golden.engines import engine_settings
 from sweepgate.core.errors import BadFile, CannotCheck
 from sweepgate.core.output import Outcome, Table, Verbatim
@@ -30,7 +30,7 @@ def all_curves(revision: Revision) -> Outcome:
     return Outcome(findings, [table if rows else "There are no golden curves."], {"curves": records})
 
 
-def one_value(point: Point, engine: str | None, rivals: list[str], *, bare: bool) -> Outcome:
+def one_value(point: CurveValue, engine: str | None, rivals: list[str], *, bare: bool) -> Outcome:
     settings = engine_settings(point.value)
     if engine is not None and engine not in settings:
         raise CannotCheck(f"`--engine {engine}` is unknown.", fix=f"Use {', '.join(settings)}.")

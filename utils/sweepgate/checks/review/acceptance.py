@@ -8,12 +8,12 @@ from typing import NamedTuple
 from sweepgate.checks.golden import engines
 from sweepgate.checks.golden.curves import as_number
 from sweepgate.checks.review.files import code_text, lenient_text
-from sweepgate.checks.review.runs import Run
+from sweepgate.checks.review.runs import ScriptRun
 from sweepgate.checks.review.servers import SPECULATIVE, Option
 from sweepgate.checks.review.speculation import Speculation
 from sweepgate.checks.review.subject import Subject
 from sweepgate.core.findings import Location
-from sweepgate.core.yaml_scalars import as_boolean
+from sweepgate.core.yaml import as_boolean
 
 # The one calculation that scripts make: a rate, as (length - 1) / drafted tokens.
 _RATE = re.compile(r"\(\s*([\d.]+)\s*-\s*1(?:\.0)?\s*\)\s*/\s*([1-9]\d*)(?!\s*[-+*/\d])")
@@ -46,7 +46,7 @@ def launchers_without_injector(subject: Subject) -> list[str]:
     ]
 
 
-def pin_of(subject: Subject, run: Run, speculation: Speculation, tokens: int | None) -> Pin | None:
+def pin_of(subject: Subject, run: ScriptRun, speculation: Speculation, tokens: int | None) -> Pin | None:
     """None if nothing that pins acceptance reaches the server."""
     if subject.arm and subject.uses_recipe and injects(subject):
         length = as_number(subject.settings[engines.INJECT_LENGTH].strip("\"' "))
@@ -68,7 +68,7 @@ def pin_of(subject: Subject, run: Run, speculation: Speculation, tokens: int | N
     return Pin(value, name.rpartition(".")[2], option.at)
 
 
-def _calculated_rate(subject: Subject, run: Run, option: Option) -> float | None:
+def _calculated_rate(subject: Subject, run: ScriptRun, option: Option) -> float | None:
     """For `RATE=$(awk ...)`, where the flag's line passes `$RATE`."""
     lines = lenient_text(subject.revision, option.at.path).split("\n")
     passed = re.findall(r"\$\{?(\w+)", lines[(option.at.line or 1) - 1])

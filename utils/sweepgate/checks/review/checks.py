@@ -1,11 +1,14 @@
 """What a review answers: one result for each check, with its evidence."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from enum import StrEnum
 from typing import NamedTuple
 
-from sweepgate.core.findings import Finding, Location, error, human, warning
+from sweepgate.core.errors import ExitCode
+from sweepgate.core.findings import Finding, Location, error, errors_in, human, warning
+from sweepgate.core.output import Outcome, Table
 from sweepgate.core.wording import count
 
 
@@ -77,3 +80,20 @@ def _merged(findings: Iterable[Finding]) -> tuple[Finding, ...]:
 
 def _first_of(reasons: list[str]) -> str:
     return reasons[0] + (f" ({count(len(reasons) - 1, 'more', 'more')}.)" if len(reasons) > 1 else "")
+
+
+def review_outcome(review: Review) -> Outcome:
+    results = Counter(check.result for check in review.checks)
+    rows = [(check.id, check.result.value, _remark(check)) for check in review.checks]
+    tally = ", ".join(f"{results[result]} {result.value}" for result in Result if results[result])
+    undecided = any(f.severity is human for f in review.findings) and not errors_in(review.findings)
+    return Outcome(
+        review.findings,
+        [Table(["check", "result", "reason"], rows), f"{tally}."],
+        {"checks": [check.to_json() for check in review.checks], "waivers": review.waivers},
+        ExitCode.NEEDS_PERSON if undecided else None,
+    )
+
+
+def _remark(check: Check) -> str:
+    return "See above." if check.result in (Result.FAIL, Result.HUMAN) else check.reason

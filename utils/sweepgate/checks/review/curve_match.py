@@ -2,10 +2,9 @@
 
 from posixpath import basename
 
-from sweepgate.checks.golden.choice import Draft, curve_files, method_name
-from sweepgate.checks.golden.curves import Point, curve_paths, read_curve
+from sweepgate.checks.golden.curves import CurveValue, curve_paths, read_curve
 from sweepgate.checks.golden.engines import written_value
-from sweepgate.checks.golden.lookup import known_methods
+from sweepgate.checks.golden.lookup import Draft, curve_files, known_methods, method_name
 from sweepgate.checks.review.acceptance import Pin
 from sweepgate.checks.review.checks import Evidence, Passed
 from sweepgate.checks.review.entries import field
@@ -15,7 +14,7 @@ from sweepgate.checks.review.speculation import Speculation
 from sweepgate.checks.review.subject import Subject
 from sweepgate.core.findings import error, human
 from sweepgate.core.settings import load_settings
-from sweepgate.core.settings.golden import GoldenSettings
+from sweepgate.core.settings.sections import GoldenSettings
 from sweepgate.execution.shell.values import is_known
 
 
@@ -37,7 +36,7 @@ def match_curve(scope: Scope, subject: Subject, speculation: Speculation, pin: P
         for thinking in (not off, bool(off))
     )
 
-    def is_pinned(point: Point) -> bool:
+    def is_pinned(point: CurveValue) -> bool:
         return abs(point.value - (pin.length or 0)) <= settings.tolerance + 1e-9
 
     if any(map(is_pinned, wanted)):

@@ -15,7 +15,7 @@ class Line(NamedTuple):
     headings: tuple[str, ...]  # those it stands under, outermost first
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     line: Line
     cells: dict[str, str]  # by column heading, in lower case
 
@@ -43,7 +43,7 @@ def body_lines(text: str) -> Iterator[Line]:
             yield Line(number, line.strip(), tuple(headings.values()))
 
 
-def table_rows(lines: list[Line]) -> Iterator[Row]:
+def table_rows(lines: list[Line]) -> Iterator[TableRow]:
     columns: list[str] = []
     for line in lines:
         cells = [cell.strip() for cell in re.split(r"(?<!\\)\|", line.text.removeprefix("|"))]
@@ -52,4 +52,4 @@ def table_rows(lines: list[Line]) -> Iterator[Row]:
         elif not columns:
             columns = [cell.strip("*_ ").lower() for cell in cells]
         elif not _RULER.fullmatch(line.text):
-            yield Row(line, dict(zip(columns, cells + [""] * len(columns), strict=False)))
+            yield TableRow(line, dict(zip(columns, cells + [""] * len(columns), strict=False)))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
-from sweepgate.checks.review.markdown import Line, Row, body_lines, table_rows
+from sweepgate.checks.review.markdown import Line, TableRow, body_lines, table_rows
 from sweepgate.core.findings import Location
 from sweepgate.core.revision import Revision
 
@@ -22,7 +22,7 @@ _DATE = re.compile(r"(\d{4}-\d\d-\d\d)|([A-Za-z]+ \d\d?, \d{4})")
 _ENDED = re.compile(r"until|retired|removed")
 
 
-class Closure(NamedTuple):
+class Deprecation(NamedTuple):
     """Something that is no longer benchmarked. An empty field stands for all of its kind."""
 
     prefixes: list[str]
@@ -41,7 +41,7 @@ class Model(NamedTuple):
 
 class Models(NamedTuple):
     by_prefix: dict[str, Model]
-    closures: list[Closure]
+    closures: list[Deprecation]
     engines: dict[str, list[str]]  # by prefix, the engines that must come first
 
 
@@ -70,7 +70,7 @@ def _read(revision: Revision) -> Models | None:
     return models
 
 
-def _add_row(models: Models, row: Row) -> None:
+def _add_row(models: Models, row: TableRow) -> None:
     at = Location(MODELS_PATH, row.line.number)
     named = _PREFIX.findall(row.cell("model") or "")
     if (prefixes := row.cell("prefix")) is not None and (active := row.cell("active")) is not None:
@@ -85,9 +85,11 @@ def _add_row(models: Models, row: Row) -> None:
         models.closures.extend(_notice(named, deprecated, " ".join(row.line.headings), row.line))
 
 
-def _matrix_closures(prefixes: list[str], active: str, deprecated: str, at: Location) -> Iterator[Closure]:
+def _matrix_closures(
+    prefixes: list[str], active: str, deprecated: str, at: Location
+) -> Iterator[Deprecation]:
     if not active or active.strip("*_").startswith(("none", "—", "–", "-")):
-        yield Closure(prefixes, [], [], False, _first_day(active), False, at)
+        yield Deprecation(prefixes, [], [], False, _first_day(active), False, at)
         active = ""
     ended = [clause for clause in _CLAUSE.findall(active) if _ENDED.search(clause)]
     for clause in (*ended, *_CLAUSE.findall(deprecated)):
@@ -96,26 +98,26 @@ def _matrix_closures(prefixes: list[str], active: str, deprecated: str, at: Loca
             yield closure
 
 
-def _scenario_closures(scenario: str, status: str, at: Location) -> Iterator[Closure]:
+def _scenario_closures(scenario: str, status: str, at: Location) -> Iterator[Deprecation]:
     if not (named := _SCENARIO.findall(scenario.lower())):
         return
     if status.strip("*_").startswith("deprecated"):
-        yield Closure([], named, [], False, _first_day(status), False, at)
+        yield Deprecation([], named, [], False, _first_day(status), False, at)
     elif _NO_SPECULATION.search(status):
-        yield Closure([], named, [], True, None, True, at)
+        yield Deprecation([], named, [], True, None, True, at)
 
 
-def _notice(prefixes: list[str], subject: str, dated: str, line: Line) -> Iterator[Closure]:
+def _notice(prefixes: list[str], subject: str, dated: str, line: Line) -> Iterator[Deprecation]:
     if prefixes:
         closure = _closure(prefixes, subject, Location(MODELS_PATH, line.number))
         yield closure._replace(first_day=_first_day(f"until {dated}"), announced_only=True)
 
 
-def _closure(prefixes: list[str], clause: str, at: Location) -> Closure:
+def _closure(prefixes: list[str], clause: str, at: Location) -> Deprecation:
     clause = clause.lower()
     scenarios, precisions = _SCENARIO.findall(clause), _PRECISION.findall(clause)
     unspeculated = _NO_SPECULATION.search(clause) is not None
-    return Closure(prefixes, scenarios, precisions, unspeculated, _first_day(clause), False, at)
+    return Deprecation(prefixes, scenarios, precisions, unspeculated, _first_day(clause), False, at)
 
 
 def _first_day(clause: str) -> date | None:

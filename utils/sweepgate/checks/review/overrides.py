@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sweepgate.checks.review.files import code_lines, is_shell
 from sweepgate.checks.review.patches import listing
-from sweepgate.checks.review.writes import PYTHON_WRITE, Kind, writes_in
+from sweepgate.checks.review.writes import PYTHON_WRITE, WriteKind, writes_in
 
 MENTION = re.compile(r"hf[-_]overrides|HF_OVERRIDES|override[-_]args|config\.json")
 
@@ -24,24 +24,24 @@ _LONGEST_VALUE = 50  # lines
 Values = dict[tuple[str, ...], str]  # by the keys that lead to each
 
 
-class Override(NamedTuple):
+class ModelOverride(NamedTuple):
     line: int
     values: Values  # empty if they cannot be resolved
 
 
-def overrides_in(path: str, text: str) -> Iterator[Override]:
+def overrides_in(path: str, text: str) -> Iterator[ModelOverride]:
     yield from _flags(path, text)
     if not _CONFIG_JSON.search(text):
         return
     if is_shell(path):
         for write in writes_in(listing(path, text)):
-            if write.kind is not Kind.INSTALL and _CONFIG_JSON.search(write.target):
-                yield Override(write.statement.line, _edited_keys(write.content))
+            if write.kind is not WriteKind.INSTALL and _CONFIG_JSON.search(write.target):
+                yield ModelOverride(write.statement.line, _edited_keys(write.content))
     elif path.endswith(".py") and PYTHON_WRITE.search(text):
-        yield Override(text.count("\n", 0, text.index("config.json")) + 1, _edited_keys(text))
+        yield ModelOverride(text.count("\n", 0, text.index("config.json")) + 1, _edited_keys(text))
 
 
-def _flags(path: str, text: str) -> Iterator[Override]:
+def _flags(path: str, text: str) -> Iterator[ModelOverride]:
     lines, dotted = text.split("\n"), []
     for number, line in code_lines(text):
         code = "" if re.match("echo|print", line) else line.partition(" # ")[0]
@@ -50,9 +50,9 @@ def _flags(path: str, text: str) -> Iterator[Override]:
             argument = _argument(code[flag.end() :], lines, number, in_yaml=flag[0].endswith(":"))
             values = _script_values(path, text, number, argument) if is_shell(path) else _flattened(argument)
             if values or "$" in argument:
-                yield Override(number, values)
+                yield ModelOverride(number, values)
     if dotted:  # one flag for each key
-        yield Override(dotted[0][0], {keys: value for _, keys, value in dotted})
+        yield ModelOverride(dotted[0][0], {keys: value for _, keys, value in dotted})
 
 
 def _argument(rest: str, lines: list[str], number: int, *, in_yaml: bool) -> str:

@@ -8,11 +8,17 @@ from typing import NamedTuple
 
 from sweepgate.checks.review.files import files_by_name, is_diff, is_shell, lenient_text
 from sweepgate.checks.review.statements import Listing
-from sweepgate.checks.review.targets import Verdict, judge_diff, judge_python, judge_start_hook, judge_write
-from sweepgate.checks.review.writes import PYTHON_WRITE, Kind, writes_in
+from sweepgate.checks.review.targets import (
+    WriteTarget,
+    judge_diff,
+    judge_python,
+    judge_start_hook,
+    judge_write,
+)
+from sweepgate.checks.review.writes import PYTHON_WRITE, WriteKind, writes_in
 from sweepgate.core.findings import Location
 from sweepgate.core.revision import Revision
-from sweepgate.core.settings.review import Patching
+from sweepgate.core.settings.sections import Patching
 
 MAY_PATCH = re.compile(
     r"patch|\bapply\b|cherry-pick|clone|(?:sed|perl) .{0,80}-\w{0,4}i|install|setup\.py|sitecustomize"
@@ -26,7 +32,7 @@ listing = lru_cache(maxsize=64)(Listing)
 
 class Patch(NamedTuple):
     at: Location
-    verdict: Verdict
+    verdict: WriteTarget
     source: str  # its text, by which it is recognised in another revision
     function: str = ""
     diff_names: tuple[str, ...] = ()  # the patch files that it applies
@@ -60,7 +66,7 @@ def foreign_setup_script(revision: Revision, path: str, line: str) -> str | None
     return found[1] if found and not _files_named(revision, basename(found[1]), path) else None
 
 
-def _whole_file(path: str, line: int, verdict: Verdict | None, text: str) -> list[Patch]:
+def _whole_file(path: str, line: int, verdict: WriteTarget | None, text: str) -> list[Patch]:
     return [Patch(Location(path, line), verdict, text)] if verdict else []
 
 
@@ -68,13 +74,13 @@ def _shell_patches(revision: Revision, path: str, text: str, policy: Patching) -
     script = listing(path, text)
     for write in writes_in(script):
         names = tuple(name for name in _FILE_NAME.findall(write.content) if is_diff(name))
-        diffs = write.content + _diffs(revision, path, script, names) if write.kind is Kind.DIFF else ""
+        diffs = write.content + _diffs(revision, path, script, names) if write.kind is WriteKind.DIFF else ""
         if verdict := judge_write(write, policy, diffs):
             source = " ".join(f"{write.statement.text} {diffs}".split())
             at = Location(path, write.statement.line)
             yield Patch(at, verdict, source, write.statement.function, names)
     for line in script.unreadable:
-        verdict = Verdict(False, "cannot be read as bash, and so may patch the engine")
+        verdict = WriteTarget(False, "cannot be read as bash, and so may patch the engine")
         yield Patch(Location(path, line), verdict, "\n".join(filter(MAY_PATCH.search, text.split("\n"))))
 
 

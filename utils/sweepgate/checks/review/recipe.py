@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 from sweepgate.core.findings import Location
 from sweepgate.core.revision import Revision
-from sweepgate.core.yaml_document import Document, KeyPath
-from sweepgate.core.yaml_file import read_yaml
+from sweepgate.core.yaml import Document, KeyPath, read_yaml
 
 _SELECTOR = re.compile(r"(.*?)(?:\[(\d{1,6})\])?")
 _ZIP = "zip_override"

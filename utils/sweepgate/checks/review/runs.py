@@ -11,23 +11,23 @@ from sweepgate.checks.review.files import SERVER, SPECULATION, code_text, lenien
 from sweepgate.checks.review.servers import Server, recipe_servers, script_servers
 from sweepgate.checks.review.speculation import Speculation, drafting, speculation_of
 from sweepgate.checks.review.subject import DRAFT_SETTING, Subject
-from sweepgate.core.revision import SYMLINK, Entry, Revision
+from sweepgate.core.revision import SYMLINK, Revision, TreeEntry
 from sweepgate.execution.shell.run import run_script
-from sweepgate.execution.shell.trace import Call
+from sweepgate.execution.shell.trace import TracedCall
 from sweepgate.execution.shell.values import HOLE, UNSET
 from sweepgate.plan.environment import job_environment
-from sweepgate.plan.matrix.expand import arm_rows
+from sweepgate.plan.expand import arm_rows
 
 _THROUGHPUT = {"EVAL_ONLY": "false", "RUN_EVAL": "false"}
 _SAME_FOR_ALL_ROWS = re.compile("MODEL|ENGINE|FRAMEWORK|SPEC_DECODING|IS_AGENTIC|.*MTP|.*EVAL")
 _WITH_DEFAULT = re.compile(r"\$\{(\w+):?[-=][^}]")
 
 
-class Run(NamedTuple):
+class ScriptRun(NamedTuple):
     """One way in which a script or a recipe runs."""
 
     servers: list[Server]
-    calls: list[Call]
+    calls: list[TracedCall]
 
     @property
     def speculations(self) -> list[Speculation]:
@@ -42,17 +42,17 @@ class _WithoutGeneratedCode(Revision):
         super().__init__(revision.name, revision.sha)
         self._revision = revision
 
-    def _list(self) -> dict[str, Entry]:
+    def _list(self) -> dict[str, TreeEntry]:
         return {path: entry for path, entry in self._revision.entries.items() if entry.mode != SYMLINK}
 
-    def _load(self, path: str, entry: Entry) -> bytes:
+    def _load(self, path: str, entry: TreeEntry) -> bytes:
         return lenient_text(self._revision, path).replace('eval "$(python', ': "$(python').encode()
 
 
-def speculative_runs(subject: Subject) -> list[Run]:
+def speculative_runs(subject: Subject) -> list[ScriptRun]:
     """The runs of the recipes, or of those scripts that mention speculation."""
     if subject.uses_recipe:
-        return [Run(recipe_servers(recipe), []) for recipe in subject.recipes]
+        return [ScriptRun(recipe_servers(recipe), []) for recipe in subject.recipes]
     runs = []
     for path in subject.scripts:
         code = code_text(subject.revision, path)
@@ -64,7 +64,7 @@ def speculative_runs(subject: Subject) -> list[Run]:
     return runs
 
 
-def runs_per_row(subject: Subject, path: str, **known: str) -> list[Run]:
+def runs_per_row(subject: Subject, path: str, **known: str) -> list[ScriptRun]:
     extra = frozenset(known.items())
     return [_run(subject.revision, path, env | extra) for env in _environments(subject, path, per_row=True)]
 
@@ -105,9 +105,9 @@ def _jobs(subject: Subject) -> Iterable[Mapping[str, str]]:
 
 
 @lru_cache(maxsize=256)
-def _run(revision: Revision, path: str, environment: frozenset[tuple[str, str]]) -> Run:
+def _run(revision: Revision, path: str, environment: frozenset[tuple[str, str]]) -> ScriptRun:
     calls = run_script(revision.once(_WithoutGeneratedCode), path, dict(environment), follow=False).calls
     servers, size = script_servers(calls), dict(environment).get(DRAFT_SETTING, "")
     if size.isdecimal() and int(size):
         servers = [drafting(server, size) for server in servers]
-    return Run(servers, calls)
+    return ScriptRun(servers, calls)

@@ -26,7 +26,7 @@ from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, human
 from sweepgate.core.revision import Revision
 from sweepgate.core.settings import load_settings
-from sweepgate.core.settings.review import ReviewSettings
+from sweepgate.core.settings.sections import ReviewSettings
 from sweepgate.plan.configs.catalog import MASTER_PATH, changed_keys, load_configs
 from sweepgate.plan.configs.config import Config
 
@@ -36,7 +36,7 @@ _BENCHMARK_SCRIPT = re.compile(r"benchmarks/(?!.*speedbench/).*?(?<=/)[^/_]+_[a-
 _ABOUT_SPECULATION = re.compile(r"specul|mtp|accept|_acc_|golden|chat.template|--dsv4", re.IGNORECASE)
 
 
-class Request(NamedTuple):
+class ReviewRequest(NamedTuple):
     """What is known of a change besides its files."""
 
     pr: int | None = None
@@ -47,10 +47,12 @@ class Request(NamedTuple):
 
 
 class Scope:
-    def __init__(self, change: Change, request: Request | None = None, keys: list[str] | None = None) -> None:
+    def __init__(
+        self, change: Change, request: ReviewRequest | None = None, keys: list[str] | None = None
+    ) -> None:
         """With `keys`, those configs are in scope, changed or not, and nothing else is."""
         self.change = change
-        self.request = request or Request()
+        self.request = request or ReviewRequest()
         self.policy = change.base  # has the settings, MODELS.md and the curves
         self.day = self.request.day or date.today()
         self._keys = keys

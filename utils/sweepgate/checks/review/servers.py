@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sweepgate.checks.review.files import SERVER
 from sweepgate.checks.review.recipe import Recipe
 from sweepgate.core.findings import Location
-from sweepgate.execution.shell.trace import Call
+from sweepgate.execution.shell.trace import TracedCall
 from sweepgate.execution.shell.values import UNSET, Field, one
 
 SPECULATIVE = "speculative_config"
@@ -63,7 +63,7 @@ def recipe_servers(recipe: Recipe) -> list[Server]:
     return [Server(shared | options, recipe.at, role == "prefill") for role, options in roles_or_all.items()]
 
 
-def script_servers(calls: list[Call]) -> list[Server]:
+def script_servers(calls: list[TracedCall]) -> list[Server]:
     """One for each command that starts an engine. YAML that the script writes counts for all of them."""
     written = dict(option for call in calls for option in _written_options(call))
     servers = []
@@ -93,7 +93,7 @@ def _inner_options(option: Option, pair: re.Pattern[str]) -> Iterator[tuple[str,
         yield f"{SPECULATIVE}.{key}", Option(frozenset(values), option.at, sure)
 
 
-def _written_options(call: Call) -> Iterator[tuple[str, Option]]:
+def _written_options(call: TracedCall) -> Iterator[tuple[str, Option]]:
     printed = (word.values for word in call.words[1:] if call.outputs and call.name in ("echo", "printf"))
     for texts in (call.stdin or (), *printed):
         blocks = [_YAML_BLOCK.search(text.replace("\\n", "\n")) for text in texts]
@@ -101,7 +101,7 @@ def _written_options(call: Call) -> Iterator[tuple[str, Option]]:
             yield from _inner_options(Option(found, call.at, call.certain and all(blocks)), _YAML_PAIR)
 
 
-def _variables(call: Call) -> Iterator[tuple[str, Option]]:
+def _variables(call: TracedCall) -> Iterator[tuple[str, Option]]:
     for name, variable in call.variables.items():
         # After an undecided branch, a variable that one side exports is marked as not exported.
         if (values := variable.values - {UNSET}) and (variable.exported or UNSET in variable.values):
@@ -110,7 +110,7 @@ def _variables(call: Call) -> Iterator[tuple[str, Option]]:
                 yield plain_name(name), Option(values, at, UNSET not in variable.values)
 
 
-def _flags(call: Call) -> Iterator[tuple[str, Option]]:
+def _flags(call: TracedCall) -> Iterator[tuple[str, Option]]:
     words = [part for word in call.words for part in _split(word)]
     for word, following in zip(words, [*words[1:], Field(one(""))], strict=True):
         at = Location(call.at.path, word.line or call.at.line)

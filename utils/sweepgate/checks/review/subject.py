@@ -12,15 +12,13 @@ from sweepgate.checks.review.recipe import Recipe, recipe_document, variants
 from sweepgate.core.findings import Finding, Location, human
 from sweepgate.core.revision import Revision
 from sweepgate.core.settings import load_settings
-from sweepgate.core.settings.execution import ExecutionSettings
-from sweepgate.core.settings.golden import GoldenSettings
-from sweepgate.execution.convention import ENTRY_SCRIPT, conventional_scripts
-from sweepgate.execution.jobs import launchers
+from sweepgate.core.settings.sections import ExecutionSettings, GoldenSettings
+from sweepgate.execution.jobs import ENTRY_SCRIPT, conventional_scripts, launchers
 from sweepgate.execution.path import ExecutionPath
 from sweepgate.execution.recipes import find_recipes
 from sweepgate.plan.configs.config import Arm, Config
 from sweepgate.plan.configs.schema import AGENTIC
-from sweepgate.plan.matrix.expand import arm_rows
+from sweepgate.plan.expand import arm_rows
 
 _RECIPE_SETTINGS = RECIPE_SETTING, EVAL_RECIPE_SETTING = "CONFIG_FILE", "EVAL_CONFIG_FILE"
 DRAFT_SETTING = "DECODE_MTP_SIZE"  # the draft length of a multi-node arm that has no recipe

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from sweepgate.checks.review.writes import Kind, Write
-from sweepgate.core.settings.review import Patching
+from sweepgate.checks.review.writes import Write, WriteKind
+from sweepgate.core.settings.sections import Patching
 
 _DIFF_HEADER = re.compile(r"^(?:\+\+\+|diff --git \S+) (?:b/)?(?!/dev/null)(\S+)", re.MULTILINE)
 _MODULE_PATH = re.compile(
@@ -27,61 +27,61 @@ _EDITS_SOURCE = re.compile(
 )
 
 
-class Verdict(NamedTuple):
+class WriteTarget(NamedTuple):
     certain: bool  # False: a person must look
     does: str
 
 
-def judge_write(write: Write, policy: Patching, diffs: str) -> Verdict | None:
+def judge_write(write: Write, policy: Patching, diffs: str) -> WriteTarget | None:
     """None if the write is harmless. `diffs` is the text of any patches that it applies."""
-    if write.kind is Kind.INSTALL:
+    if write.kind is WriteKind.INSTALL:
         return _judge_install(write.target, policy)
-    if write.kind is Kind.CLONE:
+    if write.kind is WriteKind.CLONE:
         return _judge_clone(write.target, policy)
-    if write.kind is Kind.DIFF and _DIFF_HEADER.search(diffs):
+    if write.kind is WriteKind.DIFF and _DIFF_HEADER.search(diffs):
         verdict = judge_diff(diffs, policy)
         if verdict is None or verdict.certain:
             return verdict
-    if write.kind is Kind.PYTHON:
+    if write.kind is WriteKind.PYTHON:
         verdict = judge_python(write.target, policy)
         if verdict or not _REWRITES_ARGUMENT.search(write.target):
             return verdict
-    is_record = write.kind is Kind.COPY and _RECORD.search(write.target.partition("\n")[0])
+    is_record = write.kind is WriteKind.COPY and _RECORD.search(write.target.partition("\n")[0])
     return None if is_record else _judge_target(write, policy)
 
 
-def _judge_target(write: Write, policy: Patching) -> Verdict | None:
+def _judge_target(write: Write, policy: Patching) -> WriteTarget | None:
     if "sitecustomize" in write.target and (verdict := judge_start_hook(write.content, policy)):
         return verdict
     if place := _serving_place(write.target, policy):
-        return Verdict(True, f"writes into {place}")
+        return WriteTarget(True, f"writes into {place}")
     harmless = _is_harness(f"{write.target}\n{write.content}", policy)
-    data = write.kind in (Kind.EDIT, Kind.PYTHON) and _is_data(write.target)
-    if harmless or data or write.kind is Kind.COPY:
+    data = write.kind in (WriteKind.EDIT, WriteKind.PYTHON) and _is_data(write.target)
+    if harmless or data or write.kind is WriteKind.COPY:
         return None
-    return Verdict(False, "changes files whose place cannot be told")
+    return WriteTarget(False, "changes files whose place cannot be told")
 
 
-def judge_start_hook(code: str, policy: Patching) -> Verdict | None:
+def judge_start_hook(code: str, policy: Patching) -> WriteTarget | None:
     does = "installs a `sitecustomize` module, which changes Python programs as they start"
-    return None if _is_harness(code, policy) else Verdict(True, does)
+    return None if _is_harness(code, policy) else WriteTarget(True, does)
 
 
-def judge_diff(diff: str, policy: Patching) -> Verdict | None:
+def judge_diff(diff: str, policy: Patching) -> WriteTarget | None:
     files = [file for file in _DIFF_HEADER.findall(diff) if not _is_harness(file, policy)]
     for file in files:
         if _serving_place(file, policy):
-            return Verdict(True, f"patches `{file}`")
+            return WriteTarget(True, f"patches `{file}`")
     unknown = [file for file in files if not file.startswith(("tests/", "docs/"))]
-    return Verdict(False, f"patches `{unknown[0]}`, whose project cannot be told") if unknown else None
+    return WriteTarget(False, f"patches `{unknown[0]}`, whose project cannot be told") if unknown else None
 
 
-def judge_python(code: str, policy: Patching) -> Verdict | None:
+def judge_python(code: str, policy: Patching) -> WriteTarget | None:
     """For code that is known to write some file."""
     if not (place := _serving_place(code, policy)):
         return None
     certain = _EDITS_SOURCE.search(code) is not None
-    return Verdict(certain, f"rewrites {place}" if certain else f"writes a file, perhaps in {place}")
+    return WriteTarget(certain, f"rewrites {place}" if certain else f"writes a file, perhaps in {place}")
 
 
 def _serving_place(text: str, policy: Patching) -> str | None:
@@ -102,12 +102,14 @@ def _serving_place(text: str, policy: Patching) -> str | None:
     return f"`{folder}`" if folder and not _is_harness(text, policy) else None
 
 
-def _judge_clone(address: str, policy: Patching) -> Verdict | None:
+def _judge_clone(address: str, policy: Patching) -> WriteTarget | None:
     package = _first_match(_CLONED.findall(address), policy.engine_packages)
-    return Verdict(False, f"clones `{package}`, perhaps to run in place of the image's") if package else None
+    return (
+        WriteTarget(False, f"clones `{package}`, perhaps to run in place of the image's") if package else None
+    )
 
 
-def _judge_install(target: str, policy: Patching) -> Verdict | None:
+def _judge_install(target: str, policy: Patching) -> WriteTarget | None:
     written = target.partition("\n")[0]
     # A folder, URL, wheel or variable is known by any word in it.
     words = re.findall(r"[A-Za-z]\w*(?:-[A-Za-z]\w*)*", _NOT_A_NAME.sub(" ", target))
@@ -116,12 +118,12 @@ def _judge_install(target: str, policy: Patching) -> Verdict | None:
     if not (doubtful or _REQUIREMENT.match(written)):
         names += [name.partition("-")[0] for name in names]  # a checkout such as /tmp/vllm-fork
     if package := _first_match(names, policy.engine_packages):
-        return Verdict(True, f"installs `{package}` over the image's own")
+        return WriteTarget(True, f"installs `{package}` over the image's own")
     if doubtful:
-        return Verdict(False, f"installs `{doubtful}`, which may be part of the serving stack")
+        return WriteTarget(False, f"installs `{doubtful}`, which may be part of the serving stack")
     unnamed = re.search(r"\.whl|git\+|(?:^|/)\.$", written) or re.fullmatch(r"\$\{?[A-Z]\w*\}?", target)
     if unnamed and not _is_harness(target, policy):
-        return Verdict(False, "installs a package whose name cannot be told")
+        return WriteTarget(False, "installs a package whose name cannot be told")
     return None
 
 

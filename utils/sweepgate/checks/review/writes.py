@@ -33,7 +33,7 @@ _TRIAL_FLAGS = {"--check", "--dry-run", "--stat", "--help"}
 _MOUNT = re.compile(r"(?:-v|--volume|--container-mounts)[ =]\\?[\"']?[^\s:]+:([^\s:]+)")
 
 
-class Kind(Enum):
+class WriteKind(Enum):
     DIFF = auto()  # `git apply`, `patch`
     EDIT = auto()  # `sed -i`
     COPY = auto()  # `cp`, a redirection, a download, a mount, `git checkout`
@@ -43,7 +43,7 @@ class Kind(Enum):
 
 
 class Write(NamedTuple):
-    kind: Kind
+    kind: WriteKind
     statement: Statement
     target: str  # as written, and below it the text of the variables in it
     content: str = ""  # what is written, as far as the script shows it
@@ -53,22 +53,24 @@ def writes_in(listing: Listing) -> Iterator[Write]:
     for previous, statement in zip([None, *listing.statements], listing.statements, strict=False):
         piped = previous.words if previous and "xargs" in statement.words[:1] else []
         for kind, target, content in _writes(statement, piped):
-            is_path = kind is not Kind.PYTHON and (kind is not Kind.INSTALL or re.match(r"\.|\w+/", target))
+            is_path = kind is not WriteKind.PYTHON and (
+                kind is not WriteKind.INSTALL or re.match(r"\.|\w+/", target)
+            )
             relative = is_path and target[:1] not in ("/", "$")
             aim = f"{statement.folder}/{target}" if relative and statement.folder else target
             origins = (listing.origin(text, statement.line, statement.function) for text in (aim, content))
             yield Write(kind, statement, *origins)
 
 
-def _writes(statement: Statement, piped: list[str]) -> Iterator[tuple[Kind, str, str]]:
+def _writes(statement: Statement, piped: list[str]) -> Iterator[tuple[WriteKind, str, str]]:
     """`piped` is the command that lists files for `xargs`, and so stands for them."""
     words = _unwrapped(statement.words) + [" ".join(piped)] * bool(piped)
     for output in statement.outputs:
-        yield Kind.COPY, output, statement.text
+        yield WriteKind.COPY, output, statement.text
         if output.endswith(".py") and PYTHON_WRITE.search(statement.stdin):
-            yield Kind.PYTHON, statement.stdin, statement.stdin
+            yield WriteKind.PYTHON, statement.stdin, statement.stdin
     for mounted in _MOUNT.findall(statement.text):
-        yield Kind.COPY, mounted, ""
+        yield WriteKind.COPY, mounted, ""
     if words and words[0] not in _PRINTERS and _TRIAL_FLAGS.isdisjoint(words):
         yield from _program_writes(words, statement.text)
 
@@ -80,26 +82,26 @@ def _unwrapped(words: list[str]) -> list[str]:
     return words
 
 
-def _program_writes(words: list[str], text: str) -> Iterator[tuple[Kind, str, str]]:
+def _program_writes(words: list[str], text: str) -> Iterator[tuple[WriteKind, str, str]]:
     program = basename(words[0])
     if any(map(_PIP.search, words[:4])) or "setup.py" in words:
-        yield from ((Kind.INSTALL, package, "") for package in _packages(words))
+        yield from ((WriteKind.INSTALL, package, "") for package in _packages(words))
     elif program == "patch" or _git_verb(words) in _GIT_PATCHING:
-        yield Kind.DIFF, _value_of(words, "-C|-d|--directory") or ".", text
+        yield WriteKind.DIFF, _value_of(words, "-C|-d|--directory") or ".", text
     elif _git_verb(words) in _GIT_MOVING:
-        yield Kind.COPY, _value_of(words, "-C") or ".", text
+        yield WriteKind.COPY, _value_of(words, "-C") or ".", text
     elif _git_verb(words) == "clone":
-        yield from ((Kind.CLONE, word, "") for word in words if "://" in word or word[:1] == "$")
+        yield from ((WriteKind.CLONE, word, "") for word in words if "://" in word or word[:1] == "$")
     elif editor := next((word for word in ("sed", "perl") if word in words), None):
-        yield from ((Kind.EDIT, file, text) for file in _edited_files(words, words.index(editor)))
+        yield from ((WriteKind.EDIT, file, text) for file in _edited_files(words, words.index(editor)))
     elif program in _COPIERS:
-        yield Kind.COPY, _value_of(words, "-t|--target-directory") or words[-1], text
+        yield WriteKind.COPY, _value_of(words, "-t|--target-directory") or words[-1], text
     elif program == "rm":
-        yield from ((Kind.COPY, file, "") for file in words if file.endswith(".py"))
+        yield from ((WriteKind.COPY, file, "") for file in words if file.endswith(".py"))
     elif program in _DESTINATION_FLAGS and (target := _value_of(words, _DESTINATION_FLAGS[program])):
-        yield Kind.COPY, target, ""
+        yield WriteKind.COPY, target, ""
     elif (any(map(_PYTHON.search, words[:3])) or _takes_python(program, text)) and PYTHON_WRITE.search(text):
-        yield Kind.PYTHON, text, text
+        yield WriteKind.PYTHON, text, text
 
 
 def _takes_python(program: str, text: str) -> bool:

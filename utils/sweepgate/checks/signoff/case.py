@@ -4,18 +4,16 @@ from datetime import date
 from functools import cached_property
 
 from sweepgate.core.change import Change
-from sweepgate.core.checkout import Checkout
-from sweepgate.core.git_revisions import Commit
+from sweepgate.core.git import Checkout, Commit
 from sweepgate.core.github import clock
 from sweepgate.core.github.client import GitHub
 from sweepgate.core.github.records import Pull
 from sweepgate.core.settings import load_settings
-from sweepgate.core.settings.reuse import ReuseSettings
-from sweepgate.core.settings.signoff import SignoffSettings
-from sweepgate.reuse.carrier.origin import Origin
+from sweepgate.core.settings.sections import ReuseSettings, SignoffSettings
+from sweepgate.reuse.workspace import Origin
 
 
-class Case:
+class SignoffCase:
     """Commits are fetched as objects. Nothing of the PR is checked out or run."""
 
     def __init__(self, github: GitHub, checkout: Checkout, pull: Pull) -> None:

@@ -10,11 +10,11 @@ from sweepgate.core.findings import error, human, note, warning
 from sweepgate.core.github.client import GitHub
 from sweepgate.core.github.records import Artifact
 from sweepgate.core.wording import count, listing
-from sweepgate.plan.matrix.rows import Row
+from sweepgate.plan.rows import Row
 from sweepgate.results.artifacts.download import fetch_all, newest_uploads
 from sweepgate.results.artifacts.evals import read_evals
 from sweepgate.results.artifacts.folder import ArtifactFolder
-from sweepgate.results.artifacts.layout import Holds, holds
+from sweepgate.results.artifacts.layout import ArtifactKind, artifact_kind
 from sweepgate.results.artifacts.planned import PlannedJob
 from sweepgate.results.artifacts.rows import Point
 from sweepgate.results.artifacts.scores import score_findings
@@ -29,8 +29,8 @@ def eval_evidence(
     github: GitHub, run_id: int, rows: Sequence[Row], thresholds: Thresholds
 ) -> Iterator[Evidence]:
     uploads = newest_uploads(github.artifacts(run_id))
-    evals = _of(uploads, Holds.AGGREGATED_EVALS) or _of(uploads, Holds.EVAL_JOB)
-    benchmarks = _of(uploads, Holds.AGGREGATED_ROWS) or _of(uploads, Holds.JOB_ROWS)
+    evals = _of(uploads, ArtifactKind.AGGREGATED_EVALS) or _of(uploads, ArtifactKind.EVAL_JOB)
+    benchmarks = _of(uploads, ArtifactKind.AGGREGATED_ROWS) or _of(uploads, ArtifactKind.JOB_ROWS)
     with TemporaryDirectory(prefix="artifacts-") as temporary:
         path = Path(temporary)
         gone = any(artifact.expired for artifact in evals) or fetch_all(github, evals, path)
@@ -43,8 +43,8 @@ def eval_evidence(
         yield from _images(folder, run_id, rows)
 
 
-def _of(uploads: list[Artifact], contents: Holds) -> list[Artifact]:
-    return [artifact for artifact in uploads if holds(artifact.name) is contents]
+def _of(uploads: list[Artifact], contents: ArtifactKind) -> list[Artifact]:
+    return [artifact for artifact in uploads if artifact_kind(artifact.name) is contents]
 
 
 def _scores(folder: ArtifactFolder, run_id: int, thresholds: Thresholds) -> Iterator[Evidence]:

@@ -1,9 +1,21 @@
-"""The sign-off form: the template in the checklist, and a reviewer's filled copy."""
+"""The sign-off form: its template, its filled copies on a PR, and Check 5, that no box is left open."""
 
 import re
+from collections.abc import Collection, Iterable, Iterator
+from datetime import datetime
+from textwrap import shorten
 from typing import NamedTuple
 
+from sweepgate.checks.review.checks import Evidence, Passed
 from sweepgate.checks.review.markdown import visible
+from sweepgate.checks.review.waiver import FOLDER as WAIVER_FOLDER
+from sweepgate.core.errors import CannotCheck
+from sweepgate.core.findings import Location, error, human
+from sweepgate.core.github.client import GitHub
+from sweepgate.core.github.records import Authored
+from sweepgate.core.revision import Revision
+from sweepgate.core.settings.sections import SignoffSettings
+from sweepgate.core.wording import count
 
 _ITEM = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)])\s+(?:\[([ xX])\]\s*)?(.*)")
 _DETAIL = re.compile(
@@ -15,6 +27,12 @@ _LINK = re.compile(r"\]\([^()\s]*\)|https?://\S+")
 _FILLER = "a an and any are as be for has have i if in is it not of on or pr that the this to verified with"
 _LEAST_OVERLAP = 0.6
 _FEWEST_BULLETS = 3
+_WAIVER_LINE = re.compile(rf"(?m)^.*{WAIVER_FOLDER}/\d+\.md.*$")
+_ADDRESS = re.compile(
+    r"https?://[^/]+/([^/]+/[^/]+)/(?:pull|issues)/(\d{1,18})[^#]*"
+    r"#((?:issuecomment-|pullrequestreview-|discussion_r)\d+)"
+)
+_BOT_MARKERS = ("<!-- codeowner-signoff-verify", "<!-- recipe-reminder")
 
 
 class Box(NamedTuple):
@@ -94,3 +112,92 @@ def _words(text: str) -> frozenset[str]:
 
 def _overlap(wanted: frozenset[str], found: frozenset[str]) -> float:
     return len(wanted & found) / len(wanted) if wanted else 0
+
+
+def checklist_evidence(
+    form: Form, default_branch: Revision, not_applicable: Collection[int], policy: SignoffSettings
+) -> Iterator[Evidence]:
+    template = read_template(default_branch.text(policy.checklist) or "", policy.phrase)
+    if template is None:
+        yield human(
+            "checklist", "The default branch has no template to compare with.", Location(policy.checklist)
+        )
+        return
+    filled = match_boxes(template.boxes, form.boxes)
+    for item in template.boxes:
+        at, name = (
+            Location(policy.checklist, item.line),
+            f'"{shorten(plain(item.text), 90, placeholder=" ...")}"',
+        )
+        if item not in filled:
+            yield error(
+                "checklist", f"The sign-off lacks the item {name}", at, fix="Copy the current template."
+            )
+        elif filled[item].ticked or not form.has_ticks or _mentions(item.text, policy.reasons_box):
+            continue
+        elif not form.detail:
+            fix = "Tick it, or give the reason in the detail section."
+            yield error("checklist", f"No reason is given for leaving unticked {name}", at, fix=fix)
+        elif _check_of(item, policy) not in not_applicable:
+            yield human("checklist", f"Weigh the detail section's reason for leaving unticked {name}", at)
+    if not form.has_ticks:
+        fix = "Paste the template's source, with its `- [ ]` boxes."
+        yield human(
+            "checklist", "The sign-off has bullets but no boxes, so nothing shows as ticked.", fix=fix
+        )
+    yield Passed(f"All {count(len(template.boxes), 'item')} of the current template are accounted for.")
+
+
+def argues_exception(detail: str, check: int, policy: SignoffSettings) -> bool:
+    """Whether the detail section speaks of a check. A person must weigh what it says."""
+    words = [word for topic in policy.topics if topic.check == check for word in topic.excuse]
+    # Every waiver must be linked, so the line that links one argues nothing.
+    argument = _WAIVER_LINE.sub("", detail)
+    return _mentions(argument, words) or re.search(rf"\bcheck {check}\b", detail, re.IGNORECASE) is not None
+
+
+def _check_of(item: Box, policy: SignoffSettings) -> int | None:
+    return next((topic.check for topic in policy.topics if _mentions(item.text, topic.box)), None)
+
+
+def _mentions(text: str, words: Iterable[str]) -> bool:
+    return any(word.casefold() in plain(text).casefold() for word in words)
+
+
+class Signoff(NamedTuple):
+    signer: str
+    form: Form
+    anchor: str  # as in its URL: `issuecomment-12`
+
+
+class Address(NamedTuple):
+    repository: str
+    number: int
+    anchor: str
+
+
+def parse_address(url: str) -> Address:
+    if not (found := _ADDRESS.fullmatch(url.strip())):
+        fix = "Copy the comment's link: it ends in #issuecomment-N, #pullrequestreview-N or #discussion_rN."
+        raise CannotCheck(f"`{url}` is not the address of a comment or a review.", fix=fix)
+    return Address(found[1], int(found[2]), found[3])
+
+
+def find_signoffs(github: GitHub, number: int, phrase: str) -> list[Signoff]:
+    """The last written or edited first."""
+    found = []
+    for _, anchor, remark in sorted(_remarks(github, number), key=lambda item: item[0], reverse=True):
+        by_person = remark.user is not None and remark.user.type != "Bot"
+        ours = any(marker in remark.text for marker in _BOT_MARKERS)
+        if by_person and not ours and (form := read_form(remark.text, phrase)):
+            found.append(Signoff(remark.author, form, anchor))
+    return found
+
+
+def _remarks(github: GitHub, number: int) -> Iterator[tuple[datetime, str, Authored]]:
+    threads = {"issuecomment-": github.comments(number), "discussion_r": github.review_comments(number)}
+    for kind, comments in threads.items():
+        yield from ((c.updated_at, f"{kind}{c.id}", c) for c in reversed(comments) if not c.hidden)
+    for review in reversed(github.reviews(number)):
+        if review.submitted_at and review.state.upper() != "DISMISSED":
+            yield review.submitted_at, f"pullrequestreview-{review.id}", review

@@ -11,14 +11,13 @@ from sweepgate.core.findings import error, human
 from sweepgate.core.github.client import GitHub
 from sweepgate.core.github.records import CheckRun
 from sweepgate.core.wording import listing
-from sweepgate.plan.matrix.lanes import lane
-from sweepgate.plan.matrix.rows import Row
+from sweepgate.plan.rows import Row, lane
 
 _RUN_IN_URL = re.compile(r"/actions/runs/(\d{1,18})")
 Lanes = Mapping[str, Sequence[str]]  # a lane's name, and patterns for its jobs' names
 
 
-class Attempt(NamedTuple):
+class SweepAttempt(NamedTuple):
     """The jobs that one run executed on one commit."""
 
     sha: str
@@ -43,7 +42,7 @@ def planned_lanes(rows: Sequence[Row], lanes: Lanes) -> Lanes:
     return {name: lanes.get(name, ()) for name in names}
 
 
-def best_attempt(github: GitHub, commits: Sequence[str], lanes: Lanes) -> Attempt | None:
+def best_attempt(github: GitHub, commits: Sequence[str], lanes: Lanes) -> SweepAttempt | None:
     """The newest green one, or else the newest that ran any planned job. `commits` come oldest first."""
     newest = None
     for sha in reversed(commits) if lanes else ():
@@ -54,7 +53,7 @@ def best_attempt(github: GitHub, commits: Sequence[str], lanes: Lanes) -> Attemp
     return newest
 
 
-def sweep_evidence(attempt: Attempt | None, lanes: Lanes) -> Iterator[Evidence]:
+def sweep_evidence(attempt: SweepAttempt | None, lanes: Lanes) -> Iterator[Evidence]:
     if not lanes:
         yield human("green-sweep", "The PR plans no jobs, so no sweep can vouch for it.")
     elif attempt is None:
@@ -74,7 +73,7 @@ def plans_evals(lanes: Lanes) -> bool:
     return any(name.endswith("eval") for name in lanes)
 
 
-def _attempts(sha: str, checks: list[CheckRun], lanes: Lanes) -> Iterator[Attempt]:
+def _attempts(sha: str, checks: list[CheckRun], lanes: Lanes) -> Iterator[SweepAttempt]:
     runs: dict[int | None, list[CheckRun]] = defaultdict(list)
     for check in sorted(checks, key=lambda check: -check.id):
         found = _RUN_IN_URL.search(check.html_url or "")
@@ -85,4 +84,4 @@ def _attempts(sha: str, checks: list[CheckRun], lanes: Lanes) -> Iterator[Attemp
             for name, patterns in lanes.items()
         }
         if any(jobs.values()):
-            yield Attempt(sha, run_id, jobs)
+            yield SweepAttempt(sha, run_id, jobs)

@@ -3,17 +3,15 @@
 from collections.abc import Iterable, Iterator
 
 from sweepgate.checks.review.checks import Check, Evidence, Passed, Result, Review, conclude
-from sweepgate.checks.review.run import review_change
 from sweepgate.checks.review.scope import Scope
+from sweepgate.checks.review.task import review_change
 from sweepgate.checks.signoff import green_sweep
-from sweepgate.checks.signoff.case import Case
-from sweepgate.checks.signoff.checklist import argues_exception, checklist_evidence
-from sweepgate.checks.signoff.codeowners import read_codeowners
+from sweepgate.checks.signoff.case import SignoffCase
 from sweepgate.checks.signoff.eval_scores import eval_evidence
-from sweepgate.checks.signoff.ownership import ownership
-from sweepgate.checks.signoff.search import Signoff
+from sweepgate.checks.signoff.form import Signoff, argues_exception, checklist_evidence
+from sweepgate.checks.signoff.ownership import ownership, read_codeowners
 from sweepgate.checks.signoff.upstream_recipe import recipe_evidence
-from sweepgate.checks.signoff.verdict import Verdict, numbered
+from sweepgate.checks.signoff.verdict import SignoffVerdict, numbered
 from sweepgate.core.errors import Refused
 from sweepgate.core.findings import Finding, Location, error, human, note, warning
 from sweepgate.plan.build import build_plan
@@ -23,7 +21,7 @@ from sweepgate.reuse.authorization import read_authorization
 _IDS = ("codeowner", "green-sweep", "eval-scores", "upstream-recipe", "reuse-command", "checklist")
 
 
-def judge(case: Case, candidates: list[Signoff]) -> tuple[Verdict, list[Finding]]:
+def judge(case: SignoffCase, candidates: list[Signoff]) -> tuple[SignoffVerdict, list[Finding]]:
     """The verdict, and all findings. Without a sign-off, the checks that need none still run."""
     signoff, owner = _choose(case, candidates)
     detail = signoff.form.detail if signoff else ""
@@ -45,14 +43,14 @@ def judge(case: Case, candidates: list[Signoff]) -> tuple[Verdict, list[Finding]
     judged = {finding for check in review.checks for finding in check.findings}
     findings = [finding for check in checks for finding in check.findings]
     findings += (_advisory(finding) for finding in review.findings if finding not in judged)
-    return Verdict(pull, signoff.signer if signoff else None, checks), list(dict.fromkeys(findings))
+    return SignoffVerdict(pull, signoff.signer if signoff else None, checks), list(dict.fromkeys(findings))
 
 
 def _check(number: int, evidence: Iterable[Evidence], nothing_to_check: str = "") -> Check:
     return Check(_IDS[number], *conclude(evidence, nothing_to_check), number)
 
 
-def _choose(case: Case, candidates: list[Signoff]) -> tuple[Signoff | None, Check]:
+def _choose(case: SignoffCase, candidates: list[Signoff]) -> tuple[Signoff | None, Check]:
     """The newest sign-off of the best-placed signer, so that a stranger's cannot displace an owner's."""
     if not candidates:
         return None, _check(0, [_unsigned(case)])
@@ -66,12 +64,12 @@ def _choose(case: Case, candidates: list[Signoff]) -> tuple[Signoff | None, Chec
     return next(signoff for signoff in candidates if signoff.signer == signer), checks[signer]
 
 
-def _unsigned(case: Case) -> Finding:
+def _unsigned(case: SignoffCase) -> Finding:
     fix = f"Ask a code owner to post the template in {case.policy.checklist}."
     return error("no-signoff", f"PR {case.pull.number} has no sign-off.", fix=fix)
 
 
-def _sweep_checks(case: Case) -> Iterator[Check]:
+def _sweep_checks(case: SignoffCase) -> Iterator[Check]:
     try:
         rows = build_plan(case.change).rows
     except Refused as refusal:
@@ -91,13 +89,13 @@ def _sweep_checks(case: Case) -> Iterator[Check]:
         yield _check(2, [human("eval-score", f"The run of the jobs on {attempt.sha[:9]} was not found.")])
 
 
-def _run_on(case: Case, sha: str) -> int | None:
+def _run_on(case: SignoffCase, sha: str) -> int | None:
     """For jobs whose links name no run: the newest green sweep of the commit, or else the newest."""
     runs = [run for run in case.github.runs(case.reuse_policy.workflow, head_sha=sha) if run.head_sha == sha]
     return min(runs, key=lambda run: not run.succeeded).id if runs else None
 
 
-def _reuse_command(case: Case) -> Iterator[Evidence]:
+def _reuse_command(case: SignoffCase) -> Iterator[Evidence]:
     word = case.reuse_policy.command
     authorization = read_authorization(case.github, case.pull.number, case.reuse_policy)
     if authorization.command and authorization.comment:
@@ -108,7 +106,7 @@ def _reuse_command(case: Case) -> Iterator[Evidence]:
     yield from (remark.as_severity(note) for remark in authorization.remarks)
 
 
-def _with_signoff(check: Check, review: Review, detail: str, case: Case) -> Check:
+def _with_signoff(check: Check, review: Review, detail: str, case: SignoffCase) -> Check:
     """A tree-only check, in the light of the detail section."""
     if check.number is None:
         return check._replace(findings=tuple(map(_advisory, check.findings)))

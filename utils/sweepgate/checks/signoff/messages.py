@@ -11,7 +11,7 @@ from sweepgate.core.github.links import run_url
 from sweepgate.core.github.records import Pull
 from sweepgate.core.output import Outcome, Verbatim
 from sweepgate.core.repository_name import server_url
-from sweepgate.core.settings.signoff import SignoffSettings
+from sweepgate.core.settings.sections import SignoffSettings
 
 _REMINDER_MARKER = "<!-- recipe-reminder -->"
 _LANGUAGES_MARKER = "<!-- bilingual-nit -->"

@@ -9,7 +9,7 @@ from sweepgate.checks.review.subject import Subject
 from sweepgate.core.findings import error, human
 from sweepgate.core.github.client import GitHub
 from sweepgate.core.github.errors import GitHubError
-from sweepgate.core.settings.signoff import SignoffSettings
+from sweepgate.core.settings.sections import SignoffSettings
 from sweepgate.core.wording import listing
 
 _ENGINES = ("vllm", "sglang")

@@ -33,7 +33,7 @@ _PASS = "Verdict: PASS"
 _LONGEST_REASON = 1500
 
 
-class Line(NamedTuple):
+class VerdictLine(NamedTuple):
     """One numbered check. Several of a review's checks may make it up."""
 
     number: int
@@ -45,24 +45,24 @@ class Line(NamedTuple):
         return f"Check {self.number} ({NAMES[self.number]})"
 
 
-def numbered(checks: list[Check]) -> list[Line]:
+def numbered(checks: list[Check]) -> list[VerdictLine]:
     lines = []
     for number in sorted({check.number for check in checks if check.number is not None}):
         parts = [check for check in checks if check.number == number]
         worst = min((check.result for check in parts), key=_WORST_FIRST.index)
         reasons = dict.fromkeys(_cited(check) for check in parts if check.result is worst)
-        lines.append(Line(number, worst, " ".join(reasons)[:_LONGEST_REASON]))
+        lines.append(VerdictLine(number, worst, " ".join(reasons)[:_LONGEST_REASON]))
     return lines
 
 
 @dataclass(frozen=True)
-class Verdict:
+class SignoffVerdict:
     pull: Pull
     signer: str | None
     checks: list[Check]
 
     @property
-    def lines(self) -> list[Line]:
+    def lines(self) -> list[VerdictLine]:
         return numbered(self.checks)
 
     @property
@@ -98,7 +98,7 @@ class Verdict:
         return f"## ❌❌❌ **REJECTED** ❌❌❌\n\n{mention}{self.summary}\n{blocking}\n\n{rows}"
 
 
-def publish_verdict(github: GitHub, verdict: Verdict, context: str) -> None:
+def publish_verdict(github: GitHub, verdict: SignoffVerdict, context: str) -> None:
     """One comment for each head. The status follows our own verdict, never a comment's text."""
     number, sha = verdict.pull.number, verdict.pull.head.sha
     if github.pull(number).head.sha != sha:

@@ -10,7 +10,7 @@ from sweepgate.core.wording import count, listing
 from sweepgate.plan.changed_rows import RowChange, row_changes
 from sweepgate.plan.changelog.diff import ChangelogDiff
 from sweepgate.plan.configs.catalog import load_configs
-from sweepgate.plan.selection import selected_keys, selected_scenarios
+from sweepgate.plan.model import selected_keys, selected_scenarios
 
 
 def named_keys(change: Change, diff: ChangelogDiff) -> set[str]:

@@ -39,7 +39,7 @@ def artifacts(
     from contextlib import ExitStack
     from tempfile import TemporaryDirectory
 
-    from sweepgate.core.yaml_file import read_yaml_file
+    from sweepgate.core.yaml import read_yaml_file
     from sweepgate.results.artifacts.summary import summarize
     from sweepgate.results.artifacts.thresholds import load_thresholds, parse_thresholds
     from sweepgate.results.artifacts.validator import validate_folder

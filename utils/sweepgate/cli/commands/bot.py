@@ -12,7 +12,7 @@ from sweepgate.core.output import Outcome
 
 if TYPE_CHECKING:
     from sweepgate.core.github.client import GitHub
-    from sweepgate.core.settings.signoff import SignoffSettings
+    from sweepgate.core.settings.sections import SignoffSettings
 
 _HELP = {
     "pr": "The PR's number.",
@@ -68,7 +68,7 @@ def report_link(
 
 def _open(call: Call, pr: str | None, repo: str | None) -> tuple[GitHub, int, SignoffSettings]:
     from sweepgate.core.settings import load_settings
-    from sweepgate.core.settings.signoff import SignoffSettings
+    from sweepgate.core.settings.sections import SignoffSettings
 
     number = flags.required_number("pr", pr)
     return call.github(repo), number, load_settings(call.tree_if_any())[SignoffSettings]

@@ -38,11 +38,11 @@ def add(
     repo: str | None = None,
 ) -> Outcome:
     """Append the changelog entry for the configs you changed."""
-    from sweepgate.checks.validate.add_entry import with_new_entry
+    from sweepgate.checks.validate.edits import with_new_entry
     from sweepgate.core.change import resolve_change
     from sweepgate.core.repository_name import CHANGELOG_PATH
     from sweepgate.core.text import write_file
-    from sweepgate.plan.changelog.links import PLACEHOLDER
+    from sweepgate.plan.changelog.entries import PLACEHOLDER
 
     given = {
         "scenario-type": scenario_type,
@@ -66,7 +66,7 @@ def resolve(call: Call, pr: str | None = None, repo: str | None = None) -> Outco
     """Settle the changelog conflict of a stopped merge or rebase: main's entries, then yours."""
     from sweepgate.core.repository_name import CHANGELOG_PATH
     from sweepgate.core.text import write_file
-    from sweepgate.plan.changelog.conflict import settle
+    from sweepgate.plan.changelog.merge import settle
 
     resolution = settle(call.checkout, CHANGELOG_PATH, _url(call, pr, repo))
     if call.dry:

@@ -27,7 +27,7 @@ def _connect(call: Call, repo: str | None) -> GitHub:
 
 def _decide(call: Call, repo: str | None = None) -> Outcome:
     """In Actions: say what runs for this event, as the step output `mode` (nothing, sweep or reuse)."""
-    from sweepgate.sweep.ci import summary
+    from sweepgate.sweep.ci import setup as summary
     from sweepgate.sweep.ci.setup import decide_for
     from sweepgate.sweep.ci.trigger import read_trigger
 
@@ -38,7 +38,7 @@ def _decide(call: Call, repo: str | None = None) -> Outcome:
 
 def _setup(call: Call, out: str | None = None, repo: str | None = None) -> Outcome:
     """In Actions: decide, plan, and write the matrices of this event as step outputs."""
-    from sweepgate.sweep.ci import summary
+    from sweepgate.sweep.ci import setup as summary
     from sweepgate.sweep.ci.setup import decide_for, set_up
     from sweepgate.sweep.ci.trigger import read_trigger
 
@@ -61,8 +61,8 @@ def _trigger_ingest(
 ) -> Outcome:
     """Ask the ingest workflow to load a run. Validate the run first, with `artifacts --run`."""
     from sweepgate.core.settings import load_settings
-    from sweepgate.core.settings.reuse import ReuseSettings
-    from sweepgate.sweep.ci.dispatch import request_ingest
+    from sweepgate.core.settings.sections import ReuseSettings
+    from sweepgate.sweep.ci.setup import request_ingest
 
     merge = flags.required_number("merge-run", merge_run)
     source = flags.number("source-run", source_run) if source_run else merge

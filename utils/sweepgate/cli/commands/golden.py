@@ -30,10 +30,9 @@ def show(
     value: bool = False,
 ) -> Outcome:
     """Look up a golden acceptance length and print it as each engine's setting."""
-    from sweepgate.checks.golden.choice import Draft
-    from sweepgate.checks.golden.lookup import look_up, rival_flags
+    from sweepgate.checks.golden.lookup import Draft, look_up, rival_flags
     from sweepgate.checks.golden.overview import all_curves, one_value
-    from sweepgate.core.yaml_scalars import as_boolean
+    from sweepgate.core.yaml import as_boolean
 
     tree = call.checkout.working_tree()
     if not any((model, length, method, head, sampling, engine, value)):

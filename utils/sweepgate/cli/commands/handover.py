@@ -10,8 +10,8 @@ from sweepgate.core.errors import CannotCheck
 from sweepgate.core.output import Outcome
 
 if TYPE_CHECKING:
-    from sweepgate.reuse.carrier.workspace import Workspace
-    from sweepgate.reuse.merge.landing import MergeOptions
+    from sweepgate.reuse.landing import MergeOptions
+    from sweepgate.reuse.workspace import Workspace
 
 _REPO = "The GitHub repository, as owner/name (default: GITHUB_REPOSITORY, else origin)."
 _NO_MERGE = "With --publish: stop at a green PR."
@@ -29,7 +29,7 @@ def status(
     call: Call, pr: str | None = None, attach: bool = False, publish: bool = False, repo: str | None = None
 ) -> Outcome:
     """Tell whether a PR's results will land if it merges now, and what to do if not."""
-    from sweepgate.reuse.status.run import pull_status
+    from sweepgate.reuse.status import pull_status
 
     number = flags.required_number("pr", pr)
     workspace = _workspace(call, repo, merges=True)
@@ -56,7 +56,7 @@ def merge(
     repo: str | None = None,
 ) -> Outcome:
     """Merge a PR so that its sweep is reused: authorize, bring main in, wait for checks, squash."""
-    from sweepgate.reuse.merge.run import merge_pull
+    from sweepgate.reuse.merge import merge_pull
 
     number, options = flags.required_number("pr", pr), _merge_options(call, publish, no_merge, admin, timeout)
     workspace = _workspace(call, repo, merges=True)
@@ -85,13 +85,13 @@ def recover(
     repo: str | None = None,
 ) -> Outcome:
     """Get a merged PR's results ingested from the sweep that already ran. No GPU job starts."""
-    from sweepgate.reuse.recover.run import Request, recover_pull
+    from sweepgate.reuse.recover.task import RecoveryRequest, recover_pull
 
     number, options = flags.required_number("pr", pr), _merge_options(call, publish, no_merge, admin, timeout)
     if accept_drift is not None and not accept_drift.strip():
         raise CannotCheck("`--accept-drift` needs a reason.", fix="Say why the numbers still hold.")
     workspace = _workspace(call, repo)
-    return recover_pull(workspace, Request(number, _run_id(run, workspace), options, accept_drift))
+    return recover_pull(workspace, RecoveryRequest(number, _run_id(run, workspace), options, accept_drift))
 
 
 @command(
@@ -99,15 +99,14 @@ def recover(
 )
 def audit(call: Call, last: str = "50", repo: str | None = None) -> Outcome:
     """List recent merges whose results never landed, and sweeps that are orphaned or about to expire."""
-    from sweepgate.reuse.audit.run import audit_repository
+    from sweepgate.reuse.audit import audit_repository
 
     most = flags.number("last", last)
     return audit_repository(_workspace(call, repo), most)
 
 
 def _workspace(call: Call, repo: str | None, *, merges: bool = False) -> Workspace:
-    from sweepgate.reuse.carrier.git_version import FOR_COMMITS, FOR_MERGES, require_git
-    from sweepgate.reuse.carrier.workspace import Workspace
+    from sweepgate.reuse.workspace import FOR_COMMITS, FOR_MERGES, Workspace, require_git
 
     require_git(call.checkout, FOR_MERGES if merges else FOR_COMMITS)
     return Workspace(call.checkout, repo)
@@ -122,7 +121,7 @@ def _run_id(run: str | None, workspace: Workspace) -> int | None:
 def _merge_options(
     call: Call, publish: bool, no_merge: bool, admin: bool, timeout: str
 ) -> MergeOptions | None:
-    from sweepgate.reuse.merge.landing import MergeOptions
+    from sweepgate.reuse.landing import MergeOptions
 
     options = MergeOptions(flags.amount("timeout", timeout), merge=not no_merge, admin=admin)
     return options if publish and not call.dry else None

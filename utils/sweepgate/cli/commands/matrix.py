@@ -70,11 +70,11 @@ def matrix(
     rows: bool = False,
 ) -> Outcome:
     """Show the rows of some configs, with jobs and GPUs per runner."""
+    from sweepgate.plan import tables
     from sweepgate.plan.configs.catalog import require_configs
-    from sweepgate.plan.matrix import tables
-    from sweepgate.plan.matrix.expand import Expander
-    from sweepgate.plan.matrix.filters import Filters
-    from sweepgate.plan.matrix.query import Query, run_query
+    from sweepgate.plan.expand import Expander
+    from sweepgate.plan.filters import Filters
+    from sweepgate.plan.query import Query, run_query
 
     filters = Filters(
         scenarios=scenario_type or (),
@@ -126,11 +126,11 @@ def plan(
 ) -> Outcome:
     """Show the jobs that a change's new changelog entries start."""
     from sweepgate.core.change import resolve_change
+    from sweepgate.plan import tables
     from sweepgate.plan.changelog.diff import diff_changelogs
-    from sweepgate.plan.checked import checked_plan
     from sweepgate.plan.configs.catalog import require_configs
-    from sweepgate.plan.matrix import tables
     from sweepgate.plan.model import PlanFlags
+    from sweepgate.plan.rules import checked_plan
 
     change = resolve_change(call.checkout, base, head)
     require_configs(change.head)

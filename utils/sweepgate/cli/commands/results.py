@@ -108,7 +108,7 @@ def compare(
 ) -> Outcome:
     """Set a run against the published curves, point by point. `--format markdown` suits a PR comment."""
     from sweepgate.core.github.links import parse_run
-    from sweepgate.results.compare.runs import Comparer
+    from sweepgate.results.compare import Comparer
 
     if bool(dir) == bool(run):
         raise CannotCheck("Give either `--dir` or `--run`.")

@@ -54,8 +54,8 @@ def sweep(
     from sweepgate.plan.model import PlanFlags
     from sweepgate.sweep import selection
     from sweepgate.sweep.folder import OutputFolder
-    from sweepgate.sweep.job import Options
-    from sweepgate.sweep.run import Sweep
+    from sweepgate.sweep.job import JobOptions
+    from sweepgate.sweep.local import LocalSweep
 
     dry_run |= call.dry
     if sum(map(bool, (key, base, row is not None))) > 1:
@@ -66,7 +66,7 @@ def sweep(
         raise CannotCheck(
             "`--timeout 0` would stop every job at once.", fix="Give the minutes that a job may take."
         )
-    options = Options(
+    options = JobOptions(
         nodes=node or (),
         canary=not no_canary,
         fail_fast=not keep_going,
@@ -79,7 +79,7 @@ def sweep(
     path = Path((out or "run") if dry_run else flags.required("out", out)).expanduser()
     folder = OutputFolder(path, call.checkout.root)
     if row is not None:
-        work = Sweep(
+        work = LocalSweep(
             [selection.parse_row(row)], call.checkout.working_tree(), folder, options, in_workflow=True
         )
     else:
@@ -91,7 +91,7 @@ def sweep(
         concs = [flags.number("conc", value) for value in conc or ()]
         changelog = plan.to_json()["changelog_metadata"]
         rows = selection.narrowed(plan.rows, concs, evals=not no_evals)
-        work = Sweep(rows, change.head, folder, options, changelog)
+        work = LocalSweep(rows, change.head, folder, options, changelog)
     return work.preview() if dry_run else work.run()
 
 

@@ -12,10 +12,10 @@ from invoke import Argument, Context, Exit, Task
 
 from sweepgate.core.errors import CannotCheck
 from sweepgate.core.output import Outcome
-from sweepgate.core.startup import keep_bytecode, spare_the_collector
+from sweepgate.core.startup import keep_bytecode, tune_gc
 
 if TYPE_CHECKING:
-    from sweepgate.core.checkout import Checkout
+    from sweepgate.core.git import Checkout
     from sweepgate.core.github.client import GitHub
     from sweepgate.core.revision import Revision
 
@@ -35,13 +35,13 @@ class Call:
 
     @cached_property
     def checkout(self) -> Checkout:
-        from sweepgate.core.checkout import Checkout
+        from sweepgate.core.git import Checkout
 
         return Checkout(self._folder or ".")
 
     def tree_if_any(self) -> Revision | None:
         """The working tree, for tasks that also run outside a repository."""
-        from sweepgate.core.checkout import NotARepository
+        from sweepgate.core.git import NotARepository
 
         try:
             return self.checkout.working_tree()
@@ -98,7 +98,7 @@ def command(*, repeatable: tuple[str, ...] = (), **flag_help: str) -> Callable[.
 
 def _run(work: Callable[[], Outcome], call: Call) -> int:
     keep_bytecode()
-    spare_the_collector()
+    tune_gc()
     from sweepgate.core.output import console
     from sweepgate.core.output.boundary import guarded
 

@@ -27,14 +27,16 @@ def validate(
     notes: bool = False,
 ) -> Outcome:
     """Check a change against every offline rule, and show the jobs it would start."""
-    from sweepgate.checks.validate.run import Options, Validation
+    from sweepgate.checks.validate.task import ValidateOptions, Validation
     from sweepgate.core.change import resolve_change
     from sweepgate.core.repository_name import stated_name
-    from sweepgate.plan.changelog.entry_rules import PullContext
+    from sweepgate.plan.changelog.rules import PullContext
 
     pull = PullContext(flags.number("pr", pr), stated_name(repo))
     fixed = fix and _fix(call, base, head)
-    outcome = Validation(resolve_change(call.checkout, base, head), Options(pull, notes=notes)).outcome()
+    outcome = Validation(
+        resolve_change(call.checkout, base, head), ValidateOptions(pull, notes=notes)
+    ).outcome()
     if fixed:
         outcome.blocks.insert(0, f"{'Would repair' if call.dry else 'Repaired'} the changelog's layout.")
     outcome.fields["fixed"] = fixed and not call.dry
@@ -52,7 +54,7 @@ def gate(
     notes: bool = False,
 ) -> Outcome:
     """Validate for CI, with refs, PR number and labels from the Actions event unless flags give them."""
-    from sweepgate.checks.gate.run import run_gate
+    from sweepgate.checks.gate import run_gate
     from sweepgate.core.github.event import event_subject
     from sweepgate.core.output.actions import in_actions
     from sweepgate.core.repository_name import stated_name
@@ -70,7 +72,7 @@ def gate(
 
 
 def _fix(call: Call, base: str | None, head: str | None) -> bool:
-    from sweepgate.checks.validate.fix import fix_layout
+    from sweepgate.checks.validate.edits import fix_layout
     from sweepgate.core.change import resolve_change
 
     if head is not None:

@@ -1,24 +1,32 @@
 """The story. The stand-in's users play their parts; everything else is the product's real work."""
 
-from contextlib import redirect_stderr
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, redirect_stderr
 from io import StringIO
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from sweepgate.cli.demo.stage import staged
+from git import Repo
+
 from sweepgate.cli.standin.server import StandIn
 from sweepgate.cli.standin.simulation import Simulation
-from sweepgate.cli.standin.state import MAIN
+from sweepgate.cli.standin.state import ADMIN, MAIN
 from sweepgate.core.errors import Refused
+from sweepgate.core.git import Checkout
 from sweepgate.core.output import Block, Outcome, Table, Verbatim, text
 from sweepgate.core.repository_name import CHANGELOG_PATH, pull_url
 from sweepgate.core.wording import count, listing
 from sweepgate.results.database.connection import Database
 from sweepgate.results.report.site import write_report
-from sweepgate.reuse.audit.run import audit_repository
-from sweepgate.reuse.carrier.workspace import Workspace
-from sweepgate.reuse.merge.landing import MergeOptions
-from sweepgate.reuse.recover.run import Request, recover_pull
+from sweepgate.reuse.audit import audit_repository
+from sweepgate.reuse.landing import MergeOptions
+from sweepgate.reuse.recover.task import RecoveryRequest, recover_pull
+from sweepgate.reuse.workspace import FOR_MERGES, Workspace, require_git
 
+_MONOREPO = Path(__file__).parent / "monorepo"
+_USERS_OWN = ("GH_", "GITHUB_", "GIT_", "SLACK_", "SWEEPGATE_", "UNMAPPED_")
 _MASTER, _BRANCH, _TITLE = "configs/demo-master.yaml", "newer-vllm", "Update vLLM"
 _TIMEOUT = 600  # simulated seconds
 _ENTRY = """
@@ -28,6 +36,43 @@ _ENTRY = """
     - "Update vLLM to v0.11.0"
   pr-link: {link}
 """
+
+
+@contextmanager
+def staged() -> Iterator[tuple[StandIn, Checkout]]:
+    with TemporaryDirectory(prefix="sweepgate-stage-") as scratch, _environment(_sealed(Path(scratch))):
+        clone = Path(shutil.copytree(_MONOREPO, Path(scratch, "clone"), copy_function=shutil.copyfile))
+        Repo.init(clone).close()
+        with closing(Checkout(clone)) as checkout:
+            require_git(checkout, FOR_MERGES)
+            checkout.git("symbolic-ref", "HEAD", f"refs/heads/{MAIN}")
+            checkout.git("add", "--all")
+            checkout.git("commit", "--message", "Start")
+            with (
+                StandIn(Path(scratch, "origin.git"), clone) as hub,
+                _environment(os.environ | hub.environment()),
+            ):
+                checkout.git("remote", "add", "--fetch", "origin", str(hub.remote.path))
+                yield hub, checkout
+
+
+def _sealed(scratch: Path) -> dict[str, str]:
+    (scratch / "gitconfig").write_text(f"[user]\nname = {ADMIN}\nemail = {ADMIN}@example.invalid\n")
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(_USERS_OWN)}
+    own = {"GIT_CONFIG_GLOBAL": str(scratch / "gitconfig"), "SWEEPGATE_CACHE_DIR": str(scratch / "cache")}
+    return kept | own | {"GIT_CONFIG_NOSYSTEM": "1"}
+
+
+@contextmanager
+def _environment(variables: Mapping[str, str]) -> Iterator[None]:
+    before = dict(os.environ)
+    try:
+        os.environ.clear()
+        os.environ.update(variables)
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(before)
 
 
 def run_demo(folder: Path) -> Outcome:
@@ -42,7 +87,9 @@ def run_demo(folder: Path) -> Outcome:
         audit = audit_repository(Workspace(clone, None), last=10)
         blocks.append(_typed("audit", [block for block in audit.blocks if isinstance(block, Table)]))
 
-        recovery = recover_pull(Workspace(clone, None), Request(number, publish=MergeOptions(_TIMEOUT)))
+        recovery = recover_pull(
+            Workspace(clone, None), RecoveryRequest(number, publish=MergeOptions(_TIMEOUT))
+        )
         if recovery.status:
             raise Refused.of(recovery.findings)
         blocks.append(_typed(f"recover --pr {number} --publish", recovery.blocks))

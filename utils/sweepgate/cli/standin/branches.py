@@ -8,10 +8,10 @@ from threading import Lock
 from typing import NamedTuple
 
 from sweepgate.cli.standin.remote import NO_COMMIT, Files, Remote
-from sweepgate.cli.standin.state import MAIN, WRITER, Event, PullState, Push, SimulatedClock
+from sweepgate.cli.standin.state import MAIN, WRITER, HubEvent, PullState, Push, SimulatedClock
 
 
-class Request(NamedTuple):
+class LoggedRequest(NamedTuple):
     operation: str  # a function of `routes`, or `push`
     target: str  # the URL's path, or the branch
     body: object = None
@@ -25,10 +25,10 @@ class Branches:
         self.remote = Remote(folder, source)
         self.pulls: dict[int, PullState] = {}
         self.pushes: list[Push] = []  # by anyone
-        self.writes: list[Request] = []  # what clients changed, in order: API writes and git pushes
-        self.on_event: Callable[[Event], None] = lambda event: None
+        self.writes: list[LoggedRequest] = []  # what clients changed, in order: API writes and git pushes
+        self.on_event: Callable[[HubEvent], None] = lambda event: None
         self.ids = count(1001)
-        self._events: deque[Event] = deque()
+        self._events: deque[HubEvent] = deque()
         self._settling = Lock()
         source_folder = source / ".git" if (source / ".git").is_dir() else source
         self._tips = {
@@ -43,7 +43,7 @@ class Branches:
         try:
             for branch, sha in self.remote.new_pushes():
                 if sha != self._tips.get(branch, NO_COMMIT):
-                    self.writes.append(Request("push", branch, sha))
+                    self.writes.append(LoggedRequest("push", branch, sha))
                     self._moved(branch, sha, WRITER)
                     self._deliver()
             self._deliver()
@@ -87,7 +87,7 @@ class Branches:
         self.settle()
         return sha
 
-    def emit(self, event: Event) -> None:
+    def emit(self, event: HubEvent) -> None:
         self._events.append(event)
         self.settle()
 
@@ -103,9 +103,9 @@ class Branches:
         now = self.clock.stamp()
         self.pushes.append(Push(branch, before, sha, now))
         if branch == MAIN:
-            self._events.append(Event("push", "", by, sha, before))
+            self._events.append(HubEvent("push", "", by, sha, before))
         for pull in self.pulls.values():
             if pull.branch == branch and not pull.closed_at:
                 pull.head, pull.updated_at = sha, now
                 self.remote.set_ref(f"refs/pull/{pull.number}/head", sha)
-                self._events.append(Event("pull_request", "synchronize", by, sha, before, pull))
+                self._events.append(HubEvent("pull_request", "synchronize", by, sha, before, pull))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sweepgate.cli.standin.http import Answer
 from sweepgate.cli.standin.remote import Remote
-from sweepgate.cli.standin.routing import ROUTES
+from sweepgate.cli.standin.routes import ROUTES
 from sweepgate.cli.standin.state import SimulatedClock
 
 Serve = Callable[[], Answer]

@@ -6,7 +6,7 @@ from typing import Any
 
 from sweepgate.cli.standin.branches import Branches
 from sweepgate.cli.standin.runs import Runs
-from sweepgate.cli.standin.state import ADMIN, BOT, MAIN, WRITER, Denied, Event, PullState, Remark
+from sweepgate.cli.standin.state import ADMIN, BOT, MAIN, WRITER, Denied, HubEvent, PullState, Remark
 
 _LONGEST_COMMENT = 65_536
 
@@ -51,7 +51,7 @@ class Hub(Branches):
         if any(pull.branch == branch and not pull.closed_at for pull in self.pulls.values()):
             raise Denied(422, f"A pull request already exists for {branch}.")
         pull = self.add_pull(branch, head, title=title, author=by, **fields)
-        self.emit(Event("pull_request", "opened", by, head, pull=pull))
+        self.emit(HubEvent("pull_request", "opened", by, head, pull=pull))
         for name in labels:
             self.label(pull.number, name, by=by)
         return pull
@@ -134,4 +134,4 @@ class Hub(Branches):
 
     def _relabelled(self, pull: PullState, action: str, name: str, by: str) -> None:
         pull.updated_at = self.clock.stamp()
-        self.emit(Event("pull_request", action, by, pull.head, pull=pull, label=name))
+        self.emit(HubEvent("pull_request", action, by, pull.head, pull=pull, label=name))

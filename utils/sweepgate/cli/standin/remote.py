@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from sweepgate.cli.standin.state import MAIN
-from sweepgate.core.checkout import Checkout
+from sweepgate.core.git import Checkout
 from sweepgate.core.revision import FILE
 
 Files = Mapping[str, str | bytes | None]  # None deletes

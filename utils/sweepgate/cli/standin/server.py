@@ -7,15 +7,12 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from sweepgate.cli.standin import (
-    pull_routes,
-    run_routes,  # noqa: F401 - importing them declares the routes
-)
-from sweepgate.cli.standin.branches import Request
+from sweepgate.cli.standin import routes
+from sweepgate.cli.standin.branches import LoggedRequest
 from sweepgate.cli.standin.faults import Faults, refusal
 from sweepgate.cli.standin.http import Answer, Asked, LoopbackServer
 from sweepgate.cli.standin.hub import Hub
-from sweepgate.cli.standin.routing import Call, Paged, Route, find_route
+from sweepgate.cli.standin.routes import ApiCall, Paged, Route, find_route
 from sweepgate.cli.standin.state import ADMIN, Denied
 from sweepgate.core.github import clock
 from sweepgate.core.github.client import GitHub
@@ -30,7 +27,7 @@ class StandIn(Hub):
     def __init__(self, folder: Path, source: Path, *, main: str = "HEAD", name: str = "acme/bench") -> None:
         super().__init__(folder, source, main=main, name=name)
         self.faults = Faults(self.remote, self.clock)
-        self.requests: list[Request] = []  # from clients; simulated workflows are not counted
+        self.requests: list[LoggedRequest] = []  # from clients; simulated workflows are not counted
         self._blobs: list[bytes] = []
         self._crashes: list[Exception] = []
         self._open = ExitStack()
@@ -69,10 +66,10 @@ class StandIn(Hub):
     def _route(self, asked: Asked, from_workflow: bool) -> Answer | None:
         login, url = _login(asked), urlsplit(asked.target)
         route, repository, arguments = find_route(asked.method, url.path)
-        call = Call(
+        call = ApiCall(
             self, login, repository or self.name, dict(parse_qsl(url.query)), json.loads(asked.body or "{}")
         )
-        request = Request(route.handle.__name__, url.path, call.body or None)
+        request = LoggedRequest(route.handle.__name__, url.path, call.body or None)
 
         def serve() -> Answer:
             self._check_access(call, route)
@@ -87,13 +84,13 @@ class StandIn(Hub):
         self.requests.append(request)
         return self.faults.apply(request.operation, serve)
 
-    def _check_access(self, call: Call, route: Route) -> None:
+    def _check_access(self, call: ApiCall, route: Route) -> None:
         elsewhere = call.repository.casefold() != self.name.casefold()
         if elsewhere and call.repository.casefold() not in self.neighbours:
             raise Denied(404, "Not Found")
         if (
             route.method != "GET"
-            and route.handle is not pull_routes.create_comment
+            and route.handle is not routes.create_comment
             and not self.may_write(call.login)
         ):
             raise Denied(403, "Resource not accessible by personal access token")

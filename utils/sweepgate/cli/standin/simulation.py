@@ -5,13 +5,13 @@ from io import StringIO
 from pathlib import Path
 
 from sweepgate.cli.standin.server import StandIn
-from sweepgate.cli.standin.state import BOT, MAIN, Event, RunState
-from sweepgate.cli.standin.sweep_run import SimulatedRun, SweepRun
+from sweepgate.cli.standin.state import BOT, MAIN, HubEvent, RunState
+from sweepgate.cli.standin.sweep_run import SimulatedRun, SimulatedSweep
 from sweepgate.cli.standin.triggers import sweep_trigger
 from sweepgate.core.output import Outcome
 from sweepgate.core.settings import load_settings
-from sweepgate.core.settings.reuse import ReuseSettings
-from sweepgate.sweep.ci.dispatch import AGENTIC_INGEST_EVENT, INGEST_EVENT
+from sweepgate.core.settings.sections import ReuseSettings
+from sweepgate.sweep.ci.setup import AGENTIC_INGEST_EVENT, INGEST_EVENT
 
 
 class Simulation:
@@ -31,14 +31,14 @@ class Simulation:
         hub.settle()
         hub.on_event = self._start
 
-    def _start(self, event: Event) -> None:
+    def _start(self, event: HubEvent) -> None:
         with redirect_stderr(StringIO()):  # a workflow's progress is not the client's
             if event.name != "repository_dispatch":
                 self._sweep(event)
             elif event.action in (INGEST_EVENT, AGENTIC_INGEST_EVENT):
                 self._ingest(event)
 
-    def _sweep(self, event: Event) -> None:
+    def _sweep(self, event: HubEvent) -> None:
         hub, pull = self._hub, event.pull
         if trigger := sweep_trigger(hub, event):
             state = hub.runs.add(
@@ -51,9 +51,9 @@ class Simulation:
                 seconds=self.seconds,
             )
             self.sweeps.append(state)
-            SweepRun(hub, state, self.forced, hub.client(BOT), trigger, self.gpu_jobs).run()
+            SimulatedSweep(hub, state, self.forced, hub.client(BOT), trigger, self.gpu_jobs).run()
 
-    def _ingest(self, event: Event) -> None:
+    def _ingest(self, event: HubEvent) -> None:
         hub, policy = self._hub, self._policy()
         source, merge = int(event.payload["source-run-id"]), int(event.payload["merge-run-id"])
 

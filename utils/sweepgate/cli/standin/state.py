@@ -127,7 +127,7 @@ class RunState:
 
 
 @dataclass(frozen=True)
-class Event:
+class HubEvent:
     """What would start a workflow."""
 
     name: str  # push, pull_request or repository_dispatch

@@ -6,26 +6,25 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sweepgate.checks.gate.run import run_gate
+from sweepgate.checks.gate import run_gate
 from sweepgate.cli.standin.hub import Hub
 from sweepgate.cli.standin.samples import sample_artifacts
 from sweepgate.cli.standin.state import RunState
 from sweepgate.core.errors import SweepgateError
 from sweepgate.core.github.client import GitHub
-from sweepgate.core.github.event import Subject
+from sweepgate.core.github.event import EventChange
 from sweepgate.core.output import Outcome, text
 from sweepgate.core.output.boundary import stopped
 from sweepgate.core.settings import load_settings
-from sweepgate.core.settings.reuse import ReuseSettings
+from sweepgate.core.settings.sections import ReuseSettings
 from sweepgate.results.artifacts.download import download_run
 from sweepgate.results.artifacts.layout import CHANGELOG
 from sweepgate.results.artifacts.planned import planned_points
 from sweepgate.results.artifacts.thresholds import load_thresholds
 from sweepgate.results.artifacts.validator import validate_folder
-from sweepgate.sweep.ci import summary
-from sweepgate.sweep.ci.decision import Decision, Mode
-from sweepgate.sweep.ci.dispatch import request_ingest
-from sweepgate.sweep.ci.setup import Setup, decide_for, set_up
+from sweepgate.sweep.ci import setup as summary
+from sweepgate.sweep.ci.decision import Mode, SweepDecision
+from sweepgate.sweep.ci.setup import Setup, decide_for, request_ingest, set_up
 from sweepgate.sweep.ci.trigger import Trigger
 
 CANARY = "single-node canary"
@@ -54,13 +53,13 @@ class SimulatedRun:
 
 
 @dataclass
-class SweepRun(SimulatedRun):
+class SimulatedSweep(SimulatedRun):
     """The jobs and their conditions mirror .github/workflows/run-sweep.yml."""
 
     github: GitHub
     trigger: Trigger
     gpu_jobs: list[str] = field(default_factory=list)
-    setup: Setup = field(default_factory=lambda: Setup(Decision(Mode.NOTHING, "it is not decided yet")))
+    setup: Setup = field(default_factory=lambda: Setup(SweepDecision(Mode.NOTHING, "it is not decided yet")))
 
     def run(self) -> None:
         on_pull = self.trigger.pull is not None
@@ -87,7 +86,7 @@ class SweepRun(SimulatedRun):
         return int(self.setup.source_run or self.state.id)
 
     def _gate(self) -> Outcome:
-        subject = Subject(self.trigger.base, self.trigger.head, self.trigger.pull, self.trigger.labels)
+        subject = EventChange(self.trigger.base, self.trigger.head, self.trigger.pull, self.trigger.labels)
         return run_gate(self.hub.remote.checkout, subject, self.hub.name)
 
     def _decide(self) -> Outcome:

@@ -3,7 +3,7 @@
 import re
 
 from sweepgate.cli.standin.hub import Hub
-from sweepgate.cli.standin.state import BOT, MAIN, Event
+from sweepgate.cli.standin.state import BOT, MAIN, HubEvent
 from sweepgate.core.repository_name import CHANGELOG_PATH
 from sweepgate.sweep.ci.decision import SWEEPING_ACTIONS
 from sweepgate.sweep.ci.trigger import Trigger
@@ -11,7 +11,7 @@ from sweepgate.sweep.ci.trigger import Trigger
 _SKIP = re.compile(r"\[(skip ci|ci skip|no ci|skip actions|actions skip)\]|^skip-checks: ?true$", re.I | re.M)
 
 
-def sweep_trigger(hub: Hub, event: Event) -> Trigger | None:
+def sweep_trigger(hub: Hub, event: HubEvent) -> Trigger | None:
     pull, remote = event.pull, hub.remote
     base = hub.main if pull else event.before
     if event.actor == BOT or base is None:

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import msgspec
 
-from sweepgate.core.checkout import Checkout
 from sweepgate.core.errors import CannotCheck
 from sweepgate.core.findings import Location
+from sweepgate.core.git import Checkout
 from sweepgate.core.text import decode, read_file
 
 
-class Subject(NamedTuple):
+class EventChange(NamedTuple):
     """The change to judge. No base means the default branch; no head, the working tree."""
 
     base: str | None = None
@@ -59,27 +59,29 @@ class _Event(msgspec.Struct):
     repository: _Repository = msgspec.field(default_factory=_Repository)
 
 
-def event_subject(checkout: Checkout) -> Subject:
+def event_subject(checkout: Checkout) -> EventChange:
     """Outside Actions, and for events that name no change, the branch against the default branch."""
     path = os.environ.get("GITHUB_EVENT_PATH")
     if not path:
-        return Subject()
+        return EventChange()
     try:
         event = msgspec.json.decode(decode(read_file(Path(path)), path), type=_Event)
     except (msgspec.DecodeError, RecursionError) as fault:
         raise CannotCheck(f"This is not a GitHub Actions event: {fault}.", Location(path)) from None
     if pull := event.pull_request:
         labels = tuple(label.name for label in pull.labels or ())
-        return Subject(
+        return EventChange(
             _current_base(checkout, pull), pull.head.sha, pull.number or event.number, labels, pull.title
         )
     if event.merge_group:
-        return Subject(event.merge_group.base_sha, event.merge_group.head_sha)
+        return EventChange(event.merge_group.base_sha, event.merge_group.head_sha)
     if not (event.before and event.after):
-        return Subject()
+        return EventChange()
     if event.ref not in (None, f"refs/heads/{event.repository.default_branch}"):
-        return Subject(head=event.after)
-    return Subject(event.before if event.before.strip("0") else f"{event.after}^", event.after, merged=True)
+        return EventChange(head=event.after)
+    return EventChange(
+        event.before if event.before.strip("0") else f"{event.after}^", event.after, merged=True
+    )
 
 
 def _current_base(checkout: Checkout, pull: _Pull) -> str:

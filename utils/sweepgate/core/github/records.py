@@ -10,7 +10,7 @@ T = TypeVar("T")
 Time = Annotated[datetime, Meta(tz=True)]
 
 
-class Listing(list[T], Generic[T]):
+class ListedPage(list[T], Generic[T]):
     """A list that GitHub caps. Unless it is `complete`, absence from it proves nothing."""
 
     def __init__(self, items: Iterable[T], total: int | None, cap: int) -> None:
@@ -99,7 +99,7 @@ class Pull(Authored, frozen=True):
         return not same_repository(self.head, self.base)
 
 
-class ChangedFile(Record, frozen=True):
+class PullFile(Record, frozen=True):
     filename: str
     status: str
     previous_filename: str | None = None
@@ -126,14 +126,14 @@ class Comment(Authored, frozen=True):
         return self.updated_at > self.created_at
 
 
-class Review(Authored, frozen=True):
+class PullReview(Authored, frozen=True):
     id: int
     state: str  # APPROVED, CHANGES_REQUESTED, COMMENTED, DISMISSED or PENDING
     commit_id: str | None = None
     submitted_at: Time | None = None
 
 
-class Progress(Record, frozen=True, kw_only=True):
+class RunProgress(Record, frozen=True, kw_only=True):
     """Anything that starts and ends: a run, a job, a step or a check."""
 
     status: str | None = None
@@ -157,7 +157,7 @@ class Progress(Record, frozen=True, kw_only=True):
         return self.finished and self.conclusion not in ("success", "skipped", "neutral")
 
 
-class Run(Progress, frozen=True):
+class WorkflowRun(RunProgress, frozen=True):
     id: int
     event: str
     path: str
@@ -177,11 +177,11 @@ class Run(Progress, frozen=True):
         return self.path.partition("@")[0].rpartition("/")[2]
 
 
-class Step(Progress, frozen=True):
+class Step(RunProgress, frozen=True):
     name: str
 
 
-class Job(Progress, frozen=True):
+class WorkflowJob(RunProgress, frozen=True):
     id: int
     name: str
     html_url: str | None = None
@@ -198,7 +198,7 @@ class Artifact(Record, frozen=True):
     expires_at: Time | None = None
 
 
-class CheckRun(Progress, frozen=True):
+class CheckRun(RunProgress, frozen=True):
     id: int
     name: str
     html_url: str | None = None

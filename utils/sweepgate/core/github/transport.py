@@ -1,19 +1,26 @@
 """HTTP as GitHub wants it. The token goes to the API root's origin and nowhere else."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
 import requests
+from requests import Response
 from urllib3.exceptions import ConnectTimeoutError, HTTPError
 
 from sweepgate import __version__
-from sweepgate.core.github import clock, refusals
+from sweepgate.core.github import clock
 from sweepgate.core.github.access import origin
-from sweepgate.core.github.errors import GitHubError, ReplyLost
+from sweepgate.core.github.errors import GitHubError, NotFound, Rejected, ReplyLost
 from sweepgate.core.output.console import progress
 
+_SECONDARY_PAUSE = 60
+_FIXES = {
+    401: "The token is wrong or has expired. Set GH_TOKEN to a valid one.",
+    403: "Use a token that has permission for this.",
+    404: "Check the number and `--repo`. A token without access gets the same answer.",
+}
 API_VERSION = "2022-11-28"  # the next one drops `merge_commit_sha`
 TIMEOUT = (10, 30)  # seconds to connect, and between bytes
 RETRY_PAUSES = (0.5, 2, 5)
@@ -22,6 +29,40 @@ LONGEST_RATE_LIMIT_WAIT = 15 * 60
 _MOST_REDIRECTS = 5
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _BROKEN = (requests.RequestException, HTTPError)
+
+
+def rate_limit_pause(reply: Response, waits_so_far: int) -> float | None:
+    """The seconds to wait if this is a rate limit, else None."""
+    if reply.status_code not in (403, 429):
+        return None
+    if (after := reply.headers.get("retry-after", "")).isdecimal():
+        return max(int(after), 1)
+    reset = reply.headers.get("x-ratelimit-reset", "")
+    if reply.headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
+        return max(int(reset) - clock.now().timestamp(), 0) + 1
+    if reply.status_code == 429 or "rate limit" in reason(reply).lower():
+        return _SECONDARY_PAUSE * 2.0**waits_so_far
+    return None
+
+
+def rejection(reply: Response, purpose: str) -> Rejected:
+    status, why = reply.status_code, reason(reply)
+    kind = NotFound if status in (404, 410) else Rejected
+    message = f"Could not {purpose}: GitHub answered {status} ({why})."
+    return kind(message, status=status, reason=why, fix=_FIXES.get(status))
+
+
+def reason(reply: Response) -> str:
+    """GitHub's explanation, on one short line. A proxy's error page is left out."""
+    words = reply.reason or "no reason given"
+    with suppress(ValueError, KeyError, TypeError):
+        body = reply.json()
+        words = str(body["message"])
+        for detail in body.get("errors") or []:
+            words += (
+                f": {detail.get('message') or detail.get('code') if isinstance(detail, dict) else detail}"
+            )
+    return " ".join(words.split())[:300].rstrip(".")
 
 
 class _Transient(Exception):
@@ -67,11 +108,11 @@ class Transport:
                     ) from None
                 _pause_or_give_up(pauses, purpose, fault)
                 continue
-            if (pause := refusals.rate_limit_pause(reply, waits)) is not None:
+            if (pause := rate_limit_pause(reply, waits)) is not None:
                 _wait_out_limit(pause, waits, purpose)
                 waits += 1
             elif reply.status_code >= 400:
-                raise refusals.rejection(reply, purpose)
+                raise rejection(reply, purpose)
             else:
                 return reply
 

@@ -1,45 +1,31 @@
 """Policy as data. `configs/sweepgate.yaml` overrides the packaged defaults, which match InferenceX.
 
-Each section has a module here that gives its types, and a file in `defaults/` that gives its values.
+`sections.py` gives the type of each section, and a file in `defaults/` gives its values.
 """
 
 from __future__ import annotations
 
 import re
 from functools import cache
-from importlib import import_module
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import msgspec
 
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding
 from sweepgate.core.revision import Revision
+from sweepgate.core.settings.sections import SECTIONS, SettingsGroup
 from sweepgate.core.wording import did_you_mean
-from sweepgate.core.yaml_document import Document, KeyPath
-from sweepgate.core.yaml_file import read_yaml, read_yaml_file
-from sweepgate.core.yaml_scalars import as_boolean
+from sweepgate.core.yaml import Document, KeyPath, as_boolean, read_yaml, read_yaml_file
 
 SETTINGS_PATH = "configs/sweepgate.yaml"
 _DEFAULTS = Path(__file__).parent / "defaults"
+_NAMES = {kind: name for name, kind in SECTIONS.items()}
 _RULE = "settings"
 
 
-class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
-    """A group of settings. Its fields are written with hyphens."""
-
-
-class Section(Record, frozen=True):
-    """A top-level key of the settings file, named after the module that defines it."""
-
-    by_name: ClassVar[dict[str, type[Section]]] = {}
-
-    def __init_subclass__(cls) -> None:
-        Section.by_name[cls.__module__.rpartition(".")[2]] = cls
-
-
-S = TypeVar("S", bound=Section)
+S = TypeVar("S", bound=SettingsGroup)
 
 
 class Settings:
@@ -47,30 +33,28 @@ class Settings:
 
     def __init__(self, overrides: Document | None = None) -> None:
         self._document = overrides or Document(SETTINGS_PATH, "")
-        self._sections: dict[type[Section], Section] = {}
+        self._sections: dict[type[SettingsGroup], SettingsGroup] = {}
         self._overrides = {} if self._document.data is None else self._document.data
         if self._document.duplicates:
             raise BadFile.of(self._document.duplicates)
         if not isinstance(self._overrides, dict):
             raise self._fault("The settings must be a mapping of sections.", (), None)
-        known = [path.stem for path in _DEFAULTS.glob("*.yaml")]
         for name in self._overrides:
-            if name not in known:
-                fix = did_you_mean(str(name), known, f"The sections are: {', '.join(sorted(known))}.")
+            if name not in SECTIONS:
+                fix = did_you_mean(str(name), SECTIONS, f"The sections are: {', '.join(sorted(SECTIONS))}.")
                 raise self._fault(f"`{name}` is not a section of the settings.", (name,), fix)
 
     def __getitem__(self, kind: type[S]) -> S:
         if kind not in self._sections:
-            self._sections[kind] = self._convert(kind, kind.__module__.rpartition(".")[2])
+            self._sections[kind] = self._convert(kind, _NAMES[kind])
         return cast(S, self._sections[kind])
 
     def faults(self) -> list[Finding]:
         """What is wrong in any section of the file, used or not."""
         found: list[Finding] = []
         for name in self._overrides:
-            import_module(f"{__name__}.{name}")
             try:
-                self[Section.by_name[name]]
+                self[SECTIONS[name]]
             except BadFile as fault:
                 found += fault.findings
         return found

@@ -4,7 +4,6 @@
 
     run           the way in: `run_script` and `Evaluator`
     script        a file's text and tree, whose nodes are those of `syntax`
-    syntax_check  whether bash itself accepts a script
     values        strings that are partly unknown, and statuses that are true, false or either
     state         the variables and functions at one point
     files         the files of a revision that a word may name

@@ -7,12 +7,12 @@ from functools import partial
 from sweepgate.core import limits
 from sweepgate.core.findings import Location
 from sweepgate.core.revision import Revision
-from sweepgate.execution.shell.evaluation import functions, processes, sourcing
+from sweepgate.execution.shell.evaluation import functions, named_files
 from sweepgate.execution.shell.evaluation.control import RUNNERS
 from sweepgate.execution.shell.evaluation.machine import Shell, TooMuchWork
 from sweepgate.execution.shell.files import Files
 from sweepgate.execution.shell.focus import Focus
-from sweepgate.execution.shell.state import State, Variable, Variables
+from sweepgate.execution.shell.state import ShellState, Variable, Variables
 from sweepgate.execution.shell.trace import Doubt, Trace
 from sweepgate.execution.shell.values import ANY_FIELDS, ROOT, Value, one
 
@@ -38,7 +38,7 @@ class Evaluator:
     def start(self, path: str, environment: Mapping[str, Value] | None) -> None:
         """Start a script from the repository's root. With no environment, nothing is known of the call."""
         arguments = ANY_FIELDS if environment is None else ()
-        processes.start_script(self._shell, path, arguments, _exported(environment))
+        named_files.start_script(self._shell, path, arguments, _exported(environment))
 
     def run(self, folder: str = "") -> list[str]:
         """Evaluate what has been started below a folder, and list the scripts that this starts or sources."""
@@ -48,19 +48,19 @@ class Evaluator:
         while not self.trace.cut_short and (
             path := next((path for path in shell.waiting if path.startswith(folder)), None)
         ):
-            self._guarded(path, partial(processes.run_waiting, shell, path))
+            self._guarded(path, partial(named_files.run_waiting, shell, path))
         return list(dict.fromkeys(self.trace.loaded[first:]))
 
     def run_functions(self, path: str, names: Sequence[str]) -> None:
         """Source a library and call some of its functions, in a way of which nothing is known."""
 
-        def run(state: State) -> int:
-            status = sourcing.source_file(self._shell, path, (), state)
+        def run(state: ShellState) -> int:
+            status = named_files.source_file(self._shell, path, (), state)
             functions.call_blindly(self._shell, names, state)
             return status
 
         self._guarded(
-            path, lambda: processes.start(self._shell, (path, *names), run, ANY_FIELDS, _exported(None))
+            path, lambda: named_files.start(self._shell, (path, *names), run, ANY_FIELDS, _exported(None))
         )
 
     def run_named_scripts(self) -> None:

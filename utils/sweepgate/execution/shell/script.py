@@ -1,9 +1,11 @@
-"""A script's text and tree."""
+"""A script's text and tree, and bash's own word on its syntax."""
 
 from __future__ import annotations
 
 import codecs
 import re
+import shutil
+import subprocess
 from bisect import bisect_right
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
@@ -18,6 +20,8 @@ from sweepgate.execution.shell.syntax import Block, Unreadable
 
 if TYPE_CHECKING:
     from tree_sitter import Node as Raw
+
+_MOST_SECONDS = 20
 
 
 class Script:
@@ -68,3 +72,17 @@ def script_file(path: str, data: bytes) -> Script:
 def inline_script(text: str, at: Location) -> Script:
     """Code in a string, as `eval` and `bash -c` take it."""
     return Script(at.path, text, at.line or 1)
+
+
+def bash_rejects(script: Script) -> bool:
+    """False on a machine without bash. With `-n`, bash reads the commands and runs none."""
+    if (bash := shutil.which("bash")) is None:
+        return False
+    command, text = [bash, "--norc", "-O", "extglob", "-n"], script.text.encode()
+    try:
+        done = subprocess.run(
+            command, input=text, env={}, capture_output=True, timeout=_MOST_SECONDS, check=False
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return True
+    return done.returncode != 0

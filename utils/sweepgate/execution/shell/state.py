@@ -78,13 +78,13 @@ class Definition(NamedTuple):
     script: Script
 
 
-class State:
+class ShellState:
     def __init__(self, variables: Variables, functions: dict[str, frozenset[Definition | None]]) -> None:
         self.variables = variables
         self.functions = functions  # None among them: perhaps not defined. Replaced, never changed.
 
-    def copy(self) -> State:
-        return State(self.variables.copy(), self.functions)
+    def copy(self) -> ShellState:
+        return ShellState(self.variables.copy(), self.functions)
 
     def get(self, name: str) -> Variable:
         return self.variables.get(name, OUTSIDE)
@@ -105,15 +105,15 @@ class State:
             if variable.items is None and name[0] != " "
         }
 
-    def become(self, states: Sequence[State]) -> None:
+    def become(self, states: Sequence[ShellState]) -> None:
         """Cover each of several routes to one point. With none, the point is never reached."""
         if states:
-            joined = State(states[0].variables, states[0].functions)
+            joined = ShellState(states[0].variables, states[0].functions)
             for other in states[1:]:
                 joined._absorb(other)
             self.variables, self.functions = joined.variables, joined.functions
 
-    def widen(self, later: State, *, keep_candidates: bool) -> bool:
+    def widen(self, later: ShellState, *, keep_candidates: bool) -> bool:
         """Cover a later round of a loop, in a way that must come to rest. True if anything changed."""
         before, functions = self.variables.copy(), self.functions
         self._absorb(later)
@@ -122,7 +122,7 @@ class State:
                 self.variables[name] = _widened(old, variable, keep_candidates)
         return self.variables != before or self.functions != functions
 
-    def _absorb(self, other: State) -> None:
+    def _absorb(self, other: ShellState) -> None:
         ours, theirs = self.variables, other.variables
         for name in [name for name, variable in ours.items() if theirs.get(name) is not variable]:
             ours[name] = ours[name].join(theirs.get(name, OUTSIDE))

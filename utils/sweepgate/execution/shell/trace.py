@@ -18,7 +18,7 @@ class Doubt(NamedTuple):
         return f"{self.at}: {self.reason}"
 
 
-class Call(NamedTuple):
+class TracedCall(NamedTuple):
     """A program or function that may run, with its words expanded."""
 
     at: Location
@@ -43,10 +43,10 @@ class Trace:
 
     def __init__(self) -> None:
         self.statuses: dict[Node, int] = {}  # of every statement, test and `case` pattern that is reached
-        self.calls: list[Call] = []
+        self.calls: list[TracedCall] = []
         self.scripts: dict[str, Script] = {}  # the files that run
         self.loaded: list[str] = []  # their paths, each time one starts
-        self.named: dict[str, list[Call]] = defaultdict(list)  # files given to a program or exported
+        self.named: dict[str, list[TracedCall]] = defaultdict(list)  # files given to a program or exported
         self.folders: set[str] = set()  # likewise
         self.probed: set[str] = set()  # paths whose existence is tested
         self.copies: set[tuple[str, str]] = set()  # a path of the repository, and where `cp` puts it

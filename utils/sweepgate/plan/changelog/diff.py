@@ -7,8 +7,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from sweepgate.core.revision import Revision
-from sweepgate.plan.changelog.entries import Changelog, Entry, read_changelog
-from sweepgate.plan.changelog.schema import entry_faults
+from sweepgate.plan.changelog.entries import Changelog, Entry, entry_faults, read_changelog
 
 _FIELD_NAMES = re.compile(r"pr[-_]link:.*|config-keys:|description:")
 _REPAIR_OVERLAP = 0.8

@@ -1,26 +1,42 @@
-"""Cuts the changelog into entries without parsing it, so that a broken entry hides no other."""
+"""The changelog's entries. They are cut apart before parsing, so that a broken one hides no other."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from sweepgate.core.errors import BadFile
-from sweepgate.core.findings import Location
-from sweepgate.core.repository_name import CHANGELOG_PATH
+from sweepgate.core.findings import Finding, Location, error
+from sweepgate.core.repository_name import CHANGELOG_PATH, server_url
 from sweepgate.core.revision import Revision
 from sweepgate.core.text import CONFLICT_MARKER, decode
-from sweepgate.core.yaml_document import Document
-from sweepgate.core.yaml_file import parse_yaml
-from sweepgate.plan.configs.normalise import normalise
+from sweepgate.core.yaml import Document, parse_yaml
+from sweepgate.plan.configs import schema
+from sweepgate.plan.configs.schema import SCENARIOS
+from sweepgate.plan.configs.spelling import normalise
 
 BOM = "\ufeff"
 # An indented `- config-keys:` is an entry too; YAML would let it swallow or break the one above.
 _OPENER = re.compile(r"\n(?=-[ \t\r\n]|[ \t]+- +config-keys:)")
 DOCUMENT_MARKER = re.compile(r"^(?:---|\.\.\.)[ \t\r]*$", re.MULTILINE)
 _NO_ENTRIES = re.compile(r"(?:\s|#.*|^---|^\.\.\.|\[\])*+", re.MULTILINE)
+FLAGS = ("evals-only", "all-evals", "append-only")
+EVAL_FIELDS = ("evals-only", "all-evals", "eval-min-prefill-ep")
+_SPOILT_OPENER = re.compile(
+    r"^(?!- )[-\ufeff\xa0][-\xa0 ]{0,2}config-keys:|^config-keys:|(?<=\w)- config-keys:", re.MULTILINE
+)
+_TEXTS = schema.list_of(schema.text)
+_ENTRY = schema.record(
+    {"config-keys": _TEXTS, "description": _TEXTS, "pr-link": schema.text},
+    {
+        "scenario-type": schema.list_of(schema.one_of(*SCENARIOS)),
+        "eval-min-prefill-ep": schema.integer(1),
+        **dict.fromkeys(FLAGS, schema.boolean),
+    },
+)
+PLACEHOLDER = "XXX"
 
 
 class Entry:
@@ -149,3 +165,54 @@ def _cut_gap(span: str) -> tuple[str, str]:
             break
         end = start
     return span[:end], span[end:]
+
+
+def entry_faults(entry: Entry) -> list[Finding]:
+    """What stops an entry from being planned."""
+    try:
+        document = entry.document
+    except BadFile as fault:
+        return _spoilt_opener(entry) or fault.findings
+    faults = list(_ENTRY(normalise(document.data[0]), (0,)))
+    for name in EVAL_FIELDS if entry.data.get("append-only") is True else ():
+        if entry.data.get(name):
+            message = f"`append-only` excludes `{name}`: an append-only sweep runs no evals."
+            faults.append(schema.Fault((0, name), message, f"Remove `{name}`."))
+    if len(document.data) > 1:
+        faults.append(schema.Fault((1,), "This entry is indented.", "Start it at the beginning of the line."))
+    found = [
+        error("changelog-schema", fault.message, document.at(*fault.keys), fix=fault.fix) for fault in faults
+    ]
+    return [*document.duplicates, *found]
+
+
+def _spoilt_opener(entry: Entry) -> list[Finding]:
+    """The parser's own words for a lost dash or line break name no cause."""
+    found = _SPOILT_OPENER.search(entry.text)
+    if not found:
+        return []
+    at = Location(entry.path, entry.line + entry.text.count("\n", 0, found.start()))
+    fix = "Type `- config-keys:` afresh on a line of its own; a pasted one may hold an invisible character."
+    return [
+        error(
+            "yaml-syntax", "An entry must open with a dash and a space, at the start of a line.", at, fix=fix
+        )
+    ]
+
+
+class Link(NamedTuple):
+    repository: str | None  # None for the bare placeholder
+    number: int | None  # None for a placeholder
+
+    def is_in(self, repository: str) -> bool:
+        return self.repository is None or self.repository.lower() == repository.lower()
+
+
+def parse_link(text: str | None) -> Link | None:
+    """None if the text is neither a canonical PR URL nor a placeholder."""
+    if text == PLACEHOLDER:
+        return Link(None, None)
+    servers = "|".join(map(re.escape, {server_url(), "https://github.com"}))
+    pattern = rf"(?:{servers})/([\w.-]+/[\w.-]+)/pull/(?:([1-9][0-9]{{0,17}})|{PLACEHOLDER})"
+    found = re.fullmatch(pattern, text or "", re.ASCII)
+    return Link(found[1], int(found[2]) if found[2] else None) if found else None

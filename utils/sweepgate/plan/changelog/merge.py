@@ -1,15 +1,26 @@
 """Preparing a PR's changelog for its merge: real links, and the conflict at the tail."""
 
 from collections import Counter, defaultdict
+from pathlib import Path
+from typing import NamedTuple
 
-from sweepgate.core.errors import Refused
+from sweepgate.core.errors import CannotCheck, Refused
+from sweepgate.core.findings import Location
+from sweepgate.core.git import Checkout, Commit
 from sweepgate.core.repository_name import CHANGELOG_PATH
+from sweepgate.core.text import read_file
 from sweepgate.plan.changelog.diff import ChangelogDiff, Fate
-from sweepgate.plan.changelog.entries import Changelog, Entry, comments
-from sweepgate.plan.changelog.links import parse_link
-from sweepgate.plan.changelog.relayout import with_comments, with_own_comments
-from sweepgate.plan.changelog.schema import entry_faults
-from sweepgate.plan.changelog.splice import append_entries, replace_entries, tidy, with_link
+from sweepgate.plan.changelog.edit import (
+    append_entries,
+    replace_entries,
+    tidy,
+    with_comments,
+    with_link,
+    with_own_comments,
+)
+from sweepgate.plan.changelog.entries import Changelog, Entry, comments, entry_faults, parse_link
+
+_STASH_MARKER = b"\n>>>>>>> Stashed changes"  # git keeps no other record of a stopped `stash pop`
 
 
 class NothingToAdd(Refused):
@@ -88,3 +99,61 @@ def _meaning(entry: Entry, url: str | None) -> str:
     link = parse_link(entry.link)
     named = url if link and link.number is None else entry.link
     return repr(sorted((entry.data | {"pr-link": (named or "").lower()}).items()))
+
+
+class SettledConflict(NamedTuple):
+    content: bytes
+    next_step: str
+
+
+def settle(checkout: Checkout, path: str, url: str | None) -> SettledConflict:
+    stages = {}
+    for record in checkout.git("ls-files", "--unmerged", "-z", "--", path).split("\0")[:-1]:
+        _, object_id, stage = record.partition("\t")[0].split()
+        stages[stage] = checkout.blob(object_id, path)
+    if not {"2", "3"} <= stages.keys():
+        fix = "Run this while `git merge` or `git rebase` is stopped on a conflict in this file."
+        raise Refused(
+            "The file has no conflict between two versions.",
+            Location(path),
+            fix=fix,
+            rule="changelog-conflict",
+        )
+    next_step, main_is_checked_out = _operation(checkout, path)
+    pr, main = (stages["3"], stages["2"]) if main_is_checked_out else (stages["2"], stages["3"])
+    try:
+        return SettledConflict(resolve_conflict(stages.get("1", b""), pr, main, url, path), next_step)
+    except Refused:
+        # A later commit of a rebase may rework the PR's own entry, which one commit shows as an old one.
+        onto, picked = _rebase_target(checkout), checkout.find_commit("REBASE_HEAD")
+        if not (onto and picked):
+            raise
+    base = checkout.merge_base(onto, picked).read(path) or b""
+    return SettledConflict(resolve_conflict(base, pr, onto.read(path) or b"", url, path), next_step)
+
+
+def _operation(checkout: Checkout, path: str) -> tuple[str, bool]:
+    """The command that goes on, and whether the PR's work is being put onto main rather than the reverse."""
+    if _rebase_target(checkout):
+        return "git rebase --continue", True
+    if Path(checkout.repo.git_dir, "rebase-apply").exists():
+        return "git am --continue", True
+    if checkout.find_commit("CHERRY_PICK_HEAD"):
+        return "git cherry-pick --continue", True
+    file = checkout.root / path
+    if file.exists() and _STASH_MARKER in read_file(file):
+        return "git stash drop", True
+    return "git merge --continue", _merges_into_main(checkout)
+
+
+def _rebase_target(checkout: Checkout) -> Commit | None:
+    files = (Path(checkout.repo.git_dir, folder, "onto") for folder in ("rebase-merge", "rebase-apply"))
+    return next((checkout.commit(file.read_text().strip()) for file in files if file.exists()), None)
+
+
+def _merges_into_main(checkout: Checkout) -> bool:
+    try:
+        main, merged = checkout.commit(checkout.default_branch()), checkout.commit("MERGE_HEAD")
+    except CannotCheck:
+        return False
+    return checkout.is_ancestor(checkout.commit("HEAD"), main) and not checkout.is_ancestor(merged, main)

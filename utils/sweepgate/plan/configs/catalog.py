@@ -10,10 +10,8 @@ from sweepgate.core.errors import BadFile, CannotCheck
 from sweepgate.core.findings import Finding, error
 from sweepgate.core.revision import Revision
 from sweepgate.core.text import decode
-from sweepgate.core.yaml_document import Document
-from sweepgate.core.yaml_file import parse_yaml
-from sweepgate.plan.configs.config import Config
-from sweepgate.plan.configs.master_file import Block, split_blocks
+from sweepgate.core.yaml import Document, parse_yaml
+from sweepgate.plan.configs.config import Config, ConfigBlock, split_blocks
 from sweepgate.plan.configs.runners import Runners
 
 CONFIG_FOLDER, OLD_CONFIG_FOLDER = "configs", ".github/configs"
@@ -90,7 +88,7 @@ class Catalog:
             )
         return list(self._configs.values())
 
-    def _add(self, block: Block) -> None:
+    def _add(self, block: ConfigBlock) -> None:
         if earlier := self._configs.get(block.key):
             message = (
                 f"`{block.key}` is defined twice, here and at {earlier.at()}; only the last would count."
@@ -139,7 +137,7 @@ def _load(revision: Revision) -> Catalog:
     return Catalog(current or paths, f"{folder}/runners.yaml", revision.read)
 
 
-def _preload(blocks: list[Block], file: bytes | None) -> None:
+def _preload(blocks: list[ConfigBlock], file: bytes | None) -> None:
     """Fill in a whole file's blocks from the cache; one that cannot be parsed is left to fail when used."""
 
     def parse() -> dict[str, object]:
@@ -155,7 +153,7 @@ def _preload(blocks: list[Block], file: bytes | None) -> None:
             block.data = parsed[block.key]
 
 
-def _equal(one: Block, other: Block) -> bool:
+def _equal(one: ConfigBlock, other: ConfigBlock) -> bool:
     try:
         return bool(one.data == other.data)
     except BadFile:

@@ -1,16 +1,17 @@
-"""`runners.yaml`: which nodes carry a label, and what hardware they have."""
+"""`runners.yaml`: which nodes carry a label, their hardware, and how much of its memory an arm gets."""
 
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 from sweepgate.core.findings import Finding, error
-from sweepgate.core.yaml_document import Document
-from sweepgate.plan.configs import shapes
-from sweepgate.plan.configs.normalise import normalise
-from sweepgate.plan.configs.spelling import spelling_findings
+from sweepgate.core.yaml import Document
+from sweepgate.plan.configs import schema
+from sweepgate.plan.configs.config import Arm, gpu_count
+from sweepgate.plan.configs.spelling import normalise, spelling_findings
 
-_LABELS = shapes.map_of(shapes.list_of(shapes.text))
-_HARDWARE = shapes.record(dict.fromkeys(("available-cpu-dram-mib", "gpus-per-node"), shapes.integer(1)), {})
-_FILE = shapes.record({"labels": _LABELS}, {"hardware": shapes.map_of(_HARDWARE)})
+_LABELS = schema.map_of(schema.list_of(schema.text))
+_HARDWARE = schema.record(dict.fromkeys(("available-cpu-dram-mib", "gpus-per-node"), schema.integer(1)), {})
+_FILE = schema.record({"labels": _LABELS}, {"hardware": schema.map_of(_HARDWARE)})
 
 
 class Hardware(NamedTuple):
@@ -70,3 +71,20 @@ class Runners:
 
 def _mapping(data: Any) -> dict[str, Any]:
     return data if isinstance(data, dict) else {}
+
+
+def offloading_gpus(arm: Arm, node: Hardware) -> int | None:
+    """The GPUs of one node whose share of memory the arm gets; None if it does not fit the node."""
+    if not arm.config.data.get("multinode"):
+        return gpu_count(arm.data) if gpu_count(arm.data) <= node.gpus else None
+    gpus = gpu_count(arm.data["prefill"])
+    return min(gpus, node.gpus) if node.gpus % gpus == 0 or gpus % node.gpus == 0 else None
+
+
+def dram_gb(arm: Arm, node: Hardware | None, most_mib: int) -> int:
+    """0 without offloading, and for older configs, which do not say."""
+    utilization = arm.item.get("dram-utilization")
+    if arm.data.get("kv-offloading") != "dram" or node is None or utilization is None:
+        return 0
+    share = Fraction(str(utilization)) * Fraction(offloading_gpus(arm, node) or 0, node.gpus)
+    return int(min(node.dram_mib, most_mib) * 2**20 * share / 10**9)

@@ -7,10 +7,9 @@ from msgspec.structs import replace
 
 from sweepgate.core.findings import Finding, Location, error, warning
 from sweepgate.results.artifacts.folder import ArtifactFolder, json_files
-from sweepgate.results.artifacts.layout import BENCHMARK_AGGREGATE, Holds
-from sweepgate.results.artifacts.mismatches import disagreement, duplicate
-from sweepgate.results.artifacts.row_checks import row_fault, unusable_fields
-from sweepgate.results.artifacts.rows import Kind, Point, Row, benchmark_row
+from sweepgate.results.artifacts.layout import BENCHMARK_AGGREGATE, ArtifactKind
+from sweepgate.results.artifacts.row_checks import disagreement, duplicate, row_fault, unusable_fields
+from sweepgate.results.artifacts.rows import Kind, Point, ResultRow, benchmark_row
 from sweepgate.results.artifacts.values import as_number
 
 _COLLECT_AGAIN = "Run the job that collects results again."
@@ -24,7 +23,7 @@ class BenchmarkCheck:
         self.points: dict[Point, Location] = {}
         self._folder = folder
         self._repeats: list[tuple[Point, Finding]] = []
-        if folder.names(Holds.AGGREGATED_ROWS):
+        if folder.names(ArtifactKind.AGGREGATED_ROWS):
             self._check_against_aggregate()
         else:
             self._check_jobs_alone()
@@ -55,7 +54,7 @@ class BenchmarkCheck:
             return
         uploaded: dict[Point, Location] = {}
         others = []
-        for data, at in self._folder.items(Holds.JOB_ROWS):
+        for data, at in self._folder.items(ArtifactKind.JOB_ROWS):
             point = unmatched.pop(_digest(data), None)
             if point and point not in uploaded:
                 uploaded[point] = at
@@ -65,7 +64,7 @@ class BenchmarkCheck:
         others = [row for row in others if row.point not in twice]
         self.findings += self._mismatches(others, set(unmatched.values()) - twice)
 
-    def _admit(self, row: Row, seen: dict[Point, Location]) -> bool:
+    def _admit(self, row: ResultRow, seen: dict[Point, Location]) -> bool:
         """Check a row and add it to `seen`. False if it is there already, or names no point."""
         if fault := row_fault(row):
             self.findings.append(fault)
@@ -75,10 +74,10 @@ class BenchmarkCheck:
             self._repeats.append((row.point, duplicate(row.point, row.at, first)))
         return first is row.at
 
-    def _mismatches(self, uploads: list[Row], unmatched: set[Point]) -> Iterator[Finding]:
+    def _mismatches(self, uploads: list[ResultRow], unmatched: set[Point]) -> Iterator[Finding]:
         """`uploads` have no exact copy in the aggregate, and `unmatched` none among the jobs' files."""
         alike = {_setup(point): point for point in unmatched} if uploads else {}
-        twins: dict[Point, Row] = {}
+        twins: dict[Point, ResultRow] = {}
         for row in sorted(uploads, key=lambda row: row.point not in self.points):
             twin = row.point if row.point in self.points else alike.get(_setup(row.point))
             if twin and twins.setdefault(twin, row) is row:
@@ -104,7 +103,7 @@ def _setup(point: Point) -> Point:
     return replace(point, image="", model="", recipe_fingerprint="")
 
 
-def _differences(aggregated: Row, original: Row) -> list[Finding]:
+def _differences(aggregated: ResultRow, original: ResultRow) -> list[Finding]:
     here, there = aggregated.measured(), original.measured()
     names = [name for name in {**here, **there} if not _same(here.get(name), there.get(name))]
     names.sort(key=lambda name: isinstance(here.get(name), dict))
@@ -122,9 +121,9 @@ def _same(one: object, other: object) -> bool:
 
 def _unpaired_traces(folder: ArtifactFolder) -> Iterator[Finding]:
     """Each `bmk_agentic_X` that holds a row needs the raw output `agentic_X`, and the reverse."""
-    jobs = [name for name in folder.names(Holds.JOB_ROWS) if name.startswith("bmk_agentic_")]
+    jobs = [name for name in folder.names(ArtifactKind.JOB_ROWS) if name.startswith("bmk_agentic_")]
     expected = {name.removeprefix("bmk_") for name in jobs if json_files(str(folder.path / name))}
-    traces = set(folder.names(Holds.AGENTIC_TRACES))
+    traces = set(folder.names(ArtifactKind.AGENTIC_TRACES))
     for name in sorted(expected ^ traces):
         present, cause = f"bmk_{name}", f"Its raw output, the artifact `{name}`, is missing."
         if name in traces:

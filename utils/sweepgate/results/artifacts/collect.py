@@ -10,12 +10,16 @@ from sweepgate.core.findings import Finding, Location, Severity, error, warning
 from sweepgate.results.artifacts.eval_jobs import read_eval_job
 from sweepgate.results.artifacts.folder import ArtifactFolder, json_files, require_folder
 from sweepgate.results.artifacts.json_files import read_value
-from sweepgate.results.artifacts.layout import EVAL_METADATA_FILE, Holds, holds
-from sweepgate.results.artifacts.mismatches import duplicate
-from sweepgate.results.artifacts.row_checks import row_fault, shown, unusable_fields
-from sweepgate.results.artifacts.rows import Point, Row, benchmark_row
+from sweepgate.results.artifacts.layout import EVAL_METADATA_FILE, ArtifactKind, artifact_kind
+from sweepgate.results.artifacts.row_checks import duplicate, row_fault, shown, unusable_fields
+from sweepgate.results.artifacts.rows import Point, ResultRow, benchmark_row
 
-_OTHER_ARTIFACTS = (Holds.AGENTIC_TRACES, Holds.EVAL_JOB, Holds.AGGREGATED_EVALS, Holds.METADATA)
+_OTHER_ARTIFACTS = (
+    ArtifactKind.AGENTIC_TRACES,
+    ArtifactKind.EVAL_JOB,
+    ArtifactKind.AGGREGATED_EVALS,
+    ArtifactKind.METADATA,
+)
 
 
 class Collected(NamedTuple):
@@ -27,8 +31,8 @@ def collect_benchmarks(path: Path) -> Collected:
     """From every JSON file below `path`; if that is a whole run, only from its `bmk_*` artifacts."""
     folder = ArtifactFolder(path)
     whole_run = any(map(folder.names, _OTHER_ARTIFACTS))
-    files = folder.files(Holds.JOB_ROWS) if whole_run else json_files(str(path))
-    rows: dict[Point, Row] = {}
+    files = folder.files(ArtifactKind.JOB_ROWS) if whole_run else json_files(str(path))
+    rows: dict[Point, ResultRow] = {}
     findings: list[Finding] = []
     for file in files:
         try:
@@ -46,10 +50,14 @@ def collect_benchmarks(path: Path) -> Collected:
 
 def collect_evals(path: Path) -> Collected:
     """From `path` itself and its direct subfolders. Reruns all stay: the validator picks the newest."""
-    rows: list[Row] = []
+    rows: list[ResultRow] = []
     findings: list[Finding] = []
     for folder in [require_folder(path), *sorted(path.glob("[!.]*/"))]:
-        is_job = folder != path and holds(folder.name) is Holds.EVAL_JOB and any(folder.glob("results*.json"))
+        is_job = (
+            folder != path
+            and artifact_kind(folder.name) is ArtifactKind.EVAL_JOB
+            and any(folder.glob("results*.json"))
+        )
         if is_job or (folder / EVAL_METADATA_FILE).exists():
             try:
                 job = read_eval_job(folder)
@@ -63,7 +71,7 @@ def collect_evals(path: Path) -> Collected:
     return Collected([row.data for row in rows], findings)
 
 
-def _job_row(file: str) -> Row:
+def _job_row(file: str) -> ResultRow:
     """A stray file or a failed job only warns: neither is a result, so leaving it out loses nothing."""
     value, at = read_value(file), Location(file)
     row = benchmark_row(value if isinstance(value, dict) else {}, at)
@@ -79,7 +87,7 @@ def _job_row(file: str) -> Row:
     raise BadFile.of([fault])
 
 
-def _not_finite(row: Row, severity: Severity) -> Iterator[Finding]:
+def _not_finite(row: ResultRow, severity: Severity) -> Iterator[Finding]:
     for name, value in row.data.items():
         if isinstance(value, float) and not math.isfinite(value):
             yield severity(

@@ -1,26 +1,77 @@
-"""Fetches a run's artifacts into a folder, one subfolder each."""
+"""Fetches a run's artifacts into a folder, one subfolder each. A PR's jobs made them, so none is trusted."""
 
 import hashlib
+import shutil
+import stat
 import sys
 import tempfile
+import zlib
 from collections.abc import Callable, Collection, Iterable
-from pathlib import Path
-from typing import NamedTuple
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import IO, NamedTuple
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
-from sweepgate.core.errors import CannotCheck
+from sweepgate.core.errors import CannotCheck, Refused
 from sweepgate.core.findings import Finding, error, note
 from sweepgate.core.github.client import GitHub
 from sweepgate.core.github.errors import NotFound
 from sweepgate.core.github.records import Artifact
 from sweepgate.core.output.console import progress
 from sweepgate.core.wording import count, listing
-from sweepgate.results.artifacts.archives import ARCHIVE_BYTES, refused, stays_inside, unpack
-from sweepgate.results.artifacts.layout import BENCHMARK_AGGREGATE, Holds, holds
+from sweepgate.results.artifacts.layout import BENCHMARK_AGGREGATE, ArtifactKind, artifact_kind
 
+ARCHIVE_BYTES = 2 * 2**30  # of one artifact, packed or unpacked
+ARCHIVE_ENTRIES = 100_000
 RUN_BYTES = 16 * 2**30  # unpacked, in all
-RESULTS = frozenset(Holds) - {Holds.NO_RESULTS}
+RESULTS = frozenset(ArtifactKind) - {ArtifactKind.NO_RESULTS}
 _MOST_COPIES = 100  # each costs a request, and a workflow's token has 1,000 an hour
 _TRIES = 3
+
+
+def unpack(archive: IO[bytes], name: str, folder: Path, most_bytes: int = ARCHIVE_BYTES) -> int:
+    """Write the artifact as a subfolder and return its size. All entries are checked first."""
+    try:
+        with ZipFile(archive) as packed:
+            entries = packed.infolist()
+            size = _checked_size(entries, name, most_bytes)
+            (folder / name).mkdir()
+            for entry in (entry for entry in entries if not entry.is_dir()):
+                target = folder / name / entry.filename
+                target.parent.mkdir(parents=True, exist_ok=True)
+                # zipfile gives no more bytes than an entry declares, so the size check holds.
+                with packed.open(entry) as source, target.open("xb") as sink:
+                    shutil.copyfileobj(source, sink)
+    except (FileExistsError, NotADirectoryError):
+        raise refused(name, "two of its entries have the same path") from None
+    except (BadZipFile, EOFError, RuntimeError, ValueError, zlib.error) as fault:
+        raise refused(name, f"it is not a readable zip file ({fault})") from None
+    return size
+
+
+def stays_inside(path: str) -> bool:
+    parts = PurePosixPath(path.replace("\\", "/")).parts
+    return bool(parts) and ".." not in parts and not PureWindowsPath(path).anchor and "\0" not in path
+
+
+def refused(name: str, cause: str) -> Refused:
+    return Refused(f"The artifact `{name}` is refused: {cause}.", rule="bad-archive")
+
+
+def _checked_size(entries: list[ZipInfo], name: str, most_bytes: int) -> int:
+    if len(entries) > ARCHIVE_ENTRIES:
+        raise refused(name, f"it has more than {ARCHIVE_ENTRIES:,} entries")
+    for entry in entries:
+        if entry.filename != "./" and not stays_inside(entry.filename):
+            raise refused(name, f"its entry `{entry.filename}` would leave the folder")
+        if stat.S_ISLNK(entry.external_attr >> 16):
+            raise refused(name, f"its entry `{entry.filename}` is a symbolic link")
+        # zipfile unpacks the other methods without a bound.
+        if entry.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+            raise refused(name, f"its entry `{entry.filename}` is not packed as GitHub packs them")
+    size = sum(entry.file_size for entry in entries)
+    if size > most_bytes:
+        raise refused(name, f"it would unpack to {size:,} bytes, past the limit of {most_bytes:,}")
+    return size
 
 
 class Downloaded(NamedTuple):
@@ -30,7 +81,7 @@ class Downloaded(NamedTuple):
 
 
 def download_run(
-    github: GitHub, run_id: int, folder: Path, wanted: Collection[Holds] = RESULTS
+    github: GitHub, run_id: int, folder: Path, wanted: Collection[ArtifactKind] = RESULTS
 ) -> Downloaded:
     """Fetch what validation reads into a new or empty folder.
 
@@ -39,15 +90,15 @@ def download_run(
     if folder.exists() and any(folder.iterdir()):
         raise CannotCheck(f"{folder} is not empty.", fix="Name a new folder, so that two runs cannot mix.")
     uploads = newest_uploads(github.artifacts(run_id))
-    needed = [artifact for artifact in uploads if holds(artifact.name) in wanted]
+    needed = [artifact for artifact in uploads if artifact_kind(artifact.name) in wanted]
     expired = [artifact.name for artifact in needed if artifact.expired]
     live = [artifact for artifact in needed if not artifact.expired]
     copies = _copies_of_aggregate(live)
     folder.mkdir(parents=True, exist_ok=True)
     for artifact in live:
-        if holds(artifact.name) is Holds.AGENTIC_TRACES:
+        if artifact_kind(artifact.name) is ArtifactKind.AGENTIC_TRACES:
             (folder / _folder_name(artifact)).mkdir()
-    chosen = [a for a in live if a not in copies and holds(a.name) is not Holds.AGENTIC_TRACES]
+    chosen = [a for a in live if a not in copies and artifact_kind(a.name) is not ArtifactKind.AGENTIC_TRACES]
     expired += fetch_all(github, chosen, folder)
     findings = []
     if expired:
@@ -113,5 +164,9 @@ def _copies_of_aggregate(artifacts: list[Artifact]) -> set[Artifact]:
     """In a large run, the fixed-sequence jobs' uploads that came before the aggregate, which repeats them."""
     names = [artifact.name for artifact in artifacts]
     earlier = artifacts[: names.index(BENCHMARK_AGGREGATE)] if BENCHMARK_AGGREGATE in names else []
-    copies = {a for a in earlier if holds(a.name) is Holds.JOB_ROWS and not a.name.startswith("bmk_agentic_")}
+    copies = {
+        a
+        for a in earlier
+        if artifact_kind(a.name) is ArtifactKind.JOB_ROWS and not a.name.startswith("bmk_agentic_")
+    }
     return copies if len(copies) > _MOST_COPIES else set()

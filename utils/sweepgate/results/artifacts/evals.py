@@ -12,9 +12,9 @@ from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, Location, error, warning
 from sweepgate.results.artifacts.eval_jobs import EvalJob, Scored, read_eval_job, timestamp
 from sweepgate.results.artifacts.folder import ArtifactFolder
-from sweepgate.results.artifacts.layout import EVAL_AGGREGATE, Holds
-from sweepgate.results.artifacts.mismatches import disagreement, duplicate
-from sweepgate.results.artifacts.rows import Point, Row
+from sweepgate.results.artifacts.layout import EVAL_AGGREGATE, ArtifactKind
+from sweepgate.results.artifacts.row_checks import disagreement, duplicate
+from sweepgate.results.artifacts.rows import Point, ResultRow
 from sweepgate.results.artifacts.values import as_number, as_text
 
 # A rerun's artifact differs only in the machine's name, which follows the concurrency. What comes before
@@ -31,14 +31,14 @@ class Evals:
     findings: list[Finding] = field(default_factory=list)  # about the files; scores are not judged here
 
     @property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[ResultRow]:
         return [scored.row for scored in self.current]
 
 
 def read_evals(folder: ArtifactFolder) -> Evals:
     """Each eval once: from its job's result file, or else from the aggregate."""
     evals, jobs = Evals(), []
-    for name in folder.names(Holds.EVAL_JOB):
+    for name in folder.names(ArtifactKind.EVAL_JOB):
         try:
             jobs.append(read_eval_job(folder.path / name))
         except BadFile as fault:
@@ -52,11 +52,11 @@ def read_evals(folder: ArtifactFolder) -> Evals:
 
 def _reconcile(folder: ArtifactFolder, jobs: list[EvalJob], findings: list[Finding]) -> list[Scored]:
     """Compare the aggregate with the jobs. Returns the rows that only the aggregate has."""
-    results: dict[Point, list[Row]] = defaultdict(list)
+    results: dict[Point, list[ResultRow]] = defaultdict(list)
     for row in (scored.row for job in jobs for scored in job.results):
         results[_as_aggregated(row.point)].append(row)
     started = {_as_aggregated(job.point(conc)) for job in jobs for conc in job.concs("completed_eval_concs")}
-    listed: dict[tuple[Location, str], Row] = {}
+    listed: dict[tuple[Location, str], ResultRow] = {}
     only_here = []
     for row in folder.aggregated_evals():
         point = _as_aggregated(row.point)
@@ -75,7 +75,7 @@ def _reconcile(folder: ArtifactFolder, jobs: list[EvalJob], findings: list[Findi
     return only_here
 
 
-def _original(row: Row, results: list[Row]) -> Row:
+def _original(row: ResultRow, results: list[ResultRow]) -> ResultRow:
     """The result that a row of the aggregate was made from: the one in the artifact that `source` names."""
     parts = Path(as_text(row.data.get("source"))).parts
     named = [result for result in results if _artifact(result) in parts]
@@ -84,7 +84,7 @@ def _original(row: Row, results: list[Row]) -> Row:
     return max(named or results, key=_recency)
 
 
-def _score_disagreement(row: Row, original: Row) -> list[Finding]:
+def _score_disagreement(row: ResultRow, original: ResultRow) -> list[Finding]:
     stated = [name for name in _SCORES if row.data.get(name) is not None]
     # A null `score` is InferenceX's way with a task that has no strict filter; any other null is a fault.
     if "score" in row.data and original.data["score_name"] == "em_strict" and "score" not in stated:
@@ -94,9 +94,9 @@ def _score_disagreement(row: Row, original: Row) -> list[Finding]:
 
 
 def _not_collected(
-    folder: ArtifactFolder, results: dict[Point, list[Row]], listed: set[Point]
+    folder: ArtifactFolder, results: dict[Point, list[ResultRow]], listed: set[Point]
 ) -> Iterator[Finding]:
-    if results and not folder.names(Holds.AGGREGATED_EVALS):
+    if results and not folder.names(ArtifactKind.AGGREGATED_EVALS):
         message = f"The run has eval results but no `{EVAL_AGGREGATE}` artifact."
         yield error("missing-artifact", message, Location(str(folder.path)), fix=_COLLECT_AGAIN)
         return
@@ -107,7 +107,7 @@ def _not_collected(
 
 
 def _choose_newest(results: list[Scored], evals: Evals) -> None:
-    newest: dict[tuple[Point, str], Row] = {}
+    newest: dict[tuple[Point, str], ResultRow] = {}
     for scored in sorted(results, key=lambda scored: _recency(scored.row), reverse=True):
         row = scored.row
         job = _JOB_NAME.match(_artifact(row))
@@ -121,7 +121,7 @@ def _choose_newest(results: list[Scored], evals: Evals) -> None:
     evals.current.sort(key=lambda scored: scored.row.point.sort_key())
 
 
-def _unfinished(jobs: list[EvalJob], current: list[Row]) -> Iterator[Finding]:
+def _unfinished(jobs: list[EvalJob], current: list[ResultRow]) -> Iterator[Finding]:
     """Concurrencies without a score, and unreadable results. A later rerun makes up for either."""
     scored_at = {_as_aggregated(replace(row.point, task="")): _recency(row)[0] for row in current}
     for job in jobs:
@@ -144,9 +144,9 @@ def _as_aggregated(point: Point) -> Point:
     return replace(point, workers=workers, recipe_fingerprint="")
 
 
-def _artifact(row: Row) -> str:
+def _artifact(row: ResultRow) -> str:
     return Path(as_text(row.data.get("source"))).parent.name
 
 
-def _recency(row: Row) -> tuple[str, str]:
+def _recency(row: ResultRow) -> tuple[str, str]:
     return timestamp(as_text(row.data.get("source"))), _artifact(row)

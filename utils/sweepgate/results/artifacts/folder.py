@@ -10,8 +10,8 @@ from typing import Any
 from sweepgate.core.errors import BadFile, CannotCheck
 from sweepgate.core.findings import Finding, Location, error
 from sweepgate.results.artifacts.json_files import read_items, read_object
-from sweepgate.results.artifacts.layout import CHANGELOG, RUN_STATS, Holds, holds
-from sweepgate.results.artifacts.rows import Row, benchmark_row, eval_row
+from sweepgate.results.artifacts.layout import CHANGELOG, RUN_STATS, ArtifactKind, artifact_kind
+from sweepgate.results.artifacts.rows import ResultRow, benchmark_row, eval_row
 
 
 class ArtifactFolder:
@@ -20,30 +20,30 @@ class ArtifactFolder:
     def __init__(self, path: Path) -> None:
         self.path = require_folder(path)
         self.findings: list[Finding] = []
-        self._artifacts: dict[Holds, list[str]] = defaultdict(list)
+        self._artifacts: dict[ArtifactKind, list[str]] = defaultdict(list)
         with os.scandir(path) as entries:
             for name in sorted(entry.name for entry in entries if entry.is_dir()):
-                self._artifacts[holds(name)].append(name)
+                self._artifacts[artifact_kind(name)].append(name)
 
-    def names(self, contents: Holds) -> list[str]:
+    def names(self, contents: ArtifactKind) -> list[str]:
         return self._artifacts[contents]
 
-    def files(self, contents: Holds) -> Iterator[str]:
+    def files(self, contents: ArtifactKind) -> Iterator[str]:
         """The JSON files of every artifact of one kind."""
         root = "" if self.path == Path() else f"{self.path}/"
         for name in self.names(contents):
             yield from json_files(root + name)
 
-    def aggregated_rows(self) -> Iterator[Row]:
+    def aggregated_rows(self) -> Iterator[ResultRow]:
         """The benchmark rows that the collector gathered."""
-        return starmap(benchmark_row, self.items(Holds.AGGREGATED_ROWS))
+        return starmap(benchmark_row, self.items(ArtifactKind.AGGREGATED_ROWS))
 
-    def job_rows(self) -> Iterator[Row]:
+    def job_rows(self) -> Iterator[ResultRow]:
         """The benchmark rows that jobs uploaded. Most are in the aggregate too."""
-        return starmap(benchmark_row, self.items(Holds.JOB_ROWS))
+        return starmap(benchmark_row, self.items(ArtifactKind.JOB_ROWS))
 
-    def aggregated_evals(self) -> Iterator[Row]:
-        return starmap(eval_row, self.items(Holds.AGGREGATED_EVALS))
+    def aggregated_evals(self) -> Iterator[ResultRow]:
+        return starmap(eval_row, self.items(ArtifactKind.AGGREGATED_EVALS))
 
     def run_stats(self) -> list[tuple[dict[str, Any], Location]]:
         return self._objects(RUN_STATS)
@@ -51,7 +51,7 @@ class ArtifactFolder:
     def changelog_metadata(self) -> list[tuple[dict[str, Any], Location]]:
         return self._objects(CHANGELOG)
 
-    def items(self, contents: Holds) -> Iterator[tuple[dict[str, Any], Location]]:
+    def items(self, contents: ArtifactKind) -> Iterator[tuple[dict[str, Any], Location]]:
         """The objects in every artifact of one kind, whether a file holds one or an array."""
         for file in self.files(contents):
             try:
@@ -65,7 +65,9 @@ class ArtifactFolder:
 
     def _objects(self, artifact: str) -> list[tuple[dict[str, Any], Location]]:
         found = []
-        for file in json_files(str(self.path / artifact)) if artifact in self.names(Holds.METADATA) else []:
+        for file in (
+            json_files(str(self.path / artifact)) if artifact in self.names(ArtifactKind.METADATA) else []
+        ):
             try:
                 found.append((read_object(file), Location(file)))
             except BadFile as fault:

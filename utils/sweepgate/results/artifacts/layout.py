@@ -9,7 +9,7 @@ CHANGELOG = "changelog-metadata"
 EVAL_METADATA_FILE = "meta_env.json"
 
 
-class Holds(Enum):
+class ArtifactKind(Enum):
     JOB_ROWS = auto()
     AGGREGATED_ROWS = auto()
     AGENTIC_TRACES = auto()
@@ -20,25 +20,25 @@ class Holds(Enum):
 
 
 _BY_NAME = {
-    EVAL_AGGREGATE: Holds.AGGREGATED_EVALS,
-    RUN_STATS: Holds.METADATA,
-    CHANGELOG: Holds.METADATA,
-    "agentic_aggregated": Holds.NO_RESULTS,  # a summary that older runs made
+    EVAL_AGGREGATE: ArtifactKind.AGGREGATED_EVALS,
+    RUN_STATS: ArtifactKind.METADATA,
+    CHANGELOG: ArtifactKind.METADATA,
+    "agentic_aggregated": ArtifactKind.NO_RESULTS,  # a summary that older runs made
 }
 _BY_PREFIX = {
-    "bmk_": Holds.JOB_ROWS,
-    "results_": Holds.AGGREGATED_ROWS,  # older runs have one for each model and sequence pair
-    "agentic_": Holds.AGENTIC_TRACES,
-    "eval_server_logs_": Holds.NO_RESULTS,
-    "eval_gpu_metrics_": Holds.NO_RESULTS,
-    "eval_": Holds.EVAL_JOB,
+    "bmk_": ArtifactKind.JOB_ROWS,
+    "results_": ArtifactKind.AGGREGATED_ROWS,  # older runs have one for each model and sequence pair
+    "agentic_": ArtifactKind.AGENTIC_TRACES,
+    "eval_server_logs_": ArtifactKind.NO_RESULTS,
+    "eval_gpu_metrics_": ArtifactKind.NO_RESULTS,
+    "eval_": ArtifactKind.EVAL_JOB,
 }
 
 
-def holds(artifact: str) -> Holds:
+def artifact_kind(artifact: str) -> ArtifactKind:
     if artifact in _BY_NAME:
         return _BY_NAME[artifact]
     for prefix, contents in _BY_PREFIX.items():
         if artifact.startswith(prefix):
             return contents
-    return Holds.NO_RESULTS
+    return ArtifactKind.NO_RESULTS

@@ -7,8 +7,8 @@ from msgspec.structs import asdict, replace
 
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Location
-from sweepgate.plan.matrix.rows import Row as MatrixRow
-from sweepgate.plan.matrix.rows import concurrencies, is_agentic, is_multinode
+from sweepgate.plan.rows import Row as MatrixRow
+from sweepgate.plan.rows import concurrencies, is_agentic, is_multinode
 from sweepgate.results.artifacts.rows import ROLES, Kind, Point, Worker, backend_name
 
 Plan = Mapping[str, Any]  # as `process_changelog.py` prints it

@@ -1,15 +1,15 @@
-"""What one row must hold to count as a measurement."""
+"""What a row must hold to count as a measurement, and what two rows of one point must share."""
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from math import inf
 from typing import Any
 
-from sweepgate.core.findings import Finding, error
+from sweepgate.core.findings import Finding, Location, error, warning
 from sweepgate.core.wording import listing
-from sweepgate.results.artifacts.rows import ROLES, Kind, Row, Worker
+from sweepgate.results.artifacts.rows import ROLES, Kind, Point, ResultRow, Worker
 from sweepgate.results.artifacts.values import as_number, as_whole
 
 LARGEST_SIZE = 2**31 - 1  # that an integer column holds
@@ -21,13 +21,13 @@ NAME_FIELDS = frozenset(
     {"hw", "model", "model_prefix", "infmax_model_prefix", "framework", "precision", "spec_decoding"}
     | {"image", "recipe_fingerprint", "task"}
 )
-
 _METRIC = re.compile(r"(?:\w+_)?tput_per_gpu|(?:mean|median|std|p[\d.]+)_(?:ttft|tpot|itl|e2el|ttlt|intvty)")
 _NEVER_ZERO = re.compile(r"(?:output_)?tput_per_gpu|(?:mean|median)_(?:ttft|tpot|e2el|intvty)")
 _RUN_AGAIN = "Run the job again; its log should show what went wrong."
+_CONC_LIST = re.compile(r"_conc([\dx]+)_[^/]*/")  # in the name of a job's artifact
 
 
-def row_fault(row: Row) -> Finding | None:
+def row_fault(row: ResultRow) -> Finding | None:
     """One finding that names each field at fault. `thresholds` judges an eval's scores."""
     if unusable := unusable_fields(row):
         return error("result-row", f"The row has no usable {listing(f'`{n}`' for n in unusable)}.", row.at)
@@ -41,7 +41,7 @@ def row_fault(row: Row) -> Finding | None:
     return None
 
 
-def unusable_fields(row: Row) -> list[str]:
+def unusable_fields(row: ResultRow) -> list[str]:
     """Those that say what was measured, and are absent or malformed."""
     point = row.point
     present = {
@@ -64,7 +64,7 @@ def shown(fields: Mapping[str, Any], name: str) -> str:
     return json.dumps(fields[name], ensure_ascii=False)[:80] if name in fields else "absent"
 
 
-def _malformed(row: Row) -> Iterator[str]:
+def _malformed(row: ResultRow) -> Iterator[str]:
     """A list in place of a name, a negative size, and whatever a database would refuse."""
     names, sizes = _names_and_sizes_among(tuple(row.data))
     for name in names:
@@ -99,3 +99,21 @@ def _metrics_among(names: tuple[str, ...]) -> list[tuple[str, bool]]:
     """Each metric, and whether it may be zero or null, as a spread or a tail may. Throughput is required."""
     metrics = dict.fromkeys(["tput_per_gpu", *filter(_METRIC.fullmatch, names)])
     return [(name, not _NEVER_ZERO.fullmatch(name)) for name in metrics]
+
+
+def duplicate(point: Point, at: Location, first: Location) -> Finding:
+    message = f"This {point.kind} row is a duplicate of the one in {first}: {point}."
+    concs, first_concs = (_CONC_LIST.findall(place.path)[-1:] for place in (at, first))
+    if point.is_multinode and concs and first_concs and concs != first_concs:
+        fix = "Two arms of the config list this concurrency, and only one row is kept. Take it out of one."
+        return warning("duplicate-row", message, at, fix=fix, related=[first])
+    fix = "Keep one: a job that was run again on another machine leaves a second artifact."
+    return error("duplicate-row", message, at, fix=fix, related=[first])
+
+
+def disagreement(aggregated: ResultRow, original: ResultRow, names: Iterable[str]) -> Finding:
+    here, there = aggregated.measured(), original.measured()
+    pairs = (f"`{name}` is {shown(here, name)}, not {shown(there, name)}" for name in names)
+    message = f"The aggregate disagrees with {original.at}: {listing(pairs, 4)}."
+    fix = "Run the collecting job again."
+    return error("aggregate-mismatch", message, aggregated.at, fix=fix, related=[original.at])

@@ -91,7 +91,7 @@ class Point(msgspec.Struct, frozen=True, gc=False):
         )
 
 
-class Row(msgspec.Struct, frozen=True, gc=False):
+class ResultRow(msgspec.Struct, frozen=True, gc=False):
     point: Point
     data: dict[str, Any]  # as written, unknown fields included
     at: Location
@@ -120,7 +120,7 @@ class Row(msgspec.Struct, frozen=True, gc=False):
         return self.data | flat
 
 
-def benchmark_row(data: dict[str, Any], at: Location) -> Row:
+def benchmark_row(data: dict[str, Any], at: Location) -> ResultRow:
     get = data.get
     agentic = as_text(get("scenario_type")).startswith("agentic")
     isl, osl = (0, 0) if agentic else _lengths(data, at.path)
@@ -140,10 +140,10 @@ def benchmark_row(data: dict[str, Any], at: Location) -> Row:
         image=as_text(get("image")),
         recipe_fingerprint=as_text(get("recipe_fingerprint")),
     )
-    return Row(point, data, at)
+    return ResultRow(point, data, at)
 
 
-def eval_row(data: dict[str, Any], at: Location) -> Row:
+def eval_row(data: dict[str, Any], at: Location) -> ResultRow:
     """A row of the eval aggregate. Evals record no image, offloading or `disagg`."""
     isl, osl = _lengths(data, as_text(data.get("source")))
     if data.get("isl") is None and not isl:
@@ -158,7 +158,7 @@ def eval_row(data: dict[str, Any], at: Location) -> Row:
         task=as_text(data.get("task")),
         recipe_fingerprint=as_text(data.get("recipe_fingerprint")),
     )
-    return Row(point, data, at)
+    return ResultRow(point, data, at)
 
 
 def backend_name(backend: object) -> str:

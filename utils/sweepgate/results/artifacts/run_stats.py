@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from sweepgate.core.findings import Finding, Location, error, warning
 from sweepgate.results.artifacts.folder import ArtifactFolder
-from sweepgate.results.artifacts.layout import RUN_STATS, Holds
+from sweepgate.results.artifacts.layout import RUN_STATS, ArtifactKind
 from sweepgate.results.artifacts.values import as_whole, mapping_at
 
 RunStats = dict[str, dict[str, int]]
@@ -36,7 +36,7 @@ def run_stats_findings(folder: ArtifactFolder, *, required: bool, planned: bool)
     faults_before = len(folder.findings)
     files = folder.run_stats()
     if required and not files and len(folder.findings) == faults_before:
-        cause = "holds no JSON file" if RUN_STATS in folder.names(Holds.METADATA) else "is missing"
+        cause = "holds no JSON file" if RUN_STATS in folder.names(ArtifactKind.METADATA) else "is missing"
         message = f"The run has fixed-sequence rows, but its `{RUN_STATS}` artifact {cause}."
         fix = "Download the whole run, or run the job that counts successes again."
         yield error("missing-artifact", message, Location(str(folder.path)), fix=fix)

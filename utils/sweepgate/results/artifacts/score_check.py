@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, Location, error, errors_in
-from sweepgate.results.artifacts import lm_eval
+from sweepgate.results.artifacts import eval_jobs
 from sweepgate.results.artifacts.eval_jobs import conc_in_name
 from sweepgate.results.artifacts.json_files import read_object
 from sweepgate.results.artifacts.row_checks import shown
@@ -29,7 +29,7 @@ class ScoreRequest:
     expected_concs: tuple[int, ...] = ()
 
 
-class Verdict(NamedTuple):
+class ScoreVerdict(NamedTuple):
     subject: str
     score: float
     minimum: Minimum
@@ -48,7 +48,7 @@ class Verdict(NamedTuple):
 class ScoreReport:
     model_prefix: str | None = None
     whole_batch: bool = False  # the eval was batched, and every concurrency has its file
-    verdicts: list[Verdict] = field(default_factory=list)
+    verdicts: list[ScoreVerdict] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
 
     @property
@@ -133,16 +133,16 @@ def _check_file(file: str, request: ScoreRequest, report: ScoreReport) -> None:
         minimum = request.thresholds.minimum(report.model_prefix, task, request.fallback)
         for metric in metrics[task]:
             if (score := as_fraction(values.get(metric))) is not None:
-                report.verdicts.append(Verdict(f"{label}{task} {metric}", score, minimum))
+                report.verdicts.append(ScoreVerdict(f"{label}{task} {metric}", score, minimum))
             else:
                 message = f"{task} {metric} must be a number from 0 to 1, but is {shown(values, metric)}."
                 report.findings.append(error("eval-score", message, at))
         report.findings += task_findings(request.thresholds, report.model_prefix, task, at)
-        if shortfall := lm_eval.shortfall(result, task):
+        if shortfall := eval_jobs.shortfall(result, task):
             report.findings.append(partial_run(task, shortfall, at))
 
 
 def _metrics(result: Mapping[str, Any], task: str, prefix: str) -> list[str]:
     """Those that the task reports, and those that it should."""
-    names = dict.fromkeys([*mapping_at(result, "results", task), *lm_eval.declared_metrics(result, task)])
+    names = dict.fromkeys([*mapping_at(result, "results", task), *eval_jobs.declared_metrics(result, task)])
     return [name for name in names if name.startswith(prefix) and "stderr" not in name]

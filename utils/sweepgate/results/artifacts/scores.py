@@ -6,7 +6,7 @@ from sweepgate.core.findings import Finding, Location, error, note, warning
 from sweepgate.results.artifacts.eval_jobs import Scored
 from sweepgate.results.artifacts.evals import Evals
 from sweepgate.results.artifacts.row_checks import shown
-from sweepgate.results.artifacts.rows import Row
+from sweepgate.results.artifacts.rows import ResultRow
 from sweepgate.results.artifacts.thresholds import THRESHOLDS_PATH, Thresholds
 from sweepgate.results.artifacts.values import as_fraction
 
@@ -21,7 +21,7 @@ def score_findings(evals: Evals, thresholds: Thresholds) -> Iterator[Finding]:
         yield (warning if faults else note)("eval-rerun", message, row.at)
 
 
-def score_faults(row: Row, thresholds: Thresholds) -> Iterator[str]:
+def score_faults(row: ResultRow, thresholds: Thresholds) -> Iterator[str]:
     """Why an eval row does not pass."""
     minimum = thresholds.minimum(row.point.model_prefix, row.point.task)
     for name, score in scores_of(row).items():
@@ -31,7 +31,7 @@ def score_faults(row: Row, thresholds: Thresholds) -> Iterator[str]:
             yield f"`{name}` is {score:.4f}, below the minimum of {minimum.value:g} ({minimum.origin})."
 
 
-def scores_of(row: Row) -> dict[str, float | None]:
+def scores_of(row: ResultRow) -> dict[str, float | None]:
     """Each score that must pass: the strict and the flexible one alike. None stands for a malformed one."""
     names = [name for name in ("em_strict", "em_flexible") if row.data.get(name) is not None]
     only_flexible = names == ["em_flexible"] and row.data.get("score_name") != "em_strict"

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from sweepgate.core.findings import Finding, errors_in
 from sweepgate.core.output import Block, Outcome, Table
 from sweepgate.core.wording import count
-from sweepgate.results.artifacts.rows import Point, Row
+from sweepgate.results.artifacts.rows import Point, ResultRow
 from sweepgate.results.artifacts.thresholds import Thresholds
-from sweepgate.results.artifacts.validator import Validation
+from sweepgate.results.artifacts.validator import RunValidation
 from sweepgate.results.artifacts.values import as_number
 
 
 def summarize(
-    validation: Validation, thresholds: Thresholds, planned: list[Point] | None, earlier: list[Finding]
+    validation: RunValidation, thresholds: Thresholds, planned: list[Point] | None, earlier: list[Finding]
 ) -> Outcome:
     """`earlier` are the findings of the download."""
     findings = [*earlier, *validation.findings]
@@ -30,7 +30,9 @@ def summarize(
     return Outcome(findings, blocks, fields)
 
 
-def score_ranges(evals: list[Row], thresholds: Thresholds) -> Iterator[tuple[str, str, int, str, float]]:
+def score_ranges(
+    evals: list[ResultRow], thresholds: Thresholds
+) -> Iterator[tuple[str, str, int, str, float]]:
     """For each model and task: how many scores, from lowest to highest, and the minimum."""
     scores = defaultdict(list)
     for row in evals:

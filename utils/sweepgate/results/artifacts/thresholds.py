@@ -9,8 +9,7 @@ from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, error, warning
 from sweepgate.core.revision import Revision
 from sweepgate.core.wording import did_you_mean, nearest
-from sweepgate.core.yaml_document import Document, KeyPath
-from sweepgate.core.yaml_file import read_yaml, read_yaml_file
+from sweepgate.core.yaml import Document, KeyPath, read_yaml, read_yaml_file
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.results.artifacts.values import as_fraction
 

@@ -12,22 +12,22 @@ from sweepgate.results.artifacts.benchmarks import BenchmarkCheck
 from sweepgate.results.artifacts.coverage import coverage_findings
 from sweepgate.results.artifacts.evals import read_evals
 from sweepgate.results.artifacts.folder import ArtifactFolder
-from sweepgate.results.artifacts.layout import Holds, holds
+from sweepgate.results.artifacts.layout import ArtifactKind, artifact_kind
 from sweepgate.results.artifacts.row_checks import row_fault, unusable_fields
-from sweepgate.results.artifacts.rows import Kind, Point, Row
+from sweepgate.results.artifacts.rows import Kind, Point, ResultRow
 from sweepgate.results.artifacts.run_stats import run_stats_findings
 from sweepgate.results.artifacts.scores import score_findings
 from sweepgate.results.artifacts.thresholds import Thresholds
 
 _MOST_OF_A_RULE = 100
-_ROWLESS = (Holds.METADATA, Holds.NO_RESULTS)
+_ROWLESS = (ArtifactKind.METADATA, ArtifactKind.NO_RESULTS)
 
 
 @dataclass(frozen=True)
-class Validation:
+class RunValidation:
     findings: list[Finding]
     rows: dict[str, int]  # distinct rows: `fixed`, `agentic` and `eval`
-    evals: list[Row]
+    evals: list[ResultRow]
     missing: int  # planned points without a row
 
     @property
@@ -40,7 +40,7 @@ class Validation:
             **self.rows
         )
 
-    def within(self, folder: Path) -> "Validation":
+    def within(self, folder: Path) -> "RunValidation":
         """With paths that start at the artifact's name, for a folder that will be deleted."""
         return replace(self, findings=relative_to(folder, self.findings))
 
@@ -60,7 +60,7 @@ def relative_to(folder: Path, findings: Iterable[Finding]) -> list[Finding]:
     ]
 
 
-def validate_folder(path: Path, thresholds: Thresholds, planned: list[Point] | None = None) -> Validation:
+def validate_folder(path: Path, thresholds: Thresholds, planned: list[Point] | None = None) -> RunValidation:
     """`planned` comes from `planned.planned_points`; with it, every planned point needs a row."""
     folder = ArtifactFolder(path)
     benchmarks = BenchmarkCheck(folder)
@@ -77,13 +77,13 @@ def validate_folder(path: Path, thresholds: Thresholds, planned: list[Point] | N
         findings += coverage_findings(planned, found)
     missing = sum(finding.rule == "missing-point" for finding in findings)
     rows = {kind.value: kinds[kind] for kind in Kind}
-    return Validation(_abridged([*dict.fromkeys(folder.findings), *findings]), rows, eval_rows, missing)
+    return RunValidation(_abridged([*dict.fromkeys(folder.findings), *findings]), rows, eval_rows, missing)
 
 
 def no_rows(path: Path) -> Finding:
     """Say what the folder holds instead, as far as its first files show."""
     files = list(islice(path.rglob("[!.]*"), 2000))
-    nested = [file.parent for file in files if file.is_dir() and holds(file.name) not in _ROWLESS]
+    nested = [file.parent for file in files if file.is_dir() and artifact_kind(file.name) not in _ROWLESS]
     if not files:
         cause = "It is empty."
     elif path in nested:
@@ -92,7 +92,10 @@ def no_rows(path: Path) -> Finding:
         cause = f"The artifacts are deeper down, in {nested[0]}."
     elif any(file.suffix == ".zip" for file in files):
         cause = "Unpack each zip file into a folder named after its artifact."
-    elif any(file.suffix == ".json" and holds(file.parent.name) is not Holds.METADATA for file in files):
+    elif any(
+        file.suffix == ".json" and artifact_kind(file.parent.name) is not ArtifactKind.METADATA
+        for file in files
+    ):
         cause = (
             "Its JSON files are in no `bmk_*`, `results_*` or `eval_*` subfolder. "
             "Raw benchmark output becomes a row through utils/process_result.py."

@@ -8,18 +8,46 @@ from pathlib import Path
 
 import msgspec
 import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
 
 from sweepgate.core.errors import CannotCheck
-from sweepgate.results.database import versions
 
+MIGRATIONS = Path(__file__).parent / "migrations"
+VERSION_TABLE = "sweepgate_version"  # not Alembic's default, which another application may be using
 URL_VARIABLE = "SWEEPGATE_DATABASE_URL"
 DEFAULT_FILE = "results.db"
-
 _RULE = "database"
 _URL_FORMS = "Give a file, `sqlite:///FILE` or `postgresql://USER@HOST/NAME`."
 _SQLITE_WAIT_SECONDS = 1800  # for another ingest to finish
 _CONNECT_SECONDS = 20
 _POSTGRES_LOCK = int.from_bytes(b"sweepgat")
+
+
+def current() -> str | None:
+    return ScriptDirectory(MIGRATIONS).get_current_head()
+
+
+def stored_version(connection: sa.Connection, name: str) -> str | None:
+    """The database's version, or None if it is new. One that we do not know is refused."""
+    context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
+    version = context.get_current_revision()
+    if version and version not in {step.revision for step in ScriptDirectory(MIGRATIONS).walk_revisions()}:
+        raise CannotCheck(
+            f"{name} has schema {version}, from a newer sweepgate; this one knows schemas up to {current()}.",
+            fix="Upgrade sweepgate.",
+            rule="database",
+        )
+    return version
+
+
+def upgrade(connection: sa.Connection, name: str) -> None:
+    if stored_version(connection, name) != current():
+        config = Config(attributes={"connection": connection, "version_table": VERSION_TABLE})
+        config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+        command.upgrade(config, "head")
 
 
 class NoDatabase(CannotCheck):
@@ -43,7 +71,7 @@ class Database:
             self._file.parent.mkdir(parents=True, exist_ok=True)
         lock = "BEGIN IMMEDIATE" if self._file else f"SELECT pg_advisory_xact_lock({_POSTGRES_LOCK})"
         with self._transaction(lock) as connection:
-            versions.upgrade(connection, str(self))
+            upgrade(connection, str(self))
             yield connection
             connection.commit()
 
@@ -57,10 +85,10 @@ class Database:
             raise missing
         snapshot = "BEGIN" if self._file else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"
         with self._transaction(snapshot) as connection:
-            stored = versions.stored(connection, str(self))
+            stored = stored_version(connection, str(self))
             if stored is None:
                 raise missing
-            if stored == versions.current():
+            if stored == current():
                 yield connection
                 return
         with self.writing() as connection:

@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from sweepgate.results.database.reading import ranked_runs, stored_configs
-from sweepgate.results.database.records import Config, RunInfo, line_of
+from sweepgate.results.database.records import RunInfo, StoredConfig, line_of
 from sweepgate.results.database.schema import availability, benchmarks, configs, latest, runs
 
 Line = tuple[Any, ...]
@@ -49,7 +49,7 @@ def _published(connection: sa.Connection) -> list[dict[str, int]]:
     return [{"benchmark_id": point, "snapshot_run_id": newest} for _, point, newest in winners.values()]
 
 
-def _chains(connection: sa.Connection, by_id: Mapping[int, Config]) -> dict[Line, list[int]]:
+def _chains(connection: sa.Connection, by_id: Mapping[int, StoredConfig]) -> dict[Line, list[int]]:
     """For each line, the runs that supply its points, the newest first."""
     ranked = ranked_runs(connection)
     rank = {run_id: place for place, run_id in enumerate(ranked)}

@@ -7,15 +7,17 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 
 from sweepgate.results.database import schema
-from sweepgate.results.database.records import ChangelogEntry, Config, Point, RunInfo, Score
+from sweepgate.results.database.records import ChangelogEntry, Measurement, RunInfo, Score, StoredConfig
 
-Result = TypeVar("Result", Point, Score)
+Result = TypeVar("Result", Measurement, Score)
 
-TABLES: dict[type[Point | Score], sa.Table] = {Point: schema.benchmarks, Score: schema.evals}
+TABLES: dict[type[Measurement | Score], sa.Table] = {Measurement: schema.benchmarks, Score: schema.evals}
 
 
-def stored_configs(connection: sa.Connection) -> dict[int, Config]:
-    return {row.id: Config.from_columns(row._mapping) for row in connection.execute(schema.configs.select())}
+def stored_configs(connection: sa.Connection) -> dict[int, StoredConfig]:
+    return {
+        row.id: StoredConfig.from_columns(row._mapping) for row in connection.execute(schema.configs.select())
+    }
 
 
 def ranked_runs(connection: sa.Connection) -> dict[int, RunInfo]:
@@ -39,10 +41,10 @@ def results(
         yield row_id, run_id, kind(configs[config_id], *values)
 
 
-def published_points(connection: sa.Connection) -> list[tuple[Point, RunInfo]]:
+def published_points(connection: sa.Connection) -> list[tuple[Measurement, RunInfo]]:
     runs = ranked_runs(connection)
     is_latest = schema.benchmarks.c.id.in_(sa.select(schema.latest.c.benchmark_id))
-    return [(point, runs[run_id]) for _, run_id, point in results(connection, Point, is_latest)]
+    return [(point, runs[run_id]) for _, run_id, point in results(connection, Measurement, is_latest)]
 
 
 def published_scores(connection: sa.Connection) -> list[tuple[Score, RunInfo]]:

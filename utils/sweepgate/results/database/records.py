@@ -28,7 +28,7 @@ class Role(NamedTuple):
         return workers + " ".join(parts + ["DPA"] * self.dp_attention)
 
 
-class Config(NamedTuple):
+class StoredConfig(NamedTuple):
     model: str
     hardware: str
     framework: str
@@ -72,10 +72,10 @@ class Config(NamedTuple):
 _ROLES = ("prefill", "decode")
 
 
-class Point(NamedTuple):
+class Measurement(NamedTuple):
     """One benchmark result."""
 
-    config: Config
+    config: StoredConfig
     type: str
     isl: int
     osl: int
@@ -119,7 +119,7 @@ class Point(NamedTuple):
 class Score(NamedTuple):
     """One eval result."""
 
-    config: Config
+    config: StoredConfig
     task: str
     isl: int
     osl: int
@@ -168,7 +168,7 @@ class RunInfo:
     sample: bool | None = None  # made-up numbers, which the report labels as such
 
 
-def line_of(config: Config, type: str, isl: int, osl: int, offload_mode: str) -> tuple[Any, ...]:
+def line_of(config: StoredConfig, type: str, isl: int, osl: int, offload_mode: str) -> tuple[Any, ...]:
     """A line is the set of points that a newer run replaces as a whole."""
     family = config._replace(spec_method="").family if type == AGENTIC else config.family
     return *family, type, isl, osl, offload_mode

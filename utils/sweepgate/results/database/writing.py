@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from sweepgate.core.errors import Refused
 from sweepgate.results.database import schema
 from sweepgate.results.database.reading import TABLES, Result, results, stored_configs
-from sweepgate.results.database.records import ChangelogEntry, Config, RunInfo
+from sweepgate.results.database.records import ChangelogEntry, RunInfo, StoredConfig
 
 UNKNOWN_REF = "unknown"
 
@@ -88,7 +88,7 @@ class RunWriter:
         values.update(run_id=self.run_id, config_id=self._config_id(values.pop("config")))
         return values
 
-    def _config_id(self, config: Config) -> int:
+    def _config_id(self, config: StoredConfig) -> int:
         if config not in self._config_ids:
             self._config_ids[config] = self._add(schema.configs, config.columns())
         return self._config_ids[config]

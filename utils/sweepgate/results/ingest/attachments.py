@@ -14,7 +14,7 @@ import msgspec
 from sweepgate.core.findings import Finding, Location, warning
 from sweepgate.core.wording import count
 from sweepgate.results.artifacts.eval_jobs import timestamp
-from sweepgate.results.artifacts.layout import Holds
+from sweepgate.results.artifacts.layout import ArtifactKind
 from sweepgate.results.artifacts.values import as_whole, mapping_at
 from sweepgate.results.database.records import AGENTIC, Score
 from sweepgate.results.database.writing import RunWriter
@@ -38,8 +38,8 @@ def attached_to(artifact: str, jobs: Container[str]) -> tuple[str, str] | None:
 def store_attachments(writer: RunWriter, results: RunResults) -> list[Finding]:
     folder, findings = results.folder, list[Finding]()
     jobs = {point.job for point in results.points.values()}
-    traces = folder.names(Holds.AGENTIC_TRACES)
-    for artifact in (*folder.names(Holds.NO_RESULTS), *traces):
+    traces = folder.names(ArtifactKind.AGENTIC_TRACES)
+    for artifact in (*folder.names(ArtifactKind.NO_RESULTS), *traces):
         if owner := attached_to(artifact, jobs):
             root = folder.path / artifact
             for file in _storable(sorted(root.rglob("*")), root, findings):

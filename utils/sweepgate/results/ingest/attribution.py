@@ -8,7 +8,7 @@ from pathlib import Path
 from sweepgate.core.errors import CannotCheck, Refused
 from sweepgate.core.findings import Finding, Location, warning
 from sweepgate.core.github.links import run_url
-from sweepgate.core.github.records import Run
+from sweepgate.core.github.records import WorkflowRun
 from sweepgate.core.repository_name import stated_name
 from sweepgate.results.artifacts.json_files import read_object
 from sweepgate.results.artifacts.values import as_text, as_whole
@@ -18,7 +18,7 @@ from sweepgate.results.ingest.results import RunResults
 REUSE_FILE = "reused-ingest-metadata/reuse_source_run.json"
 
 
-def from_github(source: Run, merge: Run) -> RunInfo:
+def from_github(source: WorkflowRun, merge: WorkflowRun) -> RunInfo:
     return RunInfo(
         source_run=str(source.id),
         attempt=source.run_attempt,

@@ -5,7 +5,7 @@ from typing import Any
 
 from sweepgate.core.errors import Refused
 from sweepgate.core.findings import Finding, Location, warning
-from sweepgate.core.settings.names import NameSettings
+from sweepgate.core.settings.sections import NameSettings
 from sweepgate.results.artifacts.folder import ArtifactFolder
 from sweepgate.results.artifacts.layout import CHANGELOG
 from sweepgate.results.artifacts.values import as_flag, as_text

@@ -12,13 +12,12 @@ from sweepgate.core.github.client import GitHub
 from sweepgate.core.output import Outcome
 from sweepgate.core.revision import Revision
 from sweepgate.core.settings import load_settings
-from sweepgate.core.settings.names import NameSettings
-from sweepgate.core.settings.results import ResultSettings
+from sweepgate.core.settings.sections import NameSettings, ResultSettings
 from sweepgate.results.artifacts.folder import ArtifactFolder
 from sweepgate.results.artifacts.validator import relative_to
 from sweepgate.results.database import latest
 from sweepgate.results.database.connection import Database
-from sweepgate.results.database.records import Point, RunInfo, Score
+from sweepgate.results.database.records import Measurement, RunInfo, Score
 from sweepgate.results.database.writing import RunWriter
 from sweepgate.results.ingest import notify
 from sweepgate.results.ingest.attachments import store_attachments, store_samples
@@ -89,7 +88,7 @@ class Ingest:
     def _store(self, run: RunInfo, results: RunResults, overrides: list[Override], outcome: Outcome) -> None:
         with self.database.writing() as connection:
             writer = RunWriter(connection, run)
-            new_points, changed_points = writer.store(Point, results.points)
+            new_points, changed_points = writer.store(Measurement, results.points)
             new_scores, changed_scores = writer.store(Score, results.scores)
             outcome.findings += [*store_attachments(writer, results), *store_samples(writer, results)]
             writer.store_stats(results.stats)

@@ -11,27 +11,28 @@ import sqlalchemy as sa
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, warning
 from sweepgate.core.revision import Revision
-from sweepgate.core.settings import Record, load_settings
-from sweepgate.core.settings.results import ResultSettings
+from sweepgate.core.settings import load_settings
+from sweepgate.core.settings.sections import ResultSettings, SettingsGroup
 from sweepgate.core.wording import did_you_mean
-from sweepgate.core.yaml_document import Document
-from sweepgate.core.yaml_file import read_yaml, read_yaml_file
-from sweepgate.core.yaml_scalars import as_boolean
+from sweepgate.core.yaml import Document, as_boolean, read_yaml, read_yaml_file
 from sweepgate.results.database import schema
 from sweepgate.results.database.reading import results
-from sweepgate.results.database.records import Point, RunInfo
+from sweepgate.results.database.records import Measurement, RunInfo
 
 _RULE = "run-overrides"
 _REQUIRED_OF_POINT = ("model", "hardware", "framework", "precision", "conc")
 _POINT_KEY = [
     name.replace("_", "-")
-    for name in (*schema.configs.c.keys()[1:], *Point._fields[1 : Point._fields.index("fingerprint") + 1])
+    for name in (
+        *schema.configs.c.keys()[1:],
+        *Measurement._fields[1 : Measurement._fields.index("fingerprint") + 1],
+    )
 ]
 
 Text = Annotated[str, msgspec.Meta(pattern=r"\S")]
 
 
-class Override(Record, frozen=True):
+class Override(SettingsGroup, frozen=True):
     run: int | Text
     date: dt.date
     reason: Text
@@ -43,7 +44,7 @@ class Override(Record, frozen=True):
     def covers(self, run: RunInfo) -> bool:
         return str(self.run) == run.source_run and self.attempt in (None, run.attempt)
 
-    def purges(self, point: Point) -> bool:
+    def purges(self, point: Measurement) -> bool:
         if self.point is None:
             return False
         columns = point._asdict() | point.config.columns()
@@ -72,7 +73,7 @@ def purge_of(run: RunInfo, overrides: Sequence[Override]) -> Override | None:
 
 
 def drop_purged_points(
-    points: dict[Any, Point], run: RunInfo, overrides: Sequence[Override]
+    points: dict[Any, Measurement], run: RunInfo, overrides: Sequence[Override]
 ) -> list[Finding]:
     """Before they are written. An item that matches none of its run's points is likely to hold a slip."""
     findings = []
@@ -103,7 +104,7 @@ def apply_overrides(connection: sa.Connection, overrides: Sequence[Override]) ->
 
 def _purge_points(connection: sa.Connection, item: Override, run_ids: sa.Select[int]) -> None:
     points, files = schema.benchmarks, schema.attachments
-    stored = results(connection, Point, points.c.run_id.in_(run_ids))
+    stored = results(connection, Measurement, points.c.run_id.in_(run_ids))
     purged = [point_id for point_id, _, point in stored if item.purges(point)]
     connection.execute(points.delete().where(points.c.id.in_(purged)))
     in_use = sa.exists().where(points.c.run_id == files.c.run_id, points.c.job == files.c.job)

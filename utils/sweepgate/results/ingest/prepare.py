@@ -8,15 +8,15 @@ from sweepgate.core.errors import Refused
 from sweepgate.core.findings import Finding, warning
 from sweepgate.core.github import clock
 from sweepgate.core.github.client import GitHub
-from sweepgate.core.github.records import Artifact, Run
+from sweepgate.core.github.records import Artifact, WorkflowRun
 from sweepgate.core.output.console import progress
 from sweepgate.results.artifacts.download import RESULTS, download_run, fetch_all, newest_uploads
-from sweepgate.results.artifacts.layout import CHANGELOG, Holds
+from sweepgate.results.artifacts.layout import CHANGELOG, ArtifactKind
 from sweepgate.results.ingest.attachments import attached_to
 from sweepgate.results.ingest.results import job_of
 
 
-def finished_run(github: GitHub, run_id: int, wait_seconds: float) -> Run:
+def finished_run(github: GitHub, run_id: int, wait_seconds: float) -> WorkflowRun:
     """A run sends its dispatch just before it ends. One that ingests itself cannot end first."""
     for tick, _ in enumerate(clock.ticks(wait_seconds)):
         run = github.run(run_id)
@@ -29,7 +29,7 @@ def finished_run(github: GitHub, run_id: int, wait_seconds: float) -> Run:
 
 def prepare(github: GitHub, source: int, merge: int, folder: Path) -> list[Finding]:
     """Fill an empty folder with one subfolder for each artifact."""
-    downloaded = download_run(github, source, folder, RESULTS - {Holds.AGENTIC_TRACES})
+    downloaded = download_run(github, source, folder, RESULTS - {ArtifactKind.AGENTIC_TRACES})
     if not downloaded.fetched:
         nothing = Refused(f"Run {source} has no unexpired result artifacts.", rule="no-results")
         raise Refused.of([*nothing.findings, *downloaded.findings])

@@ -13,15 +13,15 @@ import msgspec
 from sweepgate.core.errors import Refused
 from sweepgate.core.findings import Finding, Location, warning
 from sweepgate.core.settings import SETTINGS_PATH
-from sweepgate.core.settings.names import NameSettings
+from sweepgate.core.settings.sections import NameSettings
 from sweepgate.core.wording import count, listing
 from sweepgate.results.artifacts.evals import read_evals
 from sweepgate.results.artifacts.folder import ArtifactFolder
-from sweepgate.results.artifacts.layout import Holds
-from sweepgate.results.artifacts.rows import Row
+from sweepgate.results.artifacts.layout import ArtifactKind
+from sweepgate.results.artifacts.rows import ResultRow
 from sweepgate.results.artifacts.run_stats import job_counts
 from sweepgate.results.artifacts.validator import no_rows
-from sweepgate.results.database.records import AGENTIC, Point, Score
+from sweepgate.results.database.records import AGENTIC, Measurement, Score
 from sweepgate.results.ingest.changelog import read_changelog
 from sweepgate.results.ingest.mapping import UNKNOWN_HARDWARE, UNKNOWN_MODEL, UNMAPPED_KINDS, RowMapper, Skip
 
@@ -43,7 +43,7 @@ class RunResults:
 
     def __init__(self, folder: ArtifactFolder, names: NameSettings) -> None:
         self.folder = folder
-        self.points: dict[Any, Point] = {}
+        self.points: dict[Any, Measurement] = {}
         self.scores: dict[Any, Score] = {}
         self.score_files: dict[Any, Path] = {}
         self.stats: dict[str, tuple[int, int]] = {}  # jobs that succeeded, and all jobs, by hardware
@@ -51,7 +51,7 @@ class RunResults:
         self._names, self._mapper = names, RowMapper(names)
         self._skipped: dict[str, dict[object, tuple[str, Location]]] = defaultdict(dict)
         self._replaced: list[Location] = []
-        self._by_digest: dict[bytes, Point | None] = {}
+        self._by_digest: dict[bytes, Measurement | None] = {}
         self.changelog = read_changelog(folder, names)
         if not self.changelog.evals_only:
             self._read_benchmarks()
@@ -129,7 +129,9 @@ class RunResults:
             message = f"{replacing}, such as this one, replaced another of the same point."
             fix = "`artifacts` names duplicates. Rows that differ only in image or runner label count as one."
             yield warning("skipped-rows", message, self._replaced[0], fix=fix)
-        if self.changelog.evals_only and any(map(self.folder.names, (Holds.JOB_ROWS, Holds.AGGREGATED_ROWS))):
+        if self.changelog.evals_only and any(
+            map(self.folder.names, (ArtifactKind.JOB_ROWS, ArtifactKind.AGGREGATED_ROWS))
+        ):
             yield warning("skipped-rows", "Every changelog entry is evals-only, so benchmarks are left out.")
 
     def _unknown_names(self) -> Iterator[Finding]:
@@ -138,7 +140,7 @@ class RunResults:
                 message = f"The settings do not know these {kind}: {listing(f'`{v}`' for v in values)}."
                 yield warning("unmapped-name", message, fix=f"Add them to `names.{kind}` in {SETTINGS_PATH}.")
 
-    def _add_point(self, row: Row, job: str) -> None:
+    def _add_point(self, row: ResultRow, job: str) -> None:
         digest = self._digest(row)
         try:
             copy_of = self._by_digest.get(digest)  # most rows arrive twice
@@ -164,7 +166,7 @@ class RunResults:
         elif total:
             self._mapper.unmapped["hardware"].add(label)
 
-    def _digest(self, row: Row) -> bytes:
+    def _digest(self, row: ResultRow) -> bytes:
         """Also notes the row as seen. An eval's `source` is left out: it depends on where the folder lies."""
         fields = row.data | {"source": None, "isl": row.point.isl, "osl": row.point.osl}
         digest = hashlib.blake2b(_encode(fields), digest_size=16).digest()

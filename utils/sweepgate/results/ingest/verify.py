@@ -9,7 +9,7 @@ from sweepgate.core.errors import Refused
 from sweepgate.core.output import Table
 from sweepgate.core.wording import count, listing
 from sweepgate.results.database.reading import Result
-from sweepgate.results.database.records import Point, Score
+from sweepgate.results.database.records import Measurement, Score
 from sweepgate.results.database.schema import benchmarks, configs, latest
 from sweepgate.results.database.writing import RunWriter
 from sweepgate.results.ingest.results import RunResults
@@ -26,7 +26,7 @@ def require_one_dataset(results: RunResults) -> None:
 
 def verify(writer: RunWriter, results: RunResults) -> None:
     """Every accepted row must be stored, with the values that it has in the artifacts."""
-    if wrong := _not_stored(writer, Point, results.points) + _not_stored(writer, Score, results.scores):
+    if wrong := _not_stored(writer, Measurement, results.points) + _not_stored(writer, Score, results.scores):
         raise Refused(
             f"Read back, the database lacks or has altered {count(wrong, 'row')}. Nothing was changed.",
             fix="Look for triggers, rules or altered columns in the database.",

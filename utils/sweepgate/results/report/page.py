@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from sweepgate.core.settings.names import NameSettings
+from sweepgate.core.settings.sections import NameSettings
 from sweepgate.core.wording import count
 from sweepgate.results.artifacts.thresholds import Thresholds
-from sweepgate.results.database.pareto import front
-from sweepgate.results.database.records import ChangelogEntry, Config, Point, RunInfo, Score
+from sweepgate.results.database.records import ChangelogEntry, Measurement, RunInfo, Score, StoredConfig
+from sweepgate.results.pareto import front
 
 _METRICS = {"total": "tput_per_gpu", "output": "output_tput_per_gpu"}
 
@@ -32,7 +32,7 @@ class _SeriesKey(NamedTuple):
 class Page:
     names: NameSettings
     thresholds: Thresholds
-    points: list[tuple[Point, ShownRun]] = field(default_factory=list)
+    points: list[tuple[Measurement, ShownRun]] = field(default_factory=list)
     scores: list[tuple[Score, ShownRun]] = field(default_factory=list)
     changelog: list[tuple[ChangelogEntry, ShownRun]] = field(default_factory=list)
 
@@ -49,7 +49,7 @@ class Page:
         }
 
     def _series(self, run_places: dict[ShownRun, int]) -> Iterator[dict[str, Any]]:
-        groups: dict[_SeriesKey, list[tuple[Point, ShownRun]]] = defaultdict(list)
+        groups: dict[_SeriesKey, list[tuple[Measurement, ShownRun]]] = defaultdict(list)
         for point, run in self.points:
             config = point.config
             names = config.hardware, config.framework, config.precision
@@ -108,7 +108,7 @@ class Page:
             "run": run,
         }
 
-    def _name(self, config: Config) -> str:
+    def _name(self, config: StoredConfig) -> str:
         names = self.names
         parts = (
             names.hardware.get(config.hardware) or config.hardware,
@@ -123,7 +123,7 @@ class Page:
         return f"{counts} from {count(len(runs), 'run')}" + (f", up to {max(dates)}" if dates else "")
 
 
-def _drawn(point: Point, run: int) -> dict[str, Any]:
+def _drawn(point: Measurement, run: int) -> dict[str, Any]:
     return {name: point.metrics.get(metric) for name, metric in _METRICS.items()} | {
         "interactivity": point.interactivity,
         "ttft": point.metrics.get("median_ttft"),

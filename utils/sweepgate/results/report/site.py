@@ -13,8 +13,7 @@ from sweepgate.core.findings import Finding, warning
 from sweepgate.core.output import Outcome
 from sweepgate.core.revision import Revision
 from sweepgate.core.settings import load_settings
-from sweepgate.core.settings.names import NameSettings
-from sweepgate.core.settings.results import ResultSettings
+from sweepgate.core.settings.sections import NameSettings, ResultSettings
 from sweepgate.core.wording import count
 from sweepgate.results.artifacts.folder import ArtifactFolder
 from sweepgate.results.artifacts.thresholds import load_thresholds

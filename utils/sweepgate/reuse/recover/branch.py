@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sweepgate.core.checkout import Checkout
 from sweepgate.core.errors import Refused
-from sweepgate.core.git_revisions import Commit
+from sweepgate.core.git import Checkout, Commit
 from sweepgate.core.github.records import Pull
 from sweepgate.core.repository_name import CHANGELOG_PATH
 from sweepgate.core.revision import changed_paths
 from sweepgate.plan.changelog.diff import Fate, diff_changelogs
+from sweepgate.plan.changelog.edit import append_entries
 from sweepgate.plan.changelog.entries import Entry
-from sweepgate.plan.changelog.splice import append_entries
-from sweepgate.reuse.carrier.commits import (
+from sweepgate.reuse.commits import (
     CARRIER_SUBJECT,
     MERGE_SUBJECT,
     first_parent,
@@ -22,8 +21,8 @@ from sweepgate.reuse.carrier.commits import (
     write_carrier,
     write_commit,
 )
-from sweepgate.reuse.carrier.workspace import Workspace
-from sweepgate.reuse.recover.scope import content, relinked
+from sweepgate.reuse.recover.history import content, relinked
+from sweepgate.reuse.workspace import Workspace
 
 BRANCH_PREFIX = "recovery/reuse-pr-"
 

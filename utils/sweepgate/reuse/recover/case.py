@@ -6,42 +6,91 @@ from functools import cached_property
 
 from sweepgate.core.errors import Refused
 from sweepgate.core.findings import Finding, warning
-from sweepgate.core.git_revisions import Commit
-from sweepgate.core.github.records import Pull
+from sweepgate.core.git import Commit
+from sweepgate.core.github.records import Pull, WorkflowRun
 from sweepgate.core.repository_name import CHANGELOG_PATH
+from sweepgate.core.settings.sections import ReuseSettings
 from sweepgate.core.wording import listing
-from sweepgate.core.yaml_file import read_yaml
+from sweepgate.core.yaml import read_yaml
 from sweepgate.execution.compare import compare_execution
-from sweepgate.execution.verdicts import Comparison
+from sweepgate.execution.verdicts import ExecutionComparison
 from sweepgate.plan.changelog.entries import Entry
-from sweepgate.reuse.carrier.workspace import Workspace
-from sweepgate.reuse.decision import Cause, label_obstacles
+from sweepgate.reuse.authorization import Authorization
+from sweepgate.reuse.decision import Cause, PullSweeps, label_obstacles
+from sweepgate.reuse.evidence import Results, check_results
 from sweepgate.reuse.recover.branch import RecoveryBranch
 from sweepgate.reuse.recover.diagnosis import (
     LANDED,
     Diagnosis,
-    Target,
+    PushRun,
     authorization_at_merge,
     diagnose,
     push_run,
 )
-from sweepgate.reuse.recover.scope import scope_keys, superseded_findings
-from sweepgate.reuse.recover.source import found_source, named_source
-from sweepgate.reuse.status.evidence import Results, check_results
-from sweepgate.reuse.sweep import Sweep
+from sweepgate.reuse.recover.history import scope_keys, superseded_findings
+from sweepgate.reuse.sweep import SweepRun, foreign, unfit
+from sweepgate.reuse.workspace import Workspace
+
+_RULE = "no-source"
+_SWEEP_AGAIN = "Only a new sweep can replace them: open a PR that appends the entry again."
+
+
+def named_source(workspace: Workspace, sweeps: PullSweeps, run_id: int) -> SweepRun:
+    run, pull = workspace.github.run(run_id), sweeps.pull
+    if flaw := _flaw(run, sweeps, workspace.policy):
+        fix = "Leave out `--run` to have the PR's sweep found."
+        raise Refused(f"Run {run.id} is no sweep of PR {pull.number}: it {flaw}.", fix=fix, rule=_RULE)
+    sweep = sweeps.examine(run)
+    if sweep.holds_results:
+        return sweep
+    if sweep.results:
+        raise _expired(sweep)
+    fix = "It may have run only the gate. Leave out `--run` to have the PR's sweep found."
+    raise Refused(f"Run {run.id} has no result artifacts.", fix=fix, rule=_RULE)
+
+
+def found_source(workspace: Workspace, sweeps: PullSweeps, authorization: Authorization) -> SweepRun:
+    """The run that the PR pinned, if it will do; else the newest successful one with results."""
+    policy, pinned = workspace.policy, authorization.pinned
+    runs = [run for run in sweeps.runs if not _flaw(run, sweeps, policy)]
+    expired = None
+    for run in sorted(runs, key=lambda run: (run.id != pinned, not run.succeeded)):
+        sweep = sweeps.examine(run)
+        if sweep.holds_results and (run.succeeded or run.id == pinned):
+            return sweep
+        if sweep.holds_results:
+            fix = f"To take its partial results, add `--run {run.id}`."
+            message = (
+                f"PR {sweeps.pull.number} has no successful sweep; run {run.id} ended as `{run.conclusion}`."
+            )
+            raise Refused(message, fix=fix, rule=_RULE)
+        expired = expired or (sweep if sweep.results else None)
+    if expired:
+        raise _expired(expired)
+    raise Refused(f"No run of PR {sweeps.pull.number} has results.", fix=_SWEEP_AGAIN, rule=_RULE)
+
+
+def _flaw(run: WorkflowRun, sweeps: PullSweeps, policy: ReuseSettings) -> str | None:
+    return unfit(run, sweeps.pull, policy, pinned=True) or foreign(run, sweeps.pull)
+
+
+def _expired(sweep: SweepRun) -> Refused:
+    return Refused(
+        f"The results of run {sweep.run.id} have expired.", fix=_SWEEP_AGAIN, rule="artifacts-expired"
+    )
 
 
 @dataclass(frozen=True)
-class Case:
+class Investigation:
     workspace: Workspace
     pull: Pull
     merge: Commit
     entries: list[Entry]
     keys: list[str]
     diagnosis: Diagnosis
-    sweep: Sweep
+    sweep: SweepRun
     source: Commit
-    execution: Comparison
+    execution: ExecutionComparison
     cautions: list[Finding]
 
     @cached_property
@@ -57,10 +106,10 @@ class Case:
 
 def investigate(
     workspace: Workspace, pull: Pull, merge: Commit, entries: list[Entry], run_id: int | None
-) -> Case:
+) -> Investigation:
     keys = scope_keys(entries, merge)
     read_yaml(workspace.main, CHANGELOG_PATH)  # raises if it is broken: nothing can be appended then
-    target = Target.of(workspace, push_run(workspace, merge.sha))
+    target = PushRun.of(workspace, push_run(workspace, merge.sha))
     if target.run and not target.run.finished:
         fix = "Wait for it. If it is running GPU jobs that the PR already ran, cancel it."
         raise Refused(f"Push run {target.run.id} has not finished.", fix=fix, rule="target-running")
@@ -72,7 +121,7 @@ def investigate(
     diagnosis = diagnose(workspace, sweeps, merge, target, authorization)
     execution = compare_execution(workspace.checkout, source, merge, keys)
     cautions = [*_doubts(workspace, pull, diagnosis), *superseded_findings(keys, merge, workspace.main)]
-    return Case(workspace, pull, merge, entries, keys, diagnosis, sweep, source, execution, cautions)
+    return Investigation(workspace, pull, merge, entries, keys, diagnosis, sweep, source, execution, cautions)
 
 
 def _doubts(workspace: Workspace, pull: Pull, diagnosis: Diagnosis) -> Iterator[Finding]:

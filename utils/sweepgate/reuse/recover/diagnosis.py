@@ -2,18 +2,17 @@
 
 from dataclasses import dataclass
 
-from sweepgate.core.git_revisions import Commit
-from sweepgate.core.github.records import Job, Pull, Run
-from sweepgate.core.settings.reuse import ReuseSettings
+from sweepgate.core.git import Commit
+from sweepgate.core.github.records import Pull, WorkflowJob, WorkflowRun
+from sweepgate.core.settings.sections import ReuseSettings
 from sweepgate.core.wording import count
 from sweepgate.reuse.authorization import Authorization
-from sweepgate.reuse.carrier.workspace import Workspace
-from sweepgate.reuse.decision import Cause, Decision, Rules, decide
-from sweepgate.reuse.facts import PullSweeps
-from sweepgate.reuse.jobs import Jobs
+from sweepgate.reuse.decision import Cause, PullSweeps, ReuseDecision, Rules, decide
+from sweepgate.reuse.evidence import ARTIFACTS_REJECTED
 from sweepgate.reuse.merges import commit_message, skip_marker
 from sweepgate.reuse.obstacles import describe
-from sweepgate.reuse.status.evidence import ARTIFACTS_REJECTED
+from sweepgate.reuse.sweep import Jobs
+from sweepgate.reuse.workspace import Workspace
 
 OTHER = "other"
 NO_PUSH_RUN, RUN_FAILED, LANDED = "no-push-run", "push-run-failed", "looks-landed"
@@ -21,14 +20,14 @@ _KNOWN_CAUSES = (Cause.ORPHANED_SOURCE, Cause.NOT_AUTHORIZED, ARTIFACTS_REJECTED
 
 
 @dataclass(frozen=True)
-class Target:
+class PushRun:
     """The push run on a merge commit, if there is one."""
 
-    run: Run | None
+    run: WorkflowRun | None
     jobs: Jobs
 
     @classmethod
-    def of(cls, workspace: Workspace, run: Run | None) -> "Target":
+    def of(cls, workspace: Workspace, run: WorkflowRun | None) -> "PushRun":
         names = workspace.policy.jobs
         return cls(run, Jobs.of(workspace.github, run, names) if run else Jobs([], names))
 
@@ -54,8 +53,8 @@ class Target:
 class Diagnosis:
     reason: str  # finer than `cause`
     observed: list[str]
-    target: Target
-    job: Job | None = None  # where it went wrong
+    target: PushRun
+    job: WorkflowJob | None = None  # where it went wrong
 
     @property
     def cause(self) -> str:
@@ -71,17 +70,17 @@ class Diagnosis:
         return {"cause": self.cause, "reason": self.reason, "observed": self.observed, "target": target}
 
 
-def push_run(workspace: Workspace, sha: str) -> Run | None:
+def push_run(workspace: Workspace, sha: str) -> WorkflowRun | None:
     policy = workspace.policy
     runs = workspace.github.runs(policy.workflow, event="push", head_sha=sha)
     return next((run for run in runs if is_push_run(run, policy)), None)
 
 
-def is_push_run(run: Run, policy: ReuseSettings) -> bool:
+def is_push_run(run: WorkflowRun, policy: ReuseSettings) -> bool:
     return run.workflow == policy.workflow and run.head_branch in (policy.branch, None)
 
 
-def authorization_at_merge(workspace: Workspace, pull: Pull, target: Target) -> Authorization:
+def authorization_at_merge(workspace: Workspace, pull: Pull, target: PushRun) -> Authorization:
     """What the push run saw. A re-run sees the comments that were made since the merge."""
     starts = (target.run.created_at, target.run.run_started_at) if target.run else ()
     times = filter(None, (pull.merged_at, *starts))
@@ -89,7 +88,7 @@ def authorization_at_merge(workspace: Workspace, pull: Pull, target: Target) -> 
 
 
 def diagnose(
-    workspace: Workspace, sweeps: PullSweeps, merge: Commit, target: Target, authorization: Authorization
+    workspace: Workspace, sweeps: PullSweeps, merge: Commit, target: PushRun, authorization: Authorization
 ) -> Diagnosis:
     decision = decide(sweeps.facts(authorization), workspace.rules)
     if not authorization and target.jobs.failed_setup:
@@ -100,7 +99,7 @@ def diagnose(
     return judge(target, decision, commit_message(merge.sha, workspace.checkout), workspace.rules)
 
 
-def judge(target: Target, decision: Decision, merge_message: str, rules: Rules) -> Diagnosis:
+def judge(target: PushRun, decision: ReuseDecision, merge_message: str, rules: Rules) -> Diagnosis:
     observed = _observations(target, decision.facts.pull, merge_message, rules)
     authorization, jobs = decision.facts.authorization, target.jobs
     if target.run is None:
@@ -127,7 +126,7 @@ def judge(target: Target, decision: Decision, merge_message: str, rules: Rules) 
     return Diagnosis(obstacle.cause.value, observed, target, jobs.first_failure)
 
 
-def _observations(target: Target, pull: Pull, merge_message: str, rules: Rules) -> list[str]:
+def _observations(target: PushRun, pull: Pull, merge_message: str, rules: Rules) -> list[str]:
     seen = [] if pull.merged else [f"GitHub did not record PR {pull.number} as merged."]
     run, jobs = target.run, target.jobs
     if run is None:

@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sweepgate.core.errors import Refused
-from sweepgate.core.git_revisions import Commit
+from sweepgate.core.git import Commit
 from sweepgate.core.github.errors import NotFound
 from sweepgate.core.github.records import Pull
 from sweepgate.plan.changelog.entries import Entry
-from sweepgate.reuse.carrier.workspace import Workspace
 from sweepgate.reuse.merges import commit_message
 from sweepgate.reuse.recover import record
 from sweepgate.reuse.recover.branch import branch_name
 from sweepgate.reuse.recover.history import earlier_recovery, is_linked
+from sweepgate.reuse.workspace import Workspace
 
 
 @dataclass(frozen=True)
-class Progress:
+class RecoveryProgress:
     pull: Pull | None = None  # the recovery PR
     run_id: int | None = None  # the source that it pins
     audited: bool = False
@@ -28,13 +28,15 @@ class Progress:
 
 def find_progress(
     workspace: Workspace, number: int, merge: Commit, entries: Sequence[Entry], *, resuming: bool
-) -> Progress:
+) -> RecoveryProgress:
     """Refuses a PR that is recovered, unless the recovery is ours and its last steps may remain."""
     github, pulls = workspace.github, _recovery_pulls(workspace, number)
     merged = next((pull for pull in pulls if pull.merged and not _reverted(workspace, pull)), None)
     if merged and resuming and _is_ours(workspace, merged):
         audit = github.marked_comment(merged.number, record.AUDIT_MARKER)
-        return Progress(merged, _pinned(workspace, merged), bool(audit and record.COMPLETE in audit.text))
+        return RecoveryProgress(
+            merged, _pinned(workspace, merged), bool(audit and record.COMPLETE in audit.text)
+        )
     done = f"PR {merged.number} is merged" if merged else None
     if done := done or earlier_recovery(workspace, number, merge, entries):
         fix = (
@@ -44,7 +46,7 @@ def find_progress(
         )
         raise Refused(f"PR {number} is already recovered: {done}.", fix=fix, rule="already-recovered")
     opened = next((pull for pull in pulls if pull.state == "open"), None)
-    return Progress(opened, _pinned(workspace, opened)) if opened else Progress()
+    return RecoveryProgress(opened, _pinned(workspace, opened)) if opened else RecoveryProgress()
 
 
 def _recovery_pulls(workspace: Workspace, number: int) -> list[Pull]:

@@ -8,30 +8,32 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from sweepgate.core.errors import Refused
-from sweepgate.core.git_revisions import Commit
+from sweepgate.core.git import Commit
 from sweepgate.core.github.errors import Rejected, ReplyLost
 from sweepgate.core.github.records import Pull
 from sweepgate.core.output.console import progress
 from sweepgate.core.wording import listing
 from sweepgate.reuse.authorization import authorize
 from sweepgate.reuse.decision import label_obstacles
-from sweepgate.reuse.merge.landing import (
+from sweepgate.reuse.landing import (
     MOST_ROUNDS,
+    START_SECONDS,
     Landing,
     MainMoved,
     Merged,
     MergeOptions,
+    Waiting,
     main_keeps_moving,
+    wait,
 )
-from sweepgate.reuse.merge.waiting import START_SECONDS, Waiting, wait
 from sweepgate.reuse.recover import record
-from sweepgate.reuse.recover.case import Case
+from sweepgate.reuse.recover.case import Investigation
 from sweepgate.reuse.recover.history import earlier_recovery
 
 
 @dataclass
 class Publication:
-    case: Case
+    case: Investigation
     options: MergeOptions
     drift_reason: str | None
     pull: Pull | None  # the recovery PR

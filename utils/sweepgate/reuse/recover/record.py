@@ -8,13 +8,13 @@ from sweepgate.core.github.records import Pull
 from sweepgate.core.output import Outcome, markdown
 from sweepgate.core.output.safety import printable
 from sweepgate.core.wording import listing
-from sweepgate.execution.verdicts import Verdict
-from sweepgate.reuse.carrier.commits import CARRIER_SUBJECT
-from sweepgate.reuse.merge.landing import BYPASS, Merged
+from sweepgate.execution.verdicts import ExecutionVerdict
+from sweepgate.reuse.commits import CARRIER_SUBJECT
+from sweepgate.reuse.evidence import execution_blocks, execution_text, sweep_text
+from sweepgate.reuse.landing import BYPASS, Merged
 from sweepgate.reuse.merges import without_skip_markers
-from sweepgate.reuse.recover.case import Case
+from sweepgate.reuse.recover.case import Investigation
 from sweepgate.reuse.recover.verify import Verification
-from sweepgate.reuse.status.display import execution_blocks, execution_text, sweep_text
 
 SIGNATURE = "Made by sweepgate recover."
 AUDIT_MARKER = "<!-- sweepgate:recovery-audit -->"
@@ -23,11 +23,11 @@ DRIFT = "Accepted-drift"
 _MOST_CHARACTERS = 60_000  # GitHub takes 65,536
 
 
-def title(case: Case) -> str:
+def title(case: Investigation) -> str:
     return f"fix: recover PR {case.pull.number} ingest via sweep reuse"
 
 
-def summary(case: Case) -> str:
+def summary(case: Investigation) -> str:
     lines = [
         f"PR {case.pull.number}, merged as {case.merge.sha[:9]}: {listing(case.keys)}",
         f"Cause: {case.diagnosis.title}",
@@ -38,12 +38,12 @@ def summary(case: Case) -> str:
     return "\n".join(lines)
 
 
-def description(case: Case, drift_reason: str | None) -> str:
+def description(case: Investigation, drift_reason: str | None) -> str:
     lead = f"Recovers the results of #{case.pull.number} from its sweep. No GPU job runs."
     return _document(lead, case, _case_rows(case, drift_reason), [])
 
 
-def squash_message(case: Case, drift_reason: str | None) -> str:
+def squash_message(case: Investigation, drift_reason: str | None) -> str:
     """Our own, because GitHub's default would quote the source's commits, skip markers included."""
     reason = without_skip_markers(drift_reason or "", case.workspace.rules.skip_sweep_marker)
     lines = [f"Reuses {sweep_text(case.sweep)}.", SIGNATURE, "", f"Cause: {case.diagnosis.title}"]
@@ -55,7 +55,9 @@ def trailer(message: str, name: str) -> str | None:
     return found[1] if found else None
 
 
-def audit(case: Case, pull: Pull, merged: Merged, verified: Verification, drift_reason: str | None) -> str:
+def audit(
+    case: Investigation, pull: Pull, merged: Merged, verified: Verification, drift_reason: str | None
+) -> str:
     heading = (
         COMPLETE
         if verified.ingest and verified.ingest.succeeded
@@ -77,7 +79,7 @@ def audit(case: Case, pull: Pull, merged: Merged, verified: Verification, drift_
     return _document(lead, case, rows, verified.gaps)
 
 
-def _case_rows(case: Case, drift_reason: str | None) -> list[tuple[str, str]]:
+def _case_rows(case: Investigation, drift_reason: str | None) -> list[tuple[str, str]]:
     diagnosis, run, job = case.diagnosis, case.diagnosis.target.run, case.diagnosis.job
     target = (
         f"{run.id}, {run.conclusion}" + (f", job `{job.name}` {job.id}" if job else "") if run else "none"
@@ -91,11 +93,11 @@ def _case_rows(case: Case, drift_reason: str | None) -> list[tuple[str, str]]:
         ("Same execution", execution_text(case.execution)),
         ("Rows", case.results.summary),
     ]
-    drifted = case.execution.verdict is Verdict.DRIFT
+    drifted = case.execution.verdict is ExecutionVerdict.DRIFT
     return [*rows, ("Drift accepted", drift_reason or "see the description")] if drifted else rows
 
 
-def _carrier_text(case: Case, pull: Pull) -> str:
+def _carrier_text(case: Investigation, pull: Pull) -> str:
     workspace = case.workspace
     if head := workspace.find_head(pull):
         flags = (
@@ -110,7 +112,7 @@ def _carrier_text(case: Case, pull: Pull) -> str:
     return f"see the PR's head, {pull.head.sha}"
 
 
-def _document(lead: str, case: Case, rows: list[tuple[str, str]], gaps: Iterable[str]) -> str:
+def _document(lead: str, case: Investigation, rows: list[tuple[str, str]], gaps: Iterable[str]) -> str:
     findings: list[Finding] = [*case.cautions, *case.execution.findings(), *case.results.findings]
     shown = [finding for finding in findings if finding.severity is not Severity.HUMAN][:30]
     facts = [*rows, *(("Not verified", gap) for gap in gaps)]

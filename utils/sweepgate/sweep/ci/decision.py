@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from sweepgate.core.errors import Refused
 from sweepgate.core.findings import Finding
-from sweepgate.core.settings.repository import RepositorySettings
+from sweepgate.core.settings.sections import RepositorySettings
 from sweepgate.core.wording import listing
 from sweepgate.plan.model import PlanFlags
 from sweepgate.reuse.resolver import Resolution
@@ -22,7 +22,7 @@ class Mode(StrEnum):
 
 
 @dataclass(frozen=True)
-class Decision:
+class SweepDecision:
     mode: Mode
     reason: str
     flags: PlanFlags = PlanFlags()  # noqa: RUF009 - a tuple
@@ -42,26 +42,28 @@ def decide(
     labels: RepositorySettings,
     branch: str,
     resolve: Callable[[], Resolution],
-) -> Decision:
+) -> SweepDecision:
     """`resolve` asks GitHub about reuse. It is called only if the answer matters, and may refuse."""
     if trigger.name == "push" and trigger.ref == f"refs/heads/{branch}":
         found = resolve()
-        return Decision(Mode.REUSE if found.source else Mode.SWEEP, found.reason, resolution=found)
+        return SweepDecision(Mode.REUSE if found.source else Mode.SWEEP, found.reason, resolution=found)
     if trigger.name != "pull_request":
-        return Decision(Mode.NOTHING, f"only PRs and pushes to {branch} are swept")
+        return SweepDecision(Mode.NOTHING, f"only PRs and pushes to {branch} are swept")
     if reason := _reason_to_skip(trigger, head_message, labels):
-        return Decision(Mode.NOTHING, reason)
+        return SweepDecision(Mode.NOTHING, reason)
     primary = labels.primary(trigger.labels)
     if len(primary) > 1:
         message = f"The PR has several sweep labels: {listing(primary)}."
         raise Refused(message, fix="Keep one of them.", rule="conflicting-labels")
     asked = resolve() if trigger.action == "synchronize" else None
     if asked and asked.skip_pr_sweep:
-        return Decision(Mode.NOTHING, asked.reason, resolution=asked)
+        return SweepDecision(Mode.NOTHING, asked.reason, resolution=asked)
     [(name, kind)] = primary.items()
     flags = PlanFlags.of_labels(trigger.labels, labels)
     fast = labels.fast_agentic_label in trigger.labels
-    return Decision(Mode.SWEEP, f"the PR is labelled {name}", flags, kind.canary, kind.fail_fast, fast, asked)
+    return SweepDecision(
+        Mode.SWEEP, f"the PR is labelled {name}", flags, kind.canary, kind.fail_fast, fast, asked
+    )
 
 
 def _reason_to_skip(trigger: Trigger, head_message: str, labels: RepositorySettings) -> str | None:

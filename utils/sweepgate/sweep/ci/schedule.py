@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import NamedTuple, TypedDict
 
-from sweepgate.plan.matrix.lanes import lane
-from sweepgate.plan.matrix.rows import Row, concurrencies, gpus, is_agentic, is_eval, workload
 from sweepgate.plan.model import canary
+from sweepgate.plan.rows import Row, concurrencies, gpus, is_agentic, is_eval, lane, workload
 
 
-class Ticket(TypedDict):
+class MatrixItem(TypedDict):
     """What a matrix must know to start a job: its line in the file of rows, where, and under what name."""
 
     line: int
@@ -23,28 +22,28 @@ class Batch(TypedDict):
 
     name: str
     part: int
-    jobs: list[Ticket]
+    jobs: list[MatrixItem]
 
 
-class Schedule(NamedTuple):
-    canary: list[Ticket]  # at most one
+class Matrices(NamedTuple):
+    canary: list[MatrixItem]  # at most one
     batches: list[Batch]
 
 
-def schedule(rows: Sequence[Row], *, with_canary: bool, most_rows: int) -> Schedule:
+def schedule(rows: Sequence[Row], *, with_canary: bool, most_rows: int) -> Matrices:
     """The highest priority comes first, which is the order in which GitHub queues a matrix."""
     first = canary(rows) if with_canary else None
-    early: list[Ticket] = []
-    groups: dict[str, list[Ticket]] = defaultdict(list)
+    early: list[MatrixItem] = []
+    groups: dict[str, list[MatrixItem]] = defaultdict(list)
     for line, row in sorted(enumerate(rows, 1), key=lambda pair: -Decimal(pair[1].get("priority", 0))):
-        ticket = Ticket(line=line, runner=row["runner"], title=_title(row))
+        ticket = MatrixItem(line=line, runner=row["runner"], title=_title(row))
         (early if row is first else groups[_group_name(row)]).append(ticket)
     batches = [
         Batch(name=name, part=start // most_rows + 1, jobs=tickets[start : start + most_rows])
         for name, tickets in groups.items()
         for start in range(0, len(tickets), most_rows)
     ]
-    return Schedule(early, batches)
+    return Matrices(early, batches)
 
 
 def _group_name(row: Row) -> str:

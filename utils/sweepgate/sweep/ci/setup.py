@@ -1,42 +1,45 @@
 """From an event to everything that the rest of the sweep workflow needs."""
 
 import json
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from sweepgate.core.change import resolve_change
-from sweepgate.core.checkout import Checkout
 from sweepgate.core.errors import Refused
+from sweepgate.core.git import Checkout
 from sweepgate.core.github.client import GitHub
+from sweepgate.core.output import Block, Outcome, Table, Verbatim, actions
 from sweepgate.core.settings import load_settings
-from sweepgate.core.settings.matrix import MatrixSettings
-from sweepgate.core.settings.repository import RepositorySettings
-from sweepgate.core.settings.reuse import ReuseSettings
-from sweepgate.core.yaml_file import read_yaml
+from sweepgate.core.settings.sections import MatrixSettings, RepositorySettings, ReuseSettings
+from sweepgate.core.wording import count
+from sweepgate.core.yaml import read_yaml
 from sweepgate.plan.build import build_plan
-from sweepgate.plan.matrix.rows import Row, is_agentic, is_eval
 from sweepgate.plan.priority import POLICY_PATH, Policy, Queue
+from sweepgate.plan.rows import Row, is_agentic, is_eval
 from sweepgate.results.artifacts.layout import CHANGELOG
 from sweepgate.results.artifacts.planned import planned_jobs
 from sweepgate.reuse.decision import Rules
 from sweepgate.reuse.merges import commit_message
-from sweepgate.reuse.resolver import Event, Resolution, Resolver
-from sweepgate.sweep.ci.decision import Decision, Mode, decide
-from sweepgate.sweep.ci.schedule import Schedule, schedule
+from sweepgate.reuse.resolver import Resolution, Resolver, ResolverEvent
+from sweepgate.sweep.ci.decision import Mode, SweepDecision, decide
+from sweepgate.sweep.ci.schedule import Matrices, schedule
 from sweepgate.sweep.ci.trigger import Trigger
 
 PLAN_FILE, ROWS_FILE = "plan.json", "rows.jsonl"
 MOST_OUTPUT_CHARACTERS = 480_000  # GitHub allows a job 1 MB, counted as UTF-16
+_HEADLINES = {Mode.NOTHING: "Nothing runs", Mode.SWEEP: "A sweep runs", Mode.REUSE: "No GPU job runs"}
+INGEST_EVENT, AGENTIC_INGEST_EVENT = "ingest-results", "ingest-agentic-results"
 
 
 @dataclass(frozen=True)
 class Setup:
-    decision: Decision
+    decision: SweepDecision
     plan: dict[str, Any] = field(default_factory=dict)
     rows: list[Row] = field(default_factory=list)
-    schedule: Schedule = field(default_factory=lambda: Schedule([], []))
+    schedule: Matrices = field(default_factory=lambda: Matrices([], []))
 
     @property
     def source_run(self) -> str:
@@ -73,20 +76,20 @@ class Setup:
         )
 
 
-def decide_for(checkout: Checkout, trigger: Trigger, connect: Callable[[], GitHub]) -> Decision:
+def decide_for(checkout: Checkout, trigger: Trigger, connect: Callable[[], GitHub]) -> SweepDecision:
     """Gather what `decide` needs. Events that it can settle alone need no token."""
     head = checkout.commit(trigger.head)
     settings = load_settings(head)
 
     def resolve() -> Resolution:
-        event = Event(trigger.name, trigger.ref, head.sha, trigger.action, trigger.pull)
+        event = ResolverEvent(trigger.name, trigger.ref, head.sha, trigger.action, trigger.pull)
         return Resolver(connect(), Rules.of(settings), checkout).resolve(event)
 
     message = commit_message(head.sha, checkout)
     return decide(trigger, message, settings[RepositorySettings], settings[ReuseSettings].branch, resolve)
 
 
-def set_up(checkout: Checkout, trigger: Trigger, decision: Decision, run_id: str) -> Setup:
+def set_up(checkout: Checkout, trigger: Trigger, decision: SweepDecision, run_id: str) -> Setup:
     if decision.mode is Mode.NOTHING:
         return Setup(decision)
     change = resolve_change(checkout, trigger.base, trigger.head)
@@ -105,3 +108,39 @@ def set_up(checkout: Checkout, trigger: Trigger, decision: Decision, run_id: str
         message = f"The plan has {len(rows):,} jobs, too many for one workflow run even to name."
         raise Refused(message, fix="Divide the changelog entries between several PRs.")
     return setup
+
+
+def of_decision(decision: SweepDecision) -> Outcome:
+    blocks: list[Block] = [f"{_HEADLINES[decision.mode]}: {decision.reason}."]
+    if decision.resolution:
+        # `recover` reads this from the job's log, to confirm which run was reused.
+        blocks.append(Verbatim(json.dumps(decision.resolution.outputs, indent=2)))
+    return Outcome(decision.remarks, blocks, {"mode": decision.mode.value, "reason": decision.reason})
+
+
+def of_setup(setup: Setup) -> Outcome:
+    outcome = of_decision(setup.decision)
+    outcome.fields |= setup.schedule._asdict()
+    outcome.blocks += [f"The canary goes first: {ticket['title']}." for ticket in setup.schedule.canary]
+    if batches := setup.schedule.batches:
+        rows = [(batch["name"], batch["part"], len(batch["jobs"])) for batch in batches]
+        outcome.blocks.append(
+            Table(("matrix", "part", "jobs"), rows, count(len(batches), "matrix", "matrices"))
+        )
+    return outcome
+
+
+def hand_on(outputs: Mapping[str, str]) -> None:
+    if path := os.environ.get("GITHUB_OUTPUT"):
+        actions.write_outputs(Path(path), outputs)
+
+
+def request_ingest(github: GitHub, policy: ReuseSettings, source: int, merge: int, *, agentic: bool) -> str:
+    """Send the dispatch once, and return the repository that got it."""
+    payload = {"source-run-id": str(source), "merge-run-id": str(merge)}
+    receiver = github.at(policy.ingest.receiver(github.repository))
+    if agentic:
+        receiver.dispatch(AGENTIC_INGEST_EVENT, payload | {"database-target": "production"})
+    else:
+        receiver.dispatch(INGEST_EVENT, payload)
+    return receiver.repository

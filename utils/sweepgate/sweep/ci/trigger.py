@@ -6,9 +6,9 @@ from pathlib import Path
 
 import msgspec
 
-from sweepgate.core.checkout import Checkout
 from sweepgate.core.errors import CannotCheck
 from sweepgate.core.findings import Location
+from sweepgate.core.git import Checkout
 from sweepgate.core.github.event import event_subject
 from sweepgate.core.github.records import Branch, Label, same_repository
 from sweepgate.core.text import decode, read_file

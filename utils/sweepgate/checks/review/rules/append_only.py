@@ -12,7 +12,7 @@ from sweepgate.core.findings import Location, error, human
 from sweepgate.core.repository_name import CHANGELOG_PATH
 from sweepgate.plan.append_only import append_only_findings, is_append_only
 from sweepgate.plan.changelog.diff import added_entries
-from sweepgate.plan.changelog.schema import entry_faults
+from sweepgate.plan.changelog.entries import entry_faults
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.model import PlanFlags
 

@@ -9,8 +9,8 @@ from sweepgate.checks.review.runs import runs_per_row, speculates, speculative_r
 from sweepgate.checks.review.scope import Scope
 from sweepgate.checks.review.subject import Subject
 from sweepgate.core.findings import error, human
-from sweepgate.core.yaml_scalars import as_boolean
-from sweepgate.execution.shell.trace import Call
+from sweepgate.core.yaml import as_boolean
+from sweepgate.execution.shell.trace import TracedCall
 from sweepgate.execution.shell.values import is_known
 
 
@@ -52,7 +52,7 @@ def _judge_recipe(subject: Subject, recipe: Recipe) -> Evidence:
     return human("chat-template", message, kind.at if kind else recipe.at, fix=fix)
 
 
-def _client_calls(scope: Scope, subject: Subject) -> Iterator[Call]:
+def _client_calls(scope: Scope, subject: Subject) -> Iterator[TracedCall]:
     """Those of the jobs that speculate. A multi-node server tells its client so through `IS_MTP`."""
     names = scope.settings.client_calls
     for path in subject.scripts:
@@ -62,7 +62,7 @@ def _client_calls(scope: Scope, subject: Subject) -> Iterator[Call]:
                 yield from (call for call in run.calls if call.name in names)
 
 
-def _judge_call(scope: Scope, subject: Subject, call: Call) -> Evidence:
+def _judge_call(scope: Scope, subject: Subject, call: TracedCall) -> Evidence:
     flags = set(scope.settings.chat_template_flags)
     if any(word.sure and word.values <= flags for word in call.words):
         return Passed(f"`{subject.name}` applies the chat template.")

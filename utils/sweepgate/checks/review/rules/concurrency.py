@@ -8,8 +8,8 @@ from sweepgate.checks.review.scope import Scope
 from sweepgate.checks.review.subject import Subject
 from sweepgate.core.findings import warning
 from sweepgate.core.wording import listing
-from sweepgate.plan.matrix.expand import arm_rows
-from sweepgate.plan.matrix.rows import concurrencies
+from sweepgate.plan.expand import arm_rows
+from sweepgate.plan.rows import concurrencies
 
 
 def check(scope: Scope) -> Iterator[Evidence]:

@@ -4,7 +4,14 @@ from collections.abc import Iterator
 
 from sweepgate.checks.review.checks import Evidence, Passed
 from sweepgate.checks.review.entries import family
-from sweepgate.checks.review.models import AGENTIC, MODELS_PATH, Closure, Models, load_models, scenario_name
+from sweepgate.checks.review.models import (
+    AGENTIC,
+    MODELS_PATH,
+    Deprecation,
+    Models,
+    load_models,
+    scenario_name,
+)
 from sweepgate.checks.review.runs import speculates
 from sweepgate.checks.review.scope import Scope
 from sweepgate.checks.review.subject import Subject
@@ -54,7 +61,7 @@ def _judge_listed(scope: Scope, subject: Subject, models: Models) -> Evidence:
     return human("deprecated", message, at, fix="Add the scenario to the model's row.", related=[model.at])
 
 
-def _closed(runs: str, closure: Closure, at: Location) -> Finding:
+def _closed(runs: str, closure: Deprecation, at: Location) -> Finding:
     since = f" since {closure.first_day}" if closure.first_day else ""
     if closure.only_unspeculated:
         severity, message = human, f"{runs} without speculation, whose retirement is announced."

@@ -8,7 +8,7 @@ from sweepgate.checks.review import acceptance
 from sweepgate.checks.review.checks import Evidence
 from sweepgate.checks.review.curve_match import match_curve
 from sweepgate.checks.review.files import code_text
-from sweepgate.checks.review.runs import Run, speculative_runs
+from sweepgate.checks.review.runs import ScriptRun, speculative_runs
 from sweepgate.checks.review.scope import Scope
 from sweepgate.checks.review.speculation import Speculation, knobs_of
 from sweepgate.checks.review.subject import Subject
@@ -38,7 +38,7 @@ def _judge(scope: Scope, subject: Subject) -> Iterator[Evidence]:
         yield _doubt(subject, "declares speculation, but no server that drafts is found", subject.at)
 
 
-def _misplaced_knobs(subject: Subject, runs: list[Run]) -> Iterator[Finding]:
+def _misplaced_knobs(subject: Subject, runs: list[ScriptRun]) -> Iterator[Finding]:
     places = [(n, o.at, o.sure) for run in runs for server in run.servers for n, o in knobs_of(server)]
     if arm := subject.arm:
         names = [name for name in _KNOBS if name in subject.settings]
@@ -58,7 +58,7 @@ def _misplaced_knobs(subject: Subject, runs: list[Run]) -> Iterator[Finding]:
         )
 
 
-def _judge_speculation(scope: Scope, subject: Subject, run: Run, speculation: Speculation) -> Evidence:
+def _judge_speculation(scope: Scope, subject: Subject, run: ScriptRun, speculation: Speculation) -> Evidence:
     if subject.arm and subject.uses_recipe and acceptance.injects(subject):
         at = subject.arm.setting_at(engines.INJECT)
         for fault in acceptance.injection_faults(subject, speculation):

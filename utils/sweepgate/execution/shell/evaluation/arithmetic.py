@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import islice, product
 
 from sweepgate.execution.shell.evaluation.machine import Shell
-from sweepgate.execution.shell.state import State
+from sweepgate.execution.shell.state import ShellState
 from sweepgate.execution.shell.values import HOLE, UNKNOWN, UNSET, Value
 
 _NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
@@ -40,7 +40,7 @@ def integer(text: str) -> int | None:
     return int(text) if _INTEGER.fullmatch(text) else None
 
 
-def calculate(shell: Shell, expressions: Value, state: State) -> Value:
+def calculate(shell: Shell, expressions: Value, state: ShellState) -> Value:
     results: set[str] = set()
     for expression in expressions:
         names = sorted(set(_NAME.findall(expression)))

@@ -4,14 +4,15 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from sweepgate.execution.shell.evaluation import mentions, printing, programs, sourcing
+from sweepgate.execution.shell.evaluation import named_files, printing, programs
+from sweepgate.execution.shell.evaluation import named_files as subscripts
 from sweepgate.execution.shell.evaluation.arithmetic import calculate, integer
 from sweepgate.execution.shell.evaluation.conditions import run_test_command
 from sweepgate.execution.shell.evaluation.machine import Shell
 from sweepgate.execution.shell.files import absolute
-from sweepgate.execution.shell.state import ARGUMENTS, State, Variable
+from sweepgate.execution.shell.state import ARGUMENTS, ShellState, Variable
 from sweepgate.execution.shell.syntax import DECLARATIONS
-from sweepgate.execution.shell.trace import Call
+from sweepgate.execution.shell.trace import TracedCall
 from sweepgate.execution.shell.values import (
     EITHER,
     FALSE,
@@ -32,19 +33,19 @@ _MEANING_OPTIONS = {"nocasematch", "expand_aliases", "lastpipe", "localvar_inher
 _FOLDERS = " folders"  # what `pushd` has left
 
 
-def _test(shell: Shell, call: Call, state: State) -> int:
+def _test(shell: Shell, call: TracedCall, state: ShellState) -> int:
     words = call.words[1:-1] if "[" in call.words[0].values else call.words[1:]
     return run_test_command(shell, words, state)
 
 
-def _exit(shell: Shell, call: Call, state: State) -> int:
+def _exit(shell: Shell, call: TracedCall, state: ShellState) -> int:
     shell.jumps.exits.append(state.copy())
     # The job did run, so a failure that seems certain may be our mistake: what follows it stays reachable.
     succeeds = len(call.words) == 1 or any(integer(text) in (0, None) for text in call.words[1].values)
     return NEVER if succeeds else FALSE
 
 
-def _return(shell: Shell, call: Call, state: State) -> int:
+def _return(shell: Shell, call: TracedCall, state: ShellState) -> int:
     code = integer(call.words[1].only or "") if len(call.words) > 1 else None
     shell.jumps.returns.append((state.copy(), EITHER if code is None else truth(code % 256 == 0)))
     if not shell.frame:  # outside a function or a sourced file, `return` fails and the script goes on
@@ -52,13 +53,13 @@ def _return(shell: Shell, call: Call, state: State) -> int:
     return NEVER
 
 
-def _leave_loop(shell: Shell, call: Call, state: State) -> int:
+def _leave_loop(shell: Shell, call: TracedCall, state: ShellState) -> int:
     for loop in shell.jumps.loops if len(call.words) > 1 else shell.jumps.loops[-1:]:
         (loop.breaks if "break" in call.words[0].values else loop.continues).append(state.copy())
     return NEVER if shell.jumps.loops and shell.jumps.loops[-1].frame == shell.frame else EITHER
 
 
-def _exec(shell: Shell, call: Call, state: State) -> int:
+def _exec(shell: Shell, call: TracedCall, state: ShellState) -> int:
     if not any(word.sure for word in call.words[1:]):
         shell.print(state, UNKNOWN)
         return programs.run_program(shell, call, state)
@@ -67,7 +68,7 @@ def _exec(shell: Shell, call: Call, state: State) -> int:
     return NEVER
 
 
-def _cd(shell: Shell, call: Call, state: State) -> int:
+def _cd(shell: Shell, call: TracedCall, state: ShellState) -> int:
     here = state.get("PWD")
     if call.name != "cd":
         earlier = state.variables.get(_FOLDERS, here)
@@ -84,7 +85,7 @@ def _cd(shell: Shell, call: Call, state: State) -> int:
     return EITHER
 
 
-def _set(shell: Shell, call: Call, state: State) -> int:
+def _set(shell: Shell, call: TracedCall, state: ShellState) -> int:
     texts = [word.only or HOLE for word in call.words[1:]]
     shell.decides &= not _MEANING_OPTIONS.intersection(texts)
     if "allexport" in texts or any(re.fullmatch("-[a-z]*a[a-z]*", text) for text in texts):
@@ -103,7 +104,7 @@ def _set(shell: Shell, call: Call, state: State) -> int:
     return EITHER
 
 
-def _shift(shell: Shell, call: Call, state: State) -> int:
+def _shift(shell: Shell, call: TracedCall, state: ShellState) -> int:
     count = integer(call.words[1].only or "") if len(call.words) > 1 else 1
     arguments = state.get(ARGUMENTS).fields
     if count is None or count < 0 or not all(argument.sure for argument in arguments[:count]):
@@ -113,7 +114,7 @@ def _shift(shell: Shell, call: Call, state: State) -> int:
     return EITHER
 
 
-def _unset(shell: Shell, call: Call, state: State) -> int:
+def _unset(shell: Shell, call: TracedCall, state: ShellState) -> int:
     for word in call.words[1:]:
         for text in word.values:
             name = text.partition("[")[0]
@@ -128,7 +129,7 @@ def _unset(shell: Shell, call: Call, state: State) -> int:
     return EITHER
 
 
-def _read(shell: Shell, call: Call, state: State) -> int:
+def _read(shell: Shell, call: TracedCall, state: ShellState) -> int:
     """`read` and the others that store into variables they are given the names of."""
     names = call.words[1:]
     if call.name == "wait":
@@ -143,29 +144,29 @@ def _read(shell: Shell, call: Call, state: State) -> int:
     return EITHER
 
 
-def _let(shell: Shell, call: Call, state: State) -> int:
+def _let(shell: Shell, call: TracedCall, state: ShellState) -> int:
     calculate(shell, any_of(call.words[1:]), state)
     return EITHER
 
 
-def _eval(shell: Shell, call: Call, state: State) -> int:
-    return sourcing.evaluate(shell, printing.joined(call.words[1:]), call, state)
+def _eval(shell: Shell, call: TracedCall, state: ShellState) -> int:
+    return subscripts.evaluate(shell, printing.joined(call.words[1:]), call, state)
 
 
-def _trap(shell: Shell, call: Call, state: State) -> int:
+def _trap(shell: Shell, call: TracedCall, state: ShellState) -> int:
     words = [word for word in call.words[1:] if word.only != "--"]
     if len(words) < 2 or words[0].only in ("-", "", "-p"):
         shell.print(state, UNKNOWN)
         return EITHER
     script = shell.script
 
-    def handle(now: State) -> int:
+    def handle(now: ShellState) -> int:
         """A signal may come at any time, so the handler sees any values, and what it sets is never known."""
-        before = State(now.variables, now.functions)
+        before = ShellState(now.variables, now.functions)
         before.blur()
         after = before.copy()
         with shell.using(script=script, undecided=1):
-            shell.subshell(partial(sourcing.evaluate, shell, words[0].values, call), after)
+            shell.subshell(partial(subscripts.evaluate, shell, words[0].values, call), after)
         if any(word.only not in ("EXIT", "0") for word in words[1:]):
             shell.untracked.update(n for n, v in after.variables.items() if v is not before.variables.get(n))
         return EITHER
@@ -174,20 +175,20 @@ def _trap(shell: Shell, call: Call, state: State) -> int:
     return handle(state)
 
 
-def _hidden_declaration(shell: Shell, call: Call, state: State) -> int:
-    mentions.note(shell, [word.values for word in call.words], call, state)
+def _hidden_declaration(shell: Shell, call: TracedCall, state: ShellState) -> int:
+    named_files.note(shell, [word.values for word in call.words], call, state)
     state.blur()
     return EITHER
 
 
-BUILTINS: dict[str, Callable[[Shell, Call, State], int]] = {
+BUILTINS: dict[str, Callable[[Shell, TracedCall, ShellState], int]] = {
     **dict.fromkeys(("[", "test"), _test),
     **dict.fromkeys(("true", ":"), lambda *_: TRUE),
     **dict.fromkeys(("break", "continue"), _leave_loop),
     **dict.fromkeys(("cd", "pushd", "popd"), _cd),
     **dict.fromkeys(("set", "shopt"), _set),
     **dict.fromkeys(("read", "mapfile", "readarray", "getopts", "wait"), _read),
-    **dict.fromkeys(("source", "."), sourcing.source),
+    **dict.fromkeys(("source", "."), subscripts.source),
     **dict.fromkeys(DECLARATIONS, _hidden_declaration),
     **printing.PRINTERS,
     "false": lambda *_: FALSE,

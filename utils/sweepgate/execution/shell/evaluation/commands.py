@@ -4,18 +4,18 @@ from collections.abc import Callable
 from functools import partial
 
 from sweepgate.execution.shell import syntax
-from sweepgate.execution.shell.evaluation import declarations, functions, mentions, programs
+from sweepgate.execution.shell.evaluation import declarations, functions, named_files, programs
 from sweepgate.execution.shell.evaluation.builtins import BUILTINS
 from sweepgate.execution.shell.evaluation.expansion import expand, expand_words
 from sweepgate.execution.shell.evaluation.machine import Shell
-from sweepgate.execution.shell.state import OUTPUT, State, Variable
-from sweepgate.execution.shell.trace import Call
+from sweepgate.execution.shell.state import OUTPUT, ShellState, Variable
+from sweepgate.execution.shell.trace import TracedCall
 from sweepgate.execution.shell.values import EITHER, EMPTY, FOREIGN, HOLE, TRUE, UNKNOWN, Value, is_known
 
 _STDOUT = {frozenset({name}) for name in ("/dev/stdout", "/dev/fd/1")}
 
 
-def run_command(shell: Shell, node: syntax.Command, state: State) -> int:
+def run_command(shell: Shell, node: syntax.Command, state: ShellState) -> int:
     if declarations.is_declaration(node) and not state.functions.keys() & syntax.DECLARATIONS:
         return declarations.declare(shell, node, state)
     words = expand_words(shell, (word for word in node.words if isinstance(word, syntax.Word)), state)
@@ -25,7 +25,7 @@ def run_command(shell: Shell, node: syntax.Command, state: State) -> int:
     if not (words or node.redirects):
         source = shell.script.text[node.start : node.end]
         return EITHER if "$(" in source or "`" in source else TRUE
-    call = _redirect(shell, node.redirects, Call(shell.script.at(node.start), words, {}), state)
+    call = _redirect(shell, node.redirects, TracedCall(shell.script.at(node.start), words, {}), state)
     if not words and any(redirect.operator == "<" for redirect in node.redirects):
         shell.print(state, UNKNOWN)  # `$(<file)`
     is_program = any(word.sure for word in words) and words[0].values.isdisjoint(state.functions)
@@ -38,17 +38,17 @@ def run_command(shell: Shell, node: syntax.Command, state: State) -> int:
     return status
 
 
-def run_redirected(shell: Shell, node: syntax.Redirected, state: State) -> int:
-    call = _redirect(shell, node.redirects, Call(shell.script.at(node.start), (), {}), state)
-    routes: list[Callable[[State], int]] = [partial(shell.run, node.body)]
+def run_redirected(shell: Shell, node: syntax.Redirected, state: ShellState) -> int:
+    call = _redirect(shell, node.redirects, TracedCall(shell.script.at(node.start), (), {}), state)
+    routes: list[Callable[[ShellState], int]] = [partial(shell.run, node.body)]
     if any(redirect.operator == "<" for redirect in node.redirects):
         routes.append(lambda _: EITHER)  # if the file cannot be opened, the body is skipped
     return _with_output(shell, node.redirects, call, state, lambda state: shell.choose(state, routes))
 
 
-def dispatch(shell: Shell, call: Call, state: State, *, with_functions: bool = True) -> int:
+def dispatch(shell: Shell, call: TracedCall, state: ShellState, *, with_functions: bool = True) -> int:
     """Run whatever the first word may name. If that word may vanish, the next may be the first."""
-    routes: list[Callable[[State], int]] = []
+    routes: list[Callable[[ShellState], int]] = []
     program = partial(programs.run_program, shell, call)
     for index, word in enumerate(call.words):
         rest = call._replace(words=call.words[index:]) if index else call
@@ -66,7 +66,9 @@ def dispatch(shell: Shell, call: Call, state: State, *, with_functions: bool = T
     return shell.choose(state, routes or [lambda _: EITHER])
 
 
-def _redirect(shell: Shell, redirects: list[syntax.Redirect], call: Call, state: State) -> Call:
+def _redirect(
+    shell: Shell, redirects: list[syntax.Redirect], call: TracedCall, state: ShellState
+) -> TracedCall:
     """The call with its input and outputs."""
     if not redirects:
         return call
@@ -79,15 +81,19 @@ def _redirect(shell: Shell, redirects: list[syntax.Redirect], call: Call, state:
         if operator.startswith("<<"):
             stdin = value
         elif operator in ("<", "<>"):
-            mentions.note(shell, [value], call, state)
+            named_files.note(shell, [value], call, state)
         elif not operator.endswith("&"):
             outputs.append(value)
-            mentions.note_written(shell, value, state)
+            named_files.note_written(shell, value, state)
     return call._replace(outputs=tuple(outputs), stdin=stdin)
 
 
 def _with_output(
-    shell: Shell, redirects: list[syntax.Redirect], call: Call, state: State, run: Callable[[State], int]
+    shell: Shell,
+    redirects: list[syntax.Redirect],
+    call: TracedCall,
+    state: ShellState,
+    run: Callable[[ShellState], int],
 ) -> int:
     if not redirects:
         return run(state)
@@ -105,7 +111,7 @@ def _with_output(
     return status and EITHER
 
 
-def _command(shell: Shell, call: Call, state: State) -> int:
+def _command(shell: Shell, call: TracedCall, state: ShellState) -> int:
     """`command`, `builtin` and `time`."""
     if len(call.words) > 2 and call.words[1].only in ("-v", "-V"):
         functions.call_blindly(shell, call.words[2].values, state)

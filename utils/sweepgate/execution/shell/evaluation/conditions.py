@@ -4,10 +4,9 @@ import operator
 
 from sweepgate.execution.shell.evaluation import patterns
 from sweepgate.execution.shell.evaluation.arithmetic import calculate, integer
-from sweepgate.execution.shell.evaluation.expansion import expand
+from sweepgate.execution.shell.evaluation.expansion import Use, expand
 from sweepgate.execution.shell.evaluation.machine import Shell
-from sweepgate.execution.shell.evaluation.quoting import Use
-from sweepgate.execution.shell.state import State
+from sweepgate.execution.shell.state import ShellState
 from sweepgate.execution.shell.syntax import Calculation, Test
 from sweepgate.execution.shell.values import (
     EITHER,
@@ -27,7 +26,7 @@ _COMPARISONS |= {"-gt": operator.gt, "-ge": operator.ge}
 _EQUALITY = ("=", "==", "!=")
 
 
-def run_test(shell: Shell, test: Test, state: State) -> int:
+def run_test(shell: Shell, test: Test, state: ShellState) -> int:
     left = expand(shell, test.operands[0], state)
     if len(test.operands) == 1:
         return _unary(shell, test.operator, left, state)
@@ -41,11 +40,11 @@ def run_test(shell: Shell, test: Test, state: State) -> int:
     return negated(status) if test.operator == "!=" else status
 
 
-def run_calculation(shell: Shell, node: Calculation, state: State) -> int:
+def run_calculation(shell: Shell, node: Calculation, state: ShellState) -> int:
     return _compare("-ne", calculate(shell, expand(shell, node.expression, state), state), frozenset("0"))
 
 
-def run_test_command(shell: Shell, words: Fields, state: State) -> int:
+def run_test_command(shell: Shell, words: Fields, state: ShellState) -> int:
     """`test` with these arguments. Longer forms, with `-a` and `-o`, are left undecided."""
     if not all(word.sure for word in words) or len(words) > 4:
         return EITHER
@@ -61,7 +60,7 @@ def run_test_command(shell: Shell, words: Fields, state: State) -> int:
     return _unary(shell, words[0].only or "", words[1].values, state) if len(words) == 2 else EITHER
 
 
-def _unary(shell: Shell, test: str, value: Value, state: State) -> int:
+def _unary(shell: Shell, test: str, value: Value, state: ShellState) -> int:
     if test in ("-n", "-z"):
         status = for_any(
             lambda text: TRUE if text.strip(HOLE + FOREIGN) else EITHER if text else FALSE, value

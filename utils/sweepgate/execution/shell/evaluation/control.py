@@ -1,18 +1,86 @@
-"""Sequences, branches and subshells, and the table of how each kind of statement runs."""
+"""Sequences, branches, loops and subshells, and the table of how each kind of statement runs."""
 
+from collections.abc import Callable
 from functools import partial
 
 from sweepgate.execution.shell import syntax
-from sweepgate.execution.shell.evaluation import commands, conditions, functions, loops
-from sweepgate.execution.shell.evaluation.expansion import expand
-from sweepgate.execution.shell.evaluation.machine import Runners, Shell
+from sweepgate.execution.shell.evaluation import commands, conditions, functions
+from sweepgate.execution.shell.evaluation.expansion import Use, expand, expand_words
+from sweepgate.execution.shell.evaluation.machine import LoopExits, Runners, Shell
 from sweepgate.execution.shell.evaluation.patterns import matches
-from sweepgate.execution.shell.evaluation.quoting import Use
-from sweepgate.execution.shell.state import OUTPUT, Definition, State
-from sweepgate.execution.shell.values import EITHER, FALSE, NEVER, TRUE, UNKNOWN, for_any, negated
+from sweepgate.execution.shell.state import OUTPUT, Definition, ShellState
+from sweepgate.execution.shell.values import EITHER, FALSE, NEVER, TRUE, UNKNOWN, any_of, for_any, negated
+
+_MOST_ROUNDS = 32
 
 
-def _block(shell: Shell, node: syntax.Block, state: State) -> int:
+class _Loop:
+    """`advance` readies a state for the next round, and says whether there is one."""
+
+    def __init__(self, shell: Shell, advance: Callable[[ShellState], int], body: syntax.Node) -> None:
+        self._shell, self._advance, self._body = shell, advance, body
+        self._undecided = shell.undecided
+        self.exits = LoopExits(shell.frame, [], [])
+
+    def run(self, state: ShellState, *, listed: bool = False) -> int:
+        """`listed`: the rounds are known and few, so each is taken as it comes."""
+        self._shell.jumps.loops.append(self.exits)
+        for _ in range(_MOST_ROUNDS + 1):
+            before = state.variables.copy()
+            goes_on = self._round(state)
+            if goes_on != TRUE or (not listed and (self.exits.breaks or state.variables == before)):
+                break
+        first = True
+        while goes_on and self._round(later := state.copy()) and state.widen(later, keep_candidates=first):
+            first = False
+        self._shell.jumps.loops.pop()
+        self._shell.undecided = self._undecided
+        # A loop that seems endless may be ended by something that is not modelled.
+        state.become(self.exits.breaks or [state])
+        return EITHER
+
+    def _round(self, state: ShellState) -> int:
+        """NEVER if no route leads to another round; otherwise what `advance` gave."""
+        goes_on = self._advance(state)
+        if goes_on & FALSE:
+            self.exits.breaks.append(state.copy())
+            self._shell.undecided = self._undecided + 1
+        ends = [state] if goes_on & TRUE and self._shell.run(self._body, state) else []
+        ends += self.exits.continues
+        self.exits.continues.clear()
+        state.become(ends)
+        return (goes_on or EITHER) if ends else NEVER
+
+
+def run_while(shell: Shell, node: syntax.While, state: ShellState) -> int:
+    def advance(state: ShellState) -> int:
+        status = shell.run(node.condition, state)
+        return negated(status) if node.until else status
+
+    return _Loop(shell, advance, node.body).run(state)
+
+
+def run_for(shell: Shell, node: syntax.For, state: ShellState) -> int:
+    pending = list(expand_words(shell, node.words, state))
+    line = shell.script.line(node.start)
+
+    def next_item(state: ShellState) -> int:
+        if not pending:
+            return FALSE
+        shell.assign(state, node.name, pending.pop(0).values, line)
+        return TRUE
+
+    def any_item(state: ShellState) -> int:
+        loop.exits.breaks.append(state.copy())
+        shell.assign(state, node.name, any_of(pending), line)
+        return EITHER
+
+    listed = len(pending) <= _MOST_ROUNDS and all(field.sure for field in pending)
+    loop = _Loop(shell, next_item if listed else any_item, node.body)
+    return loop.run(state, listed=listed)
+
+
+def _block(shell: Shell, node: syntax.Block, state: ShellState) -> int:
     status = TRUE
     for statement in node.statements:
         if not (status := shell.run(statement, state)):
@@ -20,7 +88,7 @@ def _block(shell: Shell, node: syntax.Block, state: State) -> int:
     return status
 
 
-def _and_or(shell: Shell, node: syntax.AndOr, state: State) -> int:
+def _and_or(shell: Shell, node: syntax.AndOr, state: ShellState) -> int:
     left = shell.run(node.left, state)
     goes_on = TRUE if node.operator == "&&" else FALSE
     if not left & goes_on:
@@ -29,8 +97,8 @@ def _and_or(shell: Shell, node: syntax.AndOr, state: State) -> int:
     return shell.choose(state, [partial(shell.run, node.right), *stops])
 
 
-def _if(shell: Shell, node: syntax.If, state: State) -> int:
-    routes: list[tuple[syntax.Block | None, State]] = []
+def _if(shell: Shell, node: syntax.If, state: ShellState) -> int:
+    routes: list[tuple[syntax.Block | None, ShellState]] = []
     for condition, body, _, _ in node.clauses:
         holds = shell.run(condition, state) if condition else TRUE
         if holds & TRUE:
@@ -50,12 +118,12 @@ def _if(shell: Shell, node: syntax.If, state: State) -> int:
     return status
 
 
-def _case(shell: Shell, node: syntax.Case, state: State) -> int:
+def _case(shell: Shell, node: syntax.Case, state: ShellState) -> int:
     subject = expand(shell, node.subject, state)
     status, undecided = NEVER, shell.undecided
-    ends: list[State] = []
-    testing: list[State] = [state.copy()]  # states that have yet to match
-    falling: list[State] = []
+    ends: list[ShellState] = []
+    testing: list[ShellState] = [state.copy()]  # states that have yet to match
+    falling: list[ShellState] = []
     for item in node.items:
         matched = _matches_item(shell, item, subject, testing[0]) if testing else NEVER
         shell.undecided += matched == EITHER
@@ -75,7 +143,7 @@ def _case(shell: Shell, node: syntax.Case, state: State) -> int:
     return (status | TRUE * bool(testing)) if ends or falling or testing else NEVER
 
 
-def _matches_item(shell: Shell, item: syntax.CaseItem, subject: frozenset[str], state: State) -> int:
+def _matches_item(shell: Shell, item: syntax.CaseItem, subject: frozenset[str], state: ShellState) -> int:
     status = FALSE
     for pattern in item.patterns:
         matched = for_any(matches, subject, expand(shell, pattern, state, Use.PATTERN))
@@ -87,19 +155,19 @@ def _matches_item(shell: Shell, item: syntax.CaseItem, subject: frozenset[str], 
     return status
 
 
-def _apart(shell: Shell, body: syntax.Node, state: State) -> None:
+def _apart(shell: Shell, body: syntax.Node, state: ShellState) -> None:
     inner = state.copy()
     inner.variables.pop(OUTPUT, None)
     shell.subshell(partial(shell.run, body), inner)
 
 
-def _subshell(shell: Shell, node: syntax.Subshell | syntax.Background, state: State) -> int:
+def _subshell(shell: Shell, node: syntax.Subshell | syntax.Background, state: ShellState) -> int:
     _apart(shell, node.body, state)
     shell.print(state, UNKNOWN)
     return EITHER
 
 
-def _pipeline(shell: Shell, node: syntax.Pipeline, state: State) -> int:
+def _pipeline(shell: Shell, node: syntax.Pipeline, state: ShellState) -> int:
     for stage in node.stages[:-1]:
         shell.capture(stage, state)
     _apart(shell, node.stages[-1], state)
@@ -107,7 +175,7 @@ def _pipeline(shell: Shell, node: syntax.Pipeline, state: State) -> int:
     return EITHER
 
 
-def _function(shell: Shell, node: syntax.Function, state: State) -> int:
+def _function(shell: Shell, node: syntax.Function, state: ShellState) -> int:
     shell.trace.functions.add(node.name)
     state.functions = state.functions | {node.name: frozenset({Definition(node, shell.script)})}
     # It may be called where its name is not seen: by bash itself, in a child, or through an alias.
@@ -125,8 +193,8 @@ RUNNERS: Runners = {
     syntax.AndOr: _and_or,
     syntax.If: _if,
     syntax.Case: _case,
-    syntax.For: loops.run_for,
-    syntax.While: loops.run_while,
+    syntax.For: run_for,
+    syntax.While: run_while,
     syntax.Subshell: _subshell,
     syntax.Background: _subshell,
     syntax.Pipeline: _pipeline,

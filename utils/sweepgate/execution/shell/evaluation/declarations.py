@@ -2,12 +2,12 @@
 
 import re
 
-from sweepgate.execution.shell.evaluation import functions, mentions
+from sweepgate.execution.shell.evaluation import functions, named_files
 from sweepgate.execution.shell.evaluation.expansion import expand, expand_words
 from sweepgate.execution.shell.evaluation.machine import Shell
-from sweepgate.execution.shell.state import State, Variable
+from sweepgate.execution.shell.state import ShellState, Variable
 from sweepgate.execution.shell.syntax import DECLARATIONS, Assignment, Command, Word
-from sweepgate.execution.shell.trace import Call
+from sweepgate.execution.shell.trace import TracedCall
 from sweepgate.execution.shell.values import (
     EITHER,
     EMPTY,
@@ -28,7 +28,7 @@ def is_declaration(node: Command) -> bool:
     return bool(node.words) and isinstance(node.words[0], Word) and node.words[0].text in DECLARATIONS
 
 
-def assign(shell: Shell, node: Assignment, state: State, *, export: bool = False) -> None:
+def assign(shell: Shell, node: Assignment, state: ShellState, *, export: bool = False) -> None:
     was_read = node.name in shell.trace.reads
     _store(shell, node, _evaluate(shell, node, state), state)
     if not was_read:  # `X=${X:-default}` alone is no use of X
@@ -37,7 +37,7 @@ def assign(shell: Shell, node: Assignment, state: State, *, export: bool = False
         _export(shell, node.name, node.start, state)
 
 
-def declare(shell: Shell, node: Command, state: State) -> int:
+def declare(shell: Shell, node: Command, state: ShellState) -> int:
     keyword, *arguments = node.words
     assert isinstance(keyword, Word)
     options = "".join(word.text for word in arguments if isinstance(word, Word) and word.text[0] in "-+")
@@ -60,7 +60,9 @@ def declare(shell: Shell, node: Command, state: State) -> int:
     return EITHER
 
 
-def _declare_word(shell: Shell, keyword: str, options: str, word: Field, offset: int, state: State) -> None:
+def _declare_word(
+    shell: Shell, keyword: str, options: str, word: Field, offset: int, state: ShellState
+) -> None:
     """A bare name, or an assignment that only appears once the word is expanded."""
     for text in word.values:
         if not (found := _NAME_AND_VALUE.fullmatch(text)):
@@ -75,18 +77,20 @@ def _declare_word(shell: Shell, keyword: str, options: str, word: Field, offset:
             state.variables[name] = state.get(name).join(old).blurred()
 
 
-def _evaluate(shell: Shell, node: Assignment, state: State) -> Variable:
+def _evaluate(shell: Shell, node: Assignment, state: ShellState) -> Variable:
     line = shell.script.line(node.start)
     if isinstance(node.value, Word):
         value = expand(shell, node.value, state)
         functions.call_blindly(shell, value, state)
         return Variable(value, line=line)
     items = expand_words(shell, node.value, state)
-    mentions.note(shell, [item.values for item in items], Call(shell.script.at(node.start), items, {}), state)
+    named_files.note(
+        shell, [item.values for item in items], TracedCall(shell.script.at(node.start), items, {}), state
+    )
     return Variable.array(unsure(items) if node.keyed else items, line)
 
 
-def _store(shell: Shell, node: Assignment, new: Variable, state: State) -> None:
+def _store(shell: Shell, node: Assignment, new: Variable, state: ShellState) -> None:
     old = shell.read(state, node.name)
     if new.items is not None:
         state.variables[node.name] = Variable.array(old.fields + new.items, new.line) if node.append else new
@@ -95,11 +99,11 @@ def _store(shell: Shell, node: Assignment, new: Variable, state: State) -> None:
     if node.append:
         earlier = old.values if old.items is None else any_of(old.fields) | EMPTY
         value = concatenate([earlier - {UNSET} | EMPTY if UNSET in earlier else earlier, value])
-        mentions.note(shell, [new.values], Call(shell.script.at(node.start), (), {}), state)
+        named_files.note(shell, [new.values], TracedCall(shell.script.at(node.start), (), {}), state)
     shell.assign(state, node.name, value, new.line, keyed=node.keyed)
 
 
-def _prepare(shell: Shell, keyword: str, options: str, name: str, state: State) -> None:
+def _prepare(shell: Shell, keyword: str, options: str, name: str, state: ShellState) -> None:
     is_local = keyword == "local" or (keyword in ("declare", "typeset") and "g" not in options)
     if is_local and shell.frame and shell.frame + name not in state.variables:
         old = state.variables[shell.frame + name] = state.get(name)
@@ -110,7 +114,7 @@ def _prepare(shell: Shell, keyword: str, options: str, name: str, state: State) 
         shell.untracked.add(name)
 
 
-def _mark(shell: Shell, keyword: str, options: str, name: str, offset: int, state: State) -> None:
+def _mark(shell: Shell, keyword: str, options: str, name: str, offset: int, state: ShellState) -> None:
     if keyword != "export" and "n" in options:  # a reference: writing to it writes to another variable
         targets = state.get(name).values
         shell.untracked.update(targets)
@@ -124,8 +128,8 @@ def _mark(shell: Shell, keyword: str, options: str, name: str, offset: int, stat
         _export(shell, name, offset, state)
 
 
-def _export(shell: Shell, name: str, offset: int, state: State) -> None:
+def _export(shell: Shell, name: str, offset: int, state: ShellState) -> None:
     variable = state.variables[name] = shell.read(state, name)._replace(exported=True)
     if name in ("BASH_ENV", "ENV", "BASHOPTS", "CDPATH") and variable.line:
         shell.doubt(offset, f"`{name}` changes how later scripts run")
-    mentions.note(shell, [variable.values], Call(shell.script.at(offset), (), {}), state)
+    named_files.note(shell, [variable.values], TracedCall(shell.script.at(offset), (), {}), state)

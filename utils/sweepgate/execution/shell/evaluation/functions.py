@@ -5,13 +5,13 @@ from functools import partial
 
 from sweepgate.execution.shell.evaluation.machine import Shell
 from sweepgate.execution.shell.evaluation.patterns import equals
-from sweepgate.execution.shell.state import ARGUMENTS, Definition, State, Variable, blurred
+from sweepgate.execution.shell.state import ARGUMENTS, Definition, ShellState, Variable, blurred
 from sweepgate.execution.shell.syntax import Node, Unreadable
-from sweepgate.execution.shell.trace import Call
+from sweepgate.execution.shell.trace import TracedCall
 from sweepgate.execution.shell.values import ANY_FIELDS, EITHER, FALSE, FOREIGN, UNKNOWN, Fields
 
 
-def call_function(shell: Shell, definition: Definition, call: Call, state: State) -> int:
+def call_function(shell: Shell, definition: Definition, call: TracedCall, state: ShellState) -> int:
     shell.record(call, state)
     if shell.focus and (effects := shell.focus.effects(definition)) is not None:
         state.variables.update({name: state.get(name).blurred() for name in effects})
@@ -23,7 +23,7 @@ def call_function(shell: Shell, definition: Definition, call: Call, state: State
     return _enter(shell, definition, call.words[1:], state)
 
 
-def call_blindly(shell: Shell, names: Iterable[str], state: State) -> None:
+def call_blindly(shell: Shell, names: Iterable[str], state: ShellState) -> None:
     """Cover any call of the functions that have these names, with any arguments and variables."""
     for name in state.functions.keys() & names:
         for definition in filter(None, state.functions[name]):
@@ -31,18 +31,18 @@ def call_blindly(shell: Shell, names: Iterable[str], state: State) -> None:
             if not skipped and (key := (definition, len(state.functions))) not in shell.done:
                 shell.done.add(key)
                 with shell.using(undecided=1, stack=[]):
-                    unknown = State(blurred(state.variables), state.functions)
+                    unknown = ShellState(blurred(state.variables), state.functions)
                     shell.subshell(partial(_enter, shell, definition, ANY_FIELDS), unknown)
 
 
-def unknown_function(shell: Shell, name: str, state: State) -> list[Callable[[State], int]]:
+def unknown_function(shell: Shell, name: str, state: ShellState) -> list[Callable[[ShellState], int]]:
     """The route by which a command whose name is partly unknown is one of the functions."""
     names = [known for known in state.functions if name != FOREIGN and equals(name, known) != FALSE]
     call_blindly(shell, names, state)
     return [partial(unknown_effects, shell)] if names else []
 
 
-def run_until_return(shell: Shell, body: Node, state: State) -> int:
+def run_until_return(shell: Shell, body: Node, state: ShellState) -> int:
     outer, shell.jumps.returns = shell.jumps.returns, []
     try:
         status = shell.run(body, state)
@@ -56,18 +56,18 @@ def run_until_return(shell: Shell, body: Node, state: State) -> int:
     return status
 
 
-def run_unknown_code(shell: Shell, state: State) -> int:
+def run_unknown_code(shell: Shell, state: ShellState) -> int:
     call_blindly(shell, state.functions, state)
     return unknown_effects(shell, state)
 
 
-def unknown_effects(shell: Shell, state: State) -> int:
+def unknown_effects(shell: Shell, state: ShellState) -> int:
     state.blur()
     shell.print(state, UNKNOWN)
     return EITHER
 
 
-def _enter(shell: Shell, definition: Definition, arguments: Fields, state: State) -> int:
+def _enter(shell: Shell, definition: Definition, arguments: Fields, state: ShellState) -> int:
     frame = f" {len(shell.stack)}.{shell.steps} "
     state.variables[frame + ARGUMENTS] = state.get(ARGUMENTS)
     state.variables[ARGUMENTS] = Variable.array(arguments)

@@ -19,8 +19,8 @@ from sweepgate.execution.shell import syntax
 from sweepgate.execution.shell.files import SCRIPT_SUFFIXES, Files
 from sweepgate.execution.shell.focus import Focus
 from sweepgate.execution.shell.script import Script
-from sweepgate.execution.shell.state import OUTPUT, OUTSIDE, State, Variable
-from sweepgate.execution.shell.trace import Call, Doubt, Trace
+from sweepgate.execution.shell.state import OUTPUT, OUTSIDE, ShellState, Variable
+from sweepgate.execution.shell.trace import Doubt, Trace, TracedCall
 from sweepgate.execution.shell.values import (
     ANY_FIELDS,
     EITHER,
@@ -50,21 +50,21 @@ class TooMuchWork(Exception):
 
 class LoopExits(NamedTuple):
     frame: str  # of the function that holds the loop
-    breaks: list[State]
-    continues: list[State]
+    breaks: list[ShellState]
+    continues: list[ShellState]
 
 
 class Jumps:
     """The states with which `exit`, `return`, `break` and `continue` leave, kept where they land."""
 
     def __init__(self) -> None:
-        self.exits: list[State] = []
-        self.returns: list[tuple[State, int]] = []
+        self.exits: list[ShellState] = []
+        self.returns: list[tuple[ShellState, int]] = []
         self.loops: list[LoopExits] = []
-        self.traps: list[Callable[[State], int]] = []
+        self.traps: list[Callable[[ShellState], int]] = []
 
 
-Runners = Mapping[type, Callable[["Shell", Any, State], int]]  # how to run each kind of statement
+Runners = Mapping[type, Callable[["Shell", Any, ShellState], int]]  # how to run each kind of statement
 
 
 class Shell:
@@ -91,13 +91,13 @@ class Shell:
         self.decides = True  # false once an option or alias changes the meaning of tests
         self.exports_all = False  # `set -a`, which exports functions too
         self.done: set[object] = set()  # processes and blind calls that need no second look
-        self.waiting: dict[str, tuple[State, int]] = {}  # scripts started, and not yet evaluated
+        self.waiting: dict[str, tuple[ShellState, int]] = {}  # scripts started, and not yet evaluated
         self.starts: Counter[str] = Counter()
         self.focus: Focus | None = None
         self.steps = 0  # in the present process
         self.deadline = math.inf  # for the present process, on the clock of `time.process_time`
 
-    def run(self, node: syntax.Node, state: State) -> int:
+    def run(self, node: syntax.Node, state: ShellState) -> int:
         self.steps += 1
         if self.steps > limits.SCRIPT_STEPS or time.process_time() > self.deadline:
             raise TooMuchWork
@@ -111,7 +111,7 @@ class Shell:
         statuses[node] |= status
         return status
 
-    def choose(self, state: State, routes: Sequence[Callable[[State], int]]) -> int:
+    def choose(self, state: ShellState, routes: Sequence[Callable[[ShellState], int]]) -> int:
         """Take each of the routes from `state`, and join where they end."""
         if len(routes) == 1:
             return routes[0](state)
@@ -125,7 +125,7 @@ class Shell:
         state.become(ends)
         return status
 
-    def subshell(self, run: Callable[[State], int], state: State) -> Value:
+    def subshell(self, run: Callable[[ShellState], int], state: ShellState) -> Value:
         """Run on a state of its own, with the traps that it sets. Gives what was printed, if that is kept."""
         with self.using(jumps=Jumps()):
             ends = [state] if run(state) else []
@@ -135,16 +135,16 @@ class Shell:
                 self.print(state, UNKNOWN)
         return state.get(OUTPUT).values
 
-    def capture(self, body: syntax.Node, state: State) -> Value:
+    def capture(self, body: syntax.Node, state: ShellState) -> Value:
         inner = state.copy()
         inner.variables[OUTPUT] = Variable(EMPTY)
         return frozenset(text.rstrip("\n") for text in self.subshell(lambda s: self.run(body, s), inner))
 
-    def print(self, state: State, value: Value) -> None:
+    def print(self, state: ShellState, value: Value) -> None:
         if OUTPUT in state.variables:
             state.variables[OUTPUT] = Variable(concatenate([state.variables[OUTPUT].values, value]))
 
-    def read(self, state: State, name: str) -> Variable:
+    def read(self, state: ShellState, name: str) -> Variable:
         if name == "0":
             return Variable(one(self.program))
         if name == "BASH_SOURCE":
@@ -153,7 +153,9 @@ class Shell:
         variable = state.variables.get(name, OUTSIDE)
         return variable.blurred() if name in self.untracked else variable
 
-    def assign(self, state: State, name: str, value: Value, line: int = 0, *, keyed: bool = False) -> None:
+    def assign(
+        self, state: ShellState, name: str, value: Value, line: int = 0, *, keyed: bool = False
+    ) -> None:
         old = state.get(name)
         if keyed or old.items is not None:
             new = Variable.array(unsure((Field(value, line=line), *old.fields)), line)
@@ -161,7 +163,7 @@ class Shell:
             new = Variable(value, old.exported, line)
         state.variables[name] = new.join(old) if name in self.readonly else new
 
-    def find(self, text: str, state: State) -> list[str]:
+    def find(self, text: str, state: ShellState) -> list[str]:
         """The files and folders that the text may name, from any folder that the shell may be in."""
         return [path for cwd in state.get("PWD").values for path in self.files.find(text, cwd)]
 
@@ -176,7 +178,7 @@ class Shell:
         among_sources = posixpath.dirname(path) in self.files.folders and path.endswith(_NEVER_GENERATED)
         return FALSE if among_sources and path not in self.trace.written else EITHER
 
-    def record(self, call: Call, state: State) -> None:
+    def record(self, call: TracedCall, state: ShellState) -> None:
         self.trace.calls.append(call._replace(variables=state.variables.copy(), certain=not self.undecided))
 
     def doubt(self, offset: int, reason: str) -> None:

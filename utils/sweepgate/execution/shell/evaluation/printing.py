@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable
 
-from sweepgate.execution.shell.evaluation import mentions
+from sweepgate.execution.shell.evaluation import named_files
 from sweepgate.execution.shell.evaluation.arithmetic import integer
 from sweepgate.execution.shell.evaluation.machine import Shell
 from sweepgate.execution.shell.files import absolute
-from sweepgate.execution.shell.state import OUTPUT, State
-from sweepgate.execution.shell.trace import Call
+from sweepgate.execution.shell.state import OUTPUT, ShellState
+from sweepgate.execution.shell.trace import TracedCall
 from sweepgate.execution.shell.values import (
     EITHER,
     EMPTY,
@@ -38,7 +38,7 @@ def joined(words: Fields) -> Value:
     return concatenate(pieces) if pieces else EMPTY
 
 
-def _echo(shell: Shell, call: Call, state: State) -> int:
+def _echo(shell: Shell, call: TracedCall, state: ShellState) -> int:
     if OUTPUT in state.variables:
         _note(shell, call, state)
         has_options = any(re.fullmatch("-[neE]+", text) for word in call.words[1:2] for text in word.values)
@@ -47,7 +47,7 @@ def _echo(shell: Shell, call: Call, state: State) -> int:
     return TRUE
 
 
-def _printf(shell: Shell, call: Call, state: State) -> int:
+def _printf(shell: Shell, call: TracedCall, state: ShellState) -> int:
     if len(call.words) > 2 and call.words[1].only == "-v":
         _note(shell, call, state)
         if (name := call.words[2].only or "").isidentifier():
@@ -87,14 +87,14 @@ def _directive(directive: str, text: str) -> str:
     return HOLE
 
 
-def _cat(shell: Shell, call: Call, state: State) -> int:
+def _cat(shell: Shell, call: TracedCall, state: ShellState) -> int:
     _note(shell, call, state)
     shell.print(state, call.stdin if call.stdin and len(call.words) == 1 else UNKNOWN)
     return EITHER
 
 
-def _path_printer(transform: Callable[[str, str], str]) -> Callable[[Shell, Call, State], int]:
-    def run(shell: Shell, call: Call, state: State) -> int:
+def _path_printer(transform: Callable[[str, str], str]) -> Callable[[Shell, TracedCall, ShellState], int]:
+    def run(shell: Shell, call: TracedCall, state: ShellState) -> int:
         words = [word for word in call.words[1:] if word.only not in ("--", "-f", "-P", "-L")]
         names = words[0].values if words else EMPTY
         if any(word.sure for word in words[1:]) or any(name.startswith("-") for name in names):
@@ -119,17 +119,17 @@ def _basename(path: str, _: str) -> str:
     return name if name and is_known(name) else HOLE
 
 
-def _mktemp(shell: Shell, call: Call, state: State) -> int:
+def _mktemp(shell: Shell, call: TracedCall, state: ShellState) -> int:
     shell.print(state, one(f"{FOREIGN}/tmp.{HOLE}\n"))
     return EITHER
 
 
-def _note(shell: Shell, call: Call, state: State) -> None:
+def _note(shell: Shell, call: TracedCall, state: ShellState) -> None:
     shell.record(call, state)
-    mentions.note(shell, [*(word.values for word in call.words[1:]), call.stdin or EMPTY], call, state)
+    named_files.note(shell, [*(word.values for word in call.words[1:]), call.stdin or EMPTY], call, state)
 
 
-PRINTERS: dict[str, Callable[[Shell, Call, State], int]] = {
+PRINTERS: dict[str, Callable[[Shell, TracedCall, ShellState], int]] = {
     "echo": _echo,
     "printf": _printf,
     "cat": _cat,

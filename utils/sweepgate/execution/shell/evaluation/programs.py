@@ -3,12 +3,12 @@
 import re
 from functools import partial
 
-from sweepgate.execution.shell.evaluation import mentions, processes, sourcing
-from sweepgate.execution.shell.evaluation.locating import locate
+from sweepgate.execution.shell.evaluation import named_files
+from sweepgate.execution.shell.evaluation import named_files as subscripts
 from sweepgate.execution.shell.evaluation.machine import Shell
-from sweepgate.execution.shell.evaluation.routes import Route
-from sweepgate.execution.shell.state import State
-from sweepgate.execution.shell.trace import Call, Doubt
+from sweepgate.execution.shell.evaluation.named_files import locate
+from sweepgate.execution.shell.state import OUTSIDE, ShellState, Variable, Variables, blurred
+from sweepgate.execution.shell.trace import Doubt, TracedCall
 from sweepgate.execution.shell.values import (
     ANY_FIELDS,
     EITHER,
@@ -23,6 +23,15 @@ from sweepgate.execution.shell.values import (
     one,
 )
 
+_PASS_ALL = frozenset(
+    "exec env nohup setsid timeout time nice ionice stdbuf taskset numactl flock srun sbatch salloc".split()  # noqa: SIM905
+)
+_CONTAINERS = frozenset({"docker", "podman", "nerdctl"})
+_PASS_SOME = frozenset(
+    "sudo su ssh runuser enroot apptainer singularity mpirun xargs -i -u --unset".split()  # noqa: SIM905
+)
+_MOVES = re.compile(r"--container-(?:workdir|image)|--chdir|-[CD]$")
+_SETTING = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL | re.ASCII)
 _SHELLS = frozenset({"bash", "sh", "dash", "zsh", "ksh"})
 _IGNORE_CONTENTS = frozenset(
     "ls stat rm rmdir mkdir chmod chown touch sleep kill date du which".split()  # noqa: SIM905
@@ -35,7 +44,78 @@ _TAKES_CODE = re.compile(r"-[a-z]*c[a-z]*")
 _TAKES_VALUE = re.compile(r"[-+][a-z]*[oO]")
 
 
-def run_program(shell: Shell, call: Call, state: State) -> int:
+class EnvironmentRoute:
+    """A variable is trusted only where every program before the word is known to hand it on."""
+
+    def __init__(self, state: ShellState, words: Fields) -> None:
+        self._state, self._words = state, words
+
+    @property
+    def is_wrapped(self) -> bool:
+        return bool(_names(self._words[0]) & (_PASS_ALL | _CONTAINERS))
+
+    def at(self, index: int) -> ShellState:
+        variables = self._state.exports()
+        host: Variables | None = None  # set once a container is being described
+        if index and not self._opens_with_wrapper():
+            variables = blurred(variables)
+        for place, word in enumerate(self._words[:index]):
+            names, before = _names(word), self._words[place - 1].values if place else frozenset()
+            if host is None and names & _PASS_SOME:
+                variables = blurred(variables)
+            if host is None and names & _CONTAINERS:
+                host, variables = variables, blurred(variables)
+            elif host is not None:
+                _container_option(word, bool(before & {"-e", "--env"}), host, variables)
+            else:
+                variables = _wrapper_option(word, "--export" in before, variables)
+        return ShellState(variables, {})
+
+    def _opens_with_wrapper(self) -> bool:
+        for word in self._words:
+            if not _names(word) <= _PASS_ALL | _CONTAINERS | _PASS_SOME:
+                return False
+            if word.sure:
+                return True
+        return False
+
+
+def _names(word: Field) -> set[str]:
+    return {text.rpartition("/")[2] for text in word.values}
+
+
+def _container_option(word: Field, follows_flag: bool, host: Variables, variables: Variables) -> None:
+    given = word.values if follows_flag else {t[6:] for t in word.values if t.startswith("--env=")}
+    if word.only in host and follows_flag and word.only:
+        variables[word.only] = host[word.only]
+    elif given:
+        _set(frozenset(given), word.sure and len(given) == len(word.values), variables)
+
+
+def _wrapper_option(word: Field, follows_export: bool, variables: Variables) -> Variables:
+    for text in word.values:
+        if follows_export or text.startswith("--export="):
+            items = text.removeprefix("--export=").split(",")
+            variables = variables if "ALL" in items else blurred(variables)
+            for item in items:
+                # Slurm lets the caller's own value win over one that is listed beside ALL.
+                _set(frozenset({item}), False, variables)
+        elif _MOVES.match(text):
+            variables["PWD"] = Variable(variables.get("PWD", OUTSIDE).values | {FOREIGN}, exported=True)
+    _set(word.values, word.sure, variables)
+    return variables
+
+
+def _set(settings: Value, sure: bool, variables: Variables) -> None:
+    found = [match for text in settings if (match := _SETTING.fullmatch(text))]
+    for name in {match[1] for match in found}:
+        values = frozenset(match[2] for match in found if match[1] == name)
+        new = Variable(values, exported=True)
+        certain = sure and len(values) == len(settings)
+        variables[name] = new if certain else new.join(variables.get(name, OUTSIDE))
+
+
+def run_program(shell: Shell, call: TracedCall, state: ShellState) -> int:
     fed_by = shell.trace.calls[-1].name if shell.trace.calls else ""
     shell.record(call, state)
     name = call.name if call.words[0].only or len(call.words[0].values) == 1 else ""
@@ -49,15 +129,15 @@ def run_program(shell: Shell, call: Call, state: State) -> int:
         return EITHER
     shell.print(state, UNKNOWN)
     if name in _ONLY_READ:
-        mentions.note(shell, _values(call.words[1:], call.stdin), call, state)
+        named_files.note(shell, _values(call.words[1:], call.stdin), call, state)
     elif name not in _IGNORE_CONTENTS and shell.follow:
         _follow(shell, call, state, fed_by)
     return EITHER
 
 
-def _follow(shell: Shell, call: Call, state: State, fed_by: str) -> None:
+def _follow(shell: Shell, call: TracedCall, state: ShellState, fed_by: str) -> None:
     """Read along the words for a shell or a script, as `srun`, `docker run` and the like are given one."""
-    route = Route(state, call.words)
+    route = EnvironmentRoute(state, call.words)
     for index, word in enumerate(call.words):
         rest = call.words[index + 1 :]
         if _is_shell(word) and (index == 0 or call.words[index - 1].only != "--entrypoint"):
@@ -66,28 +146,28 @@ def _follow(shell: Shell, call: Call, state: State, fed_by: str) -> None:
                 return
         elif scripts := _scripts(shell, word, state):
             for path in scripts:
-                processes.start_script(shell, path, rest, route.at(index).variables)
+                subscripts.start_script(shell, path, rest, route.at(index).variables)
         elif index == 0 or (route.is_wrapped and min(word.values).endswith(".sh")):
             if all(text.endswith(".sh") for text in word.values):
                 locate(shell, word.values, call, state)
-            mentions.note(shell, [word.values], call, state)
+            named_files.note(shell, [word.values], call, state)
         else:
             _note_argument(shell, call, index, state)
-    mentions.note(shell, _values((), call.stdin), call, state, as_code=True)
+    named_files.note(shell, _values((), call.stdin), call, state, as_code=True)
 
 
-def _note_argument(shell: Shell, call: Call, index: int, state: State) -> None:
+def _note_argument(shell: Shell, call: TracedCall, index: int, state: ShellState) -> None:
     value = call.words[index].values
-    mentions.note_written(shell, value, state)
+    named_files.note_written(shell, value, state)
     if call.words[index - 1].only == "-m":  # a Python module
         modules = [text.replace(".", "/") for text in value if is_known(text)]
-        mentions.note(
+        named_files.note(
             shell, [one(f"{path}{end}") for path in modules for end in (".py", "/__main__.py")], call, state
         )
-    mentions.note(shell, [value], call, state, as_code=any(" " in text for text in value))
+    named_files.note(shell, [value], call, state, as_code=any(" " in text for text in value))
 
 
-def _run_shell(shell: Shell, call: Call, words: Fields, child: State, fed_by: str) -> None:
+def _run_shell(shell: Shell, call: TracedCall, words: Fields, child: ShellState, fed_by: str) -> None:
     takes_code = False
     while words and (option := words[0].only or "").startswith(("-", "+")):
         takes_code |= bool(_TAKES_CODE.fullmatch(option))
@@ -98,31 +178,31 @@ def _run_shell(shell: Shell, call: Call, words: Fields, child: State, fed_by: st
         doubts[Doubt(call.at, f"runs code that is {'downloaded' if downloaded else 'piped in'}")] = None
     elif takes_code or not words:
         code = words[0].values if words else call.stdin or UNKNOWN
-        run = partial(sourcing.evaluate, shell, code, call)
+        run = partial(subscripts.evaluate, shell, code, call)
         with shell.using(program=min(words[1].values) if len(words) > 1 else FOREIGN):
-            processes.start(shell, (code, call.at), run, words[2:] if words else ANY_FIELDS, child.variables)
+            subscripts.start(shell, (code, call.at), run, words[2:] if words else ANY_FIELDS, child.variables)
     else:
         last = next((index for index, word in enumerate(words) if word.sure), len(words) - 1)
         names = any_of(words[: last + 1])
         for path in locate(shell, names, call, child)[0]:
             arguments = words[1:] if last == 0 else ANY_FIELDS
-            processes.start_script(shell, path, arguments, child.variables)
+            subscripts.start_script(shell, path, arguments, child.variables)
 
 
 def _is_shell(word: Field) -> bool:
     return any(text.rpartition("/")[2] in _SHELLS and not text.startswith("-") for text in word.values)
 
 
-def _scripts(shell: Shell, word: Field, state: State) -> list[str]:
+def _scripts(shell: Shell, word: Field, state: ShellState) -> list[str]:
     names = [text for text in word.values if ("/" in text or "." in text) and not re.search(r"[=:\s]", text)]
     paths = {path for name in names for path in shell.find(name, state)}
     return sorted(path for path in paths if shell.files.is_script(path))
 
 
-def _note_copy(shell: Shell, call: Call, state: State) -> None:
+def _note_copy(shell: Shell, call: TracedCall, state: ShellState) -> None:
     operands = [word.values for word in call.words[1:] if word.sure and not min(word.values).startswith("-")]
     for value in operands[-1:]:
-        mentions.note_written(shell, value, state)
+        named_files.note_written(shell, value, state)
     for source in (text for value in operands[:-1] for text in value):
         for path in shell.find(source, state):
             shell.trace.copies.update((path, target) for target in operands[-1])

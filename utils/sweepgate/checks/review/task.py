@@ -1,0 +1,58 @@
+"""The ways into a review. The rules are imported only when the answer is not cached."""
+
+from datetime import date
+from typing import Any
+
+from sweepgate.checks.review.checks import Review
+from sweepgate.core.cache import cached
+from sweepgate.core.change import Change
+from sweepgate.core.errors import CannotCheck
+from sweepgate.core.findings import Finding, Location, Severity
+from sweepgate.core.git import Checkout, Commit
+
+
+def review_change(
+    change: Change,
+    *,
+    pr: int | None = None,
+    title: str | None = None,
+    day: date | None = None,
+    trunk: Commit | None = None,
+    everything: bool = False,
+) -> Review:
+    """Every check that needs only the tree. `everything` adds the faults outside the change, as notes."""
+    from sweepgate.checks.review.apply import review
+    from sweepgate.checks.review.scope import ReviewRequest, Scope
+
+    scope = Scope(change, ReviewRequest(pr, title, day, trunk, with_notes=True))
+    return review(scope, everything=everything)
+
+
+def validation_findings(
+    change: Change, *, pr: int | None = None, title: str | None = None, trunk: Commit | None = None
+) -> list[Finding]:
+    """What may be excused, and nits, only warn. A fault that the merge base had too never blocks."""
+    today = date.today()
+
+    def find() -> list[dict[str, Any]]:
+        from sweepgate.checks.review.apply import validation
+        from sweepgate.checks.review.scope import ReviewRequest, Scope
+
+        scope = Scope(change, ReviewRequest(pr, title, today, trunk=trunk))
+        return [finding.to_json() for finding in validation(scope)]
+
+    facts = (change.base.sha, change.before.sha, trunk and trunk.sha, pr, title, today)
+    files = ((path, change.head.entries.get(path)) for path in change.paths)
+    return [_from_json(**found) for found in cached("review", map(repr, (*facts, *files)), find)]
+
+
+def fork_point(checkout: Checkout, change: Change) -> Commit:
+    """Where the change left the default branch. That is its merge base, unless it is stacked on a branch."""
+    try:
+        return checkout.merge_base(checkout.commit(checkout.default_branch()), change.before)
+    except CannotCheck:
+        return change.before
+
+
+def _from_json(severity: str, related: list[dict[str, Any]], **fields: Any) -> Finding:
+    return Finding(severity=Severity(severity), related=tuple(Location(**at) for at in related), **fields)

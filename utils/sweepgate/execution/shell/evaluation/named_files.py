@@ -1,0 +1,181 @@
+"""The repository's files that a command names, and the scripts and strings that it runs or sources."""
+
+import re
+from collections.abc import Callable, Iterable
+from fnmatch import fnmatchcase
+from functools import lru_cache, partial
+
+from sweepgate.execution.shell.evaluation import functions
+from sweepgate.execution.shell.evaluation.functions import run_unknown_code, run_until_return, unknown_effects
+from sweepgate.execution.shell.evaluation.machine import Shell
+from sweepgate.execution.shell.files import PATH_LIKE, SCRIPT_SUFFIXES
+from sweepgate.execution.shell.script import Script, inline_script, script_file
+from sweepgate.execution.shell.state import ARGUMENTS, BLANKS, ShellState, Variable, Variables, blurred
+from sweepgate.execution.shell.syntax import Command, Node, Unreadable, Word, walk
+from sweepgate.execution.shell.trace import Doubt, TracedCall
+from sweepgate.execution.shell.values import ANY_FIELDS, EITHER, FOREIGN, HOLE, ROOT, Fields, Value, shown
+
+_MOST_STARTS = 4
+_COMMENT_LINE = re.compile(r"^[ \t]*# .*\n", re.MULTILINE)
+
+
+def start_script(shell: Shell, path: str, arguments: Fields, environment: Variables) -> None:
+    """A new process cannot change its parent, so it waits its turn, and one run covers all its callers."""
+    state = ShellState(environment | {ARGUMENTS: Variable.array(arguments)}, {})
+    if path in shell.waiting:
+        state.become([shell.waiting[path][0], state])
+    shell.waiting[path] = state, shell.undecided
+    shell.trace.loaded.append(path)
+
+
+def run_waiting(shell: Shell, path: str) -> None:
+    state, undecided = shell.waiting.pop(path)
+    if shell.focus and not shell.focus.enters(path):
+        return
+    script = load_script(shell, path)
+    arguments = state.variables.pop(ARGUMENTS).fields
+    shell.starts[path] += 1
+    if shell.starts[path] > _MOST_STARTS:  # it starts itself, so cover every start that is left
+        arguments, state = ANY_FIELDS, ShellState({}, {})
+    with shell.using(program=f"{ROOT}/{path}", undecided=undecided):
+        start(shell, script, partial(run_whole_script, shell, script), arguments, state.variables)
+
+
+def start(
+    shell: Shell, code: object, run: Callable[[ShellState], int], given: Fields, environment: Variables
+) -> None:
+    if (key := (code, given, frozenset(environment.items()))) not in shell.done:
+        shell.done.add(key)
+        variables = environment | {ARGUMENTS: Variable.array(given), "IFS": Variable(BLANKS)}
+        with shell.using(frame=""):
+            shell.subshell(run, ShellState(variables, {}))
+
+
+def load_script(shell: Shell, path: str) -> Script:
+    real = shell.files.revision.real_path(path) or path
+    shell.trace.probed.add(path)
+    shell.trace.loaded.append(real)
+    script = shell.trace.scripts[real] = script_file(real, shell.files.revision.read(real) or b"")
+    return script
+
+
+def run_whole_script(shell: Shell, script: Script, state: ShellState) -> int:
+    with shell.using(script=script, stack=[*shell.stack, script]):
+        try:
+            body = script.body
+        except Unreadable as fault:
+            shell.doubt(fault.offset, str(fault))
+            return run_unknown_code(shell, state)
+        return run_until_return(shell, body, state)
+
+
+def source(shell: Shell, call: TracedCall, state: ShellState) -> int:
+    if not shell.follow or len(call.words) < 2:
+        shell.record(call, state)
+        return EITHER
+    paths, outside = locate(shell, call.words[1].values, call, state)
+    routes = [partial(source_file, shell, path, call.words[2:]) for path in paths]
+    if outside:
+        routes.append(partial(run_unknown_code, shell))
+    return shell.choose(state, routes) if routes else EITHER
+
+
+def source_file(shell: Shell, path: str, arguments: Fields, state: ShellState) -> int:
+    if shell.focus and not shell.focus.enters(path):
+        return EITHER
+    script, before = load_script(shell, path), state.get(ARGUMENTS)
+    if (depth := shell.stack.count(script)) > 1:
+        return unknown_effects(shell, state)
+    if arguments:
+        state.variables[ARGUMENTS] = Variable.array(arguments)
+    if depth:
+        state.blur()
+    status = run_whole_script(shell, script, state)
+    if arguments:
+        state.variables[ARGUMENTS] = before.join(state.get(ARGUMENTS))
+    return status
+
+
+def evaluate(shell: Shell, code: Value, call: TracedCall, state: ShellState) -> int:
+    """Run a string in the present shell."""
+    return shell.choose(state, [partial(_evaluate_text, shell, text, call) for text in sorted(code)])
+
+
+def _evaluate_text(shell: Shell, text: str, call: TracedCall, state: ShellState) -> int:
+    script = inline_script(text, call.at)
+    if script not in shell.stack:
+        try:
+            with shell.using(script=script, stack=[*shell.stack, script]):
+                if any(map(_starts_unknown, walk(script.body))):
+                    run_unknown_code(shell, state)
+                return shell.run(script.body, state)
+        except Unreadable:
+            note(shell, [frozenset({text})], call, state, as_code=True)
+    return run_unknown_code(shell, state)
+
+
+def _starts_unknown(node: Node) -> bool:
+    """Whether a command of an evaluated string is unknown text, which could be any code."""
+    first = node.words[0] if isinstance(node, Command) and node.words else None
+    return isinstance(first, Word) and first.text[0] in HOLE + FOREIGN and "/" not in first.text
+
+
+def locate(shell: Shell, names: Value, call: TracedCall, state: ShellState) -> tuple[list[str], list[str]]:
+    """The repository's files among the names of a script to run, and the other names that may matter."""
+    paths: dict[str, None] = {}
+    lost = []
+    for text in sorted(names):
+        found = shell.find(text, state)
+        paths |= dict.fromkeys(path for path in sorted(found) if path not in shell.files.folders)
+        lost += [] if found or any(fnmatchcase(text, glob) for glob in shell.harmless) else [text]
+    outside = []
+    for text in lost:
+        if paths and (not text or HOLE not in text.rpartition("/")[2]):
+            outside += [text] * (text == FOREIGN)  # what a variable holds if the machine overrides it
+        elif _should_be_ours(shell, text, state):
+            shell.trace.unresolved[Doubt(call.at, f"`{shown(text)}` names no script of this revision")] = None
+        else:
+            outside.append(text)
+            shell.trace.external[Doubt(call.at, f"runs `{shown(text)}` from outside the repository")] = None
+    return list(paths), outside
+
+
+def _should_be_ours(shell: Shell, text: str, state: ShellState) -> bool:
+    inside = {shell.files.inside(text, cwd) for cwd in state.get("PWD").values} - shell.trace.written
+    among_sources = any(step in shell.files.folders for step in text.split("/")[:-1])
+    if among_sources and text.endswith(SCRIPT_SUFFIXES) and inside:
+        return True
+    missing = any(path and path.rpartition("/")[0] in shell.files.folders for path in inside)
+    return missing or not text.strip(HOLE + FOREIGN + "/").removesuffix(".sh").strip(HOLE + FOREIGN)
+
+
+def note(
+    shell: Shell, values: Iterable[Value], call: TracedCall, state: ShellState, *, as_code: bool = False
+) -> None:
+    """`as_code`: the text may be run by a shell that we cannot follow."""
+    for value in values:
+        if state.functions:
+            functions.call_blindly(shell, value, state)
+        for text in value:
+            for name in _path_like(text):
+                for path in shell.find(name, state):
+                    _note_path(shell, path, call, state, as_code)
+
+
+def note_written(shell: Shell, value: Value, state: ShellState) -> None:
+    found = (shell.files.inside(text, cwd) for text in value for cwd in state.get("PWD").values)
+    shell.trace.written.update(filter(None, found))
+
+
+def _note_path(shell: Shell, path: str, call: TracedCall, state: ShellState, as_code: bool) -> None:
+    if path in shell.files.folders:
+        shell.trace.folders.add(path)
+        return
+    shell.trace.named[path].append(call._replace(variables=state.variables.copy()))
+    if as_code and shell.follow and shell.files.is_script(path):
+        start_script(shell, path, ANY_FIELDS, blurred(state.exports()))
+
+
+@lru_cache(maxsize=8192)
+def _path_like(text: str) -> list[str]:
+    return [name for name in PATH_LIKE.findall(_COMMENT_LINE.sub("", text)) if "/" in name or "." in name]

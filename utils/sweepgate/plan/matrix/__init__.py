@@ -1,1 +1,0 @@
-"""From configs to matrix rows: expand, filter, select evals, fingerprint."""

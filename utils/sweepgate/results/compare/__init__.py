@@ -1,1 +1,0 @@
-"""Setting a run against the published curves."""

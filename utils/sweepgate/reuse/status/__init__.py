@@ -1,1 +1,0 @@
-"""If this PR merges now, will its results land?"""

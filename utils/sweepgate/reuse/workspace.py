@@ -1,0 +1,173 @@
+"""A clone, its `origin` and the same repository on GitHub. A fetch brings objects and moves no ref."""
+
+import re
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from sweepgate.core.errors import CannotCheck, Refused
+from sweepgate.core.findings import Finding, error
+from sweepgate.core.git import Checkout, Commit, GitResult
+from sweepgate.core.github.client import connect
+from sweepgate.core.github.records import Pull
+from sweepgate.core.repository_name import pull_url, repository_name
+from sweepgate.core.settings import SETTINGS_PATH, load_settings
+from sweepgate.reuse.authorization import Authorization, read_authorization
+from sweepgate.reuse.decision import PullSweeps, Rules
+from sweepgate.reuse.sweep import SweepRun
+
+FOR_COMMITS = (2, 30)  # `rev-parse --end-of-options`, `fetch --no-write-fetch-head`
+FOR_MERGES = (2, 38)  # `merge-tree --write-tree`
+_SHA = re.compile(r"[0-9a-f]{40}")
+_FETCH = (
+    *("-c", "protocol.version=2"),  # older protocols serve only commits that a ref points at
+    *("fetch", "--quiet", "--refmap=", "--no-tags", "--no-write-fetch-head", "--no-auto-gc"),
+    "--no-recurse-submodules",
+)
+_ACCESS = "Check that `git ls-remote origin` works here, then run this again."
+_RESOLVER = "utils/find_reusable_sweep_run.py"
+
+
+def require_git(checkout: Checkout, oldest: tuple[int, int]) -> None:
+    """An older git fails later, in ways that look like a missing commit."""
+    found = checkout.repo.git.version_info
+    if found < oldest:
+        message = f"This task needs git {_dotted(oldest)} or later, and git here is {_dotted(found)}."
+        raise CannotCheck(message, fix="Put a newer git on PATH: https://git-scm.com/downloads")
+
+
+def _dotted(version: tuple[int, ...]) -> str:
+    return ".".join(map(str, version))
+
+
+class Origin:
+    def __init__(self, checkout: Checkout) -> None:
+        if not checkout.origin_url:
+            fix = "Add it with `git remote add origin <url>`."
+            raise CannotCheck("This clone has no remote named `origin`.", fix=fix)
+        self.checkout = checkout
+
+    def find_branch(self, name: str) -> Commit | None:
+        """The branch's tip as it is now."""
+        sha = self._tip(name)
+        return None if sha is None else self.commit(sha, f"The tip of `{name}`", via=f"refs/heads/{name}")
+
+    def branch(self, name: str) -> Commit:
+        if tip := self.find_branch(name):
+            return tip
+        raise CannotCheck(f"`origin` has no branch `{name}`.", fix=_ACCESS)
+
+    def find_commit(self, sha: str, via: str | None = None) -> Commit | None:
+        """A commit, fetched if need be: by its SHA, which reaches orphans too, or else with the ref `via`."""
+        if not _SHA.fullmatch(sha):
+            return None
+        for wanted in filter(None, (sha, via)):
+            if found := self.checkout.find_commit(sha):
+                return found
+            self.checkout.try_git(*_FETCH, "--end-of-options", "origin", wanted)
+        return self.checkout.find_commit(sha)
+
+    def commit(self, sha: str, role: str, via: str | None = None, fix: str = _ACCESS) -> Commit:
+        if found := self.find_commit(sha, via):
+            return found
+        raise CannotCheck(
+            f"{role}, {sha}, is not in this clone, and `origin` does not serve it.",
+            fix=fix,
+            rule="missing-commit",
+        )
+
+    def push(self, commit: Commit, branch: str, *, onto: Commit | None) -> None:
+        """Advance a branch from `onto`, or create it. If someone else has moved it, nothing is pushed."""
+        assert onto is None or self.checkout.is_ancestor(onto, commit), "a branch is never rewritten"
+        ref, expected = f"refs/heads/{branch}", onto.sha if onto else None
+        flags = ("--quiet", "--no-follow-tags", f"--force-with-lease={ref}:{expected or ''}")
+        pushed = self.checkout.try_git("push", *flags, "origin", f"{commit.sha}:{ref}")
+        # A push can land although its reply is lost.
+        if not pushed.status or (tip := self._tip(branch)) == commit.sha:
+            return
+        if tip != expected:
+            raise head_moved(branch)
+        raise CannotCheck(f"The push to `{branch}` failed: {_complaint(pushed)}", fix=_ACCESS)
+
+    def _tip(self, branch: str) -> str | None:
+        ref = f"refs/heads/{branch}"
+        listed = self.checkout.try_git("ls-remote", "origin", ref)
+        if listed.status:
+            raise CannotCheck(f"`origin` cannot be read: {_complaint(listed)}", fix=_ACCESS)
+        tips = (line.split("\t") for line in listed.stdout.splitlines())
+        return next((sha for sha, name in tips if name == ref), None)
+
+
+def head_moved(branch: str) -> Refused:
+    message = f"Someone else pushed to `{branch}`; its head is no longer the commit that was checked."
+    return Refused(message, fix="Look at the new commits, then run this again.", rule="head-moved")
+
+
+def _complaint(result: GitResult) -> str:
+    return " ".join(result.stderr.split())[:500]
+
+
+class Workspace:
+    def __init__(self, checkout: Checkout, repository: str | None = None) -> None:
+        self.checkout = checkout
+        self.github = connect(repository_name(checkout, repository))
+        self.origin = Origin(checkout)
+        local = checkout.find_commit("HEAD") if checkout.repo.bare else checkout.working_tree()
+        self.rules = Rules.of(load_settings(local))
+        self.main = self.origin.branch(self.rules.policy.branch)
+        if not (local and local.exists(SETTINGS_PATH)):
+            self.rules = Rules.of(load_settings(self.main))
+        self.policy = self.rules.policy
+
+    def main_moved(self) -> bool:
+        """Look at `origin` again, and bring `main` up to date."""
+        seen, self.main = self.main, self.origin.branch(self.policy.branch)
+        return self.main.sha != seen.sha
+
+    def sweeps(self, pull: Pull) -> PullSweeps:
+        return PullSweeps(self.github, pull, self.policy, self.checkout)
+
+    def authorization(self, number: int, *, until: datetime | None = None) -> Authorization:
+        return read_authorization(self.github, number, self.policy, until=until)
+
+    def ignored_by_workflow(self, authorization: Authorization) -> Finding | None:
+        """InferenceX's own resolver goes by association, which hides a private member's write permission."""
+        comment, script = authorization.comment, self.main.read(_RESOLVER)
+        if not comment or comment.author_association in (None, *self.policy.trusted_associations):
+            return None
+        if script is None or b"sweepgate" in script:
+            return None
+        message = (
+            f"Main's {_RESOLVER} would ignore comment {comment.id} and start a sweep: "
+            f"GitHub shows {comment.author} as {comment.author_association}."
+        )
+        fix = "Make that membership public, or have a public member or a collaborator post the command."
+        return error("reuse-command", message, fix=fix)
+
+    def require_no_sweep_on_push(self, number: int) -> None:
+        if ignored := self.ignored_by_workflow(self.authorization(number)):
+            raise Refused.of([ignored])
+
+    def pull_url(self, number: int | str) -> str:
+        return pull_url(self.github.repository, number)
+
+    def find_head(self, pull: Pull) -> Commit | None:
+        return self.origin.find_commit(pull.head.sha, via=_head_ref(pull))
+
+    def head_of(self, pull: Pull) -> Commit:
+        role = f"The head of PR {pull.number}"
+        return self.origin.commit(pull.head.sha, role, via=_head_ref(pull))
+
+    def swept_commit(self, sweep: SweepRun, pull: Pull) -> Commit:
+        role = f"The commit that run {sweep.run.id} swept"
+        fix = "If GitHub has purged it, fetch it from a clone that still has it, or sweep again."
+        return self.origin.commit(sweep.run.head_sha, role, via=_head_ref(pull), fix=fix)
+
+
+def _head_ref(pull: Pull) -> str:
+    return f"refs/pull/{pull.number}/head"
+
+
+def pushed(pull: Pull, head: Commit) -> Pull:
+    """The PR after our push, which GitHub takes a moment to see."""
+    return replace(pull, head=replace(pull.head, sha=head.sha))
