@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sweepgate.reuse.authorization import ReuseCommand, near_miss, read_command
-from sweepgate.reuse.merges import pull_in_subject, skip_marker, without_skip_markers
+from sweepgate.reuse.commits import pull_in_subject, skip_marker, without_skip_markers
 
 WORD = "/reuse-sweep-run"
 

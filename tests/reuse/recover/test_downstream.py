@@ -2,8 +2,8 @@
 
 import pytest
 
-from sweepgate.reuse.recover.verify import Ingests
-from sweepgate.reuse.workspace import Workspace
+from sweepgate.reuse.ingests import Ingests
+from sweepgate.reuse.workspace import open_workspace
 
 SOURCE = 4242
 INGEST = "ingest-results.yml"
@@ -32,7 +32,7 @@ def dispatched(github, push):
 @pytest.fixture
 def found(repo, push):
     def look():
-        ingests = Ingests(Workspace(repo.checkout()))
+        ingests = Ingests(open_workspace(repo.checkout()))
         run = ingests.find(ingests.since(push.created_at), SOURCE, push)
         return run and run.id
 

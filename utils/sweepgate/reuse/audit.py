@@ -4,36 +4,33 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import cached_property
+from functools import cache
 from itertools import islice
 
-from sweepgate.core.errors import Refused
 from sweepgate.core.findings import Finding, error, note, warning
 from sweepgate.core.git import Commit
 from sweepgate.core.github import clock
 from sweepgate.core.github.errors import Rejected
 from sweepgate.core.github.records import Pull, WorkflowRun
-from sweepgate.core.output import Outcome, Table
+from sweepgate.core.output import Block, Outcome, Table
 from sweepgate.core.repository_name import CHANGELOG_PATH
 from sweepgate.core.wording import count, listing
 from sweepgate.plan.changelog.diff import added_entries, diff_changelogs
 from sweepgate.plan.changelog.entries import Entry
 from sweepgate.reuse.authorization import Authorization
 from sweepgate.reuse.commits import first_parent, parents_of
-from sweepgate.reuse.decision import Cause, decide
-from sweepgate.reuse.obstacles import explain
-from sweepgate.reuse.recover.branch import BRANCH_PREFIX
-from sweepgate.reuse.recover.case import found_source
-from sweepgate.reuse.recover.diagnosis import (
+from sweepgate.reuse.decision import Cause, Obstacle
+from sweepgate.reuse.diagnosis import (
     Diagnosis,
     PushRun,
     authorization_at_merge,
     diagnose,
+    find_push_run,
     is_push_run,
-    push_run,
 )
-from sweepgate.reuse.recover.history import Logged, earlier_recovery, main_log
-from sweepgate.reuse.recover.verify import Ingests, titled_with
+from sweepgate.reuse.history import RECOVERY_BRANCH_PREFIX, MainCommit, earlier_recovery, main_log
+from sweepgate.reuse.ingests import Ingests, titled_with
+from sweepgate.reuse.messages import expiry_warning, explain, explain_unrecoverable
 from sweepgate.reuse.sweep import SweepRun
 from sweepgate.reuse.workspace import Workspace
 
@@ -80,13 +77,13 @@ def lost_in_hand_over(
 ) -> LostMerge:
     sweeps, command = workspace.sweeps(pull), f"sweepgate recover --pr {pull.number}"
     diagnosis = diagnose(workspace, sweeps, merge, target, authorization)
-    if target.run and pull.head.ref.startswith(BRANCH_PREFIX):
+    if target.run and pull.head.ref.startswith(RECOVERY_BRANCH_PREFIX):
         fix = f"It is a recovery: fix the cause and re-run {target.run.html_url}"
         return LostMerge(pull, merge, diagnosis, fix)
-    try:
-        sweep = found_source(workspace, sweeps, authorization)
-    except Refused as refusal:
-        fix = f"`{command}` finds no source. {refusal} {refusal.findings[0].fix}"
+    sweep = sweeps.to_recover(authorization)
+    if isinstance(sweep, Obstacle):
+        refusal = explain_unrecoverable(sweep, pull, workspace.policy)
+        fix = f"`{command}` finds no source. {refusal.message} {refusal.fix}"
         return LostMerge(pull, merge, diagnosis, fix, command)
     command += f" --run {sweep.run.id}"
     deadline = f" before its results expire on {sweep.expires_at:%Y-%m-%d}" if sweep.expires_at else ""
@@ -102,6 +99,7 @@ class MergeAudit:
         self._unknown: list[str] = []
         self._forgotten: list[str] = []
         self._ingests = Ingests(workspace)
+        self._lately_merged = cache(self._list_lately_merged)
         self._runs: dict[str, WorkflowRun] = {}
         self._ingest_runs: list[WorkflowRun] | None = []
         if self.merges:
@@ -110,7 +108,7 @@ class MergeAudit:
             self._runs = {run.head_sha: run for run in reversed(runs) if is_push_run(run, policy)}
             self._ingest_runs = self._ingests.since(since)
 
-    def losses(self) -> list[LostMerge]:
+    def find_losses(self) -> list[LostMerge]:
         return list(filter(None, map(self._examine, self.merges)))
 
     def notes(self) -> Iterator[Finding]:
@@ -123,21 +121,21 @@ class MergeAudit:
             message = f"The ingests in {self._ingests.repository} cannot be read, so were not checked."
             yield note("not-verified", message)
 
-    def _examine(self, logged: Logged) -> LostMerge | None:
+    def _examine(self, commit: MainCommit) -> LostMerge | None:
         workspace = self._workspace
-        target = PushRun.of(workspace, self._runs.get(logged.sha))
+        target = PushRun.of(workspace, self._runs.get(commit.sha))
         failed_ingest = self._failed_ingest(target.run)
         if target.swept and not failed_ingest:
             return None
-        merge = workspace.checkout.commit(logged.sha)
+        merge = workspace.checkout.commit(commit.sha)
         entries = self._entries(merge)
-        if not entries or (pull := self._pull(logged)) is None:
+        if not entries or (pull := self._pull(commit)) is None:
             return None
         if target.run is None:
-            target = PushRun.of(workspace, push_run(workspace, logged.sha))
+            target = PushRun.of(workspace, find_push_run(workspace, commit.sha))
         if target.run and not target.run.finished:
             return None
-        if target.run is None and self._past_retention(logged, pull):
+        if target.run is None and self._past_retention(commit, pull):
             self._forgotten.append(f"PR {pull.number}")
             return None
         authorization = authorization_at_merge(workspace, pull, target)
@@ -148,10 +146,10 @@ class MergeAudit:
             return lost_in_ingest(pull, merge, target, failed_ingest)
         return lost_in_hand_over(workspace, pull, merge, target, authorization)
 
-    def _past_retention(self, logged: Logged, pull: Pull) -> bool:
+    def _past_retention(self, commit: MainCommit, pull: Pull) -> bool:
         """A missing push run proves nothing once GitHub has deleted the PR's own, older runs too."""
-        old = clock.now() - (pull.merged_at or logged.time) > _RUNS_ARE_KEPT
-        return old and not self._workspace.sweeps(pull).runs
+        old = clock.now() - (pull.merged_at or commit.time) > _RUNS_ARE_KEPT
+        return old and not self._workspace.sweeps(pull).list_runs()
 
     def _entries(self, merge: Commit) -> list[Entry]:
         """Those that the merge added and that no revert has taken away."""
@@ -162,19 +160,18 @@ class MergeAudit:
         gone = {entry.text.strip() for entry in diff_changelogs(merge, self._workspace.main).removed}
         return [entry for entry in added if entry.text.strip() not in gone]
 
-    def _pull(self, logged: Logged) -> Pull | None:
+    def _pull(self, commit: MainCommit) -> Pull | None:
         github = self._workspace.github
         with suppress(Rejected):
-            if logged.pull_number:
-                return self._lately_merged.get(logged.pull_number) or github.pull(logged.pull_number)
-            for pull in github.pulls_with_commit(logged.sha):
-                if pull.merge_commit_sha == logged.sha:
+            if commit.pull_number:
+                return self._lately_merged().get(commit.pull_number) or github.pull(commit.pull_number)
+            for pull in github.pulls_with_commit(commit.sha):
+                if pull.merge_commit_sha == commit.sha:
                     return pull
-        self._unknown.append(logged.sha[:9])
+        self._unknown.append(commit.sha[:9])
         return None
 
-    @cached_property
-    def _lately_merged(self) -> dict[int, Pull]:
+    def _list_lately_merged(self) -> dict[int, Pull]:
         """One page of the list saves a request for most merges."""
         with suppress(Rejected):
             return {
@@ -190,7 +187,7 @@ class MergeAudit:
 
 
 @dataclass(frozen=True)
-class Risk:
+class SweepAtRisk:
     pull: Pull
     sweep: SweepRun
     finding: Finding
@@ -207,40 +204,35 @@ class Risk:
 
 def swept_pulls(workspace: Workspace, most: int) -> list[Pull]:
     """Those with a full-sweep label, the last updated first."""
-    labels = set(workspace.rules.reusable_labels)
+    labels = set(workspace.policy.reusable_labels)
     listed = islice(workspace.github.pulls("open"), _MOST_LISTED)
     swept = (p for p in listed if p.state == "open" and not p.from_fork and labels & set(p.label_names))
     return list(islice(swept, most))
 
 
-def risks(workspace: Workspace, pull: Pull) -> Iterator[Risk]:
-    authorization = workspace.authorization(pull.number)
-    decision = decide(workspace.sweeps(pull).facts(authorization), workspace.rules)
-    sweep = decision.source
-    if (obstacle := decision.obstacle(Cause.ORPHANED_SOURCE)) and (sweep := obstacle.sweep):
-        yield Risk(pull, sweep, explain(obstacle, decision, workspace.rules).as_severity(warning))
-    if sweep:
-        yield from (Risk(pull, sweep, f) for f in sweep.expiry_warning(pull, clock.now(), workspace.policy))
+def risks(workspace: Workspace, pull: Pull) -> Iterator[SweepAtRisk]:
+    decision = workspace.sweeps(pull).decide(workspace.read_authorization(pull.number))
+    if sweep := decision.sweep:
+        if orphaned := decision.obstacle(Cause.ORPHANED_SOURCE):
+            yield SweepAtRisk(pull, sweep, explain(orphaned, decision, workspace.policy).as_severity(warning))
+        for finding in expiry_warning(sweep, pull, workspace.policy):
+            yield SweepAtRisk(pull, sweep, finding)
 
 
 def audit_repository(workspace: Workspace, last: int) -> Outcome:
     merges = MergeAudit(workspace, last)
-    losses = merges.losses()
+    losses = merges.find_losses()
     pulls = swept_pulls(workspace, last)
     at_risk = [risk for pull in pulls for risk in risks(workspace, pull)]
-    outcome = Outcome(
-        [*(item.finding for item in losses), *(item.finding for item in at_risk), *merges.notes()]
-    )
-    outcome.fields = {
-        "lost": [loss.to_json() for loss in losses],
-        "at_risk": [risk.to_json() for risk in at_risk],
-    }
+    blocks: list[Block] = []
     if losses:
         rows = [(loss.pull.number, loss.merge.sha[:9], loss.diagnosis.title, loss.command) for loss in losses]
-        outcome.blocks.append(Table(("PR", "Merge", "Cause", "Recover with"), rows))
-    outcome.blocks.append(
+        blocks.append(Table(("PR", "Merge", "Cause", "Recover with"), rows))
+    blocks.append(
         f"Looked at the last {count(len(merges.merges), 'change')} to the changelog and "
         f"{count(len(pulls), 'open PR')} with a full sweep: {len(losses)} lost, "
         f"{len({risk.pull.number for risk in at_risk})} at risk."
     )
-    return outcome
+    findings = [*(loss.finding for loss in losses), *(risk.finding for risk in at_risk), *merges.notes()]
+    fields = {"lost": [loss.to_json() for loss in losses], "at_risk": [risk.to_json() for risk in at_risk]}
+    return Outcome(findings, blocks, fields)

@@ -1,23 +1,50 @@
-"""Which sweep a merge reuses. The facts are gathered first, and the decision itself reads nothing."""
+"""Which sweep of a PR is the source of its results, and what stands in the way of reusing it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property
+from fnmatch import fnmatchcase
+from functools import cache
+from typing import Self
+
+from msgspec.structs import asdict
 
 from sweepgate.core.git import Checkout
 from sweepgate.core.github.client import GitHub
 from sweepgate.core.github.errors import NotFound
-from sweepgate.core.github.records import ListedPage, Pull, WorkflowRun
+from sweepgate.core.github.records import Pull, WorkflowRun
 from sweepgate.core.settings import Settings
 from sweepgate.core.settings.sections import RepositorySettings, ReuseSettings
 from sweepgate.reuse.authorization import Authorization
-from sweepgate.reuse.sweep import SweepRun, foreign, is_result, unfit
+from sweepgate.reuse.sweep import SweepRun, why_foreign, why_unusable
 
-_MOST_FAILED_RUNS = 5  # searched for partial results, which only improve a remedy
+_MOST_FAILED_RUNS = 5  # searched for partial results while the PR is open; each costs a request
+
+
+class ReusePolicy(ReuseSettings, frozen=True):
+    """The `reuse` settings, with the labels and the marker that bear on reuse."""
+
+    reusable_labels: tuple[str, ...]
+    forbidding_labels: tuple[str, ...]
+    primary_labels: tuple[str, ...]
+    skip_sweep_marker: str
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        repository = settings[RepositorySettings]
+        primary = repository.primary(tuple(repository.primary_labels))
+        return cls(
+            **asdict(settings[ReuseSettings]),
+            reusable_labels=tuple(name for name, label in primary.items() if label.reusable),
+            forbidding_labels=repository.no_reuse_labels,
+            primary_labels=tuple(primary),
+            skip_sweep_marker=repository.skip_sweep_marker,
+        )
 
 
 class Cause(StrEnum):
+    """Why a PR's results would not land, or did not."""
+
     NO_LABEL = "no-label"
     FORBIDDING_LABEL = "forbidding-label"
     CONFLICTING_LABELS = "conflicting-labels"
@@ -26,150 +53,158 @@ class Cause(StrEnum):
     ARTIFACTS_EXPIRED = "artifacts-expired"
     NO_ARTIFACTS = "no-artifacts"
     NO_SOURCE = "no-source"
-
-
-@dataclass(frozen=True)
-class Rules:
-    policy: ReuseSettings
-    reusable_labels: tuple[str, ...]
-    forbidding_labels: tuple[str, ...]
-    primary_labels: tuple[str, ...]
-    skip_sweep_marker: str
-
-    @classmethod
-    def of(cls, settings: Settings) -> "Rules":
-        labels = settings[RepositorySettings]
-        primary = labels.primary(tuple(labels.primary_labels))
-        reusable = tuple(name for name, kind in primary.items() if kind.reusable)
-        policy = settings[ReuseSettings]
-        return cls(policy, reusable, labels.no_reuse_labels, tuple(primary), labels.skip_sweep_marker)
-
-
-@dataclass(frozen=True)
-class Facts:
-    pull: Pull
-    authorization: Authorization
-    sweeps: Sequence[SweepRun]  # the pinned run alone, or the runs of the PR's branch
-    pinned: int | None = None
+    # The push run never looks for the rest. Only `status`, `merge` and `recover` can find them in time.
+    EXECUTION_CHANGED = "execution-changed"
+    ARTIFACTS_REJECTED = "artifacts-rejected"
+    BAD_CHANGELOG = "bad-changelog"
+    CONFLICT = "conflict"
+    CHANGELOG_CONFLICT = "changelog-conflict"
+    SKIP_MARKER = "skip-marker"
 
 
 @dataclass(frozen=True)
 class Obstacle:
     cause: Cause
     labels: tuple[str, ...] = ()
-    sweep: SweepRun | None = None
+    pinned: int | None = None  # the run that was asked for
+    closest: SweepRun | None = None  # the run that comes closest to being the source
+    flaw: str | None = None  # why it is none; finishes the sentence "It ..."
+    partial: SweepRun | None = None  # a failed run with results, which a person may pin
 
 
 @dataclass(frozen=True)
 class ReuseDecision:
-    facts: Facts
-    source: SweepRun | None  # the run that qualifies, even if a label or the comment is missing
+    """A merge reuses `sweep` if there is no obstacle."""
+
+    pull: Pull
+    authorization: Authorization
+    sweep: SweepRun | None  # also if it is orphaned, or a label or the comment is missing
     obstacles: tuple[Obstacle, ...]
 
     def obstacle(self, cause: Cause) -> Obstacle | None:
         return next((found for found in self.obstacles if found.cause is cause), None)
 
 
-def decide(facts: Facts, rules: Rules) -> ReuseDecision:
-    """The merge reuses `source` if there is no obstacle."""
-    obstacles = label_obstacles(facts.pull, rules)
-    if not facts.authorization:
-        obstacles.append(Obstacle(Cause.NOT_AUTHORIZED))
-    found = choose_source(facts, rules.policy)
-    if isinstance(found, Obstacle):
-        return ReuseDecision(facts, None, (*obstacles, found))
-    return ReuseDecision(facts, found, tuple(obstacles))
-
-
-def label_obstacles(pull: Pull, rules: Rules) -> list[Obstacle]:
+def label_obstacles(pull: Pull, policy: ReusePolicy) -> list[Obstacle]:
     def present(names: Sequence[str]) -> tuple[str, ...]:
         return tuple(name for name in names if name in pull.label_names)
 
-    found = []
-    if not present(rules.reusable_labels):
-        found.append(Obstacle(Cause.NO_LABEL, present(rules.primary_labels)))
-    elif len(primary := present(rules.primary_labels)) > 1 and not pull.merged:
+    found, primary = [], present(policy.primary_labels)
+    if not present(policy.reusable_labels):
+        found.append(Obstacle(Cause.NO_LABEL, primary))
+    elif len(primary) > 1 and not pull.merged:
         # The gate rejects these on a PR. After a merge, refusing would only lose the results.
         found.append(Obstacle(Cause.CONFLICTING_LABELS, primary))
-    if forbidding := present(rules.forbidding_labels):
+    if forbidding := present(policy.forbidding_labels):
         found.append(Obstacle(Cause.FORBIDDING_LABEL, forbidding))
     return found
-
-
-def choose_source(facts: Facts, policy: ReuseSettings) -> SweepRun | Obstacle:
-    """The newest run that qualifies, or else what stops the one that comes closest."""
-    pinned = facts.pinned is not None
-    sweeps = sorted(facts.sweeps, key=lambda sweep: (sweep.run.created_at, sweep.run.id), reverse=True)
-    fit = [sweep for sweep in sweeps if not unfit(sweep.run, facts.pull, policy, pinned=pinned)]
-    own = [sweep for sweep in fit if sweep.in_pull or not foreign(sweep.run, facts.pull)]
-    if with_results := [sweep for sweep in own if sweep.holds_results]:
-        source = next((sweep for sweep in with_results if sweep.in_pull), None)
-        return source or Obstacle(Cause.ORPHANED_SOURCE, sweep=with_results[0])
-    if expired := [sweep for sweep in own if sweep.results]:
-        return Obstacle(Cause.ARTIFACTS_EXPIRED, sweep=expired[0])
-    # A failed sweep with results is not chosen, but it is worth naming: it can be pinned.
-    pinnable = next((sweep for sweep in sweeps if sweep.holds_results and sweep.in_pull), None)
-    if own:
-        return Obstacle(Cause.NO_ARTIFACTS, sweep=pinnable or own[0])
-    return Obstacle(Cause.NO_SOURCE, sweep=pinnable or next(iter(sweeps), None))
 
 
 class PullSweeps:
     """The runs of one PR. Each run's artifacts are listed once, and only if it could be chosen."""
 
     def __init__(
-        self, github: GitHub, pull: Pull, policy: ReuseSettings, checkout: Checkout | None = None
+        self, github: GitHub, pull: Pull, policy: ReusePolicy, checkout: Checkout | None = None
     ) -> None:
         self._github = github
         self.pull = pull
         self._policy = policy
         self._checkout = checkout
         self._examined: dict[int, SweepRun] = {}
+        self._read_commits = cache(lambda: github.pull_commits(pull))
+        self.list_runs = cache(
+            lambda: github.runs(policy.workflow, event="pull_request", branch=pull.head.ref)
+        )
 
-    def facts(self, authorization: Authorization, pinned: int | None = None) -> Facts:
-        """`pinned` overrides the run that the authorization names."""
-        pinned = pinned or authorization.pinned
-        if pinned is None:
-            found = {sweep.run.id: sweep for sweep in self._until_a_source()}
-            return Facts(self.pull, authorization, list((found | self._examined).values()))
+    def decide(self, authorization: Authorization, pinned: int | None = None) -> ReuseDecision:
+        """What the push run decides after a merge. `pinned` overrides the run that is authorized."""
+        obstacles = label_obstacles(self.pull, self._policy)
+        if not authorization:
+            obstacles.append(Obstacle(Cause.NOT_AUTHORIZED))
+        chosen = self._choose(pinned or authorization.pinned, recovering=False)
+        if isinstance(chosen, Obstacle):
+            return ReuseDecision(self.pull, authorization, None, (*obstacles, chosen))
+        if not chosen.in_pull:
+            obstacles.append(Obstacle(Cause.ORPHANED_SOURCE, closest=chosen))
+        return ReuseDecision(self.pull, authorization, chosen, tuple(obstacles))
+
+    def to_recover(self, authorization: Authorization, named: int | None = None) -> SweepRun | Obstacle:
+        """The named run; else the run that the PR pinned, if it will do; else the newest successful one."""
+        if named:
+            self._examine(self._github.run(named))  # an unknown id is wrong usage, and raises
+            return self._choose(named, recovering=True)
+        if authorization.pinned:
+            pinned = self._choose(authorization.pinned, recovering=True)
+            if isinstance(pinned, SweepRun):
+                return pinned
+        return self._choose(None, recovering=True)
+
+    def _choose(self, pinned: int | None, *, recovering: bool) -> SweepRun | Obstacle:
+        """The pinned run or the newest successful one, if it holds results.
+
+        A merge can reuse only a commit that the PR lists, so those go first, and being listed is enough to
+        make a run the PR's own: that is how a carrier works. A recovery brings its own carrier, so an
+        orphan serves as well, but the run must have been started by this very PR.
+        """
+
+        def why_not_own(run: WorkflowRun) -> str | None:
+            flaw = why_foreign(run, self.pull)
+            if flaw is None or recovering:
+                return flaw
+            listed = self._lists(run.head_sha) if pinned else run.head_sha in self._read_commits()
+            return None if listed else flaw
+
+        def why_not(run: WorkflowRun, *, may_have_failed: bool = bool(pinned)) -> str | None:
+            unusable = why_unusable(run, self.pull, self._policy, may_have_failed=may_have_failed)
+            return unusable or why_not_own(run)
+
+        runs = (
+            self._pinned_run(pinned) if pinned else [run for run in self.list_runs() if not why_not_own(run)]
+        )
+        usable = [run for run in runs if not why_not(run)]
+        if not recovering:
+            usable.sort(key=lambda run: not self._lists(run.head_sha))
+        if source := self._first_with_results(usable):
+            return source
+
+        failed = [run for run in runs if run.failed and not why_not(run, may_have_failed=True)]
+        partial = self._first_with_results(failed if recovering else failed[:_MOST_FAILED_RUNS])
+        if expired := [sweep for sweep in map(self._examine, usable) if sweep.results]:
+            return Obstacle(Cause.ARTIFACTS_EXPIRED, pinned=pinned, closest=expired[0], partial=partial)
+        if usable:
+            return Obstacle(Cause.NO_ARTIFACTS, pinned=pinned, partial=partial)
+        if not runs:
+            return Obstacle(Cause.NO_SOURCE, pinned=pinned)
+        closest = partial or SweepRun(runs[0], in_pull=False)
+        flaw = why_not(closest.run)
+        return Obstacle(Cause.NO_SOURCE, pinned=pinned, closest=closest, flaw=flaw, partial=partial)
+
+    def _pinned_run(self, run_id: int) -> list[WorkflowRun]:
+        if run_id in self._examined:
+            return [self._examined[run_id].run]
         try:
-            sweeps = [self.examine(self._github.run(pinned))]
+            return [self._github.run(run_id)]
         except NotFound:
-            sweeps = []
-        return Facts(self.pull, authorization, sweeps, pinned)
+            return []
 
-    @cached_property
-    def runs(self) -> list[WorkflowRun]:
-        """Those of the PR's branch, the newest first."""
-        return self._github.runs(self._policy.workflow, event="pull_request", branch=self.pull.head.ref)
+    def _first_with_results(self, runs: Sequence[WorkflowRun]) -> SweepRun | None:
+        return next((sweep for sweep in map(self._examine, runs) if sweep.holds_results), None)
 
-    def examine(self, run: WorkflowRun) -> SweepRun:
+    def _examine(self, run: WorkflowRun) -> SweepRun:
         if run.id not in self._examined:
-            results = (found for found in self._github.artifacts(run.id) if is_result(found, self._policy))
-            self._examined[run.id] = SweepRun(run, self._lists(run.head_sha), tuple(results))
+            results = tuple(
+                artifact
+                for artifact in self._github.artifacts(run.id)
+                if any(fnmatchcase(artifact.name, pattern) for pattern in self._policy.result_artifacts)
+            )
+            self._examined[run.id] = SweepRun(run, self._lists(run.head_sha), results)
         return self._examined[run.id]
-
-    def _until_a_source(self) -> Iterator[SweepRun]:
-        pull, policy = self.pull, self._policy
-        own = [run for run in self.runs if not foreign(run, pull) or run.head_sha in self._commits]
-        green = [run for run in own if not unfit(run, pull, policy, pinned=False)]
-        failed = [run for run in own if run.failed and not unfit(run, pull, policy, pinned=True)]
-        listed_first = sorted(green, key=lambda run: not self._lists(run.head_sha))
-        for run in [*listed_first, *failed[:_MOST_FAILED_RUNS]]:
-            yield (sweep := self.examine(run))
-            if sweep.holds_results:
-                break
-        yield from (SweepRun(run, run.head_sha in self._commits) for run in own if not run.finished)
-
-    @cached_property
-    def _commits(self) -> ListedPage[str]:
-        return self._github.pull_commits(self.pull)
 
     def _lists(self, sha: str) -> bool:
         head = self.pull.head.sha
-        if sha == head or sha in self._commits:
+        if sha == head or sha in self._read_commits():
             return True
-        if self._commits.complete and head in self._commits:
+        if self._read_commits().complete and head in self._read_commits():
             return False
         # GitHub cuts the list at 250, and it lags behind a push.
         clone = self._checkout

@@ -1,45 +1,102 @@
-"""Whether a sweep's results are fit to publish, as `status`, `merge` and `recover` all show it."""
+"""The evidence on a chosen sweep: whether it ran what is merged, and whether its results are sound."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sweepgate.core.change import Change
-from sweepgate.core.errors import CannotCheck, Refused, SweepgateError
-from sweepgate.core.findings import Finding, Location, warning
+from sweepgate.core.errors import CannotCheck, Refused
+from sweepgate.core.findings import Finding, warning
 from sweepgate.core.git import Commit
 from sweepgate.core.github.errors import GitHubError
-from sweepgate.core.output import Block, Outcome, Table, Verbatim
+from sweepgate.core.github.records import Pull
 from sweepgate.core.output.console import progress
 from sweepgate.core.wording import count
-from sweepgate.execution.verdicts import ChangeKind, ExecutionComparison
+from sweepgate.execution.compare import compare_execution
+from sweepgate.execution.verdicts import ExecutionComparison, ExecutionVerdict
 from sweepgate.plan.build import build_plan
 from sweepgate.plan.changelog.entries import Entry
+from sweepgate.plan.configs.catalog import load_configs
+from sweepgate.plan.model import selected_keys
 from sweepgate.results.artifacts.download import download_run
 from sweepgate.results.artifacts.planned import planned_points
 from sweepgate.results.artifacts.rows import Point
 from sweepgate.results.artifacts.thresholds import load_thresholds
 from sweepgate.results.artifacts.validator import validate_folder
+from sweepgate.reuse.messages import partial_coverage
 from sweepgate.reuse.sweep import SweepRun
 from sweepgate.reuse.workspace import Workspace
 
-ARTIFACTS_REJECTED = "artifacts-rejected"
 _COVERAGE_RULES = ("missing-point", "unplanned-row")
-_MOST_LINES = 40  # of one hunk
 
 
 @dataclass(frozen=True)
-class Results:
-    findings: list[Finding]
+class ResultsVerdict:
+    findings: Sequence[Finding] = ()
     rows: dict[str, int] | None = None
     summary: str = "not checked"
     failure: CannotCheck | None = None  # why they could not be checked
 
 
-def check_results(workspace: Workspace, sweep: SweepRun, source: Commit, entries: Sequence[Entry]) -> Results:
-    """Download and validate a run's artifacts. Points that it lacks are a warning: its coverage stands."""
+@dataclass(frozen=True)
+class SweepEvidence:
+    sweep: SweepRun
+    swept: Commit
+    keys: list[str]  # of the configs that the entries name
+    execution: ExecutionComparison
+    results: ResultsVerdict
+
+    @property
+    def changed(self) -> bool:
+        """The PR itself changed what runs after the sweep, so the results describe something else."""
+        return self.execution.verdict is ExecutionVerdict.CHANGED
+
+    @property
+    def drifted(self) -> bool:
+        """Main changed what runs, or the comparison proved nothing. A person decides."""
+        return self.execution.verdict is ExecutionVerdict.DRIFT
+
+    def to_json(self) -> dict[str, object]:
+        return {
+            "source": self.sweep.to_json(),
+            "execution": self.execution.to_json(),
+            "rows": self.results.rows,
+        }
+
+
+def gather_evidence(
+    workspace: Workspace,
+    pull: Pull,
+    sweep: SweepRun,
+    entries: Sequence[Entry],
+    merged: Commit,
+    *,
+    base: Commit | None = None,
+    earlier: SweepEvidence | None = None,
+    even_if_changed: bool = False,
+) -> SweepEvidence:
+    """Compare what `sweep` ran with what `merged` runs, then check its results.
+
+    `base` is main as `merged` holds it, by default its first parent. Results that describe something else are
+    not downloaded, unless `even_if_changed`. Nor are those that an `earlier` look has checked already.
+    """
+    swept = workspace.swept_commit(sweep, pull)
+    keys = selected_keys(entries, load_configs(merged))
+    execution = compare_execution(workspace.checkout, swept, merged, keys, base)
+    if execution.verdict is ExecutionVerdict.CHANGED and not even_if_changed:
+        results = ResultsVerdict()
+    elif earlier and earlier.sweep.run == sweep.run and earlier.results.rows:
+        results = earlier.results
+    else:
+        results = _check_results(workspace, sweep, swept, entries)
+    return SweepEvidence(sweep, swept, keys, execution, results)
+
+
+def _check_results(
+    workspace: Workspace, sweep: SweepRun, source: Commit, entries: Sequence[Entry]
+) -> ResultsVerdict:
+    """Points that the run lacks are only a warning: its coverage stands, whatever the planner does today."""
     run_id, thresholds = sweep.run.id, load_thresholds(workspace.main)
     progress(f"Checking the artifacts of run {run_id}.")
     with tempfile.TemporaryDirectory(prefix="sweepgate-") as parent:
@@ -47,17 +104,17 @@ def check_results(workspace: Workspace, sweep: SweepRun, source: Commit, entries
         try:
             downloaded = download_run(workspace.github, run_id, folder)
         except Refused as refusal:
-            return Results(refusal.findings, summary="refused")
+            return ResultsVerdict(refusal.findings, summary="refused")
         except GitHubError as failure:
             message = f"The artifacts of run {run_id} were not checked. {failure}"
-            return Results([warning("not-verified", message)], failure=failure)
+            return ResultsVerdict([warning("not-verified", message)], failure=failure)
         checked = validate_folder(folder, thresholds, _planned(workspace, source, entries))
     findings = [_named_as_artifact(f, parent) for f in checked.findings if f.rule not in _COVERAGE_RULES]
     if checked.missing:
         message = f"Run {run_id} has no row for {count(checked.missing, 'point')} that the entries now plan."
         findings.append(warning("partial-coverage", message))
-    return Results(
-        [*sweep.partial_coverage(), *downloaded.findings, *findings], checked.rows, checked.summary
+    return ResultsVerdict(
+        [*partial_coverage(sweep), *downloaded.findings, *findings], checked.rows, checked.summary
     )
 
 
@@ -80,49 +137,4 @@ def _named_as_artifact(finding: Finding, temporary: str) -> Finding:
         message=plain(finding.message),
         path=finding.path and plain(finding.path),
         related=tuple(place._replace(path=plain(place.path)) for place in finding.related),
-    )
-
-
-@contextmanager
-def keeping(outcome: Outcome) -> Iterator[None]:
-    """A failure joins the outcome, so that what was learnt or done before it is still shown."""
-    try:
-        yield
-    except SweepgateError as failure:
-        outcome.findings += failure.findings
-        outcome.exit_code = failure.exit_code
-
-
-def sweep_text(sweep: SweepRun) -> str:
-    run, orphaned = sweep.run, "" if sweep.in_pull else ", orphaned"
-    return f"run {run.id}, attempt {run.run_attempt}, {run.conclusion}, on {run.head_sha}{orphaned}"
-
-
-def execution_text(comparison: ExecutionComparison) -> str:
-    identical = sum(file.verdict is ChangeKind.IDENTICAL for file in comparison.files)
-    return (
-        f"{comparison.verdict}: {identical} of {count(len(comparison.files), 'file')} on the path identical; "
-        f"{count(len(comparison.off_path), 'changed file')} off it"
-    )
-
-
-def execution_blocks(comparison: ExecutionComparison) -> list[Block]:
-    """The files on the path that differ, then each hunk that a person must judge."""
-    differing = [file for file in comparison.files if file.verdict is not ChangeKind.IDENTICAL]
-    if not differing:
-        return []
-    rows = [(file.path, file.verdict, file.origin, file.reason) for file in differing]
-    blocks: list[Block] = [Table(("File", "Verdict", "Changed by", "Why"), rows, "Changed since the sweep")]
-    for path, hunk in comparison.for_a_person:
-        if hunk.text:
-            blocks += [f"`{Location(path, hunk.line)}`:", Verbatim(_abridged(hunk.text))]
-    return blocks
-
-
-def _abridged(text: str) -> str:
-    lines = text.split("\n")
-    if len(lines) <= _MOST_LINES:
-        return text
-    return "\n".join(
-        [*lines[:_MOST_LINES], f"({count(len(lines) - _MOST_LINES, 'more line')} in `--format json`)"]
     )

@@ -11,9 +11,8 @@ from sweepgate.core.github.errors import Rejected, ReplyLost
 from sweepgate.core.github.records import CheckRun, Pull, WorkflowJob, WorkflowRun
 from sweepgate.core.output.console import progress
 from sweepgate.core.wording import count, listing
-from sweepgate.reuse.decision import decide
-from sweepgate.reuse.obstacles import explain
-from sweepgate.reuse.sweep import Jobs, is_named
+from sweepgate.reuse.messages import explain
+from sweepgate.reuse.sweep import RunJobs, is_named
 from sweepgate.reuse.workspace import Workspace, head_moved
 
 T = TypeVar("T")
@@ -69,7 +68,7 @@ def pending_checks(workspace: Workspace, sha: str, *, gate_only: bool) -> Waitin
     if not runs:
         return Waiting(f"{policy.workflow} to start on {sha[:9]}", NO_RUN_STARTS, START_SECONDS)
     run = next((run for run in runs if not run.skipped), runs[0])
-    jobs = Jobs.of(github, run, policy.jobs) if gate_only else Jobs([], policy.jobs)
+    jobs = RunJobs.of(github, run if gate_only else None, policy.jobs)
     require_no_gpu_job(run, jobs)
     checks = _deciding(github.check_runs(sha))
     statuses = [status for status in github.statuses(sha) if status.context != policy.status_context]
@@ -89,7 +88,7 @@ def pending_checks(workspace: Workspace, sha: str, *, gate_only: bool) -> Waitin
     return None
 
 
-def require_no_gpu_job(run: WorkflowRun, jobs: Jobs) -> None:
+def require_no_gpu_job(run: WorkflowRun, jobs: RunJobs) -> None:
     # A job that has begun no step may still be skipped.
     if started := [job for job in jobs.on_gpus if job.finished or job.steps]:
         message = f"Run {run.id} started {count(len(started), 'GPU job')} instead of reusing the sweep."
@@ -111,8 +110,11 @@ def _deciding(checks: list[CheckRun]) -> list[CheckRun]:
     return [c for c in checks if not (c.conclusion == "cancelled" and redone[c.name] > c.id)]
 
 
+@dataclass
 class MainMoved(Exception):
     """The branch needs main merged in again."""
+
+    head: Commit
 
 
 @dataclass(frozen=True)
@@ -169,7 +171,7 @@ class Landing:
             if fault.status == 409:
                 raise head_moved(pull.head.ref) from None
             if self.workspace.main_moved() or _RACE in fault.reason.lower():
-                raise MainMoved from None
+                raise MainMoved(self.head) from None
             raise self._blocked(f"GitHub says: {fault.reason.rstrip('.')}") from None
 
     def _require_unmoved(self) -> None:
@@ -177,7 +179,7 @@ class Landing:
         if tip is None or tip.sha != self.head.sha:
             raise head_moved(self.pull.head.ref)
         if self.workspace.main_moved():
-            raise MainMoved
+            raise MainMoved(self.head)
 
     def _settled(self) -> Pull:
         for _ in clock.ticks(_SETTLE_SECONDS):
@@ -193,12 +195,11 @@ class Landing:
     def _require_reuse(self, pull: Pull) -> None:
         """Ask now what the push run will ask after the merge."""
         workspace = self.workspace
-        authorization = workspace.authorization(pull.number)
-        decision = decide(workspace.sweeps(pull).facts(authorization), workspace.rules)
+        decision = workspace.sweeps(pull).decide(workspace.read_authorization(pull.number))
         if decision.obstacles:
-            raise Refused.of([explain(found, decision, workspace.rules) for found in decision.obstacles])
-        if decision.source and decision.source.run.id != self.run_id:
-            message = f"PR {pull.number} now authorizes run {decision.source.run.id}, not {self.run_id}."
+            raise Refused.of([explain(found, decision, workspace.policy) for found in decision.obstacles])
+        if decision.sweep and decision.sweep.run.id != self.run_id:
+            message = f"PR {pull.number} now authorizes run {decision.sweep.run.id}, not {self.run_id}."
             raise Refused(message, fix=RESUME)
 
     def _blocked(self, detail: str) -> NeedsPerson:

@@ -14,9 +14,9 @@ from sweepgate.core.github.links import run_url
 from sweepgate.core.github.records import Pull
 from sweepgate.core.wording import listing
 from sweepgate.reuse.authorization import read_authorization
-from sweepgate.reuse.decision import PullSweeps, Rules, decide
-from sweepgate.reuse.merges import commit_message, pull_in_subject
-from sweepgate.reuse.obstacles import describe
+from sweepgate.reuse.commits import commit_message, pull_in_subject
+from sweepgate.reuse.decision import PullSweeps, ReusePolicy
+from sweepgate.reuse.messages import describe, partial_coverage
 
 _INDEX_LAG_SECONDS = 15
 _LATEST_CLOSED = 100  # one page
@@ -53,7 +53,7 @@ class Resolution:
 @dataclass(frozen=True)
 class Resolver:
     github: GitHub
-    rules: Rules
+    policy: ReusePolicy
     checkout: Checkout | None = None  # saves requests, and names the PR while GitHub's index lags
     associations: Collection[str] | None = None
 
@@ -61,8 +61,8 @@ class Resolver:
         """Once reuse is authorized, any doubt raises `Refused`: it must never become a GPU run."""
         if event.name == "pull_request":
             return self._for_pull_request(event)
-        if event.name != "push" or event.ref != f"refs/heads/{self.rules.policy.branch}":
-            return Resolution(f"not a push to {self.rules.policy.branch}")
+        if event.name != "push" or event.ref != f"refs/heads/{self.policy.branch}":
+            return Resolution(f"not a push to {self.policy.branch}")
         return self._for_push(event.sha)
 
     def _for_pull_request(self, event: ResolverEvent) -> Resolution:
@@ -70,22 +70,20 @@ class Resolver:
             return Resolution("not a synchronize event")
         if event.pull_number is None:
             raise CannotCheck("A synchronize event needs the PR's number.", fix="Pass `--pr-number`.")
-        policy = self.rules.policy
+        policy = self.policy
         found = read_authorization(self.github, event.pull_number, policy, associations=self.associations)
         reason = f"PR #{event.pull_number} has {'a' if found else 'no'} {policy.command} authorization"
         return Resolution(reason, skip_pr_sweep=bool(found), remarks=found.remarks)
 
     def _for_push(self, sha: str) -> Resolution:
-        policy, pulls = self.rules.policy, self._pulls_of(sha)
+        policy, pulls = self.policy, self._pulls_of(sha)
         if not pulls:
             return Resolution(f"no pull request is associated with {sha}")
         read = [
             read_authorization(self.github, p.number, policy, associations=self.associations) for p in pulls
         ]
-        remarks, numbers = (
-            tuple(r for one in read for r in one.remarks),
-            listing(f"#{p.number}" for p in pulls),
-        )
+        remarks = tuple(remark for authorization in read for remark in authorization.remarks)
+        numbers = listing(f"#{pull.number}" for pull in pulls)
         if not any(read):
             return Resolution(f"PR {numbers} has no {policy.command} authorization", remarks=remarks)
         if len(pulls) > 1:
@@ -93,19 +91,19 @@ class Resolver:
         pull = self.github.pull(pulls[0].number)
         if not pull.merged or pull.merge_commit_sha not in (sha, None):
             raise Refused(f"Reuse is authorized on PR {numbers}, but it was not merged as {sha[:9]}.")
-        decision = decide(PullSweeps(self.github, pull, policy, self.checkout).facts(read[0]), self.rules)
-        if decision.obstacles or decision.source is None:
+        decision = PullSweeps(self.github, pull, policy, self.checkout).decide(read[0])
+        if decision.obstacles or decision.sweep is None:
             fix = f"No GPU job starts. Run `sweepgate recover --pr {pull.number}`."
             raise Refused.of(
-                [error(o.cause.value, describe(o, decision, self.rules), fix=fix) for o in decision.obstacles]
+                [error(o.cause.value, describe(o, pull, policy), fix=fix) for o in decision.obstacles]
             )
-        run = decision.source.run
+        run = decision.sweep.run
         url = run.html_url or run_url(self.github.repository, run.id)
         partial = "" if run.succeeded else f", which ended as {run.conclusion}: coverage is partial"
         return Resolution(
             f"PR {numbers} authorized the reuse of run {run.id}{partial}",
             source=(run.id, run.run_attempt, url, pull.number, run.head_sha),
-            remarks=(*remarks, *decision.source.partial_coverage()),
+            remarks=(*remarks, *partial_coverage(decision.sweep)),
         )
 
     def _pulls_of(self, sha: str) -> list[Pull]:

@@ -1,52 +1,89 @@
-"""The `status` task: if this PR merges now, will its results land?"""
+"""The `status` task: if this PR merges now, will its results land? It can also repair an orphaned sweep."""
 
-from sweepgate.core.errors import ExitCode
+from collections.abc import Iterator
+
+from sweepgate.core.errors import ExitCode, Refused, SweepgateError
 from sweepgate.core.findings import errors_in
-from sweepgate.core.output import Outcome
-from sweepgate.reuse.assessment import Assessment, assess, build_attachment, push_attachment
-from sweepgate.reuse.evidence import execution_blocks, execution_text, keeping, sweep_text
-from sweepgate.reuse.workspace import Workspace
+from sweepgate.core.git import Commit
+from sweepgate.core.output import Block, Outcome
+from sweepgate.core.output.boundary import stopped
+from sweepgate.core.output.console import progress
+from sweepgate.reuse.assessment import Assessment, assess
+from sweepgate.reuse.authorization import authorize
+from sweepgate.reuse.commits import MERGE_SUBJECT, write_carrier, write_commit
+from sweepgate.reuse.decision import Cause
+from sweepgate.reuse.messages import execution_blocks, execution_text, join_reports, sweep_text
+from sweepgate.reuse.workspace import Workspace, pushed
 
 UNCHECKED, NO_ENTRIES = "not-verified", "no-entries"
 
 
 def pull_status(workspace: Workspace, number: int, *, attach: bool, publish: bool) -> Outcome:
     found = assess(workspace, workspace.github.pull(number))
-    outcome = report(found)
-    with keeping(outcome):
-        if attach and (sweep := found.sweep) and not sweep.in_pull:
-            carrier = build_attachment(workspace, found, sweep)
-            if publish:
-                found = push_attachment(workspace, found, sweep, carrier)
-                outcome = report(found)
-            done = "now attaches" if publish else "would, with `--publish`, attach"
-            outcome.blocks.append(f"Carrier {carrier.name} {done} run {sweep.run.id} to PR {number}.")
-            outcome.fields["carrier"] = carrier.sha
+    return join_reports(_steps(workspace, found, attach=attach, publish=publish))
+
+
+def _steps(workspace: Workspace, found: Assessment, *, attach: bool, publish: bool) -> Iterator[Outcome]:
+    attachment = Outcome()
+    if attach and found.sweep and not found.sweep.in_pull:
+        try:
+            found, attachment = _attach(workspace, found, found.sweep.run.id, publish=publish)
+        except SweepgateError as failure:  # the PR still gets its commit status
+            attachment = stopped(failure)
+    yield _report(found)
+    yield attachment
     if publish:
-        with keeping(outcome):
-            _set_commit_status(workspace, found)
-    return outcome
+        _set_commit_status(workspace, found)
 
 
-def report(found: Assessment) -> Outcome:
-    cause = _cause(found)
-    outcome = Outcome(found.findings, exit_code=ExitCode.COULD_NOT_CHECK if cause == UNCHECKED else None)
-    outcome.fields = {
-        "reusable": cause is None,
-        "cause": cause,
-        "causes": found.causes,
-        "head": found.trial.head.sha,
-        **found.evidence_json(),
-    }
-    if found.execution:
-        outcome.blocks += execution_blocks(found.execution)
-    facts = [
-        f"Sweep: {sweep_text(found.sweep)}" if found.sweep else "",
-        f"Execution: {execution_text(found.execution)}" if found.execution else "",
-        f"Results: {found.results.summary}" if found.results else "",
-    ]
-    outcome.blocks += filter(None, ["\n".join(filter(None, facts)), _verdict(found)])
-    return outcome
+def _attach(
+    workspace: Workspace, found: Assessment, run_id: int, *, publish: bool
+) -> tuple[Assessment, Outcome]:
+    """Bring an orphaned sweep back into the PR. Returns how the PR then stands, and what was done."""
+    pull, carrier = found.pull, _build_carrier(workspace, found, run_id)
+    if publish:
+        # The comment goes first: a push to a labelled PR starts a sweep unless reuse is authorized.
+        authorize(workspace.github, pull.number, run_id, workspace.policy)
+        workspace.require_no_sweep_on_push(pull.number)
+        progress(f"Pushing the carrier to `{pull.head.ref}`.")
+        workspace.origin.push(carrier, pull.head.ref, onto=found.trial.head)
+        found = assess(workspace, pushed(pull, carrier), earlier=found.evidence)
+    done = "now attaches" if publish else "would, with `--publish`, attach"
+    said = f"Carrier {carrier.name} {done} run {run_id} to PR {pull.number}."
+    return found, Outcome(blocks=[said], fields={"carrier": carrier.sha})
+
+
+def _build_carrier(workspace: Workspace, found: Assessment, run_id: int) -> Commit:
+    """The push run trusts any commit that the PR lists, so a carrier is built only on sound evidence."""
+    checkout, trial, evidence = workspace.checkout, found.trial, found.evidence
+    if evidence is None or evidence.changed:
+        raise Refused(f"Run {run_id} is not attached: it is not shown to have run what the PR now runs.")
+    if evidence.results.failure:
+        raise evidence.results.failure
+    if Cause.ARTIFACTS_REJECTED in found.causes:
+        raise Refused(f"Run {run_id} is not attached: its results are not valid.")
+    tip = trial.head
+    # If the orphan holds more of main than the head does, the carrier alone would read as reverting that.
+    if not checkout.is_ancestor(checkout.merge_base(trial.main, evidence.swept), tip):
+        if found.tree is None:
+            raise Refused(f"Run {run_id} is not attached: main must be merged into the branch first.")
+        tip = write_commit(checkout, found.tree, [tip, trial.main], MERGE_SUBJECT)
+    return write_carrier(checkout, tip, evidence.swept, run_id)
+
+
+def _report(found: Assessment) -> Outcome:
+    cause, evidence = _cause(found), found.evidence
+    blocks: list[Block] = []
+    if evidence:
+        lines = [
+            f"Sweep: {sweep_text(evidence.sweep)}",
+            f"Execution: {execution_text(evidence.execution)}",
+            f"Results: {evidence.results.summary}",
+        ]
+        blocks = [*execution_blocks(evidence.execution), "\n".join(lines)]
+    fields = {"reusable": cause is None, "cause": cause, "causes": found.causes, "head": found.trial.head.sha}
+    exit_code = ExitCode.COULD_NOT_CHECK if cause == UNCHECKED else None
+    return Outcome(found.findings(), [*blocks, _verdict(found)], fields | found.to_json(), exit_code)
 
 
 def _cause(found: Assessment) -> str | None:
@@ -54,7 +91,7 @@ def _cause(found: Assessment) -> str | None:
         return NO_ENTRIES
     if found.causes:
         return found.causes[0]
-    return UNCHECKED if found.results and found.results.failure else None
+    return UNCHECKED if found.evidence and found.evidence.results.failure else None
 
 
 def _verdict(found: Assessment) -> str:
@@ -69,7 +106,7 @@ def _verdict(found: Assessment) -> str:
 
 
 def _set_commit_status(workspace: Workspace, found: Assessment) -> None:
-    errors = errors_in(found.findings)
+    errors = errors_in(found.findings())
     workspace.github.set_status(
         found.trial.head.sha,
         context=workspace.policy.status_context,

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from fnmatch import fnmatchcase
 
-from sweepgate.core.findings import Finding, warning
 from sweepgate.core.github.client import GitHub
 from sweepgate.core.github.errors import NotFound
 from sweepgate.core.github.records import Artifact, Pull, WorkflowJob, WorkflowRun
@@ -33,25 +32,9 @@ class SweepRun:
         details = {"attempt": run.run_attempt, "conclusion": run.conclusion, "url": run.html_url}
         return {"run": run.id, "sha": run.head_sha, "orphaned": not self.in_pull, **details}
 
-    def partial_coverage(self) -> list[Finding]:
-        if self.run.succeeded:
-            return []
-        message = f"Run {self.run.id} ended as `{self.run.conclusion}`, so its coverage is partial."
-        return [warning("partial-coverage", message)]
 
-    def expiry_warning(self, pull: Pull, now: datetime, policy: ReuseSettings) -> list[Finding]:
-        if not self.expires_at or self.expires_at > now + timedelta(days=policy.expiry_warning_days):
-            return []
-        message = f"The results of PR {pull.number}, run {self.run.id}, expire on {self.expires_at:%Y-%m-%d}."
-        return [warning("expiring-results", message, fix="Merge it before then, or sweep it again.")]
-
-
-def is_result(artifact: Artifact, policy: ReuseSettings) -> bool:
-    return any(fnmatchcase(artifact.name, pattern) for pattern in policy.result_artifacts)
-
-
-def unfit(run: WorkflowRun, pull: Pull, policy: ReuseSettings, *, pinned: bool) -> str | None:
-    """Why a run is no source, whatever its commit and artifacts. Only a pinned one may have failed."""
+def why_unusable(run: WorkflowRun, pull: Pull, policy: ReuseSettings, *, may_have_failed: bool) -> str | None:
+    """Why a run is no source, whatever its commit and artifacts."""
     if run.workflow != policy.workflow:
         return f"is not a run of {policy.workflow}"
     if run.event != "pull_request":
@@ -60,12 +43,12 @@ def unfit(run: WorkflowRun, pull: Pull, policy: ReuseSettings, *, pinned: bool) 
         return f"ran on a branch of {run.head_repository.full_name}"
     if not run.finished:
         return "has not finished"
-    if not (run.succeeded or (pinned and run.conclusion in _PARTIAL)):
+    if not (run.succeeded or (may_have_failed and run.conclusion in _PARTIAL)):
         return f"ended as `{run.conclusion}`"
     return None
 
 
-def foreign(run: WorkflowRun, pull: Pull) -> str | None:
+def why_foreign(run: WorkflowRun, pull: Pull) -> str | None:
     """Why a run is not the PR's own. Branch names get reused, so the dates count too."""
     if run.head_branch != pull.head.ref:
         return f"ran on `{run.head_branch}`, and the branch of PR {pull.number} is `{pull.head.ref}`"
@@ -77,15 +60,15 @@ def foreign(run: WorkflowRun, pull: Pull) -> str | None:
 
 
 @dataclass(frozen=True)
-class Jobs:
+class RunJobs:
     all: Sequence[WorkflowJob]
     names: JobNames
 
     @classmethod
-    def of(cls, github: GitHub, run: WorkflowRun, names: JobNames) -> "Jobs":
+    def of(cls, github: GitHub, run: WorkflowRun | None, names: JobNames) -> "RunJobs":
         """Those of the latest attempt; none if GitHub no longer has them."""
         try:
-            return cls(sorted(github.jobs(run.id), key=lambda job: job.id), names)
+            return cls(sorted(github.jobs(run.id) if run else [], key=lambda job: job.id), names)
         except NotFound:
             return cls([], names)
 

@@ -1,6 +1,7 @@
 """A clone, its `origin` and the same repository on GitHub. A fetch brings objects and moves no ref."""
 
 import re
+from dataclasses import dataclass
 from datetime import datetime
 
 from msgspec.structs import replace
@@ -8,12 +9,12 @@ from msgspec.structs import replace
 from sweepgate.core.errors import CannotCheck, Refused
 from sweepgate.core.findings import Finding, error
 from sweepgate.core.git import Checkout, Commit, GitResult
-from sweepgate.core.github.client import connect
+from sweepgate.core.github.client import GitHub, connect
 from sweepgate.core.github.records import Pull
 from sweepgate.core.repository_name import pull_url, repository_name
 from sweepgate.core.settings import SETTINGS_PATH, load_settings
 from sweepgate.reuse.authorization import Authorization, read_authorization
-from sweepgate.reuse.decision import PullSweeps, Rules
+from sweepgate.reuse.decision import PullSweeps, ReusePolicy
 from sweepgate.reuse.sweep import SweepRun
 
 FOR_COMMITS = (2, 30)  # `rev-parse --end-of-options`, `fetch --no-write-fetch-head`
@@ -42,9 +43,6 @@ def _dotted(version: tuple[int, ...]) -> str:
 
 class Origin:
     def __init__(self, checkout: Checkout) -> None:
-        if not checkout.origin_url:
-            fix = "Add it with `git remote add origin <url>`."
-            raise CannotCheck("This clone has no remote named `origin`.", fix=fix)
         self.checkout = checkout
 
     def find_branch(self, name: str) -> Commit | None:
@@ -107,17 +105,16 @@ def _complaint(result: GitResult) -> str:
     return " ".join(result.stderr.split())[:500]
 
 
+@dataclass
 class Workspace:
-    def __init__(self, checkout: Checkout, repository: str | None = None) -> None:
-        self.checkout = checkout
-        self.github = connect(repository_name(checkout, repository))
-        self.origin = Origin(checkout)
-        local = checkout.find_commit("HEAD") if checkout.repo.bare else checkout.working_tree()
-        self.rules = Rules.of(load_settings(local))
-        self.main = self.origin.branch(self.rules.policy.branch)
-        if not (local and local.exists(SETTINGS_PATH)):
-            self.rules = Rules.of(load_settings(self.main))
-        self.policy = self.rules.policy
+    checkout: Checkout
+    github: GitHub
+    main: Commit
+    policy: ReusePolicy
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.checkout)
 
     def main_moved(self) -> bool:
         """Look at `origin` again, and bring `main` up to date."""
@@ -127,7 +124,7 @@ class Workspace:
     def sweeps(self, pull: Pull) -> PullSweeps:
         return PullSweeps(self.github, pull, self.policy, self.checkout)
 
-    def authorization(self, number: int, *, until: datetime | None = None) -> Authorization:
+    def read_authorization(self, number: int, *, until: datetime | None = None) -> Authorization:
         return read_authorization(self.github, number, self.policy, until=until)
 
     def ignored_by_workflow(self, authorization: Authorization) -> Finding | None:
@@ -145,7 +142,8 @@ class Workspace:
         return error("reuse-command", message, fix=fix)
 
     def require_no_sweep_on_push(self, number: int) -> None:
-        if ignored := self.ignored_by_workflow(self.authorization(number)):
+        """Call it before each push to a labelled PR: only an authorization that counts keeps GPUs idle."""
+        if ignored := self.ignored_by_workflow(self.read_authorization(number)):
             raise Refused.of([ignored])
 
     def pull_url(self, number: int | str) -> str:
@@ -162,6 +160,20 @@ class Workspace:
         role = f"The commit that run {sweep.run.id} swept"
         fix = "If GitHub has purged it, fetch it from a clone that still has it, or sweep again."
         return self.origin.commit(sweep.run.head_sha, role, via=_head_ref(pull), fix=fix)
+
+
+def open_workspace(checkout: Checkout, repository: str | None = None) -> Workspace:
+    """With the clone's own settings if it has any, else with main's."""
+    github = connect(repository_name(checkout, repository))
+    if not checkout.origin_url:
+        fix = "Add it with `git remote add origin <url>`."
+        raise CannotCheck("This clone has no remote named `origin`.", fix=fix)
+    local = checkout.find_commit("HEAD") if checkout.repo.bare else checkout.working_tree()
+    policy = ReusePolicy.of(load_settings(local))
+    main = Origin(checkout).branch(policy.branch)
+    if not (local and local.exists(SETTINGS_PATH)):
+        policy = ReusePolicy.of(load_settings(main))
+    return Workspace(checkout, github, main, policy)
 
 
 def _head_ref(pull: Pull) -> str:

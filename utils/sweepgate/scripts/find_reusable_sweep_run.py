@@ -4,7 +4,6 @@ import argparse
 import json
 import os
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from pathlib import Path
 
 from msgspec import structs
@@ -14,7 +13,7 @@ from sweepgate.core.github.client import connect
 from sweepgate.core.output.actions import write_outputs
 from sweepgate.core.repository_name import repository_name
 from sweepgate.core.settings import load_settings
-from sweepgate.reuse.decision import Rules
+from sweepgate.reuse.decision import ReusePolicy
 from sweepgate.reuse.resolver import Resolver, ResolverEvent
 from sweepgate.scripts.runner import report, run_script
 
@@ -54,11 +53,11 @@ def _resolve(args: argparse.Namespace) -> None:
         except NotARepository:
             checkout = None
         settings = load_settings(checkout.find_commit("HEAD") if checkout else None)
-        rules = _with_flags(Rules.of(settings), args)
+        policy = _with_flags(ReusePolicy.of(settings), args)
         associations = {name.upper() for name in args.allowed_author_associations or ()}
         # The usual list is only a stand-in for write permission. Any other is the caller's own rule.
-        own_rule = None if associations in (set(), set(rules.policy.trusted_associations)) else associations
-        resolver = Resolver(connect(repository_name(None, args.repo)), rules, checkout, own_rule)
+        own_rule = None if associations in (set(), set(policy.trusted_associations)) else associations
+        resolver = Resolver(connect(repository_name(None, args.repo)), policy, checkout, own_rule)
         event = ResolverEvent(args.event_name, args.ref, args.commit_sha, args.event_action, args.pr_number)
         resolution = resolver.resolve(event)
     report(resolution.remarks)
@@ -67,11 +66,11 @@ def _resolve(args: argparse.Namespace) -> None:
     print(json.dumps(resolution.outputs, indent=2))
 
 
-def _with_flags(rules: Rules, args: argparse.Namespace) -> Rules:
-    policy = structs.replace(
-        rules.policy,
-        workflow=args.workflow_id or rules.policy.workflow,
-        command=args.pinned_run_command or rules.policy.command,
-    )
-    labels = {"reusable_labels": args.full_sweep_label, "forbidding_labels": args.reuse_incompatible_label}
-    return replace(rules, policy=policy, **{name: v for name, v in labels.items() if v is not None})
+def _with_flags(policy: ReusePolicy, args: argparse.Namespace) -> ReusePolicy:
+    flags = {
+        "workflow": args.workflow_id or None,
+        "command": args.pinned_run_command or None,
+        "reusable_labels": args.full_sweep_label,
+        "forbidding_labels": args.reuse_incompatible_label,
+    }
+    return structs.replace(policy, **{name: value for name, value in flags.items() if value is not None})

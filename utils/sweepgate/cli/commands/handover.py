@@ -106,10 +106,10 @@ def audit(call: Call, last: str = "50", repo: str | None = None) -> Outcome:
 
 
 def _workspace(call: Call, repo: str | None, *, merges: bool = False) -> Workspace:
-    from sweepgate.reuse.workspace import FOR_COMMITS, FOR_MERGES, Workspace, require_git
+    from sweepgate.reuse.workspace import FOR_COMMITS, FOR_MERGES, open_workspace, require_git
 
     require_git(call.checkout, FOR_MERGES if merges else FOR_COMMITS)
-    return Workspace(call.checkout, repo)
+    return open_workspace(call.checkout, repo)
 
 
 def _run_id(run: str | None, workspace: Workspace) -> int | None:

@@ -23,7 +23,7 @@ from sweepgate.results.report.site import write_report
 from sweepgate.reuse.audit import audit_repository
 from sweepgate.reuse.landing import MergeOptions
 from sweepgate.reuse.recover.task import RecoveryRequest, recover_pull
-from sweepgate.reuse.workspace import FOR_MERGES, Workspace, require_git
+from sweepgate.reuse.workspace import FOR_MERGES, open_workspace, require_git
 
 _MONOREPO = Path(__file__).parent / "monorepo"
 _USERS_OWN = ("GH_", "GITHUB_", "GIT_", "SLACK_", "SWEEPGATE_", "UNMAPPED_")
@@ -84,11 +84,11 @@ def run_demo(folder: Path) -> Outcome:
         _rebase_and_merge(hub, number)
         blocks: list[Block] = [_opening(number, actions)]
 
-        audit = audit_repository(Workspace(clone, None), last=10)
+        audit = audit_repository(open_workspace(clone), last=10)
         blocks.append(_typed("audit", [block for block in audit.blocks if isinstance(block, Table)]))
 
         recovery = recover_pull(
-            Workspace(clone, None), RecoveryRequest(number, publish=MergeOptions(_TIMEOUT))
+            open_workspace(clone), RecoveryRequest(number, publish=MergeOptions(_TIMEOUT))
         )
         if recovery.status:
             raise Refused.of(recovery.findings)

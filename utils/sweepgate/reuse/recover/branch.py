@@ -21,14 +21,12 @@ from sweepgate.reuse.commits import (
     write_carrier,
     write_commit,
 )
-from sweepgate.reuse.recover.history import content, relinked
+from sweepgate.reuse.history import RECOVERY_BRANCH_PREFIX, entry_content, relinked
 from sweepgate.reuse.workspace import Workspace
-
-BRANCH_PREFIX = "recovery/reuse-pr-"
 
 
 def branch_name(number: int) -> str:
-    return f"{BRANCH_PREFIX}{number}"
+    return f"{RECOVERY_BRANCH_PREFIX}{number}"
 
 
 @dataclass(frozen=True)
@@ -76,9 +74,9 @@ class RecoveryBranch:
         """The files in the diff of a PR with this head."""
         return changed_paths(self.checkout.merge_base(main, tip), tip)
 
-    def published(self, workspace: Workspace, pull: Pull | None) -> Commit | None:
+    def find_published(self, workspace: Workspace, recovery: Pull | None) -> Commit | None:
         """The branch's tip on `origin`. If it has an open PR, it must be there."""
-        tip = workspace.origin.branch(self.name) if pull else workspace.origin.find_branch(self.name)
+        tip = workspace.origin.branch(self.name) if recovery else workspace.origin.find_branch(self.name)
         if tip:
             self._require_only_ours(tip, workspace.main)
         return tip
@@ -87,7 +85,7 @@ class RecoveryBranch:
         """Anything else on the branch would be merged unchecked, or written over."""
         diff = diff_changelogs(self.checkout.merge_base(main, tip), tip)
         edited = diff.removed or any(pair.fate is not Fate.KEPT for pair in diff.pairs.values())
-        strange = set(map(content, diff.added)) - set(map(content, self.entries))
+        strange = set(map(entry_content, diff.added)) - set(map(entry_content, self.entries))
         if edited or strange or set(self._changes(tip, main)) - {CHANGELOG_PATH}:
             message = f"`{self.name}` on `origin` holds changes that are not this recovery's."
             fix = "Revert them, or close its PR and delete the branch; then run this again."

@@ -8,43 +8,40 @@ from sweepgate.core.git import Commit
 from sweepgate.core.github.errors import NotFound
 from sweepgate.core.github.records import Pull
 from sweepgate.plan.changelog.entries import Entry
-from sweepgate.reuse.merges import commit_message
+from sweepgate.reuse.commits import commit_message
+from sweepgate.reuse.history import earlier_recovery, is_linked
 from sweepgate.reuse.recover import record
 from sweepgate.reuse.recover.branch import branch_name
-from sweepgate.reuse.recover.history import earlier_recovery, is_linked
 from sweepgate.reuse.workspace import Workspace
 
 
 @dataclass(frozen=True)
 class RecoveryProgress:
-    pull: Pull | None = None  # the recovery PR
+    recovery: Pull | None = None
     run_id: int | None = None  # the source that it pins
-    audited: bool = False
+    verified: bool = False  # its audit comment records a successful ingest
 
     @property
     def merged(self) -> bool:
-        return bool(self.pull and self.pull.merged)
+        return bool(self.recovery and self.recovery.merged)
 
 
 def find_progress(
     workspace: Workspace, number: int, merge: Commit, entries: Sequence[Entry], *, resuming: bool
 ) -> RecoveryProgress:
     """Refuses a PR that is recovered, unless the recovery is ours and its last steps may remain."""
-    github, pulls = workspace.github, _recovery_pulls(workspace, number)
+    pulls = _recovery_pulls(workspace, number)
     merged = next((pull for pull in pulls if pull.merged and not _reverted(workspace, pull)), None)
     if merged and resuming and _is_ours(workspace, merged):
-        audit = github.marked_comment(merged.number, record.AUDIT_MARKER)
+        audit = workspace.github.marked_comment(merged.number, record.AUDIT_MARKER)
         return RecoveryProgress(
-            merged, _pinned(workspace, merged), bool(audit and record.COMPLETE in audit.text)
+            merged, _pinned(workspace, merged), bool(audit and record.is_verified(audit.text))
         )
-    done = f"PR {merged.number} is merged" if merged else None
-    if done := done or earlier_recovery(workspace, number, merge, entries):
-        fix = (
-            "Add `--publish` to verify its ingest and complete its audit."
-            if merged and _is_ours(workspace, merged)
-            else None
-        )
-        raise Refused(f"PR {number} is already recovered: {done}.", fix=fix, rule="already-recovered")
+    proof = f"PR {merged.number} is merged" if merged else earlier_recovery(workspace, number, merge, entries)
+    if proof:
+        resumable = merged and _is_ours(workspace, merged)
+        fix = "Add `--publish` to verify its ingest and complete its audit." if resumable else None
+        raise Refused(f"PR {number} is already recovered: {proof}.", fix=fix, rule="already-recovered")
     opened = next((pull for pull in pulls if pull.state == "open"), None)
     return RecoveryProgress(opened, _pinned(workspace, opened)) if opened else RecoveryProgress()
 
@@ -58,7 +55,7 @@ def _recovery_pulls(workspace: Workspace, number: int) -> list[Pull]:
 
 
 def _pinned(workspace: Workspace, pull: Pull) -> int | None:
-    return workspace.authorization(pull.number).pinned
+    return workspace.read_authorization(pull.number).pinned
 
 
 def _reverted(workspace: Workspace, pull: Pull) -> bool:
@@ -68,4 +65,6 @@ def _reverted(workspace: Workspace, pull: Pull) -> bool:
 
 
 def _is_ours(workspace: Workspace, pull: Pull) -> bool:
-    return record.SIGNATURE in pull.text + commit_message(pull.merge_commit_sha or "", workspace.checkout)
+    """People recover by hand on a branch of the same name, and we write no audit on their PR."""
+    squash_message = commit_message(pull.merge_commit_sha or "", workspace.checkout)
+    return record.DESCRIPTION_MARKER in pull.text or record.SIGNATURE in squash_message

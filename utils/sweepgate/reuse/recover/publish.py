@@ -15,6 +15,7 @@ from sweepgate.core.output.console import progress
 from sweepgate.core.wording import listing
 from sweepgate.reuse.authorization import authorize
 from sweepgate.reuse.decision import label_obstacles
+from sweepgate.reuse.history import earlier_recovery
 from sweepgate.reuse.landing import (
     MOST_ROUNDS,
     START_SECONDS,
@@ -28,7 +29,6 @@ from sweepgate.reuse.landing import (
 )
 from sweepgate.reuse.recover import record
 from sweepgate.reuse.recover.case import Investigation
-from sweepgate.reuse.recover.history import earlier_recovery
 
 
 @dataclass
@@ -36,7 +36,7 @@ class Publication:
     case: Investigation
     options: MergeOptions
     drift_reason: str | None
-    pull: Pull | None  # the recovery PR
+    recovery: Pull | None
     head: Commit | None = None
 
     def __post_init__(self) -> None:
@@ -45,15 +45,16 @@ class Publication:
     def carry_out(self) -> Merged | None:
         """None if it stops, as asked, at a green PR."""
         workspace, branch = self._workspace, self._branch
-        self.head = branch.published(workspace, self.pull)
-        pull = self.pull = self.pull or self._open()
-        self._label(pull)
-        authorize(workspace.github, pull.number, branch.run_id, workspace.policy)
-        workspace.require_no_sweep_on_push(pull.number)
-        url, message = workspace.pull_url(pull.number), record.squash_message(self.case, self.drift_reason)
+        self.head = branch.find_published(workspace, self.recovery)
+        recovery = self.recovery = self.recovery or self._open()
+        self._label(recovery)
+        authorize(workspace.github, recovery.number, branch.run_id, workspace.policy)
+        workspace.require_no_sweep_on_push(recovery.number)
+        url = workspace.pull_url(recovery.number)
+        message = record.squash_message(self.case, self.drift_reason)
         for _ in range(MOST_ROUNDS):
             head = self._push(branch.completed(self.head, workspace.main, url))
-            landing = Landing(workspace, pull, head, branch.run_id, self.options)
+            landing = Landing(workspace, recovery, head, branch.run_id, self.options)
             with suppress(MainMoved):
                 landing.wait_until_green(gate_only=True)
                 return landing.squash(record.title(self.case), message) if self.options.merge else None
@@ -72,28 +73,28 @@ class Publication:
                 return opened[0]
             raise
 
-    def _label(self, pull: Pull) -> None:
+    def _label(self, recovery: Pull) -> None:
         workspace, label = self._workspace, self._workspace.policy.recovery_label
-        obstacles = label_obstacles(pull, workspace.rules)
+        obstacles = label_obstacles(recovery, workspace.policy)
         if wrong := [name for obstacle in obstacles for name in obstacle.labels if name != label]:
             # Taking a label off starts a sweep too, unless the diff is empty.
-            self._empty(pull)
+            self._empty(recovery)
             fix = "Its diff is now empty, so removing them starts no sweep. Do that, then run this again."
-            raise Refused(f"PR {pull.number} has labels that prevent reuse: {listing(wrong)}.", fix=fix)
+            raise Refused(f"PR {recovery.number} has labels that prevent reuse: {listing(wrong)}.", fix=fix)
         if obstacles:
-            self._empty(pull)
-            progress(f"Labelling PR {pull.number} `{label}`.")
-            workspace.github.add_labels(pull.number, label)
+            self._empty(recovery)
+            progress(f"Labelling PR {recovery.number} `{label}`.")
+            workspace.github.add_labels(recovery.number, label)
 
-    def _empty(self, pull: Pull) -> None:
+    def _empty(self, recovery: Pull) -> None:
         head = self._push(self._branch.emptied(self.head, self._workspace.main))
 
         def look() -> Waiting | None:
-            if self._workspace.github.pull(pull.number).head.sha == head.sha:
+            if self._workspace.github.pull(recovery.number).head.sha == head.sha:
                 return None
-            return Waiting(f"PR {pull.number} to show {head.name}", most_seconds=START_SECONDS)
+            return Waiting(f"PR {recovery.number} to show {head.name}", most_seconds=START_SECONDS)
 
-        if pull.head.sha != head.sha:
+        if recovery.head.sha != head.sha:
             wait(look, self.options.timeout)
 
     def _push(self, head: Commit) -> Commit:
@@ -105,7 +106,7 @@ class Publication:
 
     def _require_still_needed(self) -> None:
         case = self.case
-        if earlier := earlier_recovery(self._workspace, case.pull.number, case.merge, case.entries):
-            message = f"PR {case.pull.number} was recovered meanwhile: {earlier}."
+        if earlier := earlier_recovery(self._workspace, case.lost.number, case.merge, case.branch.entries):
+            message = f"PR {case.lost.number} was recovered meanwhile: {earlier}."
             fix = "Run this again to verify that recovery; close the recovery PR if it is still open."
             raise Refused(message, fix=fix, rule="already-recovered")

@@ -21,8 +21,8 @@ from sweepgate.plan.priority import POLICY_PATH, Policy, Queue
 from sweepgate.plan.rows import Row, is_agentic, is_eval
 from sweepgate.results.artifacts.layout import CHANGELOG
 from sweepgate.results.artifacts.planned import planned_jobs
-from sweepgate.reuse.decision import Rules
-from sweepgate.reuse.merges import commit_message
+from sweepgate.reuse.commits import commit_message
+from sweepgate.reuse.decision import ReusePolicy
 from sweepgate.reuse.resolver import Resolution, Resolver, ResolverEvent
 from sweepgate.sweep.ci.decision import Mode, SweepDecision, decide
 from sweepgate.sweep.ci.schedule import Matrices, schedule
@@ -83,7 +83,7 @@ def decide_for(checkout: Checkout, trigger: Trigger, connect: Callable[[], GitHu
 
     def resolve() -> Resolution:
         event = ResolverEvent(trigger.name, trigger.ref, head.sha, trigger.action, trigger.pull)
-        return Resolver(connect(), Rules.of(settings), checkout).resolve(event)
+        return Resolver(connect(), ReusePolicy.of(settings), checkout).resolve(event)
 
     message = commit_message(head.sha, checkout)
     return decide(trigger, message, settings[RepositorySettings], settings[ReuseSettings].branch, resolve)

@@ -7,16 +7,15 @@ from sweepgate.core.github.records import Pull, WorkflowJob, WorkflowRun
 from sweepgate.core.settings.sections import ReuseSettings
 from sweepgate.core.wording import count
 from sweepgate.reuse.authorization import Authorization
-from sweepgate.reuse.decision import Cause, PullSweeps, ReuseDecision, Rules, decide
-from sweepgate.reuse.evidence import ARTIFACTS_REJECTED
-from sweepgate.reuse.merges import commit_message, skip_marker
-from sweepgate.reuse.obstacles import describe
-from sweepgate.reuse.sweep import Jobs
+from sweepgate.reuse.commits import commit_message, skip_marker
+from sweepgate.reuse.decision import Cause, PullSweeps, ReuseDecision, ReusePolicy
+from sweepgate.reuse.messages import describe
+from sweepgate.reuse.sweep import RunJobs
 from sweepgate.reuse.workspace import Workspace
 
 OTHER = "other"
 NO_PUSH_RUN, RUN_FAILED, LANDED = "no-push-run", "push-run-failed", "looks-landed"
-_KNOWN_CAUSES = (Cause.ORPHANED_SOURCE, Cause.NOT_AUTHORIZED, ARTIFACTS_REJECTED)
+_KNOWN_CAUSES = (Cause.ORPHANED_SOURCE, Cause.NOT_AUTHORIZED, Cause.ARTIFACTS_REJECTED)
 
 
 @dataclass(frozen=True)
@@ -24,12 +23,11 @@ class PushRun:
     """The push run on a merge commit, if there is one."""
 
     run: WorkflowRun | None
-    jobs: Jobs
+    jobs: RunJobs
 
     @classmethod
     def of(cls, workspace: Workspace, run: WorkflowRun | None) -> "PushRun":
-        names = workspace.policy.jobs
-        return cls(run, Jobs.of(workspace.github, run, names) if run else Jobs([], names))
+        return cls(run, RunJobs.of(workspace.github, run, workspace.policy.jobs))
 
     @property
     def dispatched(self) -> bool:
@@ -45,6 +43,7 @@ class PushRun:
         return self.dispatched and bool(on_gpus) and all(job.succeeded for job in on_gpus)
 
     def landed(self, authorization: Authorization) -> bool:
+        """With no authorization and no GPU job, a green run has handed nothing over."""
         reused = bool(authorization) and not self.jobs.on_gpus and not self.jobs.rejected_artifacts
         return self.swept or (self.dispatched and reused)
 
@@ -70,7 +69,7 @@ class Diagnosis:
         return {"cause": self.cause, "reason": self.reason, "observed": self.observed, "target": target}
 
 
-def push_run(workspace: Workspace, sha: str) -> WorkflowRun | None:
+def find_push_run(workspace: Workspace, sha: str) -> WorkflowRun | None:
     policy = workspace.policy
     runs = workspace.github.runs(policy.workflow, event="push", head_sha=sha)
     return next((run for run in runs if is_push_run(run, policy)), None)
@@ -84,31 +83,31 @@ def authorization_at_merge(workspace: Workspace, pull: Pull, target: PushRun) ->
     """What the push run saw. A re-run sees the comments that were made since the merge."""
     starts = (target.run.created_at, target.run.run_started_at) if target.run else ()
     times = filter(None, (pull.merged_at, *starts))
-    return workspace.authorization(pull.number, until=max(times, default=None))
+    return workspace.read_authorization(pull.number, until=max(times, default=None))
 
 
 def diagnose(
     workspace: Workspace, sweeps: PullSweeps, merge: Commit, target: PushRun, authorization: Authorization
 ) -> Diagnosis:
-    decision = decide(sweeps.facts(authorization), workspace.rules)
+    decision = sweeps.decide(authorization)
     if not authorization and target.jobs.failed_setup:
         # No authorization means an ordinary sweep, not a failure: a queued `setup` may have seen a late one.
-        late = workspace.authorization(sweeps.pull.number)
-        if late and (retried := decide(sweeps.facts(late), workspace.rules)).obstacles:
+        late = workspace.read_authorization(sweeps.pull.number)
+        if late and (retried := sweeps.decide(late)).obstacles:
             decision = retried
-    return judge(target, decision, commit_message(merge.sha, workspace.checkout), workspace.rules)
+    return _judge(target, decision, commit_message(merge.sha, workspace.checkout), workspace.policy)
 
 
-def judge(target: PushRun, decision: ReuseDecision, merge_message: str, rules: Rules) -> Diagnosis:
-    observed = _observations(target, decision.facts.pull, merge_message, rules)
-    authorization, jobs = decision.facts.authorization, target.jobs
+def _judge(target: PushRun, decision: ReuseDecision, merge_message: str, policy: ReusePolicy) -> Diagnosis:
+    observed = _observations(target, decision.pull, merge_message, policy)
+    authorization, jobs = decision.authorization, target.jobs
     if target.run is None:
         return Diagnosis(NO_PUSH_RUN, observed, target)
     if target.landed(authorization):
         return Diagnosis(LANDED, observed, target)
     if job := jobs.rejected_artifacts:
         return Diagnosis(
-            ARTIFACTS_REJECTED,
+            Cause.ARTIFACTS_REJECTED.value,
             ["Reuse resolved, then the artifacts failed validation.", *observed],
             target,
             job,
@@ -122,11 +121,11 @@ def judge(target: PushRun, decision: ReuseDecision, merge_message: str, rules: R
     if obstacle is None:
         return Diagnosis(RUN_FAILED, observed, target, jobs.first_failure)
     ignored = [remark.message for remark in authorization.remarks]
-    observed = [describe(obstacle, decision, rules), *ignored, *observed]
+    observed = [describe(obstacle, decision.pull, policy), *ignored, *observed]
     return Diagnosis(obstacle.cause.value, observed, target, jobs.first_failure)
 
 
-def _observations(target: PushRun, pull: Pull, merge_message: str, rules: Rules) -> list[str]:
+def _observations(target: PushRun, pull: Pull, merge_message: str, policy: ReusePolicy) -> list[str]:
     seen = [] if pull.merged else [f"GitHub did not record PR {pull.number} as merged."]
     run, jobs = target.run, target.jobs
     if run is None:
@@ -142,7 +141,7 @@ def _observations(target: PushRun, pull: Pull, merge_message: str, rules: Rules)
         )
     if jobs.triggers:
         seen.append("It dispatched an ingest." if target.dispatched else "It dispatched no ingest.")
-    own_marker = rules.skip_sweep_marker if rules.skip_sweep_marker in merge_message else None
+    own_marker = policy.skip_sweep_marker if policy.skip_sweep_marker in merge_message else None
     if not target.dispatched and (marker := skip_marker(merge_message) or own_marker):
         seen.append(f"The merge commit's message holds `{marker}`.")
     return seen

@@ -6,17 +6,16 @@ from datetime import datetime
 from typing import NamedTuple
 
 from sweepgate.core.errors import BadFile, Refused
-from sweepgate.core.findings import Finding, warning
+from sweepgate.core.findings import Finding
 from sweepgate.core.git import Commit
 from sweepgate.core.github.records import Pull
 from sweepgate.plan.changelog.diff import added_entries
 from sweepgate.plan.changelog.edit import tidy, with_link
 from sweepgate.plan.changelog.entries import PLACEHOLDER, Entry, entry_faults, parse_link, read_changelog
-from sweepgate.plan.configs.catalog import load_configs
-from sweepgate.plan.model import selected_keys, unknown_key_findings
-from sweepgate.reuse.commits import first_parent
-from sweepgate.reuse.merges import pull_in_subject
+from sweepgate.reuse.commits import first_parent, pull_in_subject
 from sweepgate.reuse.workspace import Workspace
+
+RECOVERY_BRANCH_PREFIX = "recovery/reuse-pr-"
 
 
 def merged_entries(workspace: Workspace, pull: Pull, merge: Commit) -> list[Entry]:
@@ -41,32 +40,12 @@ def own_entries(workspace: Workspace, pull: Pull, main: Commit) -> list[Entry]:
     return added_entries(workspace.checkout.merge_base(main, head), head) if head else []
 
 
-def scope_keys(entries: Sequence[Entry], merge: Commit) -> list[str]:
-    catalog = load_configs(merge)
-    if faults := catalog.unreadable or [f for entry in entries for f in unknown_key_findings(entry, catalog)]:
-        raise Refused.of(faults)
-    return [key for key in selected_keys(entries, catalog) if catalog[key].data]  # `data` raises if broken
-
-
-def superseded_findings(keys: Sequence[str], merge: Commit, main: Commit) -> Iterator[Finding]:
-    then, now = load_configs(merge), load_configs(main)
-    for key in keys:
-        if (config := now.get(key)) is None:
-            fix = "The gate rejects an entry for it: restore the config, or let the results go."
-            yield warning("superseded", f"Main has dropped `{key}` since the merge.", fix=fix)
-        elif config.data != then[key].data:
-            message = (
-                f"Main has changed `{key}` since the merge; these older numbers would become its latest."
-            )
-            yield warning("superseded", message, config.at(), fix="Check that no newer sweep has landed.")
-
-
 def relinked(entry: Entry, url: str) -> str:
     """The entry byte for byte, but for its link and any layout that the gate rejects."""
     return with_link(Entry("", tidy(entry.text), entry.line), url)
 
 
-def content(entry: Entry) -> str:
+def entry_content(entry: Entry) -> str:
     """Equal for an entry and its recovered copy."""
     return repr(sorted((entry.data | {"pr-link": None}).items(), key=str))
 
@@ -85,7 +64,7 @@ def _faults(entries: Sequence[Entry]) -> list[Finding]:
         return fault.findings
 
 
-class Logged(NamedTuple):
+class MainCommit(NamedTuple):
     sha: str
     time: datetime
     subject: str
@@ -95,12 +74,12 @@ class Logged(NamedTuple):
         return pull_in_subject(self.subject)
 
 
-def main_log(workspace: Workspace, *limits: str) -> Iterator[Logged]:
+def main_log(workspace: Workspace, *limits: str) -> Iterator[MainCommit]:
     """Main's own commits, the newest first."""
     flags = ("--first-parent", "--no-show-signature", "-z", "--format=%H %cI %s")
     for record in workspace.checkout.git("log", *flags, workspace.main.sha, *limits).split("\0")[:-1]:
         sha, time, subject = record.split(" ", 2)
-        yield Logged(sha, datetime.fromisoformat(time), subject)
+        yield MainCommit(sha, datetime.fromisoformat(time), subject)
 
 
 def find_merge(workspace: Workspace, pull: Pull) -> Commit:
@@ -109,9 +88,9 @@ def find_merge(workspace: Workspace, pull: Pull) -> Commit:
     recorded = checkout.find_commit(pull.merge_commit_sha) if pull.merged and pull.merge_commit_sha else None
     if recorded and checkout.is_ancestor(recorded, workspace.main):
         return recorded
-    for logged in main_log(workspace, "--fixed-strings", f"--grep=(#{pull.number})"):
-        if logged.pull_number == pull.number and _carries(workspace, checkout.commit(logged.sha), pull):
-            return checkout.commit(logged.sha)
+    for commit in main_log(workspace, "--fixed-strings", f"--grep=(#{pull.number})"):
+        if commit.pull_number == pull.number and _carries(workspace, checkout.commit(commit.sha), pull):
+            return checkout.commit(commit.sha)
     if pull.merged:
         message = (
             f"PR {pull.number} was merged into `{pull.base.ref}`, but `origin`'s {branch} lacks that commit."
@@ -131,24 +110,26 @@ def _carries(workspace: Workspace, commit: Commit, pull: Pull) -> bool:
     added = added_entries(parent, commit)
     if any(linked_pull(entry) == pull.number for entry in added):
         return True
-    return bool(set(map(content, added)) & set(map(content, own_entries(workspace, pull, parent))))
+    return bool(
+        set(map(entry_content, added)) & set(map(entry_content, own_entries(workspace, pull, parent)))
+    )
 
 
 def earlier_recovery(
     workspace: Workspace, number: int, merge: Commit, entries: Sequence[Entry]
 ) -> str | None:
     """The evidence for a recovery that is on main and has not been reverted."""
-    wanted = set(map(content, entries))
+    wanted = set(map(entry_content, entries))
     for entry in added_entries(merge, workspace.main):
-        if content(entry) in wanted:
+        if entry_content(entry) in wanted:
             return f"{entry.at()} on main repeats its entry, linked to {entry.link}"
     # A recovery made by hand may reword the entry, but its title names the PR.
     title = re.compile(rf"(?!revert).*\brecover PR #?{number}\b", re.IGNORECASE)
-    for logged in main_log(workspace, f"^{merge.sha}"):
-        if title.match(logged.subject) and (
-            not logged.pull_number or is_linked(workspace, logged.pull_number)
+    for commit in main_log(workspace, f"^{merge.sha}"):
+        if title.match(commit.subject) and (
+            not commit.pull_number or is_linked(workspace, commit.pull_number)
         ):
-            return f"{logged.sha[:9]} on main is `{logged.subject}`"
+            return f"{commit.sha[:9]} on main is `{commit.subject}`"
     return None
 
 
