@@ -55,9 +55,14 @@ def test_a_file_past_the_size_limit_is_refused():
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-32", "cp1252"])
-def test_other_encodings_are_named(encoding):
-    with pytest.raises(BadFile, match=r"UTF-16|UTF-32|Windows-1252"):
+def test_another_encoding_is_refused(encoding):
+    with pytest.raises(BadFile, match=r"f:1: Byte 0x.. is not UTF-8"):
         decode("a: é\n".encode(encoding), "f")
+
+
+def test_a_stray_byte_is_located_behind_a_byte_order_mark():
+    with pytest.raises(BadFile, match="f:3: Byte 0xE9"):
+        decode(b"\xef\xbb\xbfa\n\n\xe9\n", "f")
 
 
 @given(

@@ -274,7 +274,7 @@ FAULTS = {
     ),
     "cl20_tab_indent": (CLEAN.replace("  pr-link: XXX", "\tpr-link: XXX"), "XXX", "tab"),
     "cl20_conflict": (f"{CHANGELOG}<<<<<<< HEAD\n{NEW}=======\n>>>>>>> main\n", "<<<<", "conflict marker"),
-    "cl20_latin1": (CLEAN.replace("Update", "Mise à jour").encode("latin-1"), "Mise", "Latin-1"),
+    "cl20_latin1": (CLEAN.replace("Update", "Mise à jour").encode("latin-1"), "Mise", "not UTF-8"),
 }
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar, cast
 
-from sweepgate.core.text import decode
+from sweepgate.core.text import decode, decode_leniently
 
 T = TypeVar("T")
 
@@ -72,7 +72,7 @@ class Revision(ABC):
 
     def search_text(self, path: str) -> str:
         """For searching: a stray byte hides nothing, and a missing file is empty."""
-        return (self.read(path) or b"").decode(errors="replace")
+        return decode_leniently(self.read(path) or b"")
 
     def once(self, derive: Callable[["Revision"], T]) -> T:
         """`derive(self)`, computed once for this revision."""

@@ -1,6 +1,5 @@
 """Bytes to text, for every file format we read."""
 
-import codecs
 import os
 import re
 from pathlib import Path
@@ -11,29 +10,20 @@ from sweepgate.core.findings import Location
 
 CONFLICT_MARKER = re.compile(r"^(?:<{7}|>{7}|={7})(?: |\r?$)", re.MULTILINE)
 
-_SAVE_AS_UTF8 = "Save the file as UTF-8."
-_WIDE_MARKS = {
-    codecs.BOM_UTF32_LE: "UTF-32",
-    codecs.BOM_UTF32_BE: "UTF-32",
-    codecs.BOM_UTF16_LE: "UTF-16",
-    codecs.BOM_UTF16_BE: "UTF-16",
-}
-
 
 def decode(data: bytes, path: str) -> str:
     """UTF-8 text without its byte order mark. Line ends are left as they are."""
-    for mark, encoding in _WIDE_MARKS.items():
-        if data.startswith(mark):
-            raise _bad_encoding(f"The file is saved as {encoding}.", path, 1)
-    data = data.removeprefix(codecs.BOM_UTF8)
-    if (offset := data.find(b"\0")) >= 0:
-        message = "The file holds a NUL byte; it may be saved as UTF-16."
-        raise _bad_encoding(message, path, data.count(b"\n", 0, offset) + 1)
     try:
-        return data.decode()
+        return data.decode("utf-8-sig")
     except UnicodeDecodeError as fault:
-        message = f"Byte 0x{data[fault.start]:02X} is not UTF-8; the file may be Latin-1 or Windows-1252."
-        raise _bad_encoding(message, path, data.count(b"\n", 0, fault.start) + 1) from None
+        at = Location(path, fault.object.count(b"\n", 0, fault.start) + 1)
+        message = f"Byte 0x{fault.object[fault.start]:02X} is not UTF-8."
+        raise BadFile(message, at, fix="Save the file as UTF-8.", rule="encoding") from None
+
+
+def decode_leniently(data: bytes) -> str:
+    """For scripts and logs, where a stray byte must not hide the rest. Lines end in LF."""
+    return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
 
 def check_size(size: int, path: str, limit: int = limits.TEXT_FILE_BYTES) -> None:
@@ -64,7 +54,3 @@ def write_file(path: Path, data: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-
-
-def _bad_encoding(message: str, path: str, line: int) -> BadFile:
-    return BadFile(message, Location(path, line), fix=_SAVE_AS_UTF8, rule="encoding")

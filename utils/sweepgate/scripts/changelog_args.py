@@ -50,7 +50,7 @@ def changelog_change(args: argparse.Namespace) -> ChangelogChange:
     if not change.head.exists(path):
         raise CannotCheck(f"There is no such file in `{args.head_ref}`.", Location(path))
     diff = ChangelogDiff(read_changelog(change.before, path), read_changelog(change.head, path))
-    if diff.before.text == diff.after.text:
+    if diff.same_bytes:
         message = f"`{args.head_ref}` adds nothing to this file since `{args.base_ref}`."
         raise Refused(message, Location(path), fix="Commit the entry, and check both refs.")
     return ChangelogChange(diff, replace(change, head=_config_source(checkout, args.head_ref)))

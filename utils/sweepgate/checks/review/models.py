@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
-from sweepgate.checks.review.markdown import Line, TableRow, body_lines, table_rows
 from sweepgate.core.findings import Location
+from sweepgate.core.markdown import Line, read_lines, without_markup
 from sweepgate.core.revision import Revision
 
 MODELS_PATH = "MODELS.md"
 AGENTIC = "agentic"
 
-_LINK_TARGET = re.compile(r"\]\([^()\s]*\)")
 _PREFIX = re.compile(r"`([\w.-]+)`")
 _SCENARIO = re.compile(r"agentic|\b\d+k\d+k\b|(?<![\w./])\d+/\d+(?![\w./])")
 _PRECISION = re.compile(r"\b(?:bf|fp|int)\d+\b")
@@ -59,19 +58,23 @@ def scenario_name(isl: object, osl: object) -> str:
 def _read(revision: Revision) -> Models | None:
     if (text := revision.text(MODELS_PATH)) is None:
         return None
-    lines = list(body_lines(_LINK_TARGET.sub("]", text)))
     models = Models({}, [], {})
-    for row in table_rows(lines):
-        _add_row(models, row)
-    for line in lines:
-        if "last day" in line.text and not line.text.startswith("|"):
-            sentence = re.split(r"\. [A-Z]", line.text)[0]
+    for line in read_lines(text):
+        if line.cells:
+            _add_row(models, line._replace(cells={name: _words(cell) for name, cell in line.cells.items()}))
+        elif "last day" in line.text and "heading" not in line.inside:
+            sentence = re.split(r"\. [A-Z]", _words(line.text))[0]
             models.closures.extend(_notice(_PREFIX.findall(sentence), sentence, sentence, line))
     return models
 
 
-def _add_row(models: Models, row: TableRow) -> None:
-    at = Location(MODELS_PATH, row.line.number)
+def _words(text: str) -> str:
+    """A link's address may hold a date or a scenario's name, and means neither."""
+    return without_markup(text) if "](" in text else text
+
+
+def _add_row(models: Models, row: Line) -> None:
+    at = Location(MODELS_PATH, row.number)
     named = _PREFIX.findall(row.cell("model") or "")
     if (prefixes := row.cell("prefix")) is not None and (active := row.cell("active")) is not None:
         named = re.findall(r"[\w.-]+", prefixes)
@@ -82,7 +85,7 @@ def _add_row(models: Models, row: TableRow) -> None:
     elif primary := row.cell("primary"):
         models.engines.update(dict.fromkeys(named, re.findall("vllm|sglang", primary.lower())))
     elif deprecated := row.cell("deprecated"):
-        models.closures.extend(_notice(named, deprecated, " ".join(row.line.headings), row.line))
+        models.closures.extend(_notice(named, deprecated, " ".join(row.headings), row))
 
 
 def _matrix_closures(

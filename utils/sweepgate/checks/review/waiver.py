@@ -4,13 +4,13 @@ import re
 from posixpath import basename
 from typing import NamedTuple
 
-from sweepgate.checks.review.markdown import Line, body_lines
+from sweepgate.core.markdown import Line, read_lines
 from sweepgate.core.revision import Revision
 
 FOLDER = "docs/waiver"
 
 _NAME = re.compile(rf"{FOLDER}/(\d{{1,18}})\.md")
-_LABEL = re.compile(r"[-*+\d.\s]*(?:\*\*([^*]{1,80})\*\*:?|([A-Za-z][\w /-]{0,80}):)(?:\s+|$)(.*)")
+_LABEL = re.compile(r"(?:\*\*([^*]{1,80})\*\*:?|([A-Za-z][\w /-]{0,80}):)(?:\s+|$)(.*)")
 _PLACEHOLDER = re.compile(r"[\W_]*(?:tbd|todo|n/?a|none|<[^>]*>)?[\W_]*", re.IGNORECASE)
 _PARTS = {
     "what is patched": re.compile(r"\bwhat\b|\bscope\b|^(?:the )?(?:patch|change)(?:e?s|ed)?$"),
@@ -29,7 +29,7 @@ class Waiver(NamedTuple):
         return re.search(rf"(?<![\w.-]){re.escape(basename(path))}(?![\w-])", self.text) is not None
 
     def missing_parts(self) -> list[str]:
-        lines = list(body_lines(self.text))
+        lines = [line for line in read_lines(self.text) if "heading" not in line.inside]
         labels = {label.lower() for line in lines for label in _filled_labels(line)}
         missing = [part for part, pattern in _PARTS.items() if not any(map(pattern.search, labels))]
         linked = any(_UPSTREAM_LINK.search(line.text) for line in lines)

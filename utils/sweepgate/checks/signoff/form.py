@@ -7,23 +7,24 @@ from textwrap import shorten
 from typing import NamedTuple
 
 from sweepgate.checks.review.checks import Evidence, Passed
-from sweepgate.checks.review.markdown import visible
 from sweepgate.checks.review.waiver import FOLDER as WAIVER_FOLDER
 from sweepgate.core.errors import CannotCheck
 from sweepgate.core.findings import Location, error, human
 from sweepgate.core.github.client import GitHub
 from sweepgate.core.github.records import Authored
+from sweepgate.core.markdown import code_blocks, read_lines, without_markup
 from sweepgate.core.revision import Revision
 from sweepgate.core.settings.sections import SignoffSettings
 from sweepgate.core.wording import count
 
-_ITEM = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)])\s+(?:\[([ xX])\]\s*)?(.*)")
+# A pasted form can have bullets that make no list: those of the rendered page, or any in a block of code.
+_ITEM = re.compile(r"(?P<bullet>[-*+•]\s+)?(?:\[(?P<tick>[ xX])\]\s*)?(?P<text>.*)")
 _DETAIL = re.compile(
     r"[\s#*_]*additional details?(?: section|(?=[*_:\s]*$|[*_]*:))[*_:\s]*(.*)", re.IGNORECASE
 )
 _SIGNATURE = re.compile(r"^[ *_#-]*signed[*_]*:(?:[\s*_]*\S+ *$|.*)", re.IGNORECASE | re.MULTILINE)
 _PLACEHOLDER = re.compile(r"(?:n ?a|none|nothing|tbd|todo|insert .{0,60} here)?")
-_LINK = re.compile(r"\]\([^()\s]*\)|https?://\S+")
+_URL = re.compile(r"https?://\S+")
 _FILLER = "a an and any are as be for has have i if in is it not of on or pr that the this to verified with"
 _LEAST_OVERLAP = 0.6
 _FEWEST_BULLETS = 3
@@ -52,30 +53,30 @@ class Form(NamedTuple):
 
 def read_form(body: str, phrase: str) -> Form | None:
     """None unless the phrase is followed by a checklist. Quoted and hidden text is not the author's word."""
-    lines = ["" if line.lstrip().startswith(">") else line for line in visible(body).splitlines()]
-    start = next((index for index, line in enumerate(lines) if phrase in line), None)
-    if start is None:
+    if phrase not in body:
         return None
+    lines = [line for line in read_lines(body) if "blockquote" not in line.inside]
+    start = next((index for index, line in enumerate(lines) if phrase in line.text), len(lines))
     boxes: list[Box] = []
     detail = ""
-    for index in range(start + 1, len(lines)):
-        if heading := _DETAIL.fullmatch(lines[index]):
-            detail = _detail([heading[1], *lines[index + 1 :]])
+    for index, line in enumerate(lines[start + 1 :], start + 1):
+        if heading := _DETAIL.fullmatch(line.text):
+            detail = _detail([heading[1], *(below.text for below in lines[index + 1 :])])
             break
-        if item := _ITEM.fullmatch(lines[index]):
-            boxes.append(Box(item[2], None if item[1] is None else item[1] != " ", index + 1))
-        elif boxes and lines[index].strip() and lines[index - 1].strip():
-            boxes[-1] = boxes[-1]._replace(text=f"{boxes[-1].text} {lines[index].strip()}")
+        item = _ITEM.fullmatch(line.text)
+        if item and (line.opens_item or item["bullet"]):
+            ticked = None if item["tick"] is None else item["tick"] != " "
+            boxes.append(Box(item["text"], ticked, line.number))
+        elif boxes and line.number == lines[index - 1].number + 1:
+            boxes[-1] = boxes[-1]._replace(text=f"{boxes[-1].text} {line.text}")
     form = Form(boxes, detail)
     return form if form.has_ticks or len(boxes) >= _FEWEST_BULLETS else None
 
 
 def read_template(checklist: str, phrase: str) -> Form | None:
-    """The form in the checklist's fenced block. Its boxes have their lines in the file."""
-    for block in re.finditer(r"^ {0,3}(```+|~~~+).*\n((?:.*\n)*?) {0,3}\1", checklist, re.MULTILINE):
-        if form := read_form("\n" * checklist.count("\n", 0, block.start(2)) + block[2], phrase):
-            return form
-    return None
+    """The form in the checklist's block of code. Its boxes have their lines in the file."""
+    forms = (read_form(block, phrase) for block in code_blocks(checklist))
+    return next(filter(None, forms), None)
 
 
 def match_boxes(template: list[Box], filled: list[Box]) -> dict[Box, Box]:
@@ -97,7 +98,7 @@ def match_boxes(template: list[Box], filled: list[Box]) -> dict[Box, Box]:
 
 def plain(text: str) -> str:
     """Without links' addresses and markup."""
-    return " ".join(re.sub(r"[*`\[\]]", "", _LINK.sub("", text)).split())
+    return " ".join(_URL.sub("", without_markup(text)).replace("`", "").split())
 
 
 def _detail(lines: list[str]) -> str:

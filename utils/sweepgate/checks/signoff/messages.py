@@ -5,10 +5,10 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 from urllib.parse import quote
 
-from sweepgate.checks.review.markdown import visible
 from sweepgate.core.github.client import GitHub
 from sweepgate.core.github.links import run_url
 from sweepgate.core.github.records import Pull
+from sweepgate.core.markdown import read_lines
 from sweepgate.core.output import Outcome, Verbatim
 from sweepgate.core.repository_name import server_url
 from sweepgate.core.settings.sections import SignoffSettings
@@ -75,7 +75,8 @@ def language_gaps(title: str, body: str) -> list[str]:
     halves = ((title[: slash.start()], title[slash.end() :]) for slash in re.finditer(" / ", title))
     if not any(_LATIN_WORD.search(english) and _HAN.search(chinese) for english, chinese in halves):
         gaps.append("Write the title as `English / 中文`. / 标题请写成 `English / 中文`。")
-    if not _HAN.search(visible(body).partition(_CHINESE_SECTION)[2]):
+    shown = "\n".join(line.text for line in read_lines(body))
+    if not _HAN.search(shown.partition(_CHINESE_SECTION)[2]):
         gaps.append(f"Fill in a `{_CHINESE_SECTION}` section. / 请在描述中填写 `{_CHINESE_SECTION}` 一节。")
     return gaps
 

@@ -10,7 +10,7 @@ from sweepgate.core.text import write_file
 from sweepgate.plan.changed_rows import RowChange, row_changes
 from sweepgate.plan.changelog.diff import ChangelogDiff, diff_changelogs
 from sweepgate.plan.changelog.edit import append_entries, format_entry, relaid
-from sweepgate.plan.changelog.entries import Changelog, Entry, entry_faults, to_bytes
+from sweepgate.plan.changelog.entries import Changelog, Entry, entry_faults
 from sweepgate.plan.changelog.rules import layout_findings
 from sweepgate.plan.configs.catalog import edited_keys, load_configs, require_configs
 from sweepgate.plan.configs.check import require_sound
@@ -25,7 +25,7 @@ def fix_layout(change: Change, root: Path, *, write: bool) -> bool:
         fixed = relaid(diff)
     except BadFile:
         return False
-    if not slips or fixed == to_bytes(diff.after.text):
+    if not slips or fixed == diff.after.data:
         return False
     # Where an entry is broken, its bounds are a guess, and moving it could tear it apart.
     if any(
@@ -64,7 +64,7 @@ def with_new_entry(
     entry = Entry("", text, diff.after.text.count("\n") + 2)
     if faults := [*entry_faults(entry), *unknown_key_findings(entry, catalog)]:
         raise Refused.of(faults)
-    return append_entries(to_bytes(diff.after.text), [text]), text
+    return append_entries(diff.after.data, [text]), text
 
 
 def _reached(change: Change) -> list[str]:

@@ -46,7 +46,7 @@ class Validation:
             self._run(lambda: unswept_scripts(change, diff))
         self._run(self._review)
         self.findings = _tidied(self.findings, keep_notes=options.notes)
-        if readable and (options.notes or diff.before.text != diff.after.text):
+        if readable and (options.notes or not diff.same_bytes):
             # A broken base is shown unasked, since other tools will blame this change for it.
             self.findings += inherited_notes(diff, thorough=options.notes)
 

@@ -29,6 +29,7 @@ from sweepgate.core.github.records import (
     WorkflowRun,
 )
 from sweepgate.core.github.transport import Transport
+from sweepgate.core.text import decode_leniently
 
 T = TypeVar("T")
 _MOST_COMMITS = 250
@@ -329,7 +330,7 @@ class Actions(Endpoints):
         """`NotFound` once it has expired."""
         log = io.BytesIO()
         self._download(f"actions/jobs/{job_id}/logs", f"the log of job {job_id}", log, MOST_LOG_BYTES, None)
-        return log.getvalue().decode("utf-8-sig", errors="replace")
+        return decode_leniently(log.getvalue())
 
     def artifacts(self, run_id: int) -> list[Artifact]:
         """Every upload, the oldest first, expired ones included. After a re-run, names can repeat."""

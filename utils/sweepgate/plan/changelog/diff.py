@@ -31,6 +31,7 @@ class Pair(NamedTuple):
 class ChangelogDiff:
     def __init__(self, before: Changelog, after: Changelog) -> None:
         self.before, self.after = before, after
+        self.same_bytes = before.data == after.data
         self.pairs: dict[Entry, Pair] = {}  # by the entry in `after`
         self._matched: set[Entry] = set()
         gaps = list(self._align())

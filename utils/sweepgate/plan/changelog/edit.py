@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from sweepgate.core.errors import BadFile
 from sweepgate.plan.changelog.diff import ChangelogDiff, Fate
-from sweepgate.plan.changelog.entries import BOM, Changelog, Entry, comments, to_bytes
+from sweepgate.plan.changelog.entries import Changelog, Entry, comments, to_bytes
 
 _PLAIN_KEY = re.compile(r"[A-Za-z][\w.*?]*-[\w.*?-]+", re.ASCII)
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff\ud800-\udfff]")
@@ -43,7 +43,7 @@ def with_link(entry: Entry, link: str) -> str:
 
 def replace_entries(changelog: Changelog, texts: Mapping[Entry, str]) -> bytes:
     pieces = (entry.lead + texts.get(entry, entry.text) for entry in changelog.entries)
-    return to_bytes("".join(pieces) + changelog.tail)
+    return changelog.mark + to_bytes("".join(pieces) + changelog.tail)
 
 
 def tidy(text: str) -> str:
@@ -94,15 +94,15 @@ def relaid(diff: ChangelogDiff) -> bytes:
             lead = pair.old.lead if as_before else entry.lead.replace("\r\n", "\n")
             pieces += [lead, text if text.endswith("\n") else f"{text}\n"]
     tail = "" if diff.removed else before.tail
-    kept = ("".join(pieces) + tail).removeprefix(BOM)
-    mark = BOM if before.text.startswith(BOM) and after.text.startswith(BOM) else ""
-    result = append_entries(to_bytes(mark + kept), [with_own_comments(entry, known) for entry in diff.added])
+    mark = before.mark if after.mark else b""
+    kept = mark + to_bytes("".join(pieces) + tail)
+    result = append_entries(kept, [with_own_comments(entry, known) for entry in diff.added])
     return with_comments(result, after.comments)
 
 
 def with_comments(changelog: bytes, wanted: list[str]) -> bytes:
     """The changelog, ending in a newline, and below it those of the comments that it lacks."""
-    present = set(comments(changelog.decode(errors="surrogateescape")))
+    present = set(comments(Changelog(changelog).text))
     if changelog and not changelog.endswith(b"\n"):
         changelog += b"\n"
     return changelog + to_bytes("".join(f"{line}\n" for line in wanted if line not in present))

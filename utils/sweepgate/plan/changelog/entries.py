@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import re
 from collections.abc import Iterator
 from functools import cached_property
@@ -17,7 +18,6 @@ from sweepgate.plan.configs import schema
 from sweepgate.plan.configs.schema import SCENARIOS
 from sweepgate.plan.configs.spelling import normalise
 
-BOM = "\ufeff"
 # An indented `- config-keys:` is an entry too; YAML would let it swallow or break the one above.
 _OPENER = re.compile(r"\n(?=-[ \t\r\n]|[ \t]+- +config-keys:)")
 DOCUMENT_MARKER = re.compile(r"^(?:---|\.\.\.)[ \t\r]*$", re.MULTILINE)
@@ -40,7 +40,7 @@ PLACEHOLDER = "XXX"
 
 
 class Entry:
-    """`lead + text` over all entries, then the changelog's `tail`, is the file."""
+    """`lead + text` over all entries, then the changelog's `tail`, is the changelog's text."""
 
     def __init__(self, lead: str, text: str, line: int, path: str = CHANGELOG_PATH) -> None:
         self.lead = lead  # the empty lines and comments above
@@ -85,12 +85,13 @@ class Entry:
 class Changelog:
     def __init__(self, data: bytes, path: str = CHANGELOG_PATH) -> None:
         self.path = path
-        self.text = data.decode(errors="surrogateescape")  # any bytes survive the round trip
+        self.data = data
+        # Edits must give back every other byte, so the mark is set aside and stray bytes are kept.
+        self.mark = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
+        self.text = body = data.decode("utf-8-sig", "surrogateescape")
         self.entries: list[Entry] = []
-        body = self.text.removeprefix(BOM)
         starts = [found.start() for found in _OPENER.finditer(f"\n{body}")]
-        gap = self.text[: len(self.text) - len(body) + (starts or [len(body)])[0]]
-        self.preamble = gap
+        self.preamble = gap = body[: starts[0]] if starts else body
         line = gap.count("\n") + 1
         for start, end in zip(starts, [*starts[1:], len(body)], strict=False):
             text, next_gap = _cut_gap(body[start:end])
@@ -108,8 +109,7 @@ class Changelog:
         """What stands outside the entries, with line numbers; lines of plain spaces are left out."""
         gaps = [(entry.lead, entry.line) for entry in self.entries]
         for gap, line_below in (*gaps, (self.tail, self.text.count("\n") + 1)):
-            text = gap.removeprefix(BOM) if gap is self.preamble else gap
-            lines = text.split("\n") if text.strip(" \n") else []
+            lines = gap.split("\n") if gap.strip(" \n") else []
             numbered = enumerate(lines, line_below - len(lines) + 1)
             yield from ((number, line.rstrip("\r")) for number, line in numbered if line.strip(" \r"))
 
@@ -124,7 +124,7 @@ class Changelog:
             raise BadFile(message, Location(self.path, 1), fix="Save it with LF line ends.", rule="encoding")
         if _NO_ENTRIES.fullmatch(preamble := decode(to_bytes(self.preamble), self.path)):
             return
-        parse_yaml(decode(to_bytes(self.text), self.path), self.path)
+        parse_yaml(decode(self.data, self.path), self.path)
         at = parse_yaml(preamble, self.path).at()
         fix = "Open each entry with `- config-keys:` at the start of a line."
         raise BadFile("The changelog must be a list of entries.", at, fix=fix, rule="changelog-schema")
@@ -143,12 +143,17 @@ def to_bytes(text: str) -> bytes:
 
 def require_utf8(text: str, path: str, first_line: int) -> None:
     """Raise `BadFile`, with the line in the whole file, if a piece of it holds a stray byte."""
-    if not text.isascii() or "\0" in text:
+    if not text.isascii():
         decode(b"\n" * (first_line - 1) + to_bytes(text), path)
 
 
+def looks_empty(line: str) -> bool:
+    """Text that is pasted or appended from another file can bring an invisible U+FEFF along."""
+    return not line.lstrip("\ufeff").strip()
+
+
 def comments(gap: str) -> list[str]:
-    lines = (line.replace("\t", " ").strip() for line in gap.removeprefix(BOM).split("\n"))
+    lines = (line.replace("\t", " ").strip() for line in gap.split("\n"))
     return [line for line in lines if line.startswith("#")]
 
 
@@ -161,7 +166,7 @@ def _cut_gap(span: str) -> tuple[str, str]:
     end = len(span)
     while start := span.rfind("\n", 0, end - 1) + 1:
         line = span[start:end]
-        if line.lstrip(BOM).strip() and not line.startswith("#") and not DOCUMENT_MARKER.match(line):
+        if not (looks_empty(line) or line.startswith("#") or DOCUMENT_MARKER.match(line)):
             break
         end = start
     return span[:end], span[end:]

@@ -11,16 +11,15 @@ from sweepgate.core.repository_name import linked_name, pull_url
 from sweepgate.core.wording import count
 from sweepgate.plan.changelog.diff import ChangelogDiff, Fate, Pair
 from sweepgate.plan.changelog.entries import (
-    BOM,
     DOCUMENT_MARKER,
     PLACEHOLDER,
     Entry,
     Link,
     comments,
     entry_faults,
+    looks_empty,
     parse_link,
     require_utf8,
-    to_bytes,
 )
 from sweepgate.plan.configs.spelling import spelling_findings
 
@@ -59,7 +58,7 @@ def entry_findings(diff: ChangelogDiff, pull: PullContext) -> Iterator[Finding]:
 class _Links:
     def __init__(self, diff: ChangelogDiff, pull: PullContext) -> None:
         self._pull = pull
-        self._usual = linked_name(to_bytes(diff.before.text)) if diff.added else None
+        self._usual = linked_name(diff.before.data) if diff.added else None
         self._taken = set(_REFERENCE.findall(diff.before.text)) if diff.added else set()
 
     def findings(self, entry: Entry) -> Iterator[Finding]:
@@ -188,7 +187,7 @@ def _looks_broken(entry: Entry) -> bool:
 
 
 def layout_findings(diff: ChangelogDiff) -> Iterator[Finding]:
-    if diff.before.text == diff.after.text:
+    if diff.same_bytes:
         return
     yield from _file_findings(diff)
     yield from _gap_findings(diff)
@@ -210,7 +209,7 @@ def layout_findings(diff: ChangelogDiff) -> Iterator[Finding]:
 def _file_findings(diff: ChangelogDiff) -> Iterator[Finding]:
     before, after, path = diff.before.text, diff.after.text, diff.after.path
     last_line = after.count("\n")
-    if after.startswith(BOM) and not before.startswith(BOM):
+    if diff.after.mark and not diff.before.mark:
         yield error(
             "changelog-layout", "The file is saved with a byte order mark (BOM).", Location(path, 1), fix=_FIX
         )
@@ -240,7 +239,7 @@ def _gap_findings(diff: ChangelogDiff) -> Iterator[Finding]:
             yield error("changelog-layout", message, at, fix=_FIX)
         elif "\t" in line:
             yield error("changelog-layout", "The new line holds a tab.", at, fix=_FIX)
-        elif not line.lstrip(BOM).strip():
+        elif looks_empty(line):
             message = f"The line looks empty, but holds the character U+{ord(line.strip(' ')[0]):04X}."
             yield error("changelog-layout", message, at, fix=_FIX)
         else:
@@ -255,7 +254,7 @@ def _is_separated(entry: Entry, diff: ChangelogDiff) -> bool:
     lead = entry.lead.replace("\r", "")
     if entry is diff.added[0] and diff.before.tail.isspace() and lead.startswith(diff.before.tail):
         lead = "\n" + lead.removeprefix(diff.before.tail).removeprefix("\n")
-    return [line for line in lead.split("\n")[:-1] if not line.lstrip(BOM).strip()] == [""]
+    return [line for line in lead.split("\n")[:-1] if looks_empty(line)] == [""]
 
 
 def _entry_findings(entry: Entry) -> Iterator[Finding]:
@@ -291,12 +290,12 @@ def _old_whitespace(
 
 
 def _plain(text: str) -> str:
-    return text.replace("\r", "").removeprefix(BOM)
+    return text.replace("\r", "")
 
 
 def changelog_findings(diff: ChangelogDiff, pull: PullContext) -> list[Finding]:
     """Raises `BadFile` if the head's file cannot be cut into entries."""
-    if diff.before.text == diff.after.text:
+    if diff.same_bytes:
         return []
     diff.after.require_readable()
     return [*history_findings(diff), *entry_findings(diff, pull), *layout_findings(diff)]
