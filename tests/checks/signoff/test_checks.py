@@ -22,11 +22,11 @@ WAIVER = """\
 SPECULATE = """--speculative-config '{"method": "mtp", "num_speculative_tokens": 3}' --port"""
 
 
-def test_check_0_fails_for_the_owner_of_other_files(pr):
+def test_the_owner_of_other_files_cannot_sign(pr):
     assert unmet(pr.open().sweep().sign(by="docs-owner").verify()) == {0: "fail"}
 
 
-def test_check_0_does_not_fail_an_owner_whose_role_github_hides(pr, github):
+def test_an_owner_whose_role_github_hides_is_not_failed(pr, github):
     pr.open().sweep().sign()
     github.faults.add("get_permission", lambda _: Answer(404, b'{"message": "Not Found"}', {}))
     assert 0 not in unmet(pr.verify())
@@ -39,43 +39,61 @@ def test_check_0_does_not_fail_an_owner_whose_role_github_hides(pr, github):
         ({"multi-node 8k1k / 2p1d": "failure"}, "1/2 `multi-node`"),
     ],
 )
-def test_check_1_fails_unless_every_planned_lane_is_green(pr, jobs, cause):
+def test_every_planned_lane_must_be_green(pr, jobs, cause):
     result = pr.open().sweep(jobs=GREEN | jobs).sign().verify()
     assert unmet(result) == {1: "fail"}
     assert cause in reason(result, 1)
 
 
-def test_check_1_fails_after_a_rebase(pr, github):
+def test_a_sweep_does_not_count_after_a_rebase(pr, github):
     pr.open().sweep().sign()
     github.rebase(pr.pull.branch)
     assert unmet(pr.verify()) == {1: "fail", 2: "fail"}
 
 
-def test_check_1_takes_the_green_run_of_several_on_one_commit(pr, github):
+def test_the_green_run_of_several_on_one_commit_is_judged(pr, github):
     green = pr.open().sweep().run
     github.add_sweep(pr.pull, jobs=dict.fromkeys(GREEN, "cancelled"), conclusion="cancelled")
     result = pr.sign().verify()
     assert (unmet(result), str(green.id) in reason(result, 2)) == ({}, True)
 
 
-def test_check_1_asks_git_when_githubs_list_of_commits_lags(pr, github):
+@pytest.mark.parametrize(("pinned", "later", "expected"), [(0.5, 0.96, {2: "fail"}), (0.96, 0.5, {})])
+def test_the_pinned_run_is_judged_and_not_a_later_one(pr, github, pinned, later, expected):
+    run = pr.open().sweep(pinned).run
+    pr.sweep(later).sign()
+    github.comment(NUMBER, f"/reuse-sweep-run {run.id}")
+    result = pr.verify()
+    assert (unmet(result), f"Run {run.id} " in reason(result, 1)) == (expected, True)
+
+
+def test_a_green_run_does_not_vouch_for_a_pinned_one_that_failed(pr, github):
     pr.open().sweep().sign()
+    jobs = GREEN | {"multi-node 8k1k / 1p1d": "failure"}
+    failed = github.add_sweep(pr.pull, jobs=jobs, conclusion="failure")
+    github.comment(NUMBER, f"/reuse-sweep-run {failed.id}")
+    assert unmet(pr.verify())[1] == "fail"
+
+
+def test_git_is_asked_when_githubs_list_of_commits_lags(pr, github):
+    pr.open().sweep().sign()
+    github.push(pr.pull.branch, {"NOTES.md": "A later commit"})
     github.faults.add("list_commits", lambda _: Answer(200, b"[]", {}))
     assert unmet(pr.verify()) == {}
 
 
-def test_checks_1_and_2_need_a_person_if_nothing_is_planned(pr):
+def test_a_pr_that_plans_nothing_needs_a_person(pr):
     result = pr.open({samples.CHANGELOG_PATH: samples.CHANGELOG, "README.md": "Hello"}).sign().verify()
     assert unmet(result) == {1: "human", 2: "human"}
 
 
-def test_check_2_fails_on_a_low_score(pr):
+def test_a_low_score_fails(pr):
     result = pr.open().sweep(0.89).sign().verify()
     assert unmet(result) == {2: "fail"}
     assert "0.8900, below the minimum of 0.9" in reason(result, 2)
 
 
-def test_check_2_fails_if_the_image_changed_after_the_sweep(pr, github):
+def test_an_image_that_changed_after_the_sweep_fails(pr, github):
     pr.open().sweep().sign()
     master = github.read(samples.MASTER_PATH, pr.pull.branch).replace("v0.11.0", "v0.12.0")
     github.push(pr.pull.branch, {samples.MASTER_PATH: master})
@@ -85,19 +103,19 @@ def test_check_2_fails_if_the_image_changed_after_the_sweep(pr, github):
 
 
 @pytest.mark.parametrize(("lost", "result"), [(("eval_",), "fail"), (("bmk_", "results_bmk"), "human")])
-def test_check_2_needs_scores_and_a_recorded_image(pr, lost, result):
+def test_the_run_needs_scores_and_a_recorded_image(pr, lost, result):
     run = pr.open().sweep().run
     run.artifacts = [artifact for artifact in run.artifacts if not artifact.name.startswith(lost)]
     assert unmet(pr.sign().verify()) == {2: result}
 
 
-def test_check_2_needs_a_person_once_the_artifacts_expire(pr, github):
+def test_expired_artifacts_need_a_person(pr, github):
     pr.open().sweep().sign()
     github.clock.advance(days=91)
     assert unmet(pr.verify()) == {2: "human"}
 
 
-def test_check_3_wants_a_published_recipe_and_then_a_person(pr, github):
+def test_a_single_node_change_wants_a_published_recipe_and_then_a_person(pr, github):
     github.neighbours.add("vllm-project/recipes")  # the stand-in gives it this repository's PRs
     merged = github.propose({"recipe.md": "Tiny"})
     github.merge(merged.number)
@@ -119,7 +137,7 @@ def test_check_3_wants_a_published_recipe_and_then_a_person(pr, github):
         assert (unmet(result)[3], cause in reason(result, 3)) == (expected, True), reason(result, 3)
 
 
-def test_check_5_fails_on_an_old_template(pr):
+def test_an_old_template_fails(pr):
     assert unmet(pr.open().sweep().sign(without=["deprecated", "append-only"]).verify()) == {5: "fail"}
 
 
@@ -145,12 +163,12 @@ def test_a_fault_in_the_tree_fails_its_check_and_only_some_can_be_argued(pr, num
     assert unmet(argued)[number] == ("fail" if number in (8, 9) else "human")
 
 
-def test_check_7_fails_for_a_retired_model(pr, github):
+def test_a_retired_model_fails(pr, github):
     github.push("main", pr.edited("MODELS.md", "1k1k, 8k1k, agentic", "None"))
     assert unmet(pr.open().sweep().sign().verify()) == {7: "fail"}
 
 
-def test_check_10_wants_the_waiver_linked(pr):
+def test_an_engine_patch_wants_its_waiver_linked(pr):
     pr.open(pr.edited(SCRIPT_PATH, "vllm serve", f"{PATCH}vllm serve") | {WAIVER_PATH: WAIVER}, SINGLE_NODE)
     assert f"does not link {WAIVER_PATH}" in reason(pr.sign().verify(), 10)
     assert 10 not in unmet(pr.sign(detail=f"See {WAIVER_PATH}.").verify())
@@ -162,7 +180,7 @@ def test_linking_an_incomplete_waiver_argues_no_exception(pr):
     assert unmet(pr.sign(detail=f"Patch waiver: {WAIVER_PATH}").verify())[10] == "fail"
 
 
-def test_check_12_fails_if_an_append_only_pr_changes_old_points(pr):
+def test_an_append_only_pr_that_changes_old_points_fails(pr):
     assert unmet(pr.open(extra="  append-only: true\n").sign().verify())[12] == "fail"
 
 

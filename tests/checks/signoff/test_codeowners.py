@@ -59,7 +59,7 @@ def test_the_first_place_that_has_the_file_counts(repo):
         ("former", ["solo"], "error"),
     ],
 )
-def test_check_0(github, login, paths, result):
+def test_the_signer_must_own_the_changed_files(github, login, paths, result):
     github.roles |= {"AMD-Owner": "write", "insider": "write"}
     github.teams["acme/core"] = ["insider"]
     text = "* @acme/core\namd.yaml @amd-owner\nnvidia.yaml @nv @acme/core\nsolo @former\n"

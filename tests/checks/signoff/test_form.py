@@ -56,7 +56,7 @@ def test_every_box_is_missed_when_it_is_left_out():
     ],
     ids=range(8),
 )
-def test_check_5(judge, body, not_applicable, severities):
+def test_each_box_is_ticked_explained_or_moot(judge, body, not_applicable, severities):
     assert judge(body, not_applicable) == severities
 
 

@@ -79,7 +79,7 @@ class ReuseDecision:
     pull: Pull
     authorization: Authorization
     sweep: SweepRun | None  # also if it is orphaned, or a label or the comment is missing
-    obstacles: tuple[Obstacle, ...]
+    obstacles: tuple[Obstacle, ...]  # if one concerns the run, it is the last
 
     def obstacle(self, cause: Cause) -> Obstacle | None:
         return next((found for found in self.obstacles if found.cause is cause), None)

@@ -1,87 +1,76 @@
-"""Check 1: a commit that is still in the PR has a sweep in which every planned lane is green."""
+"""Checks 1 and 2, on the run that a merge would reuse. No other run vouches for the PR, however green."""
 
-import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
-from typing import NamedTuple
 
 from sweepgate.checks.review.checks import Evidence, Passed
+from sweepgate.checks.signoff.case import SignoffCase
+from sweepgate.checks.signoff.eval_scores import eval_evidence
+from sweepgate.core.errors import Refused
 from sweepgate.core.findings import error, human
-from sweepgate.core.github.client import GitHub
-from sweepgate.core.github.records import CheckRun
+from sweepgate.core.github.records import WorkflowRun
 from sweepgate.core.wording import listing
-from sweepgate.plan.rows import Row, lane
+from sweepgate.plan.build import build_plan
+from sweepgate.plan.rows import lane
+from sweepgate.results.artifacts.thresholds import load_thresholds
+from sweepgate.reuse.authorization import Authorization
+from sweepgate.reuse.decision import Cause
+from sweepgate.reuse.messages import explain
+from sweepgate.reuse.sweep import RunJobs
 
-_RUN_IN_URL = re.compile(r"/actions/runs/(\d{1,18})")
 Lanes = Mapping[str, Sequence[str]]  # a lane's name, and patterns for its jobs' names
 
 
-class SweepAttempt(NamedTuple):
-    """The jobs that one run executed on one commit."""
-
-    sha: str
-    run_id: int | None
-    jobs: dict[str, list[CheckRun]]  # by lane
-
-    @property
-    def green(self) -> bool:
-        return all(jobs and all(job.succeeded for job in jobs) for jobs in self.jobs.values())
-
-    def __str__(self) -> str:
-        tallies = (
-            f"{sum(job.succeeded for job in jobs)}/{len(jobs)} `{name}`" if jobs else f"no `{name}`"
-            for name, jobs in self.jobs.items()
-        )
-        run = f"Run {self.run_id}" if self.run_id else "The sweep"
-        return f"{run} on {self.sha[:9]} has {listing(tallies)} jobs green"
-
-
-def planned_lanes(rows: Sequence[Row], lanes: Lanes) -> Lanes:
-    names = dict.fromkeys(map(lane, rows))
-    return {name: lanes.get(name, ()) for name in names}
-
-
-def best_attempt(github: GitHub, commits: Sequence[str], lanes: Lanes) -> SweepAttempt | None:
-    """The newest green one, or else the newest that ran any planned job. `commits` come oldest first."""
-    newest = None
-    for sha in reversed(commits) if lanes else ():
-        for attempt in _attempts(sha, github.check_runs(sha), lanes):
-            if attempt.green:
-                return attempt
-            newest = newest or attempt
-    return newest
-
-
-def sweep_evidence(attempt: SweepAttempt | None, lanes: Lanes) -> Iterator[Evidence]:
+def sweep_evidence(case: SignoffCase, authorization: Authorization) -> tuple[list[Evidence], list[Evidence]]:
+    """The evidence on the run's jobs, for Check 1, and on its results, for Check 2."""
+    try:
+        plan = build_plan(case.change)
+    except Refused as refusal:
+        return [*refusal.findings], [
+            human("eval-score", "The PR cannot be planned, so its evals are unknown.")
+        ]
+    lanes = {name: case.policy.lanes.get(name, ()) for name in map(lane, plan.rows)}
+    no_evals: list[Evidence] = [] if _plans_evals(lanes) else [human("eval-score", "The PR plans no evals.")]
     if not lanes:
-        yield human("green-sweep", "The PR plans no jobs, so no sweep can vouch for it.")
-    elif attempt is None:
-        message = "No commit that is still in the PR has benchmark or eval jobs that ran."
-        yield error(
-            "green-sweep", message, fix="Add a sweep label. A rebase drops the commits of earlier sweeps."
+        return [human("green-sweep", "The PR plans no jobs, so no sweep can vouch for it.")], no_evals
+
+    decision = case.workspace.sweeps(case.pull).decide(authorization)
+    if (sweep := decision.sweep) and sweep.in_pull:
+        results = no_evals or eval_evidence(
+            case.workspace.github, sweep.run.id, plan.rows, load_thresholds(case.workspace.main)
         )
-    elif not attempt.green:
-        yield error("green-sweep", f"{attempt}.", fix="Wait for the sweep, or run its failed jobs again.")
-    elif not plans_evals(lanes):
-        yield human("green-sweep", f"{attempt}, but the PR plans no evals.")
-    else:
-        yield Passed(f"{attempt}.")
+        return [_jobs_evidence(case, sweep.run, lanes)], list(results)
+    obstacle = decision.obstacles[-1]
+    finding = explain(obstacle, decision, case.workspace.policy)
+    if obstacle.cause is Cause.ARTIFACTS_EXPIRED and obstacle.closest and obstacle.closest.in_pull:
+        return [_jobs_evidence(case, obstacle.closest.run, lanes)], [finding.as_severity(human)]
+    no_sweep = error("eval-score", "There is no sweep to take scores from.")
+    return [replace(finding, rule="green-sweep")], no_evals or [no_sweep]
 
 
-def plans_evals(lanes: Lanes) -> bool:
+def _plans_evals(lanes: Lanes) -> bool:
     return any(name.endswith("eval") for name in lanes)
 
 
-def _attempts(sha: str, checks: list[CheckRun], lanes: Lanes) -> Iterator[SweepAttempt]:
-    runs: dict[int | None, list[CheckRun]] = defaultdict(list)
-    for check in sorted(checks, key=lambda check: -check.id):
-        found = _RUN_IN_URL.search(check.html_url or "")
-        runs[int(found[1]) if found else None] += [] if check.skipped else [check]
-    for run_id, ran in runs.items():
-        jobs = {
-            name: [job for job in ran if any(fnmatchcase(job.name, pattern) for pattern in patterns)]
-            for name, patterns in lanes.items()
-        }
-        if any(jobs.values()):
-            yield SweepAttempt(sha, run_id, jobs)
+def _jobs_evidence(case: SignoffCase, run: WorkflowRun, lanes: Lanes) -> Evidence:
+    """A green run proves little by itself: it is green too when a whole lane was skipped."""
+    ran = [
+        job
+        for job in RunJobs.of(case.workspace.github, run, case.workspace.policy.jobs).all
+        if not job.skipped
+    ]
+    tallies, all_green = [], True
+    for name, patterns in lanes.items():
+        jobs = [job for job in ran if any(fnmatchcase(job.name, pattern) for pattern in patterns)]
+        green = sum(job.succeeded for job in jobs)
+        tallies.append(f"{green}/{len(jobs)} `{name}`" if jobs else f"no `{name}`")
+        all_green = all_green and 0 < green == len(jobs)
+    said = f"Run {run.id} on {run.head_sha[:9]} has {listing(tallies)} jobs green"
+    if not all_green:
+        return error("green-sweep", f"{said}.", fix="Run its failed jobs again, or sweep the PR again.")
+    return (
+        Passed(f"{said}.")
+        if _plans_evals(lanes)
+        else human("green-sweep", f"{said}, but the PR plans no evals.")
+    )

@@ -5,18 +5,14 @@ from collections.abc import Iterable, Iterator
 from sweepgate.checks.review.checks import Check, Evidence, Passed, Result, Review, conclude
 from sweepgate.checks.review.scope import Scope
 from sweepgate.checks.review.task import review_change
-from sweepgate.checks.signoff import green_sweep
 from sweepgate.checks.signoff.case import SignoffCase
-from sweepgate.checks.signoff.eval_scores import eval_evidence
 from sweepgate.checks.signoff.form import Signoff, argues_exception, checklist_evidence
+from sweepgate.checks.signoff.green_sweep import sweep_evidence
 from sweepgate.checks.signoff.ownership import ownership, read_codeowners
 from sweepgate.checks.signoff.upstream_recipe import recipe_evidence
 from sweepgate.checks.signoff.verdict import SignoffVerdict, numbered
-from sweepgate.core.errors import Refused
 from sweepgate.core.findings import Finding, Location, error, human, note, warning
-from sweepgate.plan.build import build_plan
-from sweepgate.results.artifacts.thresholds import load_thresholds
-from sweepgate.reuse.authorization import read_authorization
+from sweepgate.reuse.authorization import Authorization
 
 _IDS = ("codeowner", "green-sweep", "eval-scores", "upstream-recipe", "reuse-command", "checklist")
 
@@ -28,17 +24,25 @@ def judge(case: SignoffCase, candidates: list[Signoff]) -> tuple[SignoffVerdict,
     pull = case.pull
     review = review_change(case.change, pr=pull.number, title=pull.title, day=case.day)
     recipe = Scope(case.change).each(
-        [detail], lambda scope, text: recipe_evidence(case.github, text, scope.subjects, case.policy)
+        [detail],
+        lambda scope, text: recipe_evidence(case.workspace.github, text, scope.subjects, case.policy),
     )
+    authorization = case.workspace.read_authorization(pull.number)
+    on_jobs, on_results = sweep_evidence(case, authorization)
     checks = [
         owner,
-        *_sweep_checks(case),
+        _check(1, on_jobs),
+        _check(2, on_results),
         _check(3, recipe, "No single-node vLLM or SGLang config changes."),
-        _check(4, _reuse_command(case)),
+        _check(4, _reuse_command(authorization, case.workspace.policy.command)),
     ]
     tree_checks = [_with_signoff(check, review, detail, case) for check in review.checks]
     moot = [line.number for line in numbered(checks + tree_checks) if line.result is Result.NOT_APPLICABLE]
-    boxes = checklist_evidence(signoff.form, case.trunk, moot, case.policy) if signoff else [_unsigned(case)]
+    boxes = (
+        checklist_evidence(signoff.form, case.workspace.main, moot, case.policy)
+        if signoff
+        else [_unsigned(case)]
+    )
     checks += [_check(5, boxes), *tree_checks]
     judged = {finding for check in review.checks for finding in check.findings}
     findings = [finding for check in checks for finding in check.findings]
@@ -54,9 +58,9 @@ def _choose(case: SignoffCase, candidates: list[Signoff]) -> tuple[Signoff | Non
     """The newest sign-off of the best-placed signer, so that a stranger's cannot displace an owner's."""
     if not candidates:
         return None, _check(0, [_unsigned(case)])
-    codeowners, checks = read_codeowners(case.trunk), {}
+    codeowners, checks = read_codeowners(case.workspace.main), {}
     for signer in dict.fromkeys(signoff.signer for signoff in candidates):
-        checks[signer] = _check(0, ownership(case.github, signer, codeowners, case.change.paths))
+        checks[signer] = _check(0, ownership(case.workspace.github, signer, codeowners, case.change.paths))
         if checks[signer].result is Result.PASS:
             break
     rank = [Result.PASS, Result.HUMAN, Result.FAIL]
@@ -69,35 +73,7 @@ def _unsigned(case: SignoffCase) -> Finding:
     return error("no-signoff", f"PR {case.pull.number} has no sign-off.", fix=fix)
 
 
-def _sweep_checks(case: SignoffCase) -> Iterator[Check]:
-    try:
-        rows = build_plan(case.change).rows
-    except Refused as refusal:
-        yield _check(1, refusal.findings)
-        yield _check(2, [human("eval-score", "The PR cannot be planned, so its evals are unknown.")])
-        return
-    lanes = green_sweep.planned_lanes(rows, case.policy.lanes)
-    attempt = green_sweep.best_attempt(case.github, case.commits, lanes)
-    yield _check(1, green_sweep.sweep_evidence(attempt, lanes))
-    if not green_sweep.plans_evals(lanes):
-        yield _check(2, [human("eval-score", "The PR plans no evals.")])
-    elif attempt is None:
-        yield _check(2, [error("eval-score", "There is no sweep to take scores from.")])
-    elif run_id := attempt.run_id or _run_on(case, attempt.sha):
-        yield _check(2, eval_evidence(case.github, run_id, rows, load_thresholds(case.trunk)))
-    else:
-        yield _check(2, [human("eval-score", f"The run of the jobs on {attempt.sha[:9]} was not found.")])
-
-
-def _run_on(case: SignoffCase, sha: str) -> int | None:
-    """For jobs whose links name no run: the newest green sweep of the commit, or else the newest."""
-    runs = [run for run in case.github.runs(case.reuse_policy.workflow, head_sha=sha) if run.head_sha == sha]
-    return min(runs, key=lambda run: not run.succeeded).id if runs else None
-
-
-def _reuse_command(case: SignoffCase) -> Iterator[Evidence]:
-    word = case.reuse_policy.command
-    authorization = read_authorization(case.github, case.pull.number, case.reuse_policy)
+def _reuse_command(authorization: Authorization, word: str) -> Iterator[Evidence]:
     if authorization.command and authorization.comment:
         yield Passed(f"{authorization.comment.author} posted `{authorization.command.text(word)}`.")
     else:

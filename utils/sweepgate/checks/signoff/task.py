@@ -1,6 +1,6 @@
 """The `signoff` task: find the sign-off, judge it, and publish the verdict if asked."""
 
-from sweepgate.checks.signoff.case import SignoffCase
+from sweepgate.checks.signoff.case import SignoffCase, default_branch_workspace, fetch_change
 from sweepgate.checks.signoff.form import find_signoffs
 from sweepgate.checks.signoff.judge import judge
 from sweepgate.checks.signoff.verdict import publish_verdict
@@ -8,6 +8,8 @@ from sweepgate.core.errors import CannotCheck
 from sweepgate.core.git import Checkout
 from sweepgate.core.github.client import GitHub
 from sweepgate.core.output import Outcome, Verbatim
+from sweepgate.core.settings import load_settings
+from sweepgate.core.settings.sections import SignoffSettings
 
 
 def verify_signoff(
@@ -17,17 +19,19 @@ def verify_signoff(
     pull = github.pull(number)
     if if_signed and (pull.draft or pull.state != "open"):
         return _nothing_to_verify(f"PR {number} is {'a draft' if pull.draft else 'closed'}.")
-    case = SignoffCase(github, checkout, pull)
-    candidates = [s for s in find_signoffs(github, number, case.policy.phrase) if anchor in (None, s.anchor)]
+    workspace = default_branch_workspace(github, checkout, pull)
+    policy = load_settings(workspace.main)[SignoffSettings]
+    candidates = [s for s in find_signoffs(github, number, policy.phrase) if anchor in (None, s.anchor)]
     if if_signed and not candidates:
         return _nothing_to_verify(f"PR {number} has no such sign-off.")
     if anchor and not candidates:
-        fix = f"A sign-off has the phrase `{case.policy.phrase}` and then the checklist's boxes."
+        fix = f"A sign-off has the phrase `{policy.phrase}` and then the checklist's boxes."
         raise CannotCheck(f"PR {number} has no sign-off at #{anchor}.", fix=fix)
+    case = SignoffCase(workspace, pull, policy, fetch_change(workspace, pull))
     verdict, findings = judge(case, candidates)
     published = publish and bool(candidates)
     if published:
-        publish_verdict(github, verdict, case.policy.status_context)
+        publish_verdict(github, verdict, policy.status_context)
     closing = "Posted, with the commit status." if published else "Nothing was posted."
     fields = {
         "checks": [check.to_json() for check in verdict.checks],
