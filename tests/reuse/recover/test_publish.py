@@ -160,6 +160,17 @@ def test_main_moving_adds_commits_and_rewrites_none(repo, github, incident, mome
 
 
 @slow
+def test_a_recovery_that_someone_else_finishes_meanwhile_is_not_merged_again(repo, github, incident):
+    changelog = f"{github.read(CHANGELOG_PATH)}\n{samples.entry(KEY, link=500)}"
+    github.faults.before(
+        "list_check_runs", lambda: github.push("main", {CHANGELOG_PATH: changelog}, "[skip ci]")
+    )
+    result = publish(repo, incident)
+    assert (result.rules("error"), github.written("merge_pull")) == (["already-recovered"], [])
+    assert result.json["recovery_pr"] == recovery_pulls(github)[0].number
+
+
+@slow
 def test_a_label_that_went_missing_is_put_back_on_an_empty_diff(repo, github, incident):
     publish(repo, incident, "--no-merge")
     recovery_pulls(github)[0].labels.clear()
@@ -256,6 +267,19 @@ def test_an_unreadable_ingest_is_said_and_later_found_by_its_log(repo, github, i
     )
     assert publish(repo, incident).json["ingest_run"] == ingest.id
     assert "Not verified" not in assert_recovered_once(github, incident)
+
+
+@slow
+def test_only_the_hidden_marker_says_that_a_recovery_is_verified(repo, github, incident):
+    publish(repo, incident)
+    audit = recovery_pulls(github)[0].comments[-1]
+    first, verified, rest = audit.body.split("\n", 2)
+    audit.body = f"{first}\n{verified}\nIn other words."
+    assert (publish(repo, incident).code, github.written()) == (0, WRITES)
+
+    audit.body = f"{first}\n{rest}\n{verified}"  # it says "complete", and only quotes the marker
+    assert publish(repo, incident).json["ingest_run"] == incident.simulation.ingests[0].id
+    assert assert_recovered_once(github, incident).startswith(f"{first}\n{verified}\n")
 
 
 @slow

@@ -1,11 +1,9 @@
 """The reuse command: finds the comment that authorizes reuse, and says which commands do not count."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache
-from typing import TYPE_CHECKING
 
 from sweepgate.core.errors import Refused
 from sweepgate.core.findings import Finding, note, warning
@@ -13,19 +11,16 @@ from sweepgate.core.github import clock
 from sweepgate.core.github.client import GitHub
 from sweepgate.core.github.errors import ReplyLost
 from sweepgate.core.github.records import Comment
+from sweepgate.core.markdown import plain_lines
 from sweepgate.core.output.console import progress
 from sweepgate.core.settings.sections import ReuseSettings
 
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
-
-_BREAKS = ("softbreak", "hardbreak")
 _COMMENT_LAG_SECONDS = 3
 
 
 @dataclass(frozen=True)
 class ReuseCommand:
-    run_id: int | None = None  # None: bare, so the newest successful sweep is meant
+    run_id: int | None = None  # None: the PR's newest successful sweep is meant
 
     def text(self, word: str) -> str:
         return word if self.run_id is None else f"{word} {self.run_id}"
@@ -38,7 +33,7 @@ def read_command(body: str, word: str) -> ReuseCommand | None:
     form = re.compile(rf"{re.escape(word)}(?:[ \t\xa0]+([1-9][0-9]{{0,18}}))?")
     # A line must be the command both as typed and as shown, which rules out quotes, lists and headings.
     typed = {line.strip() for line in body.splitlines()}
-    found = [match for line in _plain_lines(body) if line in typed and (match := form.fullmatch(line))]
+    found = [match for line in plain_lines(body) if line in typed and (match := form.fullmatch(line))]
     if not found:
         return None
     return ReuseCommand(int(found[-1][1]) if found[-1][1] else None)
@@ -48,26 +43,6 @@ def near_miss(body: str, word: str) -> str | None:
     """A line that looks meant as the command, for a comment in which `read_command` finds none."""
     lines = (line.strip() for line in body.splitlines())
     return next((line for line in lines if line.strip("`*_").lower().startswith(word.lower())), None)
-
-
-def _plain_lines(body: str) -> Iterator[str]:
-    """The lines that a reader sees as plain text: not code, and not inside an HTML comment."""
-    for block in _markdown().parse(body):
-        line = ""
-        for token in block.children or []:
-            if token.type in _BREAKS:
-                yield line.strip()
-                line = ""
-            else:
-                line += token.content if token.type == "text" else "\0"
-        yield line.strip()
-
-
-@cache
-def _markdown() -> "MarkdownIt":
-    from markdown_it import MarkdownIt
-
-    return MarkdownIt("commonmark")
 
 
 @dataclass(frozen=True)
@@ -98,7 +73,7 @@ def read_authorization(
     remarks = []
     for comment in reversed(github.comments(number)):
         if command := read_command(comment.text, policy.command):
-            flaw = _flaw(github, comment, policy, until, associations)
+            flaw = _why_ignored(github, comment, policy, until, associations)
         elif (line := near_miss(comment.text, policy.command)) and not comment.by_bot:  # bots quote it
             flaw = f"`{line[:80]}` is not the command alone on a line of plain text"
         else:
@@ -111,7 +86,7 @@ def read_authorization(
     return Authorization(remarks=tuple(remarks))
 
 
-def _flaw(
+def _why_ignored(
     github: GitHub,
     comment: Comment,
     policy: ReuseSettings,
@@ -136,14 +111,14 @@ def authorize(github: GitHub, number: int, run_id: int, policy: ReuseSettings) -
     """See that a PR's authorization pins this run. After this, a push to the PR starts no sweep."""
     if read_authorization(github, number, policy).pinned == run_id:
         return
-    text, lost = ReuseCommand(run_id).text(policy.command), None
+    text, reply_lost = ReuseCommand(run_id).text(policy.command), None
     progress(f"Commenting `{text}` on PR {number}.")
     try:
         github.create_comment(number, text)
     except ReplyLost as fault:
-        lost = fault
+        reply_lost = fault  # the comment may have landed all the same
     for _ in clock.ticks(_COMMENT_LAG_SECONDS):
         if read_authorization(github, number, policy).pinned == run_id:
             return
     fix = "Use the token of a user with write permission. Nothing was pushed, so no sweep started."
-    raise lost or Refused(f"`{text}` was posted on PR {number}, but it does not count.", fix=fix)
+    raise reply_lost or Refused(f"`{text}` was posted on PR {number}, but it does not count.", fix=fix)
