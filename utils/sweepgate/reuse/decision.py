@@ -101,7 +101,12 @@ def label_obstacles(pull: Pull, policy: ReusePolicy) -> list[Obstacle]:
 
 
 class PullSweeps:
-    """The runs of one PR. Each run's artifacts are listed once, and only if it could be chosen."""
+    """The runs of one PR. Each run's artifacts are listed once, and only if it could be chosen.
+
+    A merge can reuse only a commit that the PR lists, so those go first, and being listed is enough to make
+    a run the PR's own: that is how a carrier works. A recovery brings its own carrier, so an orphan serves as
+    well, but the run must have been started by this very PR.
+    """
 
     def __init__(
         self, github: GitHub, pull: Pull, policy: ReusePolicy, checkout: Checkout | None = None
@@ -121,7 +126,10 @@ class PullSweeps:
         obstacles = label_obstacles(self.pull, self._policy)
         if not authorization:
             obstacles.append(Obstacle(Cause.NOT_AUTHORIZED))
-        chosen = self._choose(pinned or authorization.pinned, recovering=False)
+        if run_id := pinned or authorization.pinned:
+            chosen = self._choose_pinned(run_id, recovering=False)
+        else:
+            chosen = self._choose_newest(recovering=False)
         if isinstance(chosen, Obstacle):
             return ReuseDecision(self.pull, authorization, None, (*obstacles, chosen))
         if not chosen.in_pull:
@@ -131,61 +139,59 @@ class PullSweeps:
     def to_recover(self, authorization: Authorization, named: int | None = None) -> SweepRun | Obstacle:
         """The named run; else the run that the PR pinned, if it will do; else the newest successful one."""
         if named:
-            self._examine(self._github.run(named))  # an unknown id is wrong usage, and raises
-            return self._choose(named, recovering=True)
+            return self._check_pinned(self._github.run(named), recovering=True)
         if authorization.pinned:
-            pinned = self._choose(authorization.pinned, recovering=True)
+            pinned = self._choose_pinned(authorization.pinned, recovering=True)
             if isinstance(pinned, SweepRun):
                 return pinned
-        return self._choose(None, recovering=True)
+        return self._choose_newest(recovering=True)
 
-    def _choose(self, pinned: int | None, *, recovering: bool) -> SweepRun | Obstacle:
-        """The pinned run or the newest successful one, if it holds results.
+    def _choose_pinned(self, run_id: int, *, recovering: bool) -> SweepRun | Obstacle:
+        known = self._examined.get(run_id)
+        try:
+            run = known.run if known else self._github.run(run_id)
+        except NotFound:
+            return Obstacle(Cause.NO_SOURCE, pinned=run_id)
+        return self._check_pinned(run, recovering=recovering)
 
-        A merge can reuse only a commit that the PR lists, so those go first, and being listed is enough to
-        make a run the PR's own: that is how a carrier works. A recovery brings its own carrier, so an
-        orphan serves as well, but the run must have been started by this very PR.
-        """
-
-        def why_not_own(run: WorkflowRun) -> str | None:
+    def _check_pinned(self, run: WorkflowRun, *, recovering: bool) -> SweepRun | Obstacle:
+        sweep = self._examine(run)
+        flaw = why_unusable(run, self.pull, self._policy, may_have_failed=True)
+        if flaw is None and (recovering or not sweep.in_pull):
             flaw = why_foreign(run, self.pull)
-            if flaw is None or recovering:
-                return flaw
-            listed = self._lists(run.head_sha) if pinned else run.head_sha in self._read_commits()
-            return None if listed else flaw
+        if flaw:
+            return Obstacle(Cause.NO_SOURCE, pinned=run.id, closest=sweep, flaw=flaw)
+        if sweep.holds_results:
+            return sweep
+        cause = Cause.ARTIFACTS_EXPIRED if sweep.results else Cause.NO_ARTIFACTS
+        return Obstacle(cause, pinned=run.id, closest=sweep)
 
-        def why_not(run: WorkflowRun, *, may_have_failed: bool = bool(pinned)) -> str | None:
-            unusable = why_unusable(run, self.pull, self._policy, may_have_failed=may_have_failed)
-            return unusable or why_not_own(run)
-
-        runs = (
-            self._pinned_run(pinned) if pinned else [run for run in self.list_runs() if not why_not_own(run)]
-        )
-        usable = [run for run in runs if not why_not(run)]
+    def _choose_newest(self, *, recovering: bool) -> SweepRun | Obstacle:
+        """The newest successful run with results, or else what stops the one that comes closest."""
+        pull, policy = self.pull, self._policy
+        own = [
+            run
+            for run in self.list_runs()
+            if not why_foreign(run, pull) or (not recovering and run.head_sha in self._read_commits())
+        ]
+        pinnable = [run for run in own if not why_unusable(run, pull, policy, may_have_failed=True)]
+        green = [run for run in pinnable if run.succeeded]
         if not recovering:
-            usable.sort(key=lambda run: not self._lists(run.head_sha))
-        if source := self._first_with_results(usable):
+            green.sort(key=lambda run: not self._lists(run.head_sha))
+        if source := self._first_with_results(green):
             return source
 
-        failed = [run for run in runs if run.failed and not why_not(run, may_have_failed=True)]
+        failed = [run for run in pinnable if not run.succeeded]
         partial = self._first_with_results(failed if recovering else failed[:_MOST_FAILED_RUNS])
-        if expired := [sweep for sweep in map(self._examine, usable) if sweep.results]:
-            return Obstacle(Cause.ARTIFACTS_EXPIRED, pinned=pinned, closest=expired[0], partial=partial)
-        if usable:
-            return Obstacle(Cause.NO_ARTIFACTS, pinned=pinned, partial=partial)
-        if not runs:
-            return Obstacle(Cause.NO_SOURCE, pinned=pinned)
-        closest = partial or SweepRun(runs[0], in_pull=False)
-        flaw = why_not(closest.run)
-        return Obstacle(Cause.NO_SOURCE, pinned=pinned, closest=closest, flaw=flaw, partial=partial)
-
-    def _pinned_run(self, run_id: int) -> list[WorkflowRun]:
-        if run_id in self._examined:
-            return [self._examined[run_id].run]
-        try:
-            return [self._github.run(run_id)]
-        except NotFound:
-            return []
+        if expired := [sweep for sweep in map(self._examine, green) if sweep.results]:
+            return Obstacle(Cause.ARTIFACTS_EXPIRED, closest=expired[0], partial=partial)
+        if green:
+            return Obstacle(Cause.NO_ARTIFACTS, partial=partial)
+        if not own:
+            return Obstacle(Cause.NO_SOURCE)
+        closest = partial or self._examine(own[0])
+        flaw = why_unusable(closest.run, pull, policy, may_have_failed=False)
+        return Obstacle(Cause.NO_SOURCE, closest=closest, flaw=flaw, partial=partial)
 
     def _first_with_results(self, runs: Sequence[WorkflowRun]) -> SweepRun | None:
         return next((sweep for sweep in map(self._examine, runs) if sweep.holds_results), None)
