@@ -1,10 +1,9 @@
 import pytest
 
 from sweepgate.core.git import Checkout
-from sweepgate.execution.path import execution_path
 from sweepgate.plan.configs.catalog import load_configs
 from tests.support import PROJECT, samples
-from tests.support.shell import Memory
+from tests.support.shell import Memory, execution_path
 
 SINGLE, MULTI = "tiny-fp8-h200-vllm", "tiny-fp8-gb200-dynamo-vllm"
 FOLDER, RECIPES = "benchmarks/single_node/fixed_seq_len", "benchmarks/multi_node/srt-slurm-recipes"
@@ -25,7 +24,7 @@ def test_the_launcher_chooses_the_script():
     path = path_of(SINGLE, {LAUNCHER: PREFERRING})
     assert path.scripts == [LAUNCHER, f"{FOLDER}/tiny_fp8_h200.sh", "benchmarks/benchmark_lib.sh"]
     added = path_of(SINGLE, {LAUNCHER: PREFERRING, f"{FOLDER}/tiny_fp8_h200_vllm.sh": "true\n"})
-    assert added.entry_scripts == [f"{FOLDER}/tiny_fp8_h200_vllm.sh"]
+    assert added.benchmark_scripts == [f"{FOLDER}/tiny_fp8_h200_vllm.sh"]
 
 
 def test_files_given_to_programs_are_on_the_path_with_what_they_import_or_name():
@@ -51,12 +50,12 @@ def test_a_recipe_is_found_through_a_renaming_copy():
     recipe = "setup_script: setup.sh\nbenchmark: {command: bash /mnt/other.sh}\n"
     files = {f"{RECIPES}/renamed/1p1d.yaml": recipe, f"{RECIPES}/configs/setup.sh": "true\n"}
     path = path_of(MULTI, files | {"runners/launch_gb200-lab.sh": launcher})
-    assert [recipe.path for recipe in path.recipes] == [f"{RECIPES}/renamed/1p1d.yaml"]
+    assert [recipe.path for recipe in path.recipe_files] == [f"{RECIPES}/renamed/1p1d.yaml"]
     assert f"{RECIPES}/configs/setup.sh" in path.scripts
     assert path.unverified == ["/mnt/other.sh: a script that a recipe names"]
 
 
-def test_lf3_a_recipe_from_elsewhere_is_unverified_but_no_fault():
+def test_a_recipe_from_elsewhere_is_unverified_but_no_fault():
     path = path_of(MULTI, {f"{RECIPES}/tiny/1p1d.yaml": None})
     assert (path.unverified, path.unresolved) == (["recipe recipes/tiny/1p1d.yaml"], [])
 
@@ -71,4 +70,4 @@ def test_every_config_of_this_repository_resolves():
     for key in load_configs(tree).keys:
         path = execution_path(tree, key)
         assert (path.unresolved, path.guessed) == ([], []), key
-        assert path.entry_scripts or path.recipes, key
+        assert path.benchmark_scripts or path.recipe_files, key

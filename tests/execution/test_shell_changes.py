@@ -3,10 +3,9 @@ import random
 import pytest
 
 from sweepgate.execution.file_changes import judge_file
-from sweepgate.execution.path import execution_path
 from sweepgate.execution.verdicts import FileVerdict
 from tests.support import samples
-from tests.support.shell import Memory, RandomScript, run_bash
+from tests.support.shell import Memory, RandomScript, execution_path, run_bash
 
 SCRIPT = "benchmarks/single_node/fixed_seq_len/tiny_fp8_h200.sh"
 DEAD, LIVE = "[[ $FRAMEWORK == trt ]]", "[[ $CONC -gt 8 ]]"

@@ -6,8 +6,9 @@ import shutil
 import subprocess
 
 from sweepgate.core.revision import FILE, Revision, TreeEntry
-from sweepgate.execution.shell.run import run_script
-from sweepgate.execution.shell.values import ANY_HOLE, shown
+from sweepgate.execution.path import ExecutionPath, arm_groups
+from sweepgate.execution.shell.run import Evaluator, exported
+from sweepgate.execution.shell.values import ANY_HOLE, one, shown
 
 
 class Memory(Revision):
@@ -22,8 +23,15 @@ class Memory(Revision):
         return self._files[path]
 
 
+def execution_path(revision, key):
+    return ExecutionPath(revision, arm_groups(revision, [key]))
+
+
 def trace_of(text, files=None, **environment):
-    return run_script(Memory({"bin/main.sh": text, **(files or {})}), "bin/main.sh", environment)
+    evaluator = Evaluator(Memory({"bin/main.sh": text, **(files or {})}))
+    evaluator.start("bin/main.sh", exported({name: one(value) for name, value in environment.items()}))
+    evaluator.run()
+    return evaluator.trace
 
 
 def marks(text, files=None, **environment):

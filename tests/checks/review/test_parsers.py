@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sweepgate.checks.review.models import load_models
-from sweepgate.checks.review.statements import Listing
 from sweepgate.checks.review.writes import writes_in
 from sweepgate.core.revision import FILE, Revision, TreeEntry
+from sweepgate.execution.listing import Listing
 from tests.support.review import MODELS
 
 

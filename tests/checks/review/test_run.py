@@ -74,13 +74,28 @@ def test_script_habits_warn(repo):
     assert _validated(repo) == [("script-style", "warning")] * 3
 
 
-def test_this_repository_passes_its_own_review(tmp_path):
+def _project_files():
     folders = ("configs", "benchmarks", "runners", "golden_al_distribution")
     paths = [PROJECT / "MODELS.md", *(path for name in folders for path in (PROJECT / name).rglob("*.*"))]
-    files = {str(path.relative_to(PROJECT)): path.read_bytes() for path in paths if path.is_file()}
+    return {str(path.relative_to(PROJECT)): path.read_bytes() for path in paths if path.is_file()}
+
+
+def test_this_repository_passes_its_own_review(tmp_path):
+    files = _project_files()
     policy = {
         name: data for name, data in files.items() if name.startswith(("MODELS", "golden", "configs/sw"))
     }
     repo = Repo.create(tmp_path, policy | {samples.CHANGELOG_PATH: ""})
     repo.write(files)
     assert {finding["rule"] for finding in review(repo).json["findings"]} == {"new-family"}
+
+
+def test_a_pin_in_this_repositorys_library_fails_the_configs_that_start_sglang_with_it(tmp_path):
+    repo = Repo.create(tmp_path, _project_files() | {samples.CHANGELOG_PATH: ""})
+    library = "benchmarks/benchmark_lib.sh"
+    repo.replace(library, "start_server() {\n", "start_server() {\n    export SGLANG_SIMULATE_ACC_LEN=3.99\n")
+    done = review(repo)
+    found = done.findings(rule="golden-al")
+    assert (done.code, {(f["severity"], f["path"]) for f in found}) == (1, {("error", library)})
+    assert any("3.99" in f["message"] and "3.39" in f["message"] for f in found)
+    assert any("only agentic configs" in f["message"] for f in found)

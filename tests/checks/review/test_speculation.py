@@ -87,6 +87,58 @@ def test_a_fixed_length_script_may_not_simulate_acceptance(repo):
     assert result(repo, "golden-al") == "fail"
 
 
+LIBRARY, NODE_LAUNCHER = "benchmarks/benchmark_lib.sh", "runners/launch_h200-lab.sh"
+SOURCING = 'source "$(dirname "$0")/../../benchmark_lib.sh"\nsource benchmarks/tuning.sh\n'
+START = 'start_server() {{\n    {}\n    "$@" &\n}}\n'
+WRONG_PIN = "export SGLANG_SIMULATE_ACC_LEN=3.99"
+
+
+@pytest.fixture
+def shared(repo):
+    """A fixed-length script that starts its server through the library."""
+    script = f"{SOURCING}start_server python3 -m sglang.launch_server\n"
+    repo.commit({FIXED_SCRIPT: script, LIBRARY: START.format(":"), "benchmarks/tuning.sh": ":\n"})
+    return repo
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        (LIBRARY, START.format(WRONG_PIN)),
+        (LIBRARY, f"{WRONG_PIN}\n" + START.format(":")),
+        (LIBRARY, START.format(f"if [[ $FRAMEWORK == vllm ]]; then {WRONG_PIN}; fi")),
+        (LIBRARY, 'start_server() { "$@" --spec-decode-acceptance-length 3.99 & }\n'),
+        ("benchmarks/tuning.sh", f"{WRONG_PIN}\n"),
+        (NODE_LAUNCHER, f"{WRONG_PIN}\nsrun bash {FIXED_SCRIPT}\n"),
+    ],
+    ids=["function", "top level", "condition", "added flag", "sourced file", "launcher"],
+)
+def test_a_pin_in_a_shared_file_is_judged_for_the_configs_that_it_reaches(shared, path, text):
+    shared.write({path: text})
+    places = {(f["severity"], f["path"]) for f in review(shared).findings(rule="golden-al")}
+    assert places == {("error", path)}
+
+
+def test_a_pin_in_a_branch_for_other_configs_is_no_fault(shared):
+    shared.write({LIBRARY: START.format(f"if [[ $FRAMEWORK == trt ]]; then {WRONG_PIN}; fi")})
+    assert result(shared, "golden-al") == "n/a"
+
+
+def test_a_shared_file_answers_only_for_the_faults_that_it_brings(shared):
+    shared.commit({LIBRARY: START.format(f"if [[ $EVAL_ONLY == true ]]; then {WRONG_PIN}; fi")})
+    shared.replace(LIBRARY, "[[ $EVAL_ONLY == true ]]", "true")
+    assert result(shared, "golden-al") == "fail"
+    shared.commit()
+    shared.replace(LIBRARY, '"$@"', '"$@" --port 1')
+    assert result(shared, "golden-al") == "n/a"
+
+
+def test_a_draft_length_that_the_launcher_sets_is_paired_with_the_scripts_pin(repo):
+    repo.commit({AGENTIC_SCRIPT: "N=${DRAFT:-3}; AL=2.49\n" + VLLM % "synthetic" + "\n"})
+    repo.replace(NODE_LAUNCHER, 'bash "', 'export DRAFT=2\nbash "')
+    assert result(repo, "golden-al") == "fail"
+
+
 def test_a_knob_in_a_computed_config_needs_a_person(repo):
     computed = "python3 -c 'print(dumps(dict(synthetic_acceptance_length=2)))'"
     repo.write({FIXED_SCRIPT: f'vllm serve --speculative-config "$({computed})" &\n'})

@@ -9,7 +9,7 @@ from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Location
 from sweepgate.core.revision import Revision
 from sweepgate.execution.attribution import History
-from sweepgate.execution.jobs import launchers
+from sweepgate.execution.launch import launchers
 from sweepgate.execution.shell.trace import Doubt
 from sweepgate.execution.verdicts import ChangeKind, ChangeOrigin, FileVerdict, Hunk
 from sweepgate.plan.configs.catalog import edited_keys, load_configs

@@ -46,6 +46,7 @@ def yaml_hunks(path: str, old: bytes, new: bytes, paths: list[ExecutionPath]) ->
         else diff.hunk(span, ChangeKind.UNREACHABLE, unused)
         for span in diff.spans
     ]
+    # With an anchor, an edit inside an unused block can change a value in a used one.
     through_anchor = b"&" in old + new or all(hunk.verdict is not ChangeKind.HUMAN for hunk in hunks)
     return diff.hunks(ChangeKind.HUMAN, "values that the config reads differ") if through_anchor else hunks
 
@@ -63,7 +64,7 @@ def _values(document: Document, data: Any, keys: KeyPath = ()) -> Iterator[tuple
 
 
 def _used_blocks(path: str, paths: list[ExecutionPath]) -> Callable[[str], bool]:
-    selectors = {recipe.selector for each in paths for recipe in each.recipes if recipe.path == path}
+    selectors = {recipe.selector for each in paths for recipe in each.recipe_files if recipe.path == path}
     if selectors:
         chosen = {selector.partition("[")[0] for selector in selectors if selector}
         whole = None in selectors or any("*" in name or "?" in name for name in chosen)
@@ -103,13 +104,10 @@ def judge_file(path: str, before: ExecutionPath, after: ExecutionPath) -> list[H
     is_probed = any(path in side.trace.probed for side in sides)
     if not is_used and is_probed and not (old and new and old.mode == new.mode != SYMLINK):
         return [Hunk(ChangeKind.HUMAN, "a script tests for this file, which was added, removed or relinked")]
+    if not is_used and any(_is_named(path, side) for side in sides):
+        return [Hunk(ChangeKind.UNREACHABLE, "only code that cannot run for the config names it")]
     if not is_used:
-        named = any(_is_named(path, side) for side in sides)
-        return (
-            [Hunk(ChangeKind.UNREACHABLE, "only code that cannot run for the config names it")]
-            if named
-            else None
-        )
+        return None
     if SUBMODULE in (old and old.mode, new and new.mode):
         removed, added = ((f"commit {entry.object_id}",) if entry else () for entry in (old, new))
         return [Hunk(ChangeKind.HUMAN, "the submodule moved", None, removed, added)]
@@ -119,22 +117,21 @@ def judge_file(path: str, before: ExecutionPath, after: ExecutionPath) -> list[H
         return [Hunk(ChangeKind.HUMAN, fault.findings[0].message.rstrip("."))]
     if not (old and new):
         return LineDiff(*contents).hunks(ChangeKind.HUMAN, f"the file was {'added' if new else 'removed'}")
-    mode = [Hunk(ChangeKind.HUMAN, f"the file's mode went from {old.mode} to {new.mode}")] * (
-        old.mode != new.mode
-    )
+    mode = []
+    if old.mode != new.mode:
+        mode.append(Hunk(ChangeKind.HUMAN, f"the file's mode went from {old.mode} to {new.mode}"))
     if SYMLINK in (old.mode, new.mode):
         return mode or [Hunk(ChangeKind.HUMAN, "the link leads elsewhere")]
-    return (
-        mode
-        if old.object_id == new.object_id
-        else mode + _contents(path, contents[0] or b"", contents[1] or b"", sides)
-    )
+    if old.object_id == new.object_id:
+        return mode
+    return mode + _contents(path, contents[0] or b"", contents[1] or b"", sides)
 
 
 def _contents(path: str, old: bytes, new: bytes, sides: list[ExecutionPath]) -> list[Hunk]:
     traced = [path in side.trace.scripts for side in sides]
     if any(traced) or path.endswith(SCRIPT_SUFFIXES):
         change = ShellChange(path, old, new)
+        # Code counts as dead only if each version that may run was evaluated to its end.
         untraced = any(
             side.trace.cut_short
             if path in side.trace.scripts

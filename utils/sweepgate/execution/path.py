@@ -1,4 +1,4 @@
-"""What a config runs at a revision, found by evaluating its launchers."""
+"""Every file that can matter to some jobs, found by evaluating their launchers and all that those start."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -9,15 +9,20 @@ from sweepgate.core.findings import Location
 from sweepgate.core.revision import SYMLINK, Revision
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import ExecutionSettings
-from sweepgate.execution.jobs import ENTRY_SCRIPT, Launcher, conventional_scripts, launchers, open_environment
+from sweepgate.execution.launch import (
+    BENCHMARK_SCRIPT,
+    Launcher,
+    conventional_scripts,
+    launchers,
+    open_environment,
+)
 from sweepgate.execution.python_files import imported_inline, with_imports
-from sweepgate.execution.recipes import NamedRecipe, find_recipes, named_files
+from sweepgate.execution.recipes import RecipeFile, find_recipes, named_files
 from sweepgate.execution.shell.focus import Focus, words
-from sweepgate.execution.shell.run import Evaluator
+from sweepgate.execution.shell.run import Evaluator, exported
 from sweepgate.execution.shell.trace import Doubt
 from sweepgate.execution.shell.values import INHERITED
 from sweepgate.plan.configs.catalog import load_configs
-from sweepgate.plan.configs.config import Arm
 from sweepgate.plan.configs.schema import AGENTIC, FIXED
 from sweepgate.plan.environment import additional_settings
 from sweepgate.plan.expand import arm_rows
@@ -41,12 +46,12 @@ class ExecutionPath:
         self.settings = settings or load_settings(revision)[ExecutionSettings]
         self.rows: list[Row] = []
         self.launchers: list[str] = []
-        self.entry_scripts: list[str] = []
-        self.recipes: list[NamedRecipe] = []
+        self.benchmark_scripts: list[str] = []
+        self.recipe_files: list[RecipeFile] = []
         self.variables: set[str] = set()  # those that the jobs are given
         self.notes: list[str] = []
         self.guessed: list[Row] = []  # rows whose launcher is not seen to run anything
-        self._recipe_files: set[str] = set()
+        self._named_by_recipes: set[str] = set()
         self._evaluator = Evaluator(revision, self.settings.harmless_sources, focus)
         self.trace = self._evaluator.trace
         for rows in filter(None, groups):
@@ -68,17 +73,17 @@ class ExecutionPath:
     @property
     def unverified(self) -> list[str]:
         """Recipes and code that come from outside the repository."""
-        recipes = (f"recipe {recipe.name}" for recipe in self.recipes if recipe.path is None)
+        recipes = (f"recipe {recipe.name}" for recipe in self.recipe_files if recipe.path is None)
         return list(dict.fromkeys([*recipes, *map(str, self.trace.external)]))
 
     @cached_property
     def files(self) -> set[str]:
         """The traced scripts, and the files that count as a whole or by the rule of their format."""
-        given = {*self.trace.named, *self._recipe_files, *self._implied_files()}
+        given = {*self.trace.named, *self._named_by_recipes, *self._implied_files()}
         given |= imported_inline(self.revision, self.trace.calls)
         for path in [path for path in given if path.endswith((".yaml", ".yml"))]:
             given.update(name for name, ours in named_files(self.revision, self.settings, path) if ours)
-        given.update(recipe.path for recipe in self.recipes if recipe.path)
+        given.update(recipe.path for recipe in self.recipe_files if recipe.path)
         real = {self.revision.real_path(path) or path for path in given}
         links = {path for path in self.launchers if path in self.revision.entries}
         return with_imports(self.revision, real) | self.trace.scripts.keys() | links
@@ -93,7 +98,7 @@ class ExecutionPath:
             [path], self.settings.never
         ):
             return False
-        if name.startswith("launch_") or ENTRY_SCRIPT.fullmatch(name):
+        if name.startswith("launch_") or BENCHMARK_SCRIPT.fullmatch(name):
             return False
         if path.startswith(recipes) and name.endswith((".yaml", ".yml")):
             return False
@@ -125,51 +130,50 @@ class ExecutionPath:
         self.variables.update(environment)
         started = []
         if self.revision.exists(launcher.path):
-            self._evaluator.start(launcher.path, environment)
+            self._evaluator.start(launcher.path, exported(environment))
             started = self._evaluator.run("runners/")
         else:
             self._doubt(launcher.path, "the launcher does not exist")
-        entries = [path for path in started if not path.startswith("runners/")]
-        named = [path for path in entries if ENTRY_SCRIPT.fullmatch(path.rpartition("/")[2])]
+        outside_runners = [path for path in started if not path.startswith("runners/")]
+        named = [path for path in outside_runners if BENCHMARK_SCRIPT.fullmatch(path.rpartition("/")[2])]
         has_recipe = self._add_recipes(rows)
-        if not entries and not (has_recipe and self._hands_over_recipe()):
+        if not outside_runners and not (has_recipe and self._hands_over_recipe()):
+            # Seeing nothing run proves nothing, so the usual scripts stand in, with any variable overridden.
             self.guessed += rows
             named = sorted(
                 {p for row in rows for p in conventional_scripts(self.revision, row, launcher.node)}
             )
             for path in named:
-                self._evaluator.start(path, {name: value | INHERITED for name, value in environment.items()})
+                self._evaluator.start(path, exported({n: v | INHERITED for n, v in environment.items()}))
             if not (named or has_recipe):
                 self._doubt(launcher.path, "no benchmark script or recipe is found for this config")
-        self.entry_scripts += (path for path in named or entries[:1] if path not in self.entry_scripts)
+        self.benchmark_scripts += (p for p in named or outside_runners[:1] if p not in self.benchmark_scripts)
 
     def _hands_over_recipe(self) -> bool:
         return not self.trace.reads.isdisjoint(self.settings.recipe_settings)
 
     def _add_recipes(self, rows: list[Row]) -> bool:
-        given = {item: None for row in rows for item in additional_settings(row).items()}
         found = [
-            recipe
-            for setting, value in given
-            if setting in self.settings.recipe_settings and value
-            for recipe in find_recipes(self.revision, self.settings, setting, value, self.trace.copies)
+            file
+            for given in dict.fromkeys(tuple(additional_settings(row).items()) for row in rows)
+            for file in find_recipes(self.revision, self.settings, dict(given), self.trace.copies)
         ]
-        self.recipes += (recipe for recipe in found if recipe not in self.recipes)
+        self.recipe_files += (recipe for recipe in found if recipe not in self.recipe_files)
         return bool(found)
 
     def _follow_recipes(self) -> None:
         """A recipe's runner starts the scripts it names in ways that cannot be seen from here."""
         calls = set(self.settings.recipe_runner_calls)
-        for recipe in dict.fromkeys(recipe.path for recipe in self.recipes if recipe.path):
+        for recipe in dict.fromkeys(recipe.path for recipe in self.recipe_files if recipe.path):
             calls |= words(self.revision.search_text(recipe))
             for path, is_ours in named_files(self.revision, self.settings, recipe):
                 if not is_ours:
                     self.trace.external[Doubt(Location(path), "a script that a recipe names")] = None
-                elif path not in self._recipe_files:
-                    self._recipe_files.add(path)
+                elif path not in self._named_by_recipes:
+                    self._named_by_recipes.add(path)
                     if self._evaluator.files.is_script(path):
                         self._evaluator.start(path, None)
-        if self.recipes and self.revision.exists(library := self.settings.library):
+        if self.recipe_files and self.revision.exists(library := self.settings.library):
             self._evaluator.run_functions(library, sorted(calls))
 
     def _is_self_contained(self, folder: str) -> bool:
@@ -184,18 +188,6 @@ class ExecutionPath:
 
     def _doubt(self, path: str, reason: str) -> None:
         self.trace.unresolved[Doubt(Location(path), reason)] = None
-
-
-def execution_path(revision: Revision, key: str) -> ExecutionPath:
-    return ExecutionPath(revision, arm_groups(revision, [key]))
-
-
-def arm_path(revision: Revision, arm: Arm) -> ExecutionPath:
-    return ExecutionPath(revision, [arm_rows(revision, arm)])
-
-
-def row_path(revision: Revision, row: Row) -> ExecutionPath:
-    return ExecutionPath(revision, [[row]])
 
 
 def arm_groups(revision: Revision, keys: Iterable[str]) -> list[list[Row]]:

@@ -1,11 +1,14 @@
 """Which configs run the scripts and recipes that a change touches."""
 
+from functools import lru_cache
+
 from sweepgate.core.cache import cached
 from sweepgate.core.change import Change
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import ExecutionSettings
 
 
+@lru_cache(maxsize=1)  # `validate` asks, and so does its review
 def reached_configs(change: Change) -> dict[str, list[str]]:
     """For each changed script, recipe or helper file: the configs of the head that the change may reach.
 

@@ -10,20 +10,24 @@ from typing import NamedTuple
 from sweepgate.core.change import Change
 from sweepgate.core.errors import BadFile
 from sweepgate.core.revision import Revision
+from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import ExecutionSettings
 from sweepgate.execution.file_changes import judge_file
-from sweepgate.execution.jobs import ENTRY_SCRIPT, conventional_scripts, launchers
+from sweepgate.execution.job import ResolvedJob, arm_job
+from sweepgate.execution.launch import BENCHMARK_SCRIPT, conventional_scripts, launchers
 from sweepgate.execution.path import ExecutionPath, arm_groups, matching
 from sweepgate.execution.recipes import find_recipes
 from sweepgate.execution.shell.files import SCRIPT_SUFFIXES, Files
 from sweepgate.execution.shell.focus import Budget, Focus, Reached, leading_to, words
 from sweepgate.execution.shell.script import script_file
+from sweepgate.execution.shell.state import Definition
 from sweepgate.execution.shell.syntax import Unreadable
 from sweepgate.execution.shell.tokens import written_tokens
 from sweepgate.execution.shell_changes import ShellChange
+from sweepgate.execution.source_text import is_yaml
 from sweepgate.execution.verdicts import ChangeKind
 from sweepgate.plan.configs.catalog import load_configs
-from sweepgate.plan.configs.config import Config
+from sweepgate.plan.configs.config import Arm, Config
 from sweepgate.plan.configs.schema import AGENTIC
 from sweepgate.plan.rows import Row
 
@@ -35,8 +39,8 @@ class Candidates(NamedTuple):
     through: set[str]  # the file, and the scripts that name it
 
 
-def named_candidates(revision: Revision, settings: ExecutionSettings, path: str) -> Candidates | None:
-    """For a launcher, an entry script or a recipe. None for a file that is shared, or used by one that is."""
+def _named_candidates(revision: Revision, settings: ExecutionSettings, path: str) -> Candidates | None:
+    """For a launcher, a benchmark script or a recipe. None for a shared file, or one that such uses."""
     users, pending = {path}, [path]
     found: set[str] = set()
     while pending:
@@ -49,6 +53,24 @@ def named_candidates(revision: Revision, settings: ExecutionSettings, path: str)
     return Candidates([key for key in load_configs(revision).keys if key in found], users)
 
 
+def arms_running(revision: Revision, path: str, files: Revision | None = None) -> list[Arm]:
+    """The arms whose recipe or script is this file, or names it. With `files`, as they would run there."""
+    catalog, settings = load_configs(revision), load_settings(revision)[ExecutionSettings]
+    named = _named_candidates(revision, settings, path) or Candidates(
+        _selected_by_name(revision, settings, path) or [], {path}
+    )
+    arms = []
+    for key in named.keys:
+        with suppress(BadFile):  # faulty files are reported by the rules for them
+            for arm in catalog[key].arms:
+                job = arm_job(revision, arm)
+                job = ResolvedJob(files, job.rows) if files else job
+                own = [file.path for file in job.recipe_files] if is_yaml(path) else job.scripts
+                if not named.through.isdisjoint(own):
+                    arms.append(arm)
+    return arms
+
+
 def _selected_by_name(revision: Revision, settings: ExecutionSettings, path: str) -> list[str] | None:
     """None for a shared file, whose name says nothing of who uses it."""
     catalog, name = load_configs(revision), posixpath.basename(path)
@@ -56,13 +78,14 @@ def _selected_by_name(revision: Revision, settings: ExecutionSettings, path: str
         return [key for key in catalog.keys if _may_hold(revision, key, name)]
     if re.fullmatch(r"runners/launch_.*\.sh", path):
         return [key for key in catalog.keys if path in _launchers(revision, key, path)]
-    if entry := ENTRY_SCRIPT.fullmatch(name):
-        parts = [entry["prefix"], entry["precision"], *["agentic"] * ("/agentic/" in path)]
-        parts += ["mtp"] * name.endswith("_mtp.sh") + sorted(
-            _frameworks(revision) & {*name[:-3].split("_")[3:]}
-        )
+    if script := BENCHMARK_SCRIPT.fullmatch(name):
+        parts = [script["prefix"], script["precision"], *_frameworks(revision) & {*name[:-3].split("_")[3:]}]
+        if "/agentic/" in path:
+            parts.append("agentic")
+        if name.endswith("_mtp.sh"):
+            parts.append("mtp")
         keys = [key for key in catalog.keys if all(_may_hold(revision, key, part) for part in parts)]
-        return [key for key in keys if _may_run_on(revision, key, entry["gpu"])]
+        return [key for key in keys if _may_run_on(revision, key, script["gpu"])]
     return None
 
 
@@ -113,17 +136,18 @@ def _neighbours_naming(revision: Revision, path: str) -> set[str]:
     return {path for path, text in texts if name in text and name in words(text)}
 
 
-def file_names(revision: Revision, path: str) -> set[str]:
+def _file_names(revision: Revision, path: str) -> set[str]:
     """The words by which code may refer to a file: for any but a script, its folder's name too."""
     folder, name = posixpath.split(path)
     if path.endswith(SCRIPT_SUFFIXES):
         return {name}
     if revision.exists(f"{folder}/__init__.py"):
         return {name, posixpath.basename(folder)}
-    return {name, name.removesuffix(".py"), *[posixpath.basename(folder)] * ("/" in folder)}
+    names = {name, name.removesuffix(".py")}
+    return names | {posixpath.basename(folder)} if "/" in folder else names
 
 
-def library_callers(revision: Revision, library: str, names: set[str]) -> set[str] | None:
+def _library_callers(revision: Revision, library: str, names: set[str]) -> set[str] | None:
     """The library's functions that lead to one of the names; None if it may get there without a call."""
     script = script_file(library, revision.read(library) or b"")
     try:
@@ -134,7 +158,7 @@ def library_callers(revision: Revision, library: str, names: set[str]) -> set[st
         return None
 
 
-def keys_naming(revision: Revision, settings: ExecutionSettings, names: set[str]) -> list[str]:
+def _keys_naming(revision: Revision, settings: ExecutionSettings, names: set[str]) -> list[str]:
     """Conditions are ignored, and so is the library's own text."""
     files, folders = revision.once(Files), tuple(f"{folder}/" for folder in settings.script_folders)
 
@@ -163,19 +187,32 @@ def keys_naming(revision: Revision, settings: ExecutionSettings, names: set[str]
 
 
 def _first_files(revision: Revision, settings: ExecutionSettings, config: Config) -> tuple[list[str], bool]:
-    """Launchers, entry scripts and recipes; and whether there is any recipe, here or elsewhere."""
+    """Launchers, benchmark scripts and recipes; and whether there is any recipe, here or elsewhere."""
     machines = launchers(revision, config.data["runner"])
-    paths, recipes = {launcher.path for launcher in machines}, set[tuple[str, str]]()
+    paths = {launcher.path for launcher in machines}
     for scenario, method in {(arm.scenario, arm.data.get("spec-decoding")) for arm in config.arms}:
         row = config.data | {"spec-decoding": method, "scenario-type": scenario == AGENTIC and AGENTIC}
         row |= {"prefill": {}} if config.data.get("multinode") else {}
         paths.update(
             path for launcher in machines for path in conventional_scripts(revision, row, launcher.node)
         )
-    for arm in config.arms:
-        recipes.update(item for item in arm.settings.items() if item[0] in settings.recipe_settings)
-    paths.update(r.path for item in recipes for r in find_recipes(revision, settings, *item, ()) if r.path)
+    recipes = [file for arm in config.arms for file in find_recipes(revision, settings, arm.settings)]
+    paths.update(file.path for file in recipes if file.path)
     return list(paths), bool(recipes)
+
+
+def changed_statements(change: Change, path: str) -> str:
+    """The functions and top-level statements that hold a change, in both versions; if unreadable, all."""
+    script = ShellChange(path, change.before.read(path), change.head.read(path), whole=False)
+    with suppress(Unreadable):
+        if not script.fault:
+            return "\n".join(
+                version.text[node.start : node.end]
+                for side, version in enumerate(script.scripts)
+                for node in version.body.statements
+                if any(node.start <= offset < node.end for offset in script.offsets(side))
+            )
+    return change.before.search_text(path) + change.head.search_text(path)
 
 
 def search_configs(change: Change, settings: ExecutionSettings, paths: list[str]) -> dict[str, list[str]]:
@@ -199,7 +236,7 @@ class _Search:
         self._budget = budget
         self._revisions, self._settings, self._path = (change.before, change.head), settings, path
         self._exists = [revision.exists(path) for revision in self._revisions]
-        self._named = named_candidates(change.head, settings, path)
+        self._named = _named_candidates(change.head, settings, path)
         self._focuses: dict[int, Focus] = {}
         self._script = None
         if path.endswith(SCRIPT_SUFFIXES) and all(self._exists):
@@ -225,12 +262,12 @@ class _Search:
         if self._path == self._settings.library:
             names, functions = set[str](), self._script.functions() if self._script else None
         else:
-            names = file_names(head, self._path)
+            names = _file_names(head, self._path)
             own_name = {posixpath.basename(self._path)}
-            functions = library_callers(head, self._settings.library, own_name)
+            functions = _library_callers(head, self._settings.library, own_name)
         if functions is None:
             return load_configs(head).keys
-        return keys_naming(head, self._settings, names | functions)
+        return _keys_naming(head, self._settings, names | functions)
 
     def _enters(self, path: str) -> bool:
         if path == self._path or path.startswith("runners/"):
@@ -262,12 +299,21 @@ class _Search:
         hunks = judge_file(self._path, self._trace(0, groups), after) or []
         return any(hunk.verdict is ChangeKind.HUMAN for hunk in hunks)
 
+    def _focus(self, side: int) -> Focus:
+        offsets = self._script.offsets(side) if self._script else []
+
+        def matters(definition: Definition) -> bool:
+            if self._path != self._settings.library:
+                return posixpath.basename(self._path) in definition.text
+            function = definition.function
+            return not offsets or any(function.start <= offset < function.end for offset in offsets)
+
+        goals = self._script.commands(side) if self._script else set()
+        return Focus(self._enters, self._settings.library, matters, goals, self._budget)
+
     def _trace(self, side: int, groups: list[list[Row]]) -> ExecutionPath:
         if side not in self._focuses:
-            offsets = self._script.offsets(side) if self._script else []
-            goals = self._script.commands(side) if self._script else set()
-            library = self._settings.library
-            self._focuses[side] = Focus(library, self._path, offsets, goals, self._enters, self._budget)
+            self._focuses[side] = self._focus(side)
         path = ExecutionPath(self._revisions[side], groups, self._settings, self._focuses[side])
         if path.trace.cut_short:
             raise Reached

@@ -154,7 +154,8 @@ class LineDiff:
 
 def _lines(data: bytes | None) -> list[str]:
     *ended, last = (data or b"").decode(errors="backslashreplace").split("\n")
-    return [line + "\n" for line in ended] + [last] * bool(last)
+    lines = [line + "\n" for line in ended]
+    return [*lines, last] if last else lines
 
 
 def _shared(old: list[str], new: list[str]) -> int:

@@ -183,6 +183,6 @@ def superseded(jobs: Sequence[NodeJob], receipts: Mapping[str, Receipt]) -> Iter
 
 
 def _files_run(job: NodeJob, tree: Revision) -> frozenset[str]:
-    from sweepgate.execution.path import row_path
+    from sweepgate.execution.job import ResolvedJob
 
-    return frozenset(row_path(tree, job.row).files)
+    return frozenset(ResolvedJob(tree, [job.row]).path.files)

@@ -96,7 +96,7 @@ def nodes_for(label: str, named: Sequence[str], tree: Revision, *, assigned: boo
 
 def _namesake(label: str, tree: Revision, at: Location) -> list[str]:
     """GitHub finds runners by their own labels, so a sound config's label may be unlisted."""
-    from sweepgate.execution.jobs import launchers
+    from sweepgate.execution.launch import launchers
 
     found = [launcher for launcher in launchers(tree, label) if tree.exists(launcher.path)]
     if len(found) != 1:

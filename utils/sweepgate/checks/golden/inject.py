@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from sweepgate.checks.golden import engines
 from sweepgate.checks.golden.curves import as_number
 from sweepgate.core.errors import Refused
 from sweepgate.core.findings import Location
 from sweepgate.core.wording import count
 from sweepgate.core.yaml import Document, KeyPath, as_boolean, parse_yaml, read_yaml_file
+from sweepgate.execution import engines
 
 Edit = tuple[int, int, str]  # start, end, new text
 

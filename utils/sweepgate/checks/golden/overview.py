@@ -3,10 +3,10 @@
 from posixpath import basename
 
 from sweepgate.checks.golden.curves import CurveValue, curve_faults, curve_paths, read_curve
-from sweepgate.checks.golden.engines import engine_settings
 from sweepgate.core.errors import BadFile, CannotCheck
 from sweepgate.core.output import Outcome, Table, Verbatim
 from sweepgate.core.revision import Revision
+from sweepgate.execution.engines import engine_settings
 
 
 def all_curves(revision: Revision) -> Outcome:

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from sweepgate.checks.golden import engines
 from sweepgate.checks.golden.curves import as_number
-from sweepgate.checks.review.files import code_text, lenient_text
-from sweepgate.checks.review.runs import ScriptRun
-from sweepgate.checks.review.servers import SPECULATIVE, Option
-from sweepgate.checks.review.speculation import Speculation
 from sweepgate.checks.review.subject import Subject
 from sweepgate.core.findings import Location
 from sweepgate.core.yaml import as_boolean
+from sweepgate.execution import engines
+from sweepgate.execution.runs import JobRun
+from sweepgate.execution.servers import SPECULATIVE, Option
+from sweepgate.execution.source_text import code_text
+from sweepgate.execution.speculation import Speculation
 
 # The one calculation that scripts make: a rate, as (length - 1) / drafted tokens.
 _RATE = re.compile(r"\(\s*([\d.]+)\s*-\s*1(?:\.0)?\s*\)\s*/\s*([1-9]\d*)(?!\s*[-+*/\d])")
@@ -42,13 +42,15 @@ def injection_faults(subject: Subject, speculation: Speculation) -> Iterator[str
 
 def launchers_without_injector(subject: Subject) -> list[str]:
     return [
-        path for path in subject.launchers if not engines.INJECTOR.search(code_text(subject.revision, path))
+        path
+        for path in subject.job.launchers
+        if not engines.INJECTOR.search(code_text(subject.revision, path))
     ]
 
 
-def pin_of(subject: Subject, run: ScriptRun, speculation: Speculation, tokens: int | None) -> Pin | None:
+def pin_of(subject: Subject, run: JobRun, speculation: Speculation, tokens: int | None) -> Pin | None:
     """None if nothing that pins acceptance reaches the server."""
-    if subject.arm and subject.uses_recipe and injects(subject):
+    if subject.arm and subject.job.uses_recipe and injects(subject):
         length = as_number(subject.settings[engines.INJECT_LENGTH].strip("\"' "))
         return Pin(length, engines.INJECT_LENGTH, subject.arm.setting_at(engines.INJECT_LENGTH))
     if not speculation.knob:
@@ -68,15 +70,18 @@ def pin_of(subject: Subject, run: ScriptRun, speculation: Speculation, tokens: i
     return Pin(value, name.rpartition(".")[2], option.at)
 
 
-def _calculated_rate(subject: Subject, run: ScriptRun, option: Option) -> float | None:
+def _calculated_rate(subject: Subject, run: JobRun, option: Option) -> float | None:
     """For `RATE=$(awk ...)`, where the flag's line passes `$RATE`."""
-    lines = lenient_text(subject.revision, option.at.path).split("\n")
-    passed = re.findall(r"\$\{?(\w+)", lines[(option.at.line or 1) - 1])
+
+    def line_at(at: Location) -> str:
+        return subject.revision.search_text(at.path).split("\n")[(at.line or 1) - 1]
+
+    passed = re.findall(r"\$\{?(\w+)", line_at(option.at))
     rates = {
         (length - 1) / int(found[2])
-        for call in run.calls
-        if any(f"{name}=" in lines[(call.at.line or 1) - 1] for name in passed)
-        and (found := _RATE.search(_program(call.texts)))
+        for call in run.commands
+        if (found := _RATE.search(_program(call.texts)))
+        and any(f"{name}=" in line_at(call.at) for name in passed)
         and (length := as_number(found[1]))
     }
     return rates.pop() if len(rates) == 1 and option.sure else None

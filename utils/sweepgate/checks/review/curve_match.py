@@ -3,19 +3,18 @@
 from posixpath import basename
 
 from sweepgate.checks.golden.curves import CurveValue, curve_paths, read_curve
-from sweepgate.checks.golden.engines import written_value
 from sweepgate.checks.golden.lookup import Draft, curve_files, known_methods, method_name
 from sweepgate.checks.review.acceptance import Pin
 from sweepgate.checks.review.checks import Evidence, Passed
-from sweepgate.checks.review.entries import field
+from sweepgate.checks.review.families import field
 from sweepgate.checks.review.scope import Scope
-from sweepgate.checks.review.servers import SPECULATIVE, Option
-from sweepgate.checks.review.speculation import Speculation
 from sweepgate.checks.review.subject import Subject
 from sweepgate.core.findings import error, human
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import GoldenSettings
-from sweepgate.execution.shell.values import is_known
+from sweepgate.execution.engines import written_value
+from sweepgate.execution.servers import SPECULATIVE, Option
+from sweepgate.execution.speculation import Speculation
 
 
 def match_curve(scope: Scope, subject: Subject, speculation: Speculation, pin: Pin, tokens: int) -> Evidence:
@@ -69,8 +68,5 @@ def _draft(scope: Scope, subject: Subject, speculation: Speculation) -> Draft:
 
 
 def _last_name(option: Option | None) -> str | None:
-    """The last part of a path or name, if the alternatives that are known agree on it."""
-    if option is None:
-        return ""
-    names = {name for text in option.values if is_known(name := basename(text.rstrip("/")))}
-    return names.pop() if len(names) == 1 else None
+    """Empty if the option is not set, and None if it is not known."""
+    return option.last_name if option else ""

@@ -1,31 +1,14 @@
 """The files that a change touches, each beside what it was before."""
 
-import re
-from collections.abc import Iterator
 from functools import cached_property
 from posixpath import basename
 
 from sweepgate.core.change import Change
 from sweepgate.core.revision import SYMLINK, Revision
-from sweepgate.execution.shell.files import SCRIPT_SUFFIXES
+from sweepgate.execution.source_text import code_lines, is_yaml
 from sweepgate.plan.configs.catalog import MASTER_PATH
 
-# A command that starts an inference engine.
-SERVER = re.compile(
-    r"\b(?:vllm|sglang) serve\b|sglang\.launch_server|trtllm-serve|\b(?:atom|vllm)\.entrypoints"
-    r"|-m dynamo\.(?:vllm|sglang|trtllm)"
-)
-# A word without which a script does not speculate.
-SPECULATION = re.compile(r"specul|spec.decode|nextn|--method|_acc_|accept(?:ance|ed)_", re.IGNORECASE)
 _RUNNING_FOLDERS = ("benchmarks/", "runners/", ".github/workflows/")
-
-
-def is_shell(path: str) -> bool:
-    return path.endswith(SCRIPT_SUFFIXES)
-
-
-def is_yaml(path: str) -> bool:
-    return path.endswith((".yaml", ".yml"))
 
 
 def is_diff(path: str) -> bool:
@@ -38,44 +21,15 @@ def is_recipe(path: str) -> bool:
 
 def can_run(path: str) -> bool:
     """Whether a file is part of some benchmark's set-up, as opposed to tools, prose and archives."""
-    return _is_live(path) and (path.startswith(_RUNNING_FOLDERS) or MASTER_PATH.fullmatch(path) is not None)
+    return is_live(path) and (path.startswith(_RUNNING_FOLDERS) or MASTER_PATH.fullmatch(path) is not None)
 
 
-def _is_live(path: str) -> bool:
+def is_live(path: str) -> bool:
     return not ("/deprecated/" in path or path.endswith(".md") or basename(path).startswith("test_"))
 
 
 def running_files(revision: Revision) -> list[str]:
     return [path for path, entry in revision.entries.items() if can_run(path) and entry.mode != SYMLINK]
-
-
-def files_by_name(revision: Revision) -> dict[str, list[str]]:
-    """Those that a script may name. It may reach into any folder."""
-    paths: dict[str, list[str]] = {}
-    for path, entry in revision.entries.items():
-        if _is_live(path) and entry.mode != SYMLINK:
-            paths.setdefault(basename(path), []).append(path)
-    return paths
-
-
-def lenient_text(revision: Revision, path: str) -> str:
-    """For searching. A stray byte in a script does not stop the shell, so it must not hide the rest."""
-    return (revision.read(path) or b"").decode("utf-8-sig", "replace").replace("\r\n", "\n")
-
-
-def code_lines(text: str) -> Iterator[tuple[int, str]]:
-    """Numbered lines without their indentation. Empty lines and whole-line comments are left out."""
-    for number, line in enumerate(text.split("\n"), 1):
-        if (code := line.strip()) and code[0] != "#":
-            yield number, code
-
-
-def without_comments(text: str) -> str:
-    return "\n".join(code for _, code in code_lines(text))
-
-
-def code_text(revision: Revision, path: str) -> str:
-    return without_comments(lenient_text(revision, path))
 
 
 class ChangedFile:
@@ -86,11 +40,11 @@ class ChangedFile:
 
     @cached_property
     def text(self) -> str:
-        return lenient_text(self.change.head, self.path)
+        return self.change.head.search_text(self.path)
 
     @cached_property
     def old_text(self) -> str:
-        return lenient_text(self.change.before, self.old_path) if self.old_path else ""
+        return self.change.before.search_text(self.old_path) if self.old_path else ""
 
     @cached_property
     def added(self) -> dict[int, str]:

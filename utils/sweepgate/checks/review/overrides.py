@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sweepgate.checks.review.files import code_lines, is_shell
 from sweepgate.checks.review.patches import listing
 from sweepgate.checks.review.writes import PYTHON_WRITE, WriteKind, writes_in
+from sweepgate.execution.source_text import code_lines, is_shell
 
 MENTION = re.compile(r"hf[-_]overrides|HF_OVERRIDES|override[-_]args|config\.json")
 

@@ -6,8 +6,7 @@ from functools import lru_cache
 from posixpath import basename, commonpath
 from typing import NamedTuple
 
-from sweepgate.checks.review.files import files_by_name, is_diff, is_shell, lenient_text
-from sweepgate.checks.review.statements import Listing
+from sweepgate.checks.review.files import is_diff, is_live
 from sweepgate.checks.review.targets import (
     WriteTarget,
     judge_diff,
@@ -19,6 +18,8 @@ from sweepgate.checks.review.writes import PYTHON_WRITE, WriteKind, writes_in
 from sweepgate.core.findings import Location
 from sweepgate.core.revision import Revision
 from sweepgate.core.settings.sections import Patching
+from sweepgate.execution.listing import Listing
+from sweepgate.execution.source_text import files_called, is_shell
 
 MAY_PATCH = re.compile(
     r"patch|\bapply\b|cherry-pick|clone|(?:sed|perl) .{0,80}-\w{0,4}i|install|setup\.py|sitecustomize"
@@ -39,7 +40,7 @@ class Patch(NamedTuple):
 
 
 def own_patches(revision: Revision, path: str, policy: Patching) -> Iterator[Patch]:
-    text = lenient_text(revision, path)
+    text = revision.search_text(path)
     if is_diff(path):
         yield from _whole_file(path, 1, judge_diff(text, policy), text)
     elif basename(path) == "sitecustomize.py":
@@ -54,7 +55,7 @@ def called_patches(revision: Revision, path: str, line: str, policy: Patching) -
     """The certain patches of the files that a line names. A library's functions count only if called."""
     for name in _FILE_NAME.findall(line):
         for called in _files_named(revision, name, path):
-            caller = lenient_text(revision, path) if re.match(r"source |\. ", line) else None
+            caller = revision.search_text(path) if re.match(r"source |\. ", line) else None
             for patch in own_patches(revision, called, policy):
                 if patch.verdict.certain and (caller is None or patch.function in caller):
                     yield patch
@@ -95,14 +96,12 @@ def yaml_line_patches(revision: Revision, at: Location, code: str, policy: Patch
 
 def _diffs(revision: Revision, path: str, script: Listing, names: tuple[str, ...]) -> str:
     """The text of these patch files, whether they are committed or the script writes them."""
-    committed = (
-        lenient_text(revision, file) for name in names for file in _files_named(revision, name, path)
-    )
+    committed = (revision.search_text(file) for name in names for file in _files_named(revision, name, path))
     written = (item.stdin for item in script.statements for out in item.outputs if basename(out) in names)
     return "\n".join(("", *committed, *written))
 
 
 def _files_named(revision: Revision, name: str, near: str) -> list[str]:
     """Of several files with one name, the nearest."""
-    paths = [path for path in revision.once(files_by_name).get(name, ()) if path != near]
+    paths = [path for path in files_called(revision, name) if is_live(path) and path != near]
     return sorted(paths, key=lambda path: len(commonpath([path, near])))[-1:]

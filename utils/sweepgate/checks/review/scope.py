@@ -5,35 +5,31 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import date
 from functools import cached_property
-from posixpath import basename
 from typing import NamedTuple, TypeVar
 
-from sweepgate.checks.golden.engines import INJECT, INJECTOR
 from sweepgate.checks.review.checks import Evidence
-from sweepgate.checks.review.entries import keys_mentioning
-from sweepgate.checks.review.files import (
-    ChangedFile,
-    can_run,
-    changed_files,
-    is_recipe,
-    is_shell,
-    running_files,
-    without_comments,
-)
-from sweepgate.checks.review.subject import DRAFT_SETTING, Subject
+from sweepgate.checks.review.files import ChangedFile, can_run, changed_files, is_recipe, running_files
+from sweepgate.checks.review.subject import Subject
 from sweepgate.core.change import Change
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, human
 from sweepgate.core.revision import Revision
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import ReviewSettings
+from sweepgate.execution.engines import INJECTOR, KNOB
+from sweepgate.execution.reach import reached_configs
+from sweepgate.execution.reach_search import arms_running, changed_statements
+from sweepgate.execution.runs import shapes_servers
+from sweepgate.execution.source_text import is_shell, without_comments
 from sweepgate.plan.configs.catalog import MASTER_PATH, changed_keys, load_configs
-from sweepgate.plan.configs.config import Config
+from sweepgate.plan.configs.config import Arm, Config
 
 T = TypeVar("T")
 
 _BENCHMARK_SCRIPT = re.compile(r"benchmarks/(?!.*speedbench/).*?(?<=/)[^/_]+_[a-z]+\d+_[^/]+\.sh")
-_ABOUT_SPECULATION = re.compile(r"specul|mtp|accept|_acc_|golden|chat.template|--dsv4", re.IGNORECASE)
+_ABOUT_SPECULATION = re.compile(r"spec_|mtp|draft|accept|golden|thinking|chat.template|--dsv4", re.IGNORECASE)
+_SETS_DRAFTING = re.compile(r"(?:SPEC|DRAFT|MTP)\w*=")
+_ROUTES = re.compile(rf"\.sh\b|_mtp|{INJECTOR.pattern}")
 
 
 class ReviewRequest(NamedTuple):
@@ -62,8 +58,8 @@ class Scope:
         return load_settings(self.policy)[ReviewSettings]
 
     @cached_property
-    def entries(self) -> list[Config]:
-        """The master entries that are new, or that differ once parsed."""
+    def configs(self) -> list[Config]:
+        """Those that are new, or that differ once parsed."""
         catalog = load_configs(self.change.head)
         keys = changed_keys(self.change.before, self.change.head) if self._keys is None else self._keys
         return [catalog[key] for key in keys if key in catalog]
@@ -79,24 +75,33 @@ class Scope:
 
     @cached_property
     def subjects(self) -> list[Subject]:
-        """The arms of changed entries, other arms that run a changed file, and files that nothing runs."""
-        subjects = [subject for config in self.entries for subject in self._arms(config)]
-        edited = self._edited(_is_benchmark_edit)
-        subjects += self._other_arms_running(edited) + self._arms_that_lose_a_recipe()
-        unselected = [path for path in edited if not any(subject.runs(path) for subject in subjects)]
-        return subjects + [Subject(self.change.head, file=path) for path in unselected]
+        """The arms of changed configs, those whose script or recipe changed, and files that nothing runs."""
+        before, head = self.change.before, self.change.head
+        arms, unselected = [arm for config in self.configs for arm in _readable_arms(config)], []
+        if self._keys is None:
+            for file in filter(_is_benchmark_edit, self.files):
+                arms += (found := arms_running(head, file.path))
+                if not found:
+                    unselected.append(Subject(head, file=file.path))
+            for path in self.change.paths:
+                if is_recipe(path) and path not in head.entries:
+                    arms += arms_running(head, path, files=before)
+        return [Subject(head, arm) for arm in _by_place(arms).values()] + unselected
 
     @cached_property
-    def sharers(self) -> list[Subject]:
-        """Further arms, whose launcher or shared script changes how it treats speculation."""
-        return self._other_arms_running(self._edited(_is_speculation_edit))
+    def bystanders(self) -> list[Subject]:
+        """Further arms, which a change to a launcher, the library or a helper reaches."""
+        shared = [file.path for file in self.files if self._keys is None and _may_move_verdicts(file)]
+        keys = dict.fromkeys(key for path in shared for key in reached_configs(self.change).get(path, ()))
+        catalog = load_configs(self.change.head)
+        arms = _by_place(arm for key in keys for arm in _readable_arms(catalog[key]))
+        judged = _by_place(subject.arm for subject in self.subjects if subject.arm)
+        return [Subject(self.change.head, arm) for place, arm in arms.items() if place not in judged]
 
     @cached_property
     def earlier(self) -> "Scope":
         """The same configs as they were before the change."""
-        keys = [config.key for config in self.entries] + [
-            s.name for s in self.subjects + self.sharers if s.arm
-        ]
+        keys = [config.key for config in self.configs] + [s.name for s in self.subjects if s.arm]
         change = Change(self.change.base, self.change.before, self.change.before)
         return Scope(change, self.request, list(dict.fromkeys(keys)))
 
@@ -113,13 +118,15 @@ class Scope:
                 return catalog[config.key]
         return None
 
-    def each_entry(self, judge: Callable[["Scope", Config], Iterable[Evidence]]) -> Iterator[Evidence]:
+    def each_config(self, judge: Callable[["Scope", Config], Iterable[Evidence]]) -> Iterator[Evidence]:
         yield from _unreadable(load_configs(self.change.head).unreadable)
-        yield from self.each(self.entries, judge)
+        yield from self.each(self.configs, judge)
 
     def each_subject(self, judge: Callable[["Scope", Subject], Iterable[Evidence]]) -> Iterator[Evidence]:
-        yield from self.each_entry(_require_arms)
+        yield from self.each_config(_require_arms)
         yield from self.each(self.subjects, judge)
+        for subject in self.bystanders:
+            yield from self._new_evidence(subject, judge)
 
     def each(
         self, items: Iterable[T], judge: Callable[["Scope", T], Iterable[Evidence]]
@@ -131,40 +138,50 @@ class Scope:
             except BadFile as fault:
                 yield from _unreadable(fault.findings)
 
-    def _edited(self, counts: Callable[[ChangedFile], bool]) -> list[str]:
-        return [file.path for file in self.files if counts(file)] if self._keys is None else []
+    def _new_evidence(
+        self, subject: Subject, judge: Callable[["Scope", Subject], Iterable[Evidence]]
+    ) -> list[Evidence]:
+        """A change to a shared file does not answer for what was already wrong with the arms it reaches."""
+        assert subject.arm
+        if not (evidence := list(self.each([subject], judge))):
+            return []
+        earlier = self.as_before(subject.arm.config)
+        arms = [arm for arm in _readable_arms(earlier) if arm.keys == subject.arm.keys] if earlier else []
+        old = set(map(_gist, self.each((Subject(self.change.before, arm) for arm in arms), judge)))
+        return [item for item in evidence if _gist(item) not in old]
 
-    def _other_arms_running(self, paths: list[str]) -> list[Subject]:
-        return [subject for subject in self._other_arms_naming(paths) if any(map(subject.runs, paths))]
 
-    def _arms_that_lose_a_recipe(self) -> list[Subject]:
-        change = self.change
-        gone = [path for path in change.paths if is_recipe(path) and path not in change.head.entries]
-        return [
-            subject
-            for subject in self._other_arms_naming(gone if self._keys is None else [])
-            if any(map(Subject(change.before, subject.arm).runs, gone))
-        ]
+def _gist(item: Evidence) -> object:
+    """Without its place, which an edit moves."""
+    return (item.severity, item.message) if isinstance(item, Finding) else item
 
-    def _other_arms_naming(self, paths: list[str]) -> Iterator[Subject]:
-        keys = {key for path in paths for key in self._possible_users(path)}
-        catalog, known = load_configs(self.change.head), {config.key for config in self.entries}
-        return (subject for key in sorted(keys - known) for subject in self._arms(catalog[key]))
 
-    def _possible_users(self, path: str) -> list[str]:
-        """By names and raw text alone, as evaluating every config's launchers would take seconds."""
-        if is_recipe(path):
-            return keys_mentioning(self.change.head, basename(path))
-        if _stands_alone(path):
-            words = re.split("[_-]", basename(path).removesuffix(".sh"))
-            return keys_mentioning(self.change.head, *words, "agentic" if "/agentic/" in path else "")
-        return keys_mentioning(self.change.head, INJECT if path.startswith("runners/") else DRAFT_SETTING)
+def _may_move_verdicts(file: ChangedFile) -> bool:
+    """Judging all that a shared script reaches takes seconds, so its edit must bear on the rules."""
+    if not is_shell(file.path) or _stands_alone(file.path):
+        return False
+    added, removed = "\n".join(file.added.values()), "\n".join(file.removed)
+    if shapes_servers(f"{added}\n{removed}"):
+        return True
+    if file.path.startswith("runners/"):
+        # A launcher mentions speculation whenever it gains a branch for a new config.
+        bears = _SETS_DRAFTING.search(f"{added}\n{removed}") or _ROUTES.search(removed)
+    else:
+        bears = _ABOUT_SPECULATION.search(f"{added}\n{removed}")
+    # An edit may also be to the conditions under which acceptance is pinned.
+    pins = KNOB.search(file.text + file.old_text)
+    return bool(bears or (pins and KNOB.search(changed_statements(file.change, file.path))))
 
-    def _arms(self, config: Config) -> list[Subject]:
-        try:
-            return [Subject(self.change.head, arm) for arm in config.arms]
-        except BadFile:
-            return []  # `each_subject` reports it
+
+def _readable_arms(config: Config) -> list[Arm]:
+    try:
+        return config.arms
+    except BadFile:
+        return []  # `each_subject` reports it
+
+
+def _by_place(arms: Iterable[Arm]) -> dict[object, Arm]:
+    return {(arm.config.key, arm.keys): arm for arm in arms}
 
 
 def _require_arms(_: Scope, config: Config) -> list[Evidence]:
@@ -182,11 +199,3 @@ def _stands_alone(path: str) -> bool:
 
 def _is_benchmark_edit(file: ChangedFile) -> bool:
     return _stands_alone(file.path) and without_comments(file.text) != without_comments(file.old_text)
-
-
-def _is_speculation_edit(file: ChangedFile) -> bool:
-    if file.path.startswith("runners/"):
-        before, after = (INJECTOR.search(without_comments(text)) for text in (file.old_text, file.text))
-        return bool(before and not after)
-    shared = is_shell(file.path) and "multi_node/" in file.path and not _stands_alone(file.path)
-    return shared and any(map(_ABOUT_SPECULATION.search, (*file.added.values(), *file.removed)))

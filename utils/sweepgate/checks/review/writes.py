@@ -7,7 +7,7 @@ from itertools import dropwhile, pairwise
 from posixpath import basename
 from typing import NamedTuple
 
-from sweepgate.checks.review.statements import Listing, Statement
+from sweepgate.execution.listing import Listing, Statement
 
 PYTHON_WRITE = re.compile(
     r"\.write_(?:text|bytes)\(|open\([^\n]{0,200}[\"'](?:[wa]b?\+?|rb?\+)[\"']"
@@ -64,7 +64,9 @@ def writes_in(listing: Listing) -> Iterator[Write]:
 
 def _writes(statement: Statement, piped: list[str]) -> Iterator[tuple[WriteKind, str, str]]:
     """`piped` is the command that lists files for `xargs`, and so stands for them."""
-    words = _unwrapped(statement.words) + [" ".join(piped)] * bool(piped)
+    words = _unwrapped(statement.words)
+    if piped:
+        words = [*words, " ".join(piped)]
     for output in statement.outputs:
         yield WriteKind.COPY, output, statement.text
         if output.endswith(".py") and PYTHON_WRITE.search(statement.stdin):

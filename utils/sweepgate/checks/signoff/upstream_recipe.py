@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 
 from sweepgate.checks.review.checks import Evidence
-from sweepgate.checks.review.files import code_lines, lenient_text
 from sweepgate.checks.review.subject import Subject
 from sweepgate.core.findings import error, human
 from sweepgate.core.github.client import GitHub
 from sweepgate.core.github.errors import GitHubError
 from sweepgate.core.settings.sections import SignoffSettings
 from sweepgate.core.wording import listing
+from sweepgate.execution.source_text import code_lines
 
 _ENGINES = ("vllm", "sglang")
 _FIELDS = ("model", "runner", "precision", "tp", "pp", "ep", "dp-attn")
@@ -23,7 +23,7 @@ _END = r"[^\s<>()\[\]`]*"
 def recipe_evidence(
     github: GitHub, detail: str, subjects: Sequence[Subject], policy: SignoffSettings
 ) -> Iterator[Evidence]:
-    configs = [subject for subject in subjects if subject.engine in _ENGINES and not subject.multinode]
+    configs = [subject for subject in subjects if subject.engine in _ENGINES and not subject.job.multinode]
     if not configs:
         return
     states = {f"{name}#{number}": _state(github, name, number) for name, number in _pulls(detail, policy)}
@@ -51,8 +51,8 @@ def _setup(arms: list[Subject]) -> str:
     for subject in arms:
         stated = {**subject.arm.config.data, **subject.arm.data} if subject.arm else {}
         facts += [f"{field} {stated[field]}" for field in _FIELDS if stated.get(field)]
-        for script in subject.scripts:
-            lines = code_lines(lenient_text(subject.revision, script))
+        for script in subject.job.scripts:
+            lines = code_lines(subject.revision.search_text(script))
             facts += [found for _, line in lines for found in _FLAG.findall(line)]
     return listing((f"`{fact}`" for fact in dict.fromkeys(facts)), 20)
 

@@ -32,28 +32,14 @@ def missing_recipes(revision: Revision, config: Config) -> Iterator[Finding]:
 
 
 def _outside_recipes(revision: Revision, arm: Arm) -> Iterator[tuple[str, str]]:
-    settings = load_settings(revision)[ExecutionSettings]
-    for setting, value in arm.settings.items():
-        if not (setting in settings.recipe_settings and value):
-            continue
-        from sweepgate.execution.recipes import find_recipes
+    # Importing the evaluator costs more than most configs take to check.
+    if arm.settings.keys().isdisjoint(load_settings(revision)[ExecutionSettings].recipe_settings):
+        return
+    from sweepgate.execution.job import arm_job
 
-        recipe = find_recipes(revision, settings, setting, value, copies=())[0]
-        if recipe.path is None and not _is_copied_in(revision, arm, recipe.name):
-            yield setting, recipe.name
-
-
-def _is_copied_in(revision: Revision, arm: Arm, name: str) -> bool:
-    """A launcher may copy a folder under another name. Tracing it is slow, so only a namesake is followed."""
-    if posixpath.basename(name) not in revision.once(_file_names):
-        return False
-    from sweepgate.execution.path import arm_path
-
-    return any(recipe.path for recipe in arm_path(revision, arm).recipes if recipe.name == name)
-
-
-def _file_names(revision: Revision) -> set[str]:
-    return set(map(posixpath.basename, revision.entries))
+    files = arm_job(revision, arm).recipe_files
+    found = {file.setting for file in files if file.path}  # by any of the label's launchers
+    yield from dict.fromkeys((file.setting, file.name) for file in files if file.setting not in found)
 
 
 def _folders(revision: Revision) -> dict[str, list[str]]:

@@ -2,7 +2,7 @@
 
 `parsing` turns text into a tree, `evaluation` turns the tree into a trace, and the rest is shared:
 
-    run           the way in: `run_script` and `Evaluator`
+    run           the way in: `Evaluator`
     script        a file's text and tree, whose nodes are those of `syntax`
     values        strings that are partly unknown, and statuses that are true, false or either
     state         the variables and functions at one point
@@ -10,5 +10,5 @@
     trace         the result: what may run, and what could not be followed
     pruning       the spans that a trace shows to be without effect
     tokens        a script less its comments, its layout and such spans
-    focus         shortcuts for asking only whether some code is reached; they prove nothing
+    focus         shortcuts that skip the code which one question does not need
 """

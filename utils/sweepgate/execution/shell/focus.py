@@ -1,8 +1,8 @@
-"""A quicker, rougher evaluation that asks only whether certain code is reached. It proves nothing."""
+"""A quicker evaluation that looks only at some of the code. It never proves two executions the same."""
 
-import posixpath
 import re
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 
 from sweepgate.execution.shell.script import Script
@@ -25,42 +25,38 @@ class Budget:
         self.steps = steps
 
 
-class Focus:
-    """Skips files for which `enters` is false, and library functions that cannot lead to the offsets."""
+# Whether a function of the library, by its own code, is worth evaluating.
+Matters = Callable[[Definition], bool]
 
-    def __init__(
-        self,
-        library: str,
-        path: str,
-        offsets: Sequence[int],
-        goals: Collection[Node],
-        enters: Callable[[str], bool],
-        budget: Budget,
-    ) -> None:
-        self.enters, self._goals, self._budget = enters, goals, budget
-        self._library, self._path, self._offsets = library, path, offsets
-        self._effects: dict[Function, set[str] | None] = {}
+
+@dataclass(frozen=True)
+class Focus:
+    """Skips files for which `enters` is false, and library functions that lead to none that matters."""
+
+    enters: Callable[[str], bool]
+    library: str = ""
+    matters: Matters = lambda _: True
+    goals: Collection[Node] = ()
+    budget: Budget | None = None
 
     def visit(self, node: Node) -> None:
-        self._budget.steps -= 1
-        if node in self._goals or self._budget.steps < 0:
+        if self.budget:
+            self.budget.steps -= 1
+        if node in self.goals or (self.budget and self.budget.steps < 0):
             raise Reached
 
     def effects(self, definition: Definition) -> set[str] | None:
         """The variables that a skipped function may set; None for one that must be evaluated."""
-        function, script = definition
-        if script.path != self._library or (self._path == self._library and not self._offsets):
-            return None
-        if function not in self._effects:
-            called = _closure(function, script)
-            text = "\n".join(script.text[node.start : node.end] for node in called)
-            if self._path == self._library:
-                matters = any(node.start <= offset < node.end for node in called for offset in self._offsets)
-            else:
-                matters = posixpath.basename(self._path) in text
-            local = set(re.findall(r"\blocal +(\w+)", text))
-            self._effects[function] = None if matters else set(_ASSIGNED.findall(text)) - local
-        return self._effects[function]
+        return _effects(definition, self.matters) if definition.script.path == self.library else None
+
+
+@lru_cache(maxsize=1024)
+def _effects(definition: Definition, matters: Matters) -> set[str] | None:
+    called = [Definition(function, definition.script) for function in _closure(*definition)]
+    if any(map(matters, called)):
+        return None
+    text = "\n".join(each.text for each in called)
+    return set(_ASSIGNED.findall(text)) - set(re.findall(r"\blocal +(\w+)", text))
 
 
 def leading_to(script: Script, offsets: Sequence[int]) -> set[str] | None:

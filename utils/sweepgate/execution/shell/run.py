@@ -1,4 +1,4 @@
-"""The ways into the evaluator."""
+"""The way into the evaluator."""
 
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -22,23 +22,15 @@ _MOST_SECONDS = 20  # of processor time for one script, as some steps cost far m
 class Evaluator:
     """Gathers into one trace what any number of jobs may run at a revision."""
 
-    def __init__(
-        self,
-        revision: Revision,
-        harmless: Sequence[str] = (),
-        focus: Focus | None = None,
-        *,
-        follow: bool = True,
-    ) -> None:
+    def __init__(self, revision: Revision, harmless: Sequence[str] = (), focus: Focus | None = None) -> None:
         self.trace = Trace()
         self.files = revision.once(Files)
-        self._shell = Shell(RUNNERS, self.files, self.trace, harmless, follow=follow)
-        self._shell.focus = focus
+        self._shell = Shell(RUNNERS, self.files, self.trace, harmless, focus)
 
-    def start(self, path: str, environment: Mapping[str, Value] | None) -> None:
+    def start(self, path: str, environment: Variables | None) -> None:
         """Start a script from the repository's root. With no environment, nothing is known of the call."""
         arguments = ANY_FIELDS if environment is None else ()
-        named_files.start_script(self._shell, path, arguments, _exported(environment))
+        named_files.start_script(self._shell, path, arguments, _at_root(environment))
 
     def run(self, folder: str = "") -> list[str]:
         """Evaluate what has been started below a folder, and list the scripts that this starts or sources."""
@@ -60,7 +52,7 @@ class Evaluator:
             return status
 
         self._guarded(
-            path, lambda: named_files.start(self._shell, (path, *names), run, ANY_FIELDS, _exported(None))
+            path, lambda: named_files.start(self._shell, (path, *names), run, ANY_FIELDS, _at_root(None))
         )
 
     def run_named_scripts(self) -> None:
@@ -87,18 +79,12 @@ class Evaluator:
             self.trace.cut_short = True
 
 
-def run_script(
-    revision: Revision, path: str, environment: Mapping[str, str], *, follow: bool = True
-) -> Trace:
-    """What a script may run in one environment. Without `follow`, no other file is entered."""
-    evaluator = Evaluator(revision, follow=follow)
-    evaluator.start(path, {name: one(value) for name, value in environment.items()})
-    evaluator.run()
-    return evaluator.trace
+def exported(environment: Mapping[str, Value]) -> Variables:
+    return {name: Variable(value, exported=True) for name, value in environment.items()}
 
 
-def _exported(environment: Mapping[str, Value] | None) -> Variables:
+def _at_root(environment: Variables | None) -> Variables:
     if environment is None:
         return {"PWD": Variable(one(ROOT)).blurred()}
-    given = {"GITHUB_WORKSPACE": one(ROOT), **environment, "PWD": one(ROOT)}
-    return {name: Variable(value, exported=True) for name, value in given.items()}
+    root = Variable(one(ROOT), exported=True)
+    return {"GITHUB_WORKSPACE": root, **environment, "PWD": root}

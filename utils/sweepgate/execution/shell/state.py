@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from sweepgate.core.findings import Location
 from sweepgate.execution.shell.values import (
     ANY_FIELDS,
     HOLE,
@@ -36,28 +37,28 @@ _MOST_ITEMS = 1000
 class Variable(NamedTuple):
     values: Value
     exported: bool = False  # on every route here
-    line: int = 0
+    at: Location | None = None  # where a script sets it
     items: Fields | None = None  # an array's; `values` is then the first
 
     @classmethod
-    def array(cls, items: Fields, line: int = 0) -> Variable:
+    def array(cls, items: Fields, at: Location | None = None) -> Variable:
         if len(items) > _MOST_ITEMS:
             items = (Field(one(HOLE), sure=False),)
-        return cls(field_at(items, 0), False, line, items)
+        return cls(field_at(items, 0), False, at, items)
 
     @property
     def fields(self) -> Fields:
         if self.items is not None:
             return self.items
         set_values = self.values - {UNSET}
-        return (Field(set_values, UNSET not in self.values, self.line),) if set_values else ()
+        return (Field(set_values, UNSET not in self.values, self.at),) if set_values else ()
 
     def join(self, other: Variable) -> Variable:
         items = None
         if self.items is not None or other.items is not None:
             items = join_fields(self.fields, other.fields)
-        line = max(self.line, other.line)
-        return Variable(union(self.values, other.values), self.exported and other.exported, line, items)
+        at = max(self.at, other.at) if self.at and other.at else self.at or other.at
+        return Variable(union(self.values, other.values), self.exported and other.exported, at, items)
 
     def blurred(self) -> Variable:
         """It may be anything now. The old values stay, as candidates for the names of files."""
@@ -66,7 +67,7 @@ class Variable(NamedTuple):
         items = (
             None if self.items is None else unsure(f for f in self.items if f not in ANY_FIELDS) + ANY_FIELDS
         )
-        return Variable(self.values | INHERITED, self.exported, self.line, items)
+        return Variable(self.values | INHERITED, self.exported, self.at, items)
 
 
 OUTSIDE = Variable(INHERITED)  # one that no script has set
@@ -76,6 +77,10 @@ Variables = dict[str, Variable]
 class Definition(NamedTuple):
     function: Function
     script: Script
+
+    @property
+    def text(self) -> str:
+        return self.script.text[self.function.start : self.function.end]
 
 
 class ShellState:
@@ -148,4 +153,4 @@ def _widened(old: Variable, new: Variable, keep_candidates: bool) -> Variable:
     items = new.items
     if items is not None and items != old.items:
         items = (Field(any_of(kept.fields) | {HOLE}, sure=False),)
-    return Variable(values, new.exported, old.line, items)
+    return Variable(values, new.exported, old.at, items)

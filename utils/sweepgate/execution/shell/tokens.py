@@ -46,7 +46,7 @@ def header(script: Script) -> list[str]:
     lines = script.text.split("\n")
     comments = takewhile(lambda line: line.lstrip()[:1] in ("", "#"), lines)
     directives = [line for line in comments if _DIRECTIVE.match(line) and not line.startswith("#!")]
-    return lines[:1] * script.text.startswith("#!") + directives
+    return [lines[0], *directives] if script.text.startswith("#!") else directives
 
 
 def tokens(script: Script, edits: Iterable[Edit]) -> list[Token]:

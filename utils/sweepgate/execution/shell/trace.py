@@ -27,6 +27,7 @@ class TracedCall(NamedTuple):
     outputs: tuple[Value, ...] = ()  # the files it is redirected to
     stdin: Value | None = None  # a here-document or here-string
     certain: bool = False  # no undecided branch encloses it
+    entered: bool = False  # it is a function, whose own calls are in the trace too
 
     @property
     def texts(self) -> list[str]:
@@ -46,6 +47,7 @@ class Trace:
         self.calls: list[TracedCall] = []
         self.scripts: dict[str, Script] = {}  # the files that run
         self.loaded: list[str] = []  # their paths, each time one starts
+        self.environments: dict[str, Variables] = {}  # what each script was last started with
         self.named: dict[str, list[TracedCall]] = defaultdict(list)  # files given to a program or exported
         self.folders: set[str] = set()  # likewise
         self.probed: set[str] = set()  # paths whose existence is tested

@@ -7,6 +7,8 @@ from math import prod
 from os.path import commonprefix
 from typing import NamedTuple
 
+from sweepgate.core.findings import Location
+
 HOLE = "\ue000"  # computed by something that is not modelled
 FOREIGN = "\ue001"  # left by the machine, the image or code from elsewhere
 WORKSPACE = "\ue002"  # where the repository is checked out
@@ -36,12 +38,17 @@ class Field(NamedTuple):
 
     values: Value
     sure: bool = True
-    line: int = 0
+    at: Location | None = None  # where it is written
 
     @property
     def only(self) -> str | None:
         """Its text, if that is certain."""
         return only(self.values) if self.sure else None
+
+    @property
+    def may_be_anything(self) -> bool:
+        """Whether it stands for any number of words that are not known."""
+        return not (self.sure or all(map(is_known, self.values)))
 
 
 Fields = tuple[Field, ...]
@@ -132,7 +139,7 @@ def join_fields(first: Fields, second: Fields) -> Fields:
     """Words that cover both lists."""
     if len(first) == len(second):
         return tuple(
-            a if a == b else Field(union(a.values, b.values), a.sure and b.sure, a.line)
+            a if a == b else Field(union(a.values, b.values), a.sure and b.sure, a.at)
             for a, b in zip(first, second, strict=True)
         )
     shorter, longer = sorted((first, second), key=len)
@@ -145,7 +152,7 @@ def join_fields(first: Fields, second: Fields) -> Fields:
 
 
 def unsure(fields: Iterable[Field]) -> Fields:
-    return tuple(Field(field.values, False, field.line) for field in fields)
+    return tuple(Field(field.values, False, field.at) for field in fields)
 
 
 def field_at(fields: Fields, index: int) -> Value:

@@ -16,7 +16,7 @@ _EXPLAIN = "Show in the sign-off that the model's computation is unchanged."
 
 def check(scope: Scope) -> Iterator[Evidence]:
     yield from scope.each(scope.files, _judge_file)
-    if scope.touched_scripts or scope.entries:
+    if scope.touched_scripts or scope.configs:
         yield Passed("No added line overrides the model's architecture.")
 
 

@@ -3,30 +3,27 @@
 from collections.abc import Iterator
 
 from sweepgate.checks.review.checks import Evidence, Passed
-from sweepgate.checks.review.files import code_text
-from sweepgate.checks.review.recipe import Recipe
-from sweepgate.checks.review.runs import runs_per_row, speculates, speculative_runs
 from sweepgate.checks.review.scope import Scope
 from sweepgate.checks.review.subject import Subject
 from sweepgate.core.findings import error, human
 from sweepgate.core.yaml import as_boolean
-from sweepgate.execution.shell.trace import TracedCall
-from sweepgate.execution.shell.values import is_known
+from sweepgate.execution.recipes import Recipe
+from sweepgate.execution.runs import JobCommand
+from sweepgate.execution.source_text import code_text
 
 
 def check(scope: Scope) -> Iterator[Evidence]:
-    yield from scope.each_subject(_judge)
-    yield from scope.each(scope.sharers, _judge)
+    return scope.each_subject(_judge)
 
 
 def _judge(scope: Scope, subject: Subject) -> Iterator[Evidence]:
-    if not speculates(subject):
+    if not subject.speculates:
         return
     if subject.agentic:
         yield Passed(f"`{subject.name}` is agentic, and the replay client uses the chat endpoint.")
-    elif subject.uses_recipe:
+    elif subject.job.uses_recipe:
         yield from subject.unreadable_recipe("chat-template", "chat template")
-        runs = zip(subject.recipes, speculative_runs(subject), strict=True)
+        runs = zip(subject.job.recipes, subject.job.speculative_runs, strict=True)
         yield from (_judge_recipe(subject, recipe) for recipe, run in runs if run.speculations)
     else:
         calls = list(_client_calls(scope, subject))
@@ -52,24 +49,22 @@ def _judge_recipe(subject: Subject, recipe: Recipe) -> Evidence:
     return human("chat-template", message, kind.at if kind else recipe.at, fix=fix)
 
 
-def _client_calls(scope: Scope, subject: Subject) -> Iterator[TracedCall]:
-    """Those of the jobs that speculate. A multi-node server tells its client so through `IS_MTP`."""
+def _client_calls(scope: Scope, subject: Subject) -> Iterator[JobCommand]:
+    """Those of the jobs that speculate."""
     names = scope.settings.client_calls
-    for path in subject.scripts:
+    for path in subject.job.scripts:
         if any(name in code_text(subject.revision, path) for name in names):
-            runs = runs_per_row(subject, path, **({"IS_MTP": "true"} if subject.multinode else {}))
+            runs = subject.job.runs(path)
             for run in [run for run in runs if run.speculations] or runs:
-                yield from (call for call in run.calls if call.name in names)
+                yield from (call for call in run.commands if call.name in names)
 
 
-def _judge_call(scope: Scope, subject: Subject, call: TracedCall) -> Evidence:
+def _judge_call(scope: Scope, subject: Subject, call: JobCommand) -> Evidence:
     flags = set(scope.settings.chat_template_flags)
     if any(word.sure and word.values <= flags for word in call.words):
         return Passed(f"`{subject.name}` applies the chat template.")
     at, fix = call.at, f"Pass `{scope.settings.chat_template_flags[0]}` to `{call.name}`."
-    if any(
-        word.values & flags or not (word.sure or all(map(is_known, word.values))) for word in call.words[1:]
-    ):
+    if any(word.values & flags or word.may_be_anything for word in call.words[1:]):
         message = f"`{subject.name}` speculates, and the chat template may not reach `{call.name}`."
         return human("chat-template", message, at, fix=fix)
     return error("chat-template", f"`{subject.name}` speculates without the chat template.", at, fix=fix)

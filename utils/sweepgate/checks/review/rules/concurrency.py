@@ -21,7 +21,7 @@ def _judge(_: Scope, subject: Subject) -> Iterator[Evidence]:
         return
     if not subject.agentic:
         yield from subject.unreadable_recipe("concurrency", "concurrencies")
-    for value in filter(None, (recipe.get("benchmark", "concurrencies") for recipe in subject.recipes)):
+    for value in filter(None, (recipe.get("benchmark", "concurrencies") for recipe in subject.job.recipes)):
         measured = sorted({int(number) for number in re.findall(r"\d{1,18}", value.text)})
         listed = sorted({conc for row in arm_rows(subject.revision, arm) for conc in concurrencies(row)})
         if measured == listed:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from sweepgate.checks.review.checks import Evidence, Passed
-from sweepgate.checks.review.entries import family
+from sweepgate.checks.review.families import family
 from sweepgate.checks.review.models import (
     AGENTIC,
     MODELS_PATH,
@@ -12,7 +12,6 @@ from sweepgate.checks.review.models import (
     load_models,
     scenario_name,
 )
-from sweepgate.checks.review.runs import speculates
 from sweepgate.checks.review.scope import Scope
 from sweepgate.checks.review.subject import Subject
 from sweepgate.core.findings import Finding, Location, error, human
@@ -25,7 +24,7 @@ def check(scope: Scope) -> Iterator[Evidence]:
 
 
 def _judge(scope: Scope, subject: Subject) -> Iterator[Evidence]:
-    if not (subject.arm or subject.recipes) or not subject.prefix:
+    if not (subject.arm or subject.job.recipes) or not subject.prefix:
         return
     models = load_models(scope.policy)
     if models and subject.prefix in models.by_prefix:
@@ -52,7 +51,7 @@ def _judge_listed(scope: Scope, subject: Subject, models: Models) -> Evidence:
     ]
     due = [closure for closure in closures if not closure.first_day or closure.first_day <= scope.day]
     for closure in sorted(due, key=lambda closure: (closure.only_unspeculated, closure.announced_only)):
-        if not (closure.only_unspeculated and speculates(subject)):
+        if not (closure.only_unspeculated and subject.speculates):
             return _closed(runs, closure, at)
     model = models.by_prefix[subject.prefix]
     if scenario in model.scenarios or any(closure not in due for closure in closures):
@@ -78,7 +77,7 @@ def _workload(subject: Subject) -> tuple[str, str, Location]:
         isl, osl, precision = arm.item.get("isl"), arm.item.get("osl"), family(arm.config).precision
         at = arm.config.at(*arm.keys[:-2])
     else:
-        values = subject.recipes[0].data
+        values = subject.job.recipes[0].data
         isl, osl = values.get(("benchmark", "isl")), values.get(("benchmark", "osl"))
         precision, at = str(values.get(("model", "precision"), "")), subject.at
     return AGENTIC if subject.agentic else scenario_name(isl, osl), precision, at

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from sweepgate.checks.review.checks import Evidence, Passed
-from sweepgate.checks.review.entries import Family, family, same_model_and_sku
+from sweepgate.checks.review.families import Family, family, same_model_and_sku
 from sweepgate.checks.review.models import load_models
 from sweepgate.checks.review.scope import Scope
 from sweepgate.core.findings import error, human
@@ -14,7 +14,7 @@ _FIX = "Merge the vLLM or SGLang config first, or argue the exception in the sig
 
 
 def check(scope: Scope) -> Iterator[Evidence]:
-    return scope.each_entry(_judge)
+    return scope.each_config(_judge)
 
 
 def _judge(scope: Scope, config: Config) -> Iterator[Evidence]:
@@ -46,7 +46,7 @@ def _judge_newcomer(scope: Scope, config: Config, kind: Family) -> Evidence:
 
 
 def _forerunners(scope: Scope, kind: Family) -> Iterator[Config]:
-    """The vLLM and SGLang entries that are already merged, and that the change does not remove."""
+    """The vLLM and SGLang configs that are already merged, and that the change does not remove."""
     change = scope.change
     for revision in dict.fromkeys((change.before, change.base)):
         for config in same_model_and_sku(revision, kind):

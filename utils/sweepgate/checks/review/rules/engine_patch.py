@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from posixpath import basename
 
 from sweepgate.checks.review.checks import Evidence, Passed
-from sweepgate.checks.review.entries import field
-from sweepgate.checks.review.files import ChangedFile, is_shell, is_yaml, running_files, without_comments
+from sweepgate.checks.review.families import field
+from sweepgate.checks.review.files import ChangedFile, running_files
 from sweepgate.checks.review.patches import (
     Patch,
     called_patches,
@@ -17,12 +17,13 @@ from sweepgate.checks.review.scope import Scope
 from sweepgate.checks.review.waiver import FOLDER, Waiver, load_waivers
 from sweepgate.core.findings import Location, error, human
 from sweepgate.core.wording import listing
+from sweepgate.execution.source_text import is_shell, is_yaml, without_comments
 from sweepgate.plan.configs.config import Config
 
 
 def check(scope: Scope) -> Iterator[Evidence]:
     yield from scope.each(scope.files, _judge_file)
-    yield from scope.each(scope.entries, _judge_image)
+    yield from scope.each(scope.configs, _judge_image)
     yield from scope.each(_withdrawn_waivers(scope), _judge_withdrawal)
     if scope.touched_scripts:
         yield Passed("No added line patches the engine.")

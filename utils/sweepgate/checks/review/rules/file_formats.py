@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from sweepgate.checks.golden.curves import curve_faults, curve_paths
 from sweepgate.checks.review.files import is_recipe
-from sweepgate.checks.review.recipe import recipe_document
 from sweepgate.checks.review.scope import Scope
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding
 from sweepgate.core.revision import Revision
+from sweepgate.execution.recipes import recipe_document
 
 
 def check(scope: Scope) -> Iterator[Finding]:

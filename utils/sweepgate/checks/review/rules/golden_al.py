@@ -3,16 +3,16 @@
 import re
 from collections.abc import Iterator
 
-from sweepgate.checks.golden import engines
 from sweepgate.checks.review import acceptance
 from sweepgate.checks.review.checks import Evidence
 from sweepgate.checks.review.curve_match import match_curve
-from sweepgate.checks.review.files import code_text
-from sweepgate.checks.review.runs import ScriptRun, speculative_runs
 from sweepgate.checks.review.scope import Scope
-from sweepgate.checks.review.speculation import Speculation, knobs_of
 from sweepgate.checks.review.subject import Subject
 from sweepgate.core.findings import Finding, Location, error, human
+from sweepgate.execution import engines
+from sweepgate.execution.runs import JobRun
+from sweepgate.execution.source_text import code_text
+from sweepgate.execution.speculation import Speculation, knobs_of
 
 _KNOBS = (engines.SGLANG_LENGTH, engines.TRT_DRAFTED)
 _VLLM_KNOB = re.compile(r"synthetic_acceptance_\w+")
@@ -20,12 +20,11 @@ _LOOK = "Compare it with what `golden --model {} --length N` prints."
 
 
 def check(scope: Scope) -> Iterator[Evidence]:
-    yield from scope.each_subject(_judge)
-    yield from scope.each(scope.sharers, _judge)
+    return scope.each_subject(_judge)
 
 
 def _judge(scope: Scope, subject: Subject) -> Iterator[Evidence]:
-    runs = speculative_runs(subject)
+    runs = subject.job.speculative_runs
     if not subject.agentic:
         yield from _misplaced_knobs(subject, runs)
         return
@@ -33,18 +32,18 @@ def _judge(scope: Scope, subject: Subject) -> Iterator[Evidence]:
     drafting = [(run, speculation) for run in runs for speculation in run.speculations]
     for run, speculation in drafting:
         yield _judge_speculation(scope, subject, run, speculation)
-    seen_not_to_draft = subject.uses_recipe or any(run.servers for run in runs)
+    seen_not_to_draft = subject.job.uses_recipe or any(run.servers for run in runs)
     if subject.declares_speculation and not seen_not_to_draft:
         yield _doubt(subject, "declares speculation, but no server that drafts is found", subject.at)
 
 
-def _misplaced_knobs(subject: Subject, runs: list[ScriptRun]) -> Iterator[Finding]:
+def _misplaced_knobs(subject: Subject, runs: list[JobRun]) -> Iterator[Finding]:
     places = [(n, o.at, o.sure) for run in runs for server in run.servers for n, o in knobs_of(server)]
     if arm := subject.arm:
         names = [name for name in _KNOBS if name in subject.settings]
-        places += (
-            (n, arm.setting_at(n), True) for n in names + [engines.INJECT] * acceptance.injects(subject)
-        )
+        if acceptance.injects(subject):
+            names.append(engines.INJECT)
+        places += ((name, arm.setting_at(name), True) for name in names)
     for speculation in (speculation for run in runs for speculation in run.speculations):
         at = speculation.switch.at
         if speculation.is_hidden and (knob := _VLLM_KNOB.search(code_text(subject.revision, at.path))):
@@ -58,8 +57,8 @@ def _misplaced_knobs(subject: Subject, runs: list[ScriptRun]) -> Iterator[Findin
         )
 
 
-def _judge_speculation(scope: Scope, subject: Subject, run: ScriptRun, speculation: Speculation) -> Evidence:
-    if subject.arm and subject.uses_recipe and acceptance.injects(subject):
+def _judge_speculation(scope: Scope, subject: Subject, run: JobRun, speculation: Speculation) -> Evidence:
+    if subject.arm and subject.job.uses_recipe and acceptance.injects(subject):
         at = subject.arm.setting_at(engines.INJECT)
         for fault in acceptance.injection_faults(subject, speculation):
             fix = f"Give {engines.INJECT_LENGTH}, or pin acceptance in the recipe alone."
@@ -85,7 +84,7 @@ def _draft_length(speculation: Speculation) -> int | None:
 
 def _unpinned(subject: Subject, speculation: Speculation) -> Finding:
     at, knob = speculation.switch.at, speculation.dialect.knobs[0].rpartition(".")[2]
-    may_get_it = knob in subject.settings or (subject.uses_recipe and not subject.arm)
+    may_get_it = knob in subject.settings or (subject.job.uses_recipe and not subject.arm)
     if speculation.is_hidden or may_get_it or not speculation.switch.sure:
         return _doubt(subject, f"may speculate with no `{knob}` that is seen to reach the server", at)
     if speculation.dialect.engine == "vllm":

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from sweepgate.checks.review.checks import Evidence, Passed
-from sweepgate.checks.review.entries import field
+from sweepgate.checks.review.families import field
 from sweepgate.checks.review.images import Image, is_file
 from sweepgate.checks.review.scope import Scope
 from sweepgate.core.findings import error, human
@@ -15,7 +15,7 @@ _FIX = "Push the image to a public registry and name it as `organisation/name:ta
 
 
 def check(scope: Scope) -> Iterator[Evidence]:
-    return scope.each_entry(_judge)
+    return scope.each_config(_judge)
 
 
 def _judge(scope: Scope, config: Config) -> Iterator[Evidence]:

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 
 from sweepgate.checks.review.checks import Evidence, Passed
-from sweepgate.checks.review.entries import family, same_model_and_sku
+from sweepgate.checks.review.families import family, same_model_and_sku
 from sweepgate.checks.review.scope import Scope
 from sweepgate.core.findings import error, warning
 from sweepgate.plan.configs.config import Config
 
 
 def check(scope: Scope) -> Iterator[Evidence]:
-    return scope.each_entry(_judge)
+    return scope.each_config(_judge)
 
 
 def _judge(scope: Scope, config: Config) -> Iterator[Evidence]:

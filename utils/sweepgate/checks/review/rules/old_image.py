@@ -1,22 +1,20 @@
 """After an image bump, no recipe of the config keeps the old image."""
 
 from collections.abc import Iterator
-from posixpath import basename
 
 from sweepgate.checks.review.checks import Evidence, Passed
-from sweepgate.checks.review.entries import field, keys_mentioning
+from sweepgate.checks.review.families import field
 from sweepgate.checks.review.files import is_recipe
 from sweepgate.checks.review.images import Image
 from sweepgate.checks.review.scope import Scope
-from sweepgate.checks.review.subject import Subject
 from sweepgate.core.findings import Location, error, note
 from sweepgate.core.revision import Revision
-from sweepgate.plan.configs.catalog import load_configs
+from sweepgate.execution.reach_search import arms_running
 from sweepgate.plan.configs.config import Config
 
 
 def check(scope: Scope) -> Iterator[Evidence]:
-    return scope.each_entry(_judge)
+    return scope.each_config(_judge)
 
 
 def _judge(scope: Scope, config: Config) -> Iterator[Evidence]:
@@ -25,7 +23,7 @@ def _judge(scope: Scope, config: Config) -> Iterator[Evidence]:
     if not old or Image.parse(old).same_as(Image.parse(new)):
         return
     subjects = [subject for subject in scope.subjects if subject.arm and subject.arm.config is config]
-    recipes = [recipe for subject in subjects for recipe in (*subject.recipes, *subject.eval_recipes)]
+    recipes = [recipe for subject in subjects for recipe in (*subject.job.recipes, *subject.job.eval_recipes)]
     for value in (value for recipe in recipes for value in recipe.values.values()):
         if Image.parse(value.text).same_as(Image.parse(old)):
             message = f"`{config.key}` moves to `{new}`, but its recipe keeps `{old}`."
@@ -40,13 +38,8 @@ def _judge(scope: Scope, config: Config) -> Iterator[Evidence]:
 def _unselected_mentions(revision: Revision, image: Image) -> Iterator[Location]:
     for path in filter(is_recipe, revision.entries):
         text = revision.search_text(path)
-        if image.name in text and not _is_selected(revision, path):
+        if image.name in text and not arms_running(revision, path):
             for number, line in enumerate(text.split("\n"), 1):
                 if Image.parse(line.partition(": ")[2].partition(" #")[0].strip("\"' \r")).same_as(image):
                     yield Location(path, number)
                     break
-
-
-def _is_selected(revision: Revision, path: str) -> bool:
-    configs = (load_configs(revision)[key] for key in keys_mentioning(revision, basename(path)))
-    return any(Subject(revision, arm).runs(path) for config in configs for arm in config.arms)

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 
 from sweepgate.checks.review.checks import Evidence, Passed
-from sweepgate.checks.review.entries import field
+from sweepgate.checks.review.families import field
 from sweepgate.checks.review.images import Image, is_file
-from sweepgate.checks.review.recipe import Value
 from sweepgate.checks.review.scope import Scope
 from sweepgate.checks.review.subject import Subject
 from sweepgate.core.findings import error, human
+from sweepgate.execution.recipes import RecipeValue
 
 # A line under `containers:` in the file that a launcher writes for srt-slurm.
 _ALIAS = r"""(?m)^[ \t]+["']?{}["']?:[ \t]*["']?\$\{{?(?!NGINX)\w*(?:SQUASH|SQSH|IMAGE)"""
@@ -23,7 +23,7 @@ def _judge(_: Scope, subject: Subject) -> Iterator[Evidence]:
     if not subject.arm:
         return
     yield from subject.unreadable_recipe("recipe-image", "image")
-    for recipe in (*subject.recipes, *subject.eval_recipes):
+    for recipe in (*subject.job.recipes, *subject.job.eval_recipes):
         if container := recipe.get("model", "container"):
             yield _compare(subject, "model.container", container)
         else:
@@ -33,7 +33,7 @@ def _judge(_: Scope, subject: Subject) -> Iterator[Evidence]:
             yield _compare(subject, "identity.container.image", identity)
 
 
-def _compare(subject: Subject, name: str, value: Value) -> Evidence:
+def _compare(subject: Subject, name: str, value: RecipeValue) -> Evidence:
     assert subject.arm
     config = subject.arm.config
     image = field(config, "image")
@@ -49,4 +49,4 @@ def _compare(subject: Subject, name: str, value: Value) -> Evidence:
 
 def _is_alias(subject: Subject, name: str) -> bool:
     mapping = _ALIAS.format(re.escape(name))
-    return any(re.search(mapping, subject.revision.text(path) or "") for path in subject.launchers)
+    return any(re.search(mapping, subject.revision.text(path) or "") for path in subject.job.launchers)

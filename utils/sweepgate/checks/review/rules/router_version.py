@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from sweepgate.checks.review.checks import Evidence, Passed
-from sweepgate.checks.review.recipe import Recipe
 from sweepgate.checks.review.scope import Scope
 from sweepgate.checks.review.subject import Subject
 from sweepgate.core.findings import Location, error, human
+from sweepgate.execution.recipes import Recipe
 
 _HASH = re.compile(r"[0-9a-f]{7,40}")
 _PINS = (("dynamo", "hash"), ("dynamo", "wheel"), ("dynamo", "version"))
@@ -24,7 +24,7 @@ def _judge(_: Scope, subject: Subject) -> Iterator[Evidence]:
     router = owner.data.get("router")
     if isinstance(router, dict) and router.get("name") == "dynamo-router":
         yield from subject.unreadable_recipe("router-version", "Dynamo version")
-        for recipe in subject.recipes:
+        for recipe in subject.job.recipes:
             yield _compare(subject.name, str(router.get("version")), owner.at("router", "version"), recipe)
 
 

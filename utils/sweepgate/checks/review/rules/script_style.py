@@ -4,16 +4,11 @@ import re
 from collections.abc import Iterator
 from posixpath import basename
 
-from sweepgate.checks.review.files import (
-    SERVER,
-    ChangedFile,
-    code_lines,
-    code_text,
-    is_shell,
-    without_comments,
-)
+from sweepgate.checks.review.files import ChangedFile
 from sweepgate.checks.review.scope import Scope
 from sweepgate.core.findings import Finding, Location, warning
+from sweepgate.execution.servers import SERVER
+from sweepgate.execution.source_text import code_lines, code_text, is_shell, without_comments
 
 _READS_EP = re.compile(r"\$\{?EP_SIZE|\(\(.*\bEP_SIZE")
 _IMPORT = "enroot import"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from sweepgate.checks.review.checks import Evidence, Passed
-from sweepgate.checks.review.entries import family, field
+from sweepgate.checks.review.families import family, field
 from sweepgate.checks.review.images import DOCKER_HUB, Image
 from sweepgate.checks.review.scope import Scope
 from sweepgate.core.findings import error, human
@@ -11,7 +11,7 @@ from sweepgate.plan.configs.config import Config
 
 
 def check(scope: Scope) -> Iterator[Evidence]:
-    return scope.each_entry(_judge)
+    return scope.each_config(_judge)
 
 
 def _judge(scope: Scope, config: Config) -> Iterator[Evidence]:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from sweepgate.checks.review.checks import Evidence, Passed
-from sweepgate.checks.review.recipe import Recipe
 from sweepgate.checks.review.scope import Scope
 from sweepgate.checks.review.subject import Subject
 from sweepgate.core.findings import error, human
+from sweepgate.execution.recipes import Recipe
 from sweepgate.plan.configs.config import Arm
 from sweepgate.plan.configs.schema import ROLES
 
@@ -20,7 +20,7 @@ def check(scope: Scope) -> Iterator[Evidence]:
 def _judge(_: Scope, subject: Subject) -> Iterator[Evidence]:
     if subject.arm:
         yield from subject.unreadable_recipe("workers", "worker counts")
-        for recipe in subject.recipes:
+        for recipe in subject.job.recipes:
             yield from _compare(subject.arm, recipe)
 
 

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from functools import partial
 
 from sweepgate.execution.shell.evaluation import named_files, printing, programs
-from sweepgate.execution.shell.evaluation import named_files as subscripts
 from sweepgate.execution.shell.evaluation.arithmetic import calculate, integer
 from sweepgate.execution.shell.evaluation.conditions import run_test_command
 from sweepgate.execution.shell.evaluation.machine import Shell
@@ -150,7 +149,7 @@ def _let(shell: Shell, call: TracedCall, state: ShellState) -> int:
 
 
 def _eval(shell: Shell, call: TracedCall, state: ShellState) -> int:
-    return subscripts.evaluate(shell, printing.joined(call.words[1:]), call, state)
+    return named_files.evaluate(shell, printing.joined(call.words[1:]), call, state)
 
 
 def _trap(shell: Shell, call: TracedCall, state: ShellState) -> int:
@@ -166,7 +165,7 @@ def _trap(shell: Shell, call: TracedCall, state: ShellState) -> int:
         before.blur()
         after = before.copy()
         with shell.using(script=script, undecided=1):
-            shell.subshell(partial(subscripts.evaluate, shell, words[0].values, call), after)
+            shell.subshell(partial(named_files.evaluate, shell, words[0].values, call), after)
         if any(word.only not in ("EXIT", "0") for word in words[1:]):
             shell.untracked.update(n for n, v in after.variables.items() if v is not before.variables.get(n))
         return EITHER
@@ -188,7 +187,7 @@ BUILTINS: dict[str, Callable[[Shell, TracedCall, ShellState], int]] = {
     **dict.fromkeys(("cd", "pushd", "popd"), _cd),
     **dict.fromkeys(("set", "shopt"), _set),
     **dict.fromkeys(("read", "mapfile", "readarray", "getopts", "wait"), _read),
-    **dict.fromkeys(("source", "."), subscripts.source),
+    **dict.fromkeys(("source", "."), named_files.source),
     **dict.fromkeys(DECLARATIONS, _hidden_declaration),
     **printing.PRINTERS,
     "false": lambda *_: FALSE,

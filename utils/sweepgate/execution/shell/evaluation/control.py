@@ -62,17 +62,17 @@ def run_while(shell: Shell, node: syntax.While, state: ShellState) -> int:
 
 def run_for(shell: Shell, node: syntax.For, state: ShellState) -> int:
     pending = list(expand_words(shell, node.words, state))
-    line = shell.script.line(node.start)
+    at = shell.script.at(node.start)
 
     def next_item(state: ShellState) -> int:
         if not pending:
             return FALSE
-        shell.assign(state, node.name, pending.pop(0).values, line)
+        shell.assign(state, node.name, pending.pop(0).values, at)
         return TRUE
 
     def any_item(state: ShellState) -> int:
         loop.exits.breaks.append(state.copy())
-        shell.assign(state, node.name, any_of(pending), line)
+        shell.assign(state, node.name, any_of(pending), at)
         return EITHER
 
     listed = len(pending) <= _MOST_ROUNDS and all(field.sure for field in pending)
@@ -140,7 +140,9 @@ def _case(shell: Shell, node: syntax.Case, state: ShellState) -> int:
             del testing[1:]
     shell.undecided = undecided
     state.become(ends + falling + testing)
-    return (status | TRUE * bool(testing)) if ends or falling or testing else NEVER
+    if testing:  # a `case` that matches nothing succeeds
+        return status | TRUE
+    return status if ends or falling else NEVER
 
 
 def _matches_item(shell: Shell, item: syntax.CaseItem, subject: frozenset[str], state: ShellState) -> int:

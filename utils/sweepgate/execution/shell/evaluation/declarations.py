@@ -71,36 +71,34 @@ def _declare_word(
         name, old = found[1], state.get(found[1])
         _prepare(shell, keyword, options, name, state)
         if found[2] is not None:
-            shell.assign(state, name, one(found[2]), word.line)
+            shell.assign(state, name, one(found[2]), word.at)
         _mark(shell, keyword, options, name, offset, state)
         if not word.sure or len(word.values) > 1 or (found[2] or "").startswith("("):
             state.variables[name] = state.get(name).join(old).blurred()
 
 
 def _evaluate(shell: Shell, node: Assignment, state: ShellState) -> Variable:
-    line = shell.script.line(node.start)
+    at = shell.script.at(node.start)
     if isinstance(node.value, Word):
         value = expand(shell, node.value, state)
         functions.call_blindly(shell, value, state)
-        return Variable(value, line=line)
+        return Variable(value, at=at)
     items = expand_words(shell, node.value, state)
-    named_files.note(
-        shell, [item.values for item in items], TracedCall(shell.script.at(node.start), items, {}), state
-    )
-    return Variable.array(unsure(items) if node.keyed else items, line)
+    named_files.note(shell, [item.values for item in items], TracedCall(at, items, {}), state)
+    return Variable.array(unsure(items) if node.keyed else items, at)
 
 
 def _store(shell: Shell, node: Assignment, new: Variable, state: ShellState) -> None:
     old = shell.read(state, node.name)
     if new.items is not None:
-        state.variables[node.name] = Variable.array(old.fields + new.items, new.line) if node.append else new
+        state.variables[node.name] = Variable.array(old.fields + new.items, new.at) if node.append else new
         return
     value: Value = new.values
     if node.append:
         earlier = old.values if old.items is None else any_of(old.fields) | EMPTY
         value = concatenate([earlier - {UNSET} | EMPTY if UNSET in earlier else earlier, value])
         named_files.note(shell, [new.values], TracedCall(shell.script.at(node.start), (), {}), state)
-    shell.assign(state, node.name, value, new.line, keyed=node.keyed)
+    shell.assign(state, node.name, value, new.at, keyed=node.keyed)
 
 
 def _prepare(shell: Shell, keyword: str, options: str, name: str, state: ShellState) -> None:
@@ -130,6 +128,6 @@ def _mark(shell: Shell, keyword: str, options: str, name: str, offset: int, stat
 
 def _export(shell: Shell, name: str, offset: int, state: ShellState) -> None:
     variable = state.variables[name] = shell.read(state, name)._replace(exported=True)
-    if name in ("BASH_ENV", "ENV", "BASHOPTS", "CDPATH") and variable.line:
+    if name in ("BASH_ENV", "ENV", "BASHOPTS", "CDPATH") and variable.at:
         shell.doubt(offset, f"`{name}` changes how later scripts run")
     named_files.note(shell, [variable.values], TracedCall(shell.script.at(offset), (), {}), state)

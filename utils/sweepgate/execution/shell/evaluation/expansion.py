@@ -6,6 +6,7 @@ from enum import Enum, auto
 from functools import lru_cache, reduce
 from itertools import product
 
+from sweepgate.core.findings import Location
 from sweepgate.execution.shell.evaluation import patterns
 from sweepgate.execution.shell.evaluation.arithmetic import calculate, integer
 from sweepgate.execution.shell.evaluation.machine import Shell
@@ -222,16 +223,16 @@ def expand(shell: Shell, word: Word, state: ShellState, use: Use = Use.TEXT) -> 
 def expand_words(shell: Shell, words: Iterable[Word], state: ShellState) -> Fields:
     fields: list[Field] = []
     for word in words:
-        line = shell.script.line(word.start)
+        at = shell.script.at(word.start)
         if word.text and not _NEEDS_CARE.search(word.text):
-            fields.append(Field(one(word.text), True, line))
+            fields.append(Field(one(word.text), True, at))
         elif (items := Parameters(shell, state, expand).whole_array(word)) is not None:
             fields += items
         else:
             texts = expand(shell, word, state, Use.WORDS)
             if "{" in word.text and _has_spread_braces(word):
                 texts = one(HOLE + LOOSE)
-            fields += reduce(_join_alternatives, (_split(text, line) for text in sorted(texts)))
+            fields += reduce(_join_alternatives, (_split(text, at) for text in sorted(texts)))
     return tuple(fields)
 
 
@@ -272,17 +273,17 @@ def _summarise_words(value: Value) -> Value:
 
 
 @lru_cache(maxsize=4096)
-def _split(text: str, line: int) -> Fields:
+def _split(text: str, at: Location) -> Fields:
     fields = []
     for piece in filter(None, text.split(SPLIT)):
         value = _MARKS.sub("", piece)
         if LOOSE not in piece:
-            fields.append(Field(one(value), True, line))
+            fields.append(Field(one(value), True, at))
         elif piece.strip(HOLE + FOREIGN + LOOSE):
             # Blanks in the unknown text would end the first word early. A folder is taken to have none.
             start, _, rest = piece.partition(LOOSE)
             first = {value} if "/" in rest else {value, _MARKS.sub("", start)}
-            fields += Field(frozenset(first), True, line), Field(one(FOREIGN), False, line)
+            fields += Field(frozenset(first), True, at), Field(one(FOREIGN), False, at)
         else:
-            fields.append(Field(one(value), False, line))
+            fields.append(Field(one(value), False, at))
     return tuple(fields)

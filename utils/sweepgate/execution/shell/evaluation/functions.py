@@ -12,8 +12,9 @@ from sweepgate.execution.shell.values import ANY_FIELDS, EITHER, FALSE, FOREIGN,
 
 
 def call_function(shell: Shell, definition: Definition, call: TracedCall, state: ShellState) -> int:
-    shell.record(call, state)
-    if shell.focus and (effects := shell.focus.effects(definition)) is not None:
+    effects = shell.focus.effects(definition) if shell.focus else None
+    shell.record(call._replace(entered=effects is None), state)
+    if effects is not None:
         state.variables.update({name: state.get(name).blurred() for name in effects})
         shell.print(state, UNKNOWN)
         return EITHER
@@ -50,7 +51,8 @@ def run_until_return(shell: Shell, body: Node, state: ShellState) -> int:
         shell.doubt(fault.offset, str(fault))
         status = run_unknown_code(shell, state)
     returns, shell.jumps.returns = shell.jumps.returns, outer
-    state.become([state] * bool(status) + [end for end, _ in returns])
+    ends = [end for end, _ in returns]
+    state.become([state, *ends] if status else ends)
     for _, returned in returns:
         status |= returned
     return status

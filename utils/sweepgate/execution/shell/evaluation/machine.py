@@ -1,6 +1,6 @@
 """The shell that every other module here acts on: where it is, what it has seen, and how routes are joined.
 
-A statement changes a `State` in place and returns the statuses it can end with. Whatever is not
+A statement changes a `ShellState` in place and returns the statuses it can end with. Whatever is not
 modelled is unknown, and an undecided branch is taken both ways, so the trace errs towards "may run".
 """
 
@@ -15,6 +15,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from sweepgate.core import limits
+from sweepgate.core.findings import Location
 from sweepgate.execution.shell import syntax
 from sweepgate.execution.shell.files import SCRIPT_SUFFIXES, Files
 from sweepgate.execution.shell.focus import Focus
@@ -69,16 +70,10 @@ Runners = Mapping[type, Callable[["Shell", Any, ShellState], int]]  # how to run
 
 class Shell:
     def __init__(
-        self,
-        runners: Runners,
-        files: Files,
-        trace: Trace,
-        harmless: Sequence[str] = (),
-        *,
-        follow: bool = True,
+        self, runners: Runners, files: Files, trace: Trace, harmless: Sequence[str], focus: Focus | None
     ) -> None:
         self._runners = runners
-        self.files, self.trace, self.follow = files, trace, follow
+        self.files, self.trace, self.focus = files, trace, focus
         self.harmless = harmless  # globs of outside files that can be sourced without changing our variables
         self.script = Script("", "")
         self.program = ""  # `$0`
@@ -93,7 +88,6 @@ class Shell:
         self.done: set[object] = set()  # processes and blind calls that need no second look
         self.waiting: dict[str, tuple[ShellState, int]] = {}  # scripts started, and not yet evaluated
         self.starts: Counter[str] = Counter()
-        self.focus: Focus | None = None
         self.steps = 0  # in the present process
         self.deadline = math.inf  # for the present process, on the clock of `time.process_time`
 
@@ -154,13 +148,13 @@ class Shell:
         return variable.blurred() if name in self.untracked else variable
 
     def assign(
-        self, state: ShellState, name: str, value: Value, line: int = 0, *, keyed: bool = False
+        self, state: ShellState, name: str, value: Value, at: Location | None = None, *, keyed: bool = False
     ) -> None:
         old = state.get(name)
         if keyed or old.items is not None:
-            new = Variable.array(unsure((Field(value, line=line), *old.fields)), line)
+            new = Variable.array(unsure((Field(value, at=at), *old.fields)), at)
         else:
-            new = Variable(value, old.exported, line)
+            new = Variable(value, old.exported, at)
         state.variables[name] = new.join(old) if name in self.readonly else new
 
     def find(self, text: str, state: ShellState) -> list[str]:

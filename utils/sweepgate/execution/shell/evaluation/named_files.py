@@ -30,6 +30,7 @@ def start_script(shell: Shell, path: str, arguments: Fields, environment: Variab
 
 def run_waiting(shell: Shell, path: str) -> None:
     state, undecided = shell.waiting.pop(path)
+    shell.trace.environments[path] = state.variables
     if shell.focus and not shell.focus.enters(path):
         return
     script = load_script(shell, path)
@@ -70,7 +71,7 @@ def run_whole_script(shell: Shell, script: Script, state: ShellState) -> int:
 
 
 def source(shell: Shell, call: TracedCall, state: ShellState) -> int:
-    if not shell.follow or len(call.words) < 2:
+    if len(call.words) < 2:
         shell.record(call, state)
         return EITHER
     paths, outside = locate(shell, call.words[1].values, call, state)
@@ -131,7 +132,8 @@ def locate(shell: Shell, names: Value, call: TracedCall, state: ShellState) -> t
     outside = []
     for text in lost:
         if paths and (not text or HOLE not in text.rpartition("/")[2]):
-            outside += [text] * (text == FOREIGN)  # what a variable holds if the machine overrides it
+            if text == FOREIGN:  # what a variable holds if the machine overrides it
+                outside.append(text)
         elif _should_be_ours(shell, text, state):
             shell.trace.unresolved[Doubt(call.at, f"`{shown(text)}` names no script of this revision")] = None
         else:
@@ -172,7 +174,7 @@ def _note_path(shell: Shell, path: str, call: TracedCall, state: ShellState, as_
         shell.trace.folders.add(path)
         return
     shell.trace.named[path].append(call._replace(variables=state.variables.copy()))
-    if as_code and shell.follow and shell.files.is_script(path):
+    if as_code and shell.files.is_script(path):
         start_script(shell, path, ANY_FIELDS, blurred(state.exports()))
 
 

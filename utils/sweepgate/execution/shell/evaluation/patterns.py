@@ -67,7 +67,8 @@ def replace(text: str, operator: str, glob: str, replacement: str) -> str:
     expression = _compile(glob) if _affordable(text, "*" + glob) else None
     if expression is None or not is_known(text) or "&" in replacement or expression.fullmatch(""):
         return HOLE
-    pattern = {"/#": r"\A", "/%": ""}.get(operator, "") + expression.pattern + (r"\Z" * (operator == "/%"))
+    start, end = {"/#": (r"\A", ""), "/%": ("", r"\Z")}.get(operator, ("", ""))
+    pattern = start + expression.pattern + end
     if len(text) * len(replacement) > _LONGEST_SUBJECT**2:
         return HOLE
     return re.sub(pattern, lambda _: replacement, text, count=int(operator != "//"), flags=re.DOTALL)

@@ -51,7 +51,7 @@ def _printf(shell: Shell, call: TracedCall, state: ShellState) -> int:
     if len(call.words) > 2 and call.words[1].only == "-v":
         _note(shell, call, state)
         if (name := call.words[2].only or "").isidentifier():
-            shell.assign(state, name, _formatted(call.words[3:]), call.at.line or 0)
+            shell.assign(state, name, _formatted(call.words[3:]), call.at)
         else:
             state.blur()
     elif OUTPUT in state.variables:
@@ -73,7 +73,9 @@ def _formatted(words: Fields) -> Value:
         else:
             value = arguments.pop(0) if arguments else EMPTY
             pieces.append(frozenset(_directive(piece, text) for text in value))
-    return concatenate(pieces + [UNKNOWN] * bool(arguments))
+    if arguments:  # printf starts its format again for those that are left
+        pieces.append(UNKNOWN)
+    return concatenate(pieces)
 
 
 def _directive(directive: str, text: str) -> str:

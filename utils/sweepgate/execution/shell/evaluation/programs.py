@@ -4,7 +4,6 @@ import re
 from functools import partial
 
 from sweepgate.execution.shell.evaluation import named_files
-from sweepgate.execution.shell.evaluation import named_files as subscripts
 from sweepgate.execution.shell.evaluation.machine import Shell
 from sweepgate.execution.shell.evaluation.named_files import locate
 from sweepgate.execution.shell.state import OUTSIDE, ShellState, Variable, Variables, blurred
@@ -130,7 +129,7 @@ def run_program(shell: Shell, call: TracedCall, state: ShellState) -> int:
     shell.print(state, UNKNOWN)
     if name in _ONLY_READ:
         named_files.note(shell, _values(call.words[1:], call.stdin), call, state)
-    elif name not in _IGNORE_CONTENTS and shell.follow:
+    elif name not in _IGNORE_CONTENTS:
         _follow(shell, call, state, fed_by)
     return EITHER
 
@@ -146,7 +145,7 @@ def _follow(shell: Shell, call: TracedCall, state: ShellState, fed_by: str) -> N
                 return
         elif scripts := _scripts(shell, word, state):
             for path in scripts:
-                subscripts.start_script(shell, path, rest, route.at(index).variables)
+                named_files.start_script(shell, path, rest, route.at(index).variables)
         elif index == 0 or (route.is_wrapped and min(word.values).endswith(".sh")):
             if all(text.endswith(".sh") for text in word.values):
                 locate(shell, word.values, call, state)
@@ -178,15 +177,17 @@ def _run_shell(shell: Shell, call: TracedCall, words: Fields, child: ShellState,
         doubts[Doubt(call.at, f"runs code that is {'downloaded' if downloaded else 'piped in'}")] = None
     elif takes_code or not words:
         code = words[0].values if words else call.stdin or UNKNOWN
-        run = partial(subscripts.evaluate, shell, code, call)
+        run = partial(named_files.evaluate, shell, code, call)
         with shell.using(program=min(words[1].values) if len(words) > 1 else FOREIGN):
-            subscripts.start(shell, (code, call.at), run, words[2:] if words else ANY_FIELDS, child.variables)
+            named_files.start(
+                shell, (code, call.at), run, words[2:] if words else ANY_FIELDS, child.variables
+            )
     else:
         last = next((index for index, word in enumerate(words) if word.sure), len(words) - 1)
         names = any_of(words[: last + 1])
         for path in locate(shell, names, call, child)[0]:
             arguments = words[1:] if last == 0 else ANY_FIELDS
-            subscripts.start_script(shell, path, arguments, child.variables)
+            named_files.start_script(shell, path, arguments, child.variables)
 
 
 def _is_shell(word: Field) -> bool:

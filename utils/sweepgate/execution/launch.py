@@ -1,4 +1,4 @@
-"""The jobs of some arms, as environments in which what varies from run to run is left open."""
+"""How a row's job starts: its launchers, their environment, and the script that its name suggests."""
 
 import re
 from typing import NamedTuple
@@ -24,7 +24,9 @@ _OPEN: Environment = {
     **dict.fromkeys(("RESULT_DIR", "ROUTER_METADATA", "KV_OFFLOAD_BACKEND_METADATA"), one(FOREIGN)),
 }
 # <model prefix>_<precision>_<gpu>[_<framework>][_mtp].sh
-ENTRY_SCRIPT = re.compile(r"(?P<prefix>[^_/]+)_(?P<precision>[a-z]*[0-9]+[a-z]*)_(?P<gpu>[^_/]+)[^/]*\.sh")
+BENCHMARK_SCRIPT = re.compile(
+    r"(?P<prefix>[^_/]+)_(?P<precision>[a-z]*[0-9]+[a-z]*)_(?P<gpu>[^_/]+)[^/]*\.sh"
+)
 
 
 class Launcher(NamedTuple):
@@ -35,7 +37,7 @@ class Launcher(NamedTuple):
 
 def launchers(revision: Revision, label: str) -> list[Launcher]:
     nodes = load_configs(revision).runners.nodes(label)
-    names = {node.partition("_")[0] + f"_{HOLE}" * ("_" in node) for node in nodes}
+    names = {re.sub("_.*", f"_{HOLE}", node) for node in nodes}
     if not nodes:
         paths = _guessed(revision, label.removeprefix("cluster:"))
         return [Launcher(path, f"{path.partition('_')[2][:-3]}_{HOLE}", guessed=True) for path in paths]
@@ -53,7 +55,7 @@ def _guessed(revision: Revision, name: str) -> list[str]:
 
 
 def open_environment(revision: Revision, rows: list[Row], node: str) -> Environment:
-    """One environment that covers the job of each row."""
+    """One environment that covers the job of each row. What varies from run to run is left open."""
     jobs = [job_environment(row, node) for row in rows]
     environment = {name: _values(jobs, name) for name in {name for job in jobs for name in job}}
     stated = {name: environment[name] for row in rows for name in additional_settings(row)}
@@ -81,7 +83,7 @@ def conventional_scripts(revision: Revision, row: Row, node: str) -> list[str]:
     stems = [f"{row['model-prefix']}_{row['precision']}_{gpu}" for gpu in sorted(gpus)]
     ending = "_mtp.sh" if row.get("spec-decoding") == "mtp" else ".sh"
     if is_multinode(row):
-        folder = "benchmarks/multi_node/" + "agentic/" * is_agentic(row)
+        folder = "benchmarks/multi_node/agentic/" if is_agentic(row) else "benchmarks/multi_node/"
         paths = [f"{folder}{stem}_{row['framework']}{end}" for stem in stems for end in (".sh", "-disagg.sh")]
     else:
         folders = ["agentic/"] if is_agentic(row) else ["fixed_seq_len/", ""]

@@ -1,4 +1,4 @@
-"""The fields of a master entry that say what it benchmarks. They are read even if its arms are faulty."""
+"""The fields of a config that say what it benchmarks. They are read even if its arms are faulty."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -43,16 +43,13 @@ def family(config: Config) -> Family:
     return Family(prefix, field(config, "precision"), sku, field(config, "framework"), disagg)
 
 
-def keys_mentioning(revision: Revision, *words: str) -> list[str]:
-    """The entries whose text may hold all the words. It spares parsing the others."""
-    catalog = load_configs(revision)
-    blocks = (catalog[key].block for key in catalog.keys)
-    return [b.key for b in blocks if all(word in b.text for word in words) or not b.stands_alone]
-
-
 def same_model_and_sku(revision: Revision, wanted: Family, *words: str) -> Iterator[Config]:
-    for key in keys_mentioning(revision, wanted.prefix, wanted.sku, *words):
-        with suppress(BadFile):
-            found = family(config := load_configs(revision)[key])
-            if (found.prefix, found.sku) == (wanted.prefix, wanted.sku):
-                yield config
+    """`words` are others that the config's text must hold. Searching the text spares parsing most configs."""
+    catalog = load_configs(revision)
+    for config in (catalog[key] for key in catalog.keys):
+        block = config.block
+        if all(word in block.text for word in (wanted.prefix, wanted.sku, *words)) or not block.stands_alone:
+            with suppress(BadFile):
+                found = family(config)
+                if (found.prefix, found.sku) == (wanted.prefix, wanted.sku):
+                    yield config

@@ -1,7 +1,7 @@
 """A script's commands as they are written, and where their variables come from.
 
-The evaluator says what one job runs. A patch counts in any branch, and its target is often computed by a
-command, so these rules follow the text of assignments and not their values.
+A resolved job says what one job runs. An engine patch counts in any branch, and its target is often computed
+by a command, so a listing follows the text of assignments and not their values.
 """
 
 import re
@@ -33,7 +33,7 @@ class Statement(NamedTuple):
         return " ".join((self.settings, *self.words, *self.outputs, self.stdin))
 
 
-class _Definition(NamedTuple):
+class _Source(NamedTuple):
     line: int
     function: str
     text: str
@@ -43,14 +43,14 @@ class Listing:
     def __init__(self, path: str, text: str) -> None:
         self.statements: list[Statement] = []
         self.unreadable: list[int] = []  # lines
-        self._definitions: dict[str, list[_Definition]] = defaultdict(list)
+        self._assigned: dict[str, list[_Source]] = defaultdict(list)
         self._folders, self._nesting = [""], 0  # each `cd` so far
         self._read(script_file(path, text.encode()), "")
         self._calls: dict[str, list[Statement]] = defaultdict(list)  # by the command's name
-        self._bodies: dict[str, list[_Definition]] = defaultdict(list)  # by function
+        self._bodies: dict[str, list[_Source]] = defaultdict(list)  # by function
         for found in filter(lambda statement: statement.words, self.statements):
             self._calls[found.words[0]].append(found)
-            self._bodies[found.function].append(_Definition(found.line, found.function, found.text))
+            self._bodies[found.function].append(_Source(found.line, found.function, found.text))
 
     def origin(self, text: str, line: int, function: str = "") -> str:
         """The text, then what its variables are given and the functions in its `$(...)` do, and so on."""
@@ -64,12 +64,12 @@ class Listing:
                     parts.append((found.text, found.line, found.function))
         return "\n".join(part for part, _, _ in parts)
 
-    def _sources(self, name: str, line: int, function: str) -> list[_Definition]:
+    def _sources(self, name: str, line: int, function: str) -> list[_Source]:
         if not name.isidentifier():
             chosen = slice(int(name), int(name) + 1) if name.isdigit() else slice(1, None)
             calls = self._calls.get(function, [])
-            return [_Definition(call.line, call.function, " ".join(call.words[chosen])) for call in calls]
-        known = self._definitions.get(name, [])
+            return [_Source(call.line, call.function, " ".join(call.words[chosen])) for call in calls]
+        known = self._assigned.get(name, [])
         return [found for found in known if found.function == function and found.line <= line] or known
 
     def _read(self, script: Script, function: str) -> None:
@@ -139,7 +139,7 @@ class Listing:
 
     def _define(self, script: Script, name: str, words: list[Word], offset: int, function: str) -> None:
         text = " ".join(word.text for word in words)
-        self._definitions[name].append(_Definition(script.line(offset), function, text))
+        self._assigned[name].append(_Source(script.line(offset), function, text))
 
 
 def _unquoted(word: str) -> str:

@@ -10,6 +10,7 @@ SGLANG_LENGTH = "SGLANG_SIMULATE_ACC_LEN"
 TRT_DRAFTED = "TLLM_SPEC_DECODE_FORCE_NUM_ACCEPTED_TOKENS"  # leaves out the target's own token
 ATOM_LENGTH = "spec-decode-acceptance-length"
 ATOM_RATE = "spec-decode-acceptance-rate"
+KNOB = re.compile("|".join((VLLM_LENGTH, SGLANG_LENGTH, TRT_DRAFTED, ATOM_LENGTH, ATOM_RATE)))
 
 # What an arm sets to have the launcher inject acceptance into its recipe.
 INJECT = "SYNTHETIC_ACCEPTANCE"

@@ -3,10 +3,12 @@
 import re
 from typing import NamedTuple
 
-from sweepgate.checks.golden import engines
-from sweepgate.checks.review.servers import SPECULATIVE, Option, Server, plain_name
+from sweepgate.execution import engines
+from sweepgate.execution.servers import SPECULATIVE, Option, Server, plain_name
 from sweepgate.execution.shell.values import is_known, one
 
+# A word without which a script does not speculate.
+SPECULATION = re.compile(r"specul|spec.decode|nextn|--method|_acc_|accept(?:ance|ed)_", re.IGNORECASE)
 RATES = f"{SPECULATIVE}.synthetic_acceptance_rates"
 
 _THINKING = re.compile(r"(?:^|default_|enable_)thinking|chat_template(?:_kwargs)?$|aiperf_extra_inputs")

@@ -2,15 +2,21 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from posixpath import basename
 from typing import NamedTuple
 
-from sweepgate.checks.review.files import SERVER
-from sweepgate.checks.review.recipe import Recipe
 from sweepgate.core.findings import Location
+from sweepgate.execution.recipes import Recipe
 from sweepgate.execution.shell.trace import TracedCall
-from sweepgate.execution.shell.values import UNSET, Field, one
+from sweepgate.execution.shell.values import UNSET, Field, is_known, one
 
 SPECULATIVE = "speculative_config"
+# A command that starts an inference engine, and how the variables that configure one begin.
+SERVER = re.compile(
+    r"\b(?:vllm|sglang) serve\b|sglang\.launch_server|trtllm-serve|\b(?:atom|vllm)\.entrypoints"
+    r"|-m dynamo\.(?:vllm|sglang|trtllm)"
+)
+ENGINE_PREFIXES = ("SGLANG_", "TLLM_", "DYN_", "AIPERF_")
 
 _NOT_SERVERS = frozenset({"echo", "printf", "grep", "pkill", "pgrep", "cat", "write_command", "dump_cmd"})
 _JSON_PAIR = re.compile(r"\\*[\"'](\w+)\\*[\"']\s*:\s*\\*[\"']?([^\"'\\,}]*)")
@@ -30,6 +36,12 @@ class Option(NamedTuple):
     def only(self) -> str | None:
         """Its value, if that is certain."""
         return Field(self.values, self.sure).only
+
+    @property
+    def last_name(self) -> str | None:
+        """The last part of a path or name, if the alternatives that are known agree on it."""
+        names = {name for text in self.values if is_known(name := basename(text.rstrip("/")))}
+        return names.pop() if len(names) == 1 else None
 
 
 class Server(NamedTuple):
@@ -68,13 +80,20 @@ def script_servers(calls: list[TracedCall]) -> list[Server]:
     written = dict(option for call in calls for option in _written_options(call))
     servers = []
     for call in calls:
-        if call.name not in _NOT_SERVERS and (command := SERVER.search(" ".join(call.texts))):
+        # A function that was entered may add to the command, so the call inside it counts instead.
+        if call.entered or call.name in _NOT_SERVERS:
+            continue
+        if command := SERVER.search(" ".join(call.texts)):
             options = written | dict(_variables(call))
             for name, option in _flags(call):
                 _add(options, name, option)
             mode = options.get("disaggregation_mode")
             engine = "".join(re.findall("vllm|sglang|atom|trt", command[0])[:1])
-            servers.append(Server(options, call.at, mode is not None and mode.only == "prefill", engine))
+            servers.append(
+                Server(
+                    options, call.words[0].at or call.at, mode is not None and mode.only == "prefill", engine
+                )
+            )
     return servers
 
 
@@ -104,16 +123,16 @@ def _written_options(call: TracedCall) -> Iterator[tuple[str, Option]]:
 def _variables(call: TracedCall) -> Iterator[tuple[str, Option]]:
     for name, variable in call.variables.items():
         # After an undecided branch, a variable that one side exports is marked as not exported.
-        if (values := variable.values - {UNSET}) and (variable.exported or UNSET in variable.values):
-            at = Location(call.at.path, variable.line or call.at.line)
-            if name.startswith(("SGLANG_", "TLLM_", "DYN_", "AIPERF_")) and variable.line:
-                yield plain_name(name), Option(values, at, UNSET not in variable.values)
+        values = variable.values - {UNSET}
+        reaches = values and (variable.exported or UNSET in variable.values)
+        if reaches and variable.at and name.startswith(ENGINE_PREFIXES):
+            yield plain_name(name), Option(values, variable.at, UNSET not in variable.values)
 
 
 def _flags(call: TracedCall) -> Iterator[tuple[str, Option]]:
     words = [part for word in call.words for part in _split(word)]
     for word, following in zip(words, [*words[1:], Field(one(""))], strict=True):
-        at = Location(call.at.path, word.line or call.at.line)
+        at = word.at or call.at
         for text in sorted(word.values):
             sure = word.sure and len(word.values) == 1
             if setting := _SETTING.fullmatch(text):
@@ -128,7 +147,7 @@ def _split(word: Field) -> Iterable[Field]:
         return [word]
     alternatives = [[token.strip("'\"") for token in _TOKEN.findall(text)] for text in sorted(word.values)]
     return [
-        Field(one(token), word.sure and all(token in other for other in alternatives), word.line)
+        Field(one(token), word.sure and all(token in other for other in alternatives), word.at)
         for tokens in alternatives
         for token in tokens
     ]
