@@ -19,7 +19,7 @@ from unittest import mock
 import pytest
 
 from sweepgate.cli.standin.server import StandIn
-from sweepgate.cli.standin.state import ADMIN
+from sweepgate.cli.standin.state import ADMIN, HubEvent
 from sweepgate.core.settings import SETTINGS_PATH
 from tests.support import samples
 from tests.support.repos import Repo
@@ -67,15 +67,35 @@ class Hosted(StandIn):
     def add_push_run(self, sha, **how):
         return self.runs.add(SWEEP, "push", sha, **how)
 
-    def simulate(self, **how):
-        """From now on, events start the sweep and ingest workflows. See `Simulation`."""
-        from sweepgate.cli.standin.simulation import Simulation
+    def simulate(self, *names, **how):
+        """From now on, events start these workflow files (by default the sweep and the ingest)."""
+        from tests.support.actions import Actions
 
         if self.read(samples.MASTER_PATH) and not self.read(SETTINGS_PATH):
             self.push(
                 "main", {SETTINGS_PATH: "names: {models: {tiny: Tiny}}\n"}, "Let the ingest know the model"
             )
-        return Simulation(self, self.remote.path.with_name("results.db"), **how)
+        return Actions(self, self.remote.path.with_name("results.db"), *names, **how)
+
+    def comment(self, number, body, *, by=ADMIN, inline=False):
+        remark, pull = super().comment(number, body, by=by, inline=inline), self.pulls[number]
+        said = {"comment": {"body": body}}
+        if inline:
+            self.emit(
+                HubEvent("pull_request_review_comment", "created", by, pull.head, pull=pull, payload=said)
+            )
+        else:
+            issue = {"number": number, "state": "closed" if pull.closed_at else "open", "pull_request": {}}
+            self.emit(HubEvent("issue_comment", "created", by, self.main, payload=said | {"issue": issue}))
+        return remark
+
+    def review(self, number, body="", *, state="APPROVED", by=ADMIN):
+        pull = self.pull(number)
+        review = self._remark(pull, pull.reviews, body, by)
+        review.state = state
+        said = {"review": {"body": body}}
+        self.emit(HubEvent("pull_request_review", "submitted", by, pull.head, pull=pull, payload=said))
+        return review
 
     def act_as(self, login):
         """Tasks run from now on use this user's token."""

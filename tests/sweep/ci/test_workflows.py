@@ -1,8 +1,7 @@
-"""The workflows cannot run here, so they are held to the code that they call."""
+"""The workflow files agree with the code and the settings. test_workflow_runs.py runs them."""
 
 import re
 import shlex
-from fnmatch import fnmatchcase
 
 import pytest
 from ruamel.yaml import YAML
@@ -56,13 +55,6 @@ def test_every_step_output_is_written():
             assert any(source in steps[step] and output in names for source, names in OUTPUTS.items()), output
             checked += 1
     assert checked > 15
-
-
-def test_every_job_output_is_offered_by_a_job_that_is_needed():
-    for job in SWEEP["jobs"].values():
-        for needed, output in re.findall(r"needs\.([\w-]+)\.outputs\.([\w-]+)", str(job)):
-            assert needed in needs(job)
-            assert output in SWEEP["jobs"][needed]["outputs"]
     assert set(SWEEP["jobs"]["setup"]["outputs"]) == OUTPUTS["./dev ci.setup"]
 
 
@@ -89,74 +81,6 @@ def test_only_benchmarks_reach_our_machines_and_never_for_a_fork():
     assert "head.repo.full_name == github.repository" in job["if"]
 
 
-def needs(job):
-    return [job["needs"]] if isinstance(job.get("needs"), str) else job.get("needs", [])
-
-
-def started(event, outputs, failing=()):
-    """The jobs of run-sweep.yml that GitHub would start, given what the deciding steps put out."""
-    results = {}
-    for key, job in SWEEP["jobs"].items():
-        before = [results[name] for name in needs(job)]
-        # Without a status function GitHub skips a job after any skipped ancestor, however distant.
-        assert not before or re.search(r"always\(\)|cancelled\(\)", job["if"]), key
-        values = {"github.event_name": event, "needs.*.result": before}
-        for name in needs(job):
-            values[f"needs.{name}.result"] = results[name]
-            ok = results[name] == "success"
-            values |= {
-                f"needs.{name}.outputs.{output}": held if ok else "" for output, held in outputs.items()
-            }
-        condition = re.sub(r"(?:github|needs)\.[\w.*-]+", lambda m, v=values: repr(v[m[0]]), job["if"])
-        condition = re.sub(r"!(?!=)", " not ", condition).replace("&&", "and").replace("||", "or")
-        functions = {"always": lambda: True, "cancelled": bool, "contains": list.__contains__}
-        runs = eval(condition.strip(), functions | {"failure": lambda before=before: "failure" in before})
-        results[key] = ("failure" if key in failing else "success") if runs else "skipped"
-    return {key for key, result in results.items() if result != "skipped"}
-
-
-IDLE = Setup(SweepDecision(Mode.NOTHING, "")).outputs
-SWEEPING = IDLE | {"mode": "sweep", "canary": "[1]", "batches": "[1]", "benchmarks": "true", "evals": "true"}
-REUSING = IDLE | {"mode": "reuse", "benchmarks": "true", "evals": "true"}
-GATES, SET_UP = "check-changelog reuse-sweep-gate", "setup upload-changelog-metadata"
-COLLECTED = "collect-results collect-evals"
-
-
-@pytest.mark.parametrize(
-    ("event", "outputs", "failing", "expected"),
-    [
-        ("pull_request", IDLE, "", GATES),
-        ("pull_request", SWEEPING, "check-changelog", GATES),
-        (
-            "pull_request",
-            SWEEPING,
-            "",
-            f"{GATES} {SET_UP} canary sweep {COLLECTED} check-results report-link",
-        ),
-        ("pull_request", SWEEPING, "canary", f"{GATES} {SET_UP} canary {COLLECTED}"),
-        ("push", IDLE, "", "setup"),
-        ("push", REUSING, "setup", "setup"),
-        ("push", REUSING, "", f"{SET_UP} reuse-ingest-artifacts trigger-ingest"),
-        (
-            "push",
-            REUSING | {"agentic": "true"},
-            "",
-            f"{SET_UP} reuse-ingest-artifacts trigger-agentic-ingest",
-        ),
-        ("push", REUSING, "reuse-ingest-artifacts", f"{SET_UP} reuse-ingest-artifacts"),
-        ("push", SWEEPING | {"canary": "[]"}, "", f"{SET_UP} sweep {COLLECTED} check-results trigger-ingest"),
-        ("push", SWEEPING | {"canary": "[]"}, "sweep", f"{SET_UP} sweep {COLLECTED}"),
-        ("push", SWEEPING | {"canary": "[]"}, "check-results", f"{SET_UP} sweep {COLLECTED} check-results"),
-    ],
-)
-def test_the_jobs_follow_the_decision(event, outputs, failing, expected):
-    assert started(event, outputs, failing.split()) == set(expected.split())
-
-
-def test_the_simulation_has_the_workflows_jobs(github):
-    actions = github.simulate()
-    github.propose(labels=["full-sweep-enabled"])
-    simulated = {name.partition(" / ")[0] for name in actions.sweeps[0].outcome}
-    fanned_out = {name for name in simulated if any(fnmatchcase(name, p) for p in ("*-node ?k1k", "eval"))}
-    named = {job["name"] for key, job in SWEEP["jobs"].items() if key not in ("sweep", "report-link")}
-    assert simulated - fanned_out == named
+def test_a_job_that_waits_for_others_says_after_which_statuses_it_runs():
+    # Without a status function GitHub skips a job after any skipped ancestor, however distant.
+    assert all(re.search(r"always\(\)|cancelled\(\)", job["if"]) for job in JOBS if "needs" in job)

@@ -2,16 +2,17 @@
 
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, redirect_stderr
 from io import StringIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest import mock
 
 from git import Repo
 
+from sweepgate.cli.standin.actions.simulation import Simulation
 from sweepgate.cli.standin.server import StandIn
-from sweepgate.cli.standin.simulation import Simulation
 from sweepgate.cli.standin.state import ADMIN, MAIN
 from sweepgate.core.errors import Refused
 from sweepgate.core.git import Checkout
@@ -40,7 +41,10 @@ _ENTRY = """
 
 @contextmanager
 def staged() -> Iterator[tuple[StandIn, Checkout]]:
-    with TemporaryDirectory(prefix="sweepgate-stage-") as scratch, _environment(_sealed(Path(scratch))):
+    with (
+        TemporaryDirectory(prefix="sweepgate-stage-") as scratch,
+        mock.patch.dict(os.environ, _sealed(Path(scratch)), clear=True),
+    ):
         clone = Path(shutil.copytree(_MONOREPO, Path(scratch, "clone"), copy_function=shutil.copyfile))
         Repo.init(clone).close()
         with closing(Checkout(clone)) as checkout:
@@ -48,10 +52,8 @@ def staged() -> Iterator[tuple[StandIn, Checkout]]:
             checkout.git("symbolic-ref", "HEAD", f"refs/heads/{MAIN}")
             checkout.git("add", "--all")
             checkout.git("commit", "--message", "Start")
-            with (
-                StandIn(Path(scratch, "origin.git"), clone) as hub,
-                _environment(os.environ | hub.environment()),
-            ):
+            with StandIn(Path(scratch, "origin.git"), clone) as hub:
+                os.environ.update(hub.environment())
                 checkout.git("remote", "add", "--fetch", "origin", str(hub.remote.path))
                 yield hub, checkout
 
@@ -61,18 +63,6 @@ def _sealed(scratch: Path) -> dict[str, str]:
     kept = {name: value for name, value in os.environ.items() if not name.startswith(_USERS_OWN)}
     own = {"GIT_CONFIG_GLOBAL": str(scratch / "gitconfig"), "SWEEPGATE_CACHE_DIR": str(scratch / "cache")}
     return kept | own | {"GIT_CONFIG_NOSYSTEM": "1"}
-
-
-@contextmanager
-def _environment(variables: Mapping[str, str]) -> Iterator[None]:
-    before = dict(os.environ)
-    try:
-        os.environ.clear()
-        os.environ.update(variables)
-        yield
-    finally:
-        os.environ.clear()
-        os.environ.update(before)
 
 
 def run_demo(folder: Path) -> Outcome:

@@ -116,6 +116,13 @@ class Remote:
         merged = self._remembered("merge-tree", "--write-tree", base, head)
         return None if merged.returncode == 1 else _output(merged)
 
+    def trial_merge(self, base: str, head: str) -> str:
+        """The commit on no branch that a PR's workflows check out. With a conflict there is none."""
+        if (tree := self.merged_tree(base, head)) is None:
+            return head
+        identity = ("-c", "user.name=GitHub", "-c", "user.email=noreply@example.invalid")
+        return self.ask(*identity, "commit-tree", tree, "-p", base, "-p", head, "-m", "Trial merge")
+
     def commits(self, base: str, head: str) -> list[tuple[str, str]]:
         """SHA and message of each commit that `head` adds, the oldest first."""
         log = self.ask("log", "-z", "--reverse", "--topo-order", "--format=%H%B", f"{base}..{head}")

@@ -246,17 +246,17 @@ def get_attempt(call: ApiCall, run_id: int, attempt: int) -> Json:
 
 @route("GET", "actions/runs/#/jobs")
 def list_jobs(call: ApiCall, run_id: int) -> Paged:
-    run = _run(call, run_id)
-    if call.query.get("filter") == "all":
-        return Paged(run.jobs, lambda job: replies.job(run, job, call.hub.clock.now()), "jobs")
-    return list_attempt_jobs(call, run_id, len(run.conclusions))
+    latest = len(_run(call, run_id).conclusions)
+    return list_attempt_jobs(call, run_id, None if call.query.get("filter") == "all" else latest)
 
 
 @route("GET", "actions/runs/#/attempts/#/jobs")
-def list_attempt_jobs(call: ApiCall, run_id: int, attempt: int) -> Paged:
-    run = _run(call, run_id, attempt)
-    jobs = [job for job in run.jobs if job.attempt == attempt]
-    return Paged(jobs, lambda job: replies.job(run, job, call.hub.clock.now()), "jobs")
+def list_attempt_jobs(call: ApiCall, run_id: int, attempt: int | None) -> Paged:
+    run = _run(call, run_id, 1 if attempt is None else attempt)
+    jobs = [job for job in run.jobs if attempt in (None, job.attempt)]
+    # To a job of a simulated run, the jobs before it have ended.
+    now = run.finishes_at if call.hub.in_workflow else call.hub.clock.now()
+    return Paged(jobs, lambda job: replies.job(run, job, now), "jobs")
 
 
 @route("GET", "actions/jobs/#/logs", 302)
@@ -309,7 +309,11 @@ def create_status(call: ApiCall, sha: str) -> Json:
 
 @route("POST", "dispatches", 204)
 def dispatch(call: ApiCall) -> None:
-    kind, payload = call.body["event_type"], call.body.get("client_payload", {})
+    kind = call.body["event_type"]
+    payload = {
+        "client_payload": call.body.get("client_payload", {}),
+        "repository": replies.repository(call.repository),
+    }
     call.hub.emit(HubEvent("repository_dispatch", kind, call.login, call.hub.main, payload=payload))
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from sweepgate.core.findings import Location
 from sweepgate.plan.environment import job_environment, result_filename
+from sweepgate.plan.rows import is_eval
 from sweepgate.results.artifacts.collect import collect_benchmarks, collect_evals
 from sweepgate.results.artifacts.json_files import write_json
 from sweepgate.results.artifacts.layout import (
@@ -20,6 +21,7 @@ from sweepgate.results.artifacts.planned import Plan, PlannedJob, eval_metadata,
 from sweepgate.results.artifacts.raw_result import aggregate_row
 from sweepgate.results.artifacts.rows import PER_GPU_METRICS, Kind, Point
 from sweepgate.results.artifacts.run_stats import count_jobs
+from sweepgate.sweep.job import NodeJob
 
 _LABEL = {"sample": True}
 _SPREAD = {"mean": 1.05, "median": 1.0, "std": 0.1, "p90": 1.2, "p99": 1.5}
@@ -52,6 +54,25 @@ def sample_artifacts(plan: Plan, score: float = 0.96) -> dict[str, dict[str, byt
         }
 
 
+def write_launcher_files(node_job: NodeJob, folder: Path, score: float = 0.96) -> None:
+    """What the job's launcher would leave in its working directory."""
+    job = PlannedJob(node_job.row, is_eval(node_job.row))
+    if job.is_eval:
+        for path, content in _eval_files(job, score):
+            write_json(folder / Path(path).name, content | _LABEL)
+        return
+    for point in job.points:
+        name = f"{node_job.stem}_conc{point.conc}" if point.is_multinode else node_job.stem
+        if point.kind is Kind.AGENTIC:
+            write_json(folder / f"{name}.json", _agentic_row(job, point, _fixed_row(job, point)) | _LABEL)
+            write_json(folder / "results/aiperf_artifacts/profile_export_aiperf.json", _LABEL)
+            continue
+        if point.is_multinode:
+            prefill, decode = (worker.gpus for worker in point.workers)
+            name += f"_gpus_{prefill + decode}_ctx_{prefill}_gen_{decode}"
+        write_json(folder / f"{name}.json", _raw_result(job, point) | _LABEL)
+
+
 def _machine(job: PlannedJob) -> str:
     return f"{job.row['runner'].rpartition(':')[2]}-sample_0"
 
@@ -67,23 +88,26 @@ def _benchmark_files(job: PlannedJob) -> Iterator[tuple[str, dict[str, Any]]]:
             yield f"agentic_{stem}/aiperf_artifacts/profile_export_aiperf.json", {}
 
 
-def _fixed_row(job: PlannedJob, point: Point) -> dict[str, Any]:
+def _raw_result(job: PlannedJob, point: Point) -> dict[str, Any]:
     """A plausible curve: each further user slows every token a little."""
-    gpus = [worker.gpus for worker in point.workers]
     prompt, reply = point.isl or 16_000, point.osl or 500
-    tpot = 6 + 2.5 * point.conc**0.8 / sum(gpus)
+    tpot = 6 + 2.5 * point.conc**0.8 / sum(worker.gpus for worker in point.workers)
     ttft = 40 + prompt / 25 * (1 + point.conc / 64)
     output = point.conc * reply / (ttft + reply * tpot) * 1000
     milliseconds = {"ttft": ttft, "tpot": tpot, "itl": tpot, "e2el": ttft + reply * tpot}
-    raw = {
+    return {
         "model_id": job.row["model"],
         "max_concurrency": point.conc,
         "output_throughput": output,
         "total_token_throughput": output * (prompt + reply) / reply,
         **{f"{stat}_{name}_ms": ms * by for name, ms in milliseconds.items() for stat, by in _SPREAD.items()},
     }
-    counts = {"PREFILL_GPUS": str(gpus[0]), "DECODE_GPUS": str(gpus[-1])}
-    return aggregate_row(raw, job_environment(job.row, _machine(job)) | counts, Location("a sample"))
+
+
+def _fixed_row(job: PlannedJob, point: Point) -> dict[str, Any]:
+    counts = {"PREFILL_GPUS": str(point.workers[0].gpus), "DECODE_GPUS": str(point.workers[-1].gpus)}
+    environment = job_environment(job.row, _machine(job)) | counts
+    return aggregate_row(_raw_result(job, point), environment, Location("a sample"))
 
 
 def _agentic_row(job: PlannedJob, point: Point, fixed: dict[str, Any]) -> dict[str, Any]:

@@ -130,11 +130,11 @@ class RunState:
 class HubEvent:
     """What would start a workflow."""
 
-    name: str  # push, pull_request or repository_dispatch
+    name: str  # such as push, pull_request or repository_dispatch
     action: str
     actor: str
     sha: str
     before: str | None = None
     pull: PullState | None = None
     label: str | None = None
-    payload: dict[str, Any] = field(default_factory=dict)
+    payload: dict[str, Any] = field(default_factory=dict)  # further fields of `github.event`

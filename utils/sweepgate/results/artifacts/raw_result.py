@@ -49,7 +49,11 @@ def incomplete_run(raw: Mapping[str, Any], at: Location) -> Iterator[Finding]:
 
 
 def _description(raw: Mapping[str, Any], env: Environment, at: Location) -> dict[str, Any]:
-    optional = {"router": _router(env), "kv_p2p_transfer": env.get("KV_P2P_TRANSFER")}
+    optional = {
+        "router": _router(env),
+        "kv_p2p_transfer": env.get("KV_P2P_TRANSFER"),
+        "sample": raw.get("sample"),  # made-up numbers must stay marked
+    }
     return {
         "hw": env["RUNNER_TYPE"],
         "conc": int(_positive(raw, "max_concurrency", at)),
