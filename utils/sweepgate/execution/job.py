@@ -83,6 +83,10 @@ class ResolvedJob:
         """The commands and servers of one of `scripts`, in the throughput job of each row."""
         return self._evaluator(script).for_each_row()
 
+    def overall_run(self, script: str) -> JobRun:
+        """One run that covers every row, with what varies between rows left unknown. It is much quicker."""
+        return self._evaluator(script).for_all_rows()
+
     @cached_property
     def speculative_runs(self) -> list[JobRun]:
         """The throughput runs of the recipes, or of those scripts that have to do with speculation."""
@@ -152,10 +156,9 @@ class _ArmJob(ResolvedJob):
 
     @cached_property
     def _launch(self) -> ExecutionPath:
-        """Multi-node launchers are long and their configs have many arms, so those share one evaluation."""
-        if not self.multinode:
-            return _launch(self.revision, self.rows)
-        return _shared_launch(self.revision, self._arm.config, _script_choice(self._arm))
+        """The many arms of a config share one evaluation, unless it leaves open which script is whose."""
+        shared = _shared_launch(self.revision, self._arm.config, _script_choice(self._arm))
+        return shared if len(shared.benchmark_scripts) < 2 else _launch(self.revision, self.rows)
 
 
 def arm_job(revision: Revision, arm: Arm) -> ResolvedJob:

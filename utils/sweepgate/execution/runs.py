@@ -19,7 +19,7 @@ from sweepgate.execution.shell.run import Evaluator, exported
 from sweepgate.execution.shell.state import Definition, Variable, Variables
 from sweepgate.execution.shell.trace import TracedCall
 from sweepgate.execution.shell.values import HOLE, UNSET, one
-from sweepgate.execution.source_text import code_text, without_comments
+from sweepgate.execution.source_text import code_text, files_called, without_comments
 from sweepgate.execution.speculation import SPECULATION, Speculation, drafting, knobs_of, speculation_of
 from sweepgate.plan.environment import job_environment
 from sweepgate.plan.rows import Row
@@ -31,6 +31,7 @@ JobCommand = TracedCall  # a program or function that may run, with its place an
 _THROUGHPUT = {"EVAL_ONLY": "false", "RUN_EVAL": "false"}
 _SAME_FOR_ALL_ROWS = re.compile("MODEL|ENGINE|FRAMEWORK|SPEC_DECODING|IS_AGENTIC|SCENARIO|.*MTP|.*EVAL")
 _WITH_DEFAULT = re.compile(r"\$\{(\w+):?[-=][^}]")
+_SCRIPT_NAME = re.compile(r"(?<![\w.-])[\w.-]+\.(?:ba)?sh\b")
 _SETS_ENGINE_VARIABLE = re.compile(r"\b(?:SGLANG|TLLM|DYN)_\w+=")
 
 
@@ -53,7 +54,7 @@ class ScriptEvaluator:
         """`launched` is what the launcher hands on. With no rows, nothing is known of the job."""
         self._revision, self._script, self._multinode = revision, script, multinode
         self._code = code_text(revision, script)
-        self._jobs = [self._job_environment(row) for row in rows] or [_THROUGHPUT]
+        self._rows = rows
         self._launched = {
             name: variable
             for name, variable in launched.items()
@@ -61,12 +62,22 @@ class ScriptEvaluator:
         }
 
     def for_each_row(self) -> list[JobRun]:
-        return [self._run(job) for job in dict.fromkeys(map(self._variables, self._jobs))]
+        jobs = [self._job_environment(row) for row in self._rows] or [_THROUGHPUT]
+        return [self._run(job) for job in dict.fromkeys(map(self._variables, jobs))]
+
+    def for_all_rows(self) -> JobRun:
+        job = self._job_environment(self._rows[0]) if self._rows else _THROUGHPUT
+        left_open = {n: v if _SAME_FOR_ALL_ROWS.match(n) else HOLE for n, v in job.items()}
+        return self._run(self._variables(left_open))
 
     def for_speculation(self) -> list[JobRun]:
-        """One run with the row left open is usually enough, and an arm may have dozens of rows."""
-        left_open = {n: v if _SAME_FOR_ALL_ROWS.match(n) else HOLE for n, v in self._jobs[0].items()}
-        overall = self._run(self._variables(left_open))
+        """One run for all rows is usually enough, and an arm may have dozens of them."""
+        if not (
+            SPECULATION.search(" ".join(self._launched))
+            or _mentions_speculation(self._revision, self._script)
+        ):
+            return []
+        overall = self.for_all_rows()
         if not (
             overall.speculations or any(map(knobs_of, overall.servers)) or SPECULATION.search(self._code)
         ):
@@ -97,6 +108,20 @@ class ScriptEvaluator:
 def shapes_servers(code: str) -> bool:
     """Whether code may start a server, or set an option of one that review reads."""
     return any(pattern.search(code) for pattern in (SERVER, SPECULATION, _SETS_ENGINE_VARIABLE))
+
+
+@lru_cache(maxsize=256)
+def _mentions_speculation(revision: Revision, script: str) -> bool:
+    """Whether the script does, or any script that it names at any depth."""
+    paths = [script]
+    for path in paths:
+        code = code_text(revision, path)
+        if SPECULATION.search(code):
+            return True
+        paths += {found for name in _SCRIPT_NAME.findall(code) for found in files_called(revision, name)} - {
+            *paths
+        }
+    return False
 
 
 def _function_shapes_servers(definition: Definition) -> bool:

@@ -1,6 +1,7 @@
 """Scripts and recipes as plain text, for questions that need no evaluation."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from sweepgate.core.revision import Revision
 from sweepgate.execution.shell.files import SCRIPT_SUFFIXES, Files
@@ -30,5 +31,6 @@ def without_comments(text: str) -> str:
     return "\n".join(code for _, code in code_lines(text))
 
 
+@lru_cache(maxsize=512)
 def code_text(revision: Revision, path: str) -> str:
     return without_comments(revision.search_text(path))

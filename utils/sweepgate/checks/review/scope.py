@@ -29,7 +29,7 @@ T = TypeVar("T")
 _BENCHMARK_SCRIPT = re.compile(r"benchmarks/(?!.*speedbench/).*?(?<=/)[^/_]+_[a-z]+\d+_[^/]+\.sh")
 _ABOUT_SPECULATION = re.compile(r"spec_|mtp|draft|accept|golden|thinking|chat.template|--dsv4", re.IGNORECASE)
 _SETS_DRAFTING = re.compile(r"(?:SPEC|DRAFT|MTP)\w*=")
-_ROUTES = re.compile(rf"\.sh\b|_mtp|{INJECTOR.pattern}")
+_ROUTES = re.compile(rf"_node/(?!.*recipes/)|_mtp|{INJECTOR.pattern}")
 
 
 class ReviewRequest(NamedTuple):
@@ -92,7 +92,7 @@ class Scope:
     def bystanders(self) -> list[Subject]:
         """Further arms, which a change to a launcher, the library or a helper reaches."""
         shared = [file.path for file in self.files if self._keys is None and _may_move_verdicts(file)]
-        keys = dict.fromkeys(key for path in shared for key in reached_configs(self.change).get(path, ()))
+        keys = dict.fromkeys(key for keys in reached_configs(self.change, shared).values() for key in keys)
         catalog = load_configs(self.change.head)
         arms = _by_place(arm for key in keys for arm in _readable_arms(catalog[key]))
         judged = _by_place(subject.arm for subject in self.subjects if subject.arm)

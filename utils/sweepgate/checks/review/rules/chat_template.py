@@ -54,14 +54,22 @@ def _client_calls(scope: Scope, subject: Subject) -> Iterator[JobCommand]:
     names = scope.settings.client_calls
     for path in subject.job.scripts:
         if any(name in code_text(subject.revision, path) for name in names):
-            runs = subject.job.runs(path)
+            overall = subject.job.overall_run(path)
+            calls = [call for call in overall.commands if call.name in names]
+            # What every branch passes, every row passes.
+            settled = all(_applies_template(scope, call) for call in calls)
+            runs = [overall] if settled else subject.job.runs(path)
             for run in [run for run in runs if run.speculations] or runs:
                 yield from (call for call in run.commands if call.name in names)
 
 
+def _applies_template(scope: Scope, call: JobCommand) -> bool:
+    return any(word.sure and word.values <= set(scope.settings.chat_template_flags) for word in call.words)
+
+
 def _judge_call(scope: Scope, subject: Subject, call: JobCommand) -> Evidence:
     flags = set(scope.settings.chat_template_flags)
-    if any(word.sure and word.values <= flags for word in call.words):
+    if _applies_template(scope, call):
         return Passed(f"`{subject.name}` applies the chat template.")
     at, fix = call.at, f"Pass `{scope.settings.chat_template_flags[0]}` to `{call.name}`."
     if any(word.values & flags or word.may_be_anything for word in call.words[1:]):
