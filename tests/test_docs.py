@@ -1,6 +1,5 @@
-"""The docs name only what exists, and list every rule."""
+"""The docs name only what exists."""
 
-import ast
 import re
 import shlex
 import shutil
@@ -13,7 +12,6 @@ from tests.support import PROJECT
 from tests.support.repos import Repo
 
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
-SOURCES = {path: path.read_text("utf-8") for path in (PROJECT / "utils/sweepgate").rglob("*.py")}
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -26,22 +24,6 @@ def commands(page):
         for line in lines
     )
     return [shlex.split(call[1], comments=True) for call in calls if call]
-
-
-def documented_rules():
-    return re.findall(
-        r"^\| `([\w-]+)` \| [^|]+ \| [^|]+ \| [^|]+ \|$",
-        (PROJECT / "docs/rules.md").read_text("utf-8"),
-        re.MULTILINE,
-    )
-
-
-def literal_rules(source):
-    for call in (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call)):
-        named = [keyword.value for keyword in call.keywords if keyword.arg == "rule"]
-        if getattr(call.func, "id", None) in ("error", "warning", "human", "note"):
-            named += call.args[:1]
-        yield from (node.value for node in named if isinstance(node, ast.Constant))
 
 
 @each_page
@@ -76,14 +58,6 @@ def test_the_golden_commands_run_on_this_repository():
     results = [Repo(PROJECT).run(*words) for words in lookups]
     assert [result.code for result in results] == [0, 0, 0]
     assert "SGLANG_SIMULATE_ACC_LEN=2.49" in results[1].out
-
-
-def test_every_rule_is_documented_once_and_none_is_stale():
-    documented = documented_rules()
-    assert documented == sorted(set(documented))
-    assert {rule for source in SOURCES.values() for rule in literal_rules(source)} <= set(documented)
-    everything = "".join(SOURCES.values())
-    assert [rule for rule in documented if f'"{rule}"' not in everything] == []
 
 
 def test_every_settings_section_is_documented():

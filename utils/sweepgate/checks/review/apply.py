@@ -1,39 +1,56 @@
 """Applies the rules to a scope, and gives each finding the severity that its reader needs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from sweepgate.checks.review.checks import Evidence, Passed, Review
-from sweepgate.checks.review.models import MODELS_PATH
-from sweepgate.checks.review.registry import RULES, Rule
-from sweepgate.checks.review.rules import file_formats, script_style
+from sweepgate.checks.registry import ReviewRule, review_rules, run_rule
+from sweepgate.checks.review.checks import Check, Evidence, Passed, Review, conclude
 from sweepgate.checks.review.scope import Scope
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, error, note, warning
 
 
 def review(scope: Scope, *, everything: bool) -> Review:
-    evidence = [_evidence(rule, scope, forgiving=rule.nit) for rule in RULES]
-    checks = list(map(Rule.check, RULES, evidence))
-    waivers = {item.waiver for items in evidence for item in items if isinstance(item, Passed)}
+    checks: list[Check] = []
+    waivers: set[str] = set()
+    for rule in _checks():
+        evidence = _evidence(rule, scope, forgiving=rule.nit)
+        checks.append(_check(rule, evidence))
+        waivers.update(item.waiver for item in evidence if isinstance(item, Passed) and item.waiver)
     findings = [finding for check in checks for finding in check.findings] + _remarks(scope)
     if everything:
         findings += _faults_elsewhere(scope, findings)
-    return Review(checks, list(dict.fromkeys(findings)), sorted(filter(None, waivers)))
+    return Review(checks, list(dict.fromkeys(findings)), sorted(waivers))
 
 
 def validation(scope: Scope) -> list[Finding]:
     findings = _remarks(scope)
-    for rule in RULES:
-        if rule.id == "deprecated" and not scope.policy.exists(MODELS_PATH):
+    for rule in _checks():
+        if rule.needs_file and not scope.policy.exists(rule.needs_file):
             continue  # a repository without that policy need not hear of it on every change
-        for found in rule.check(_evidence(rule, scope, forgiving=not rule.excusable)).findings:
-            if found.rule == rule.id:  # others are of unreadable files, which have rules of their own
+        for found in _check(rule, _evidence(rule, scope, forgiving=not rule.excusable)).findings:
+            if found.rule == rule.rule.id:  # others are of unreadable files, which have rules of their own
                 lenient = found.severity is error and (rule.excusable or rule.nit)
                 findings.append(found.as_severity(warning) if lenient else found)
     return findings
 
 
-def _evidence(rule: Rule, scope: Scope, *, forgiving: bool) -> list[Evidence]:
+def _checks() -> list[ReviewRule]:
+    return [rule for rule in review_rules() if rule.nothing_to_check]
+
+
+def _remarks(scope: Scope) -> list[Finding]:
+    remarking = [rule for rule in review_rules() if not rule.nothing_to_check]
+    return [
+        item for rule in remarking for item in run_rule(rule.function, scope) if isinstance(item, Finding)
+    ]
+
+
+def _check(rule: ReviewRule, evidence: Iterable[Evidence]) -> Check:
+    result, reason, findings = conclude(evidence, rule.nothing_to_check or "")
+    return Check(rule.rule.id, result, reason, findings, rule.number, rule.excusable)
+
+
+def _evidence(rule: ReviewRule, scope: Scope, *, forgiving: bool) -> list[Evidence]:
     """If `forgiving`, a fault that the same configs had before the change becomes a note."""
     evidence = _applied(rule, scope)
     if rule.of_change or not (forgiving and any(isinstance(item, Finding) for item in evidence)):
@@ -48,18 +65,15 @@ def _evidence(rule: Rule, scope: Scope, *, forgiving: bool) -> list[Evidence]:
     ]
 
 
-def _applied(rule: Rule, scope: Scope) -> list[Evidence]:
-    return list(scope.each([rule], lambda scope, rule: rule.apply(scope)))
-
-
-def _remarks(scope: Scope) -> list[Finding]:
-    return [*file_formats.check(scope), *script_style.check(scope)]
+def _applied(rule: ReviewRule, scope: Scope) -> list[Evidence]:
+    """A file that the rule cannot read leaves the check to a person."""
+    return run_rule(lambda scope: scope.each([scope], lambda scope, _: rule.function(scope)), scope)
 
 
 def _faults_elsewhere(scope: Scope, known: list[Finding]) -> Iterator[Finding]:
     whole = scope.whole_head()
     seen = {(finding.location, finding.message) for finding in known}
-    for rule in (rule for rule in RULES if not rule.of_change):
-        for found in rule.check(_applied(rule, whole)).findings:
+    for rule in (rule for rule in _checks() if not rule.of_change):
+        for found in _check(rule, _applied(rule, whole)).findings:
             if found.severity in (error, warning) and (found.location, found.message) not in seen:
                 yield found.as_severity(note)

@@ -1,1 +1,1 @@
-"""Every offline rule for a change, and the two edits that help a contributor meet them."""
+"""Every offline rule for a change. The registry imports each module here, and so finds its rules."""

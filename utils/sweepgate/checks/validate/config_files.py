@@ -5,6 +5,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
+from sweepgate.checks.registry import rule_set
+from sweepgate.checks.validate.task import Validation
 from sweepgate.core.change import Change
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, Location, error, errors_in, warning
@@ -59,8 +61,10 @@ def _suggestion(revision: Revision, name: str) -> str | None:
     return guess and f"Did you mean `{folder}/{guess}`?"
 
 
-def config_file_findings(change: Change, *, thorough: bool) -> Iterator[Finding]:
-    """Unless thorough, only the files and configs that the change touches are looked at."""
+@rule_set()
+def config_file_findings(validation: Validation) -> Iterator[Finding]:
+    """Unless notes are wanted, only the files and configs that the change touches are looked at."""
+    change, thorough = validation.change, validation.notes
     new = load_configs(change.head)
     yield from blamed(change, lambda side: load_configs(side).faults)
     if new.runners_path in change.paths and not change.head.exists(new.runners_path):

@@ -4,6 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from sweepgate.checks.registry import rule
+from sweepgate.checks.validate.task import Validation
 from sweepgate.core.change import Change
 from sweepgate.core.findings import Finding, Location, error, warning
 from sweepgate.core.wording import count, listing
@@ -18,6 +20,18 @@ def named_keys(change: Change, diff: ChangelogDiff) -> set[str]:
     catalog = load_configs(change.head)
     broken = [entry.text for entry in diff.added if not entry.keys or entry.document.duplicates]
     return {*selected_keys(diff.added, catalog), *re.findall(r"[\w.-]+", " ".join(broken))}
+
+
+@rule(
+    "unswept-config",
+    error,
+    warning,
+    reason="A config's rows change, but no new entry sweeps it, so its published numbers would not change. "
+    "It only warns in a revert, or if the entry skips the config's benchmarks.",
+    remedy="Run `changelog.add`.",
+)
+def every_config_is_swept(validation: Validation) -> Iterator[Finding]:
+    return unswept_configs(validation.change, validation.diff)
 
 
 def unswept_configs(change: Change, diff: ChangelogDiff) -> Iterator[Finding]:
@@ -47,9 +61,16 @@ def unswept_configs(change: Change, diff: ChangelogDiff) -> Iterator[Finding]:
             yield warning("unswept-config", message, _place(change, rows), fix=fix)
 
 
-def unswept_scripts(change: Change, diff: ChangelogDiff) -> Iterator[Finding]:
+@rule(
+    "unswept-script",
+    warning,
+    reason="A changed script or recipe may run for configs that no new entry names.",
+    remedy="Name them in an entry if their numbers can move.",
+)
+def every_script_is_swept(validation: Validation) -> Iterator[Finding]:
     from sweepgate.execution.reach import reached_configs
 
+    change, diff = validation.change, validation.diff
     covered = named_keys(change, diff) | set(selected_keys(diff.removed, load_configs(change.head)))
     for path, keys in reached_configs(change).items():
         if missed := [key for key in keys if key not in covered]:
@@ -59,6 +80,19 @@ def unswept_scripts(change: Change, diff: ChangelogDiff) -> Iterator[Finding]:
             yield warning(
                 "unswept-script", message, Location(path, _first_changed_line(change, path)), fix=fix
             )
+
+
+@rule(
+    "conflicting-labels",
+    error,
+    reason="A PR has two labels that each start a sweep.",
+    remedy="Remove all but one.",
+)
+def one_label_starts_the_sweep(validation: Validation) -> Iterator[Finding]:
+    primary = [f"`{name}`" for name in validation.label_settings.primary(validation.labels)]
+    if len(primary) > 1:
+        message = f"The PR has conflicting sweep labels: {', '.join(primary)}."
+        yield error("conflicting-labels", message, fix="Remove all but one.")
 
 
 def _place(change: Change, rows: RowChange) -> Location:

@@ -38,7 +38,7 @@ def add(
     repo: str | None = None,
 ) -> Outcome:
     """Append the changelog entry for the configs you changed."""
-    from sweepgate.checks.validate.edits import with_new_entry
+    from sweepgate.checks.edits import with_new_entry
     from sweepgate.core.change import resolve_change
     from sweepgate.core.repository_name import CHANGELOG_PATH
     from sweepgate.core.text import write_file

@@ -27,20 +27,17 @@ def validate(
     notes: bool = False,
 ) -> Outcome:
     """Check a change against every offline rule, and show the jobs it would start."""
-    from sweepgate.checks.validate.task import ValidateOptions, Validation
+    from sweepgate.checks.validate.task import Validation, validate_change
     from sweepgate.core.change import resolve_change
     from sweepgate.core.repository_name import stated_name
     from sweepgate.plan.changelog.rules import PullContext
 
     pull = PullContext(flags.number("pr", pr), stated_name(repo))
     fixed = fix and _fix(call, base, head)
-    outcome = Validation(
-        resolve_change(call.checkout, base, head), ValidateOptions(pull, notes=notes)
-    ).outcome()
-    if fixed:
-        outcome.blocks.insert(0, f"{'Would repair' if call.dry else 'Repaired'} the changelog's layout.")
-    outcome.fields["fixed"] = fixed and not call.dry
-    return outcome
+    outcome = validate_change(Validation(resolve_change(call.checkout, base, head), pull, notes=notes))
+    repairs = [f"{'Would repair' if call.dry else 'Repaired'} the changelog's layout."] if fixed else []
+    fields = {**outcome.fields, "fixed": fixed and not call.dry}
+    return Outcome(outcome.findings, [*repairs, *outcome.blocks], fields)
 
 
 @command(repeatable=("label",), label="A label of the PR.", **_HELP)
@@ -55,24 +52,24 @@ def gate(
 ) -> Outcome:
     """Validate for CI, with refs, PR number and labels from the Actions event unless flags give them."""
     from sweepgate.checks.gate import run_gate
-    from sweepgate.core.github.event import event_subject
+    from sweepgate.core.github.event import read_trigger
     from sweepgate.core.output.actions import in_actions
     from sweepgate.core.repository_name import stated_name
 
     if call.format == "text" and in_actions():
         call.format = "github"
-    event = event_subject(call.checkout)
-    subject = event._replace(
+    event = read_trigger(call.checkout)
+    trigger = event._replace(
         base=base or event.base,
         head=head or event.head,
-        pr=flags.number("pr", pr) or event.pr,
+        pull=flags.number("pr", pr) or event.pull,
         labels=tuple(label or event.labels),
     )
-    return run_gate(call.checkout, subject, stated_name(repo), notes=notes)
+    return run_gate(call.checkout, trigger, stated_name(repo), notes=notes)
 
 
 def _fix(call: Call, base: str | None, head: str | None) -> bool:
-    from sweepgate.checks.validate.edits import fix_layout
+    from sweepgate.checks.edits import fix_layout
     from sweepgate.core.change import resolve_change
 
     if head is not None:

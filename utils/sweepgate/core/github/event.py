@@ -1,4 +1,4 @@
-"""What the gate needs from a GitHub Actions event."""
+"""The GitHub Actions event that started this job."""
 
 import os
 from pathlib import Path
@@ -12,20 +12,36 @@ from sweepgate.core.git import Checkout
 from sweepgate.core.text import decode, read_file
 
 
-class EventChange(NamedTuple):
-    """The change to judge. No base means the default branch; no head, the working tree."""
+class Trigger(NamedTuple):
+    """What the event says of the change. Outside Actions it says nothing."""
 
-    base: str | None = None
-    head: str | None = None
-    pr: int | None = None
+    name: str = ""  # push, pull_request and so on
+    ref: str = ""
+    head: str = ""  # for a PR its branch's commit, not the trial merge; empty if the event names none
+    base: str | None = None  # None: the default branch
+    action: str = ""
+    pull: int | None = None
     labels: tuple[str, ...] = ()
+    changed_label: str | None = None
+    draft: bool = False
+    from_fork: bool = False
     title: str | None = None
-    merged: bool = False
+    merged: bool = False  # a push to the default branch
+
+
+class _Repository(msgspec.Struct):
+    full_name: str = ""
+    default_branch: str = "main"
 
 
 class _Side(msgspec.Struct):
     sha: str
     ref: str = ""
+    repo: _Repository | None = None  # None once a fork is deleted
+
+    @property
+    def repository(self) -> str:
+        return self.repo.full_name.casefold() if self.repo else ""
 
 
 class _Label(msgspec.Struct):
@@ -38,6 +54,7 @@ class _Pull(msgspec.Struct):
     number: int | None = None
     title: str | None = None
     labels: list[_Label] | None = None
+    draft: bool = False
 
 
 class _MergeGroup(msgspec.Struct):
@@ -45,43 +62,78 @@ class _MergeGroup(msgspec.Struct):
     head_sha: str
 
 
-class _Repository(msgspec.Struct):
-    default_branch: str = "main"
+class _PushedCommit(msgspec.Struct):
+    id: str = ""
+    message: str = ""
 
 
-class _Event(msgspec.Struct):
+class _Payload(msgspec.Struct):
+    action: str = ""
+    label: _Label | None = None
     pull_request: _Pull | None = None
     number: int | None = None
     merge_group: _MergeGroup | None = None
     ref: str | None = None
     before: str | None = None
     after: str | None = None
+    head_commit: _PushedCommit | None = None
     repository: _Repository = msgspec.field(default_factory=_Repository)
 
 
-def event_subject(checkout: Checkout) -> EventChange:
-    """Outside Actions, and for events that name no change, the branch against the default branch."""
-    path = os.environ.get("GITHUB_EVENT_PATH")
-    if not path:
-        return EventChange()
-    try:
-        event = msgspec.json.decode(decode(read_file(Path(path)), path), type=_Event)
-    except (msgspec.DecodeError, RecursionError) as fault:
-        raise CannotCheck(f"This is not a GitHub Actions event: {fault}.", Location(path)) from None
+def read_trigger(checkout: Checkout) -> Trigger:
+    event = _read_payload()
+    trigger = Trigger(
+        name=os.environ.get("GITHUB_EVENT_NAME", ""),
+        ref=os.environ.get("GITHUB_REF", ""),
+        action=event.action,
+        changed_label=event.label.name if event.label else None,
+    )
     if pull := event.pull_request:
-        labels = tuple(label.name for label in pull.labels or ())
-        return EventChange(
-            _current_base(checkout, pull), pull.head.sha, pull.number or event.number, labels, pull.title
+        return trigger._replace(
+            head=pull.head.sha,
+            base=_current_base(checkout, pull),
+            pull=pull.number or event.number,
+            labels=tuple(label.name for label in pull.labels or ()),
+            draft=pull.draft,
+            from_fork=not pull.head.repository or pull.head.repository != pull.base.repository,
+            title=pull.title,
         )
     if event.merge_group:
-        return EventChange(event.merge_group.base_sha, event.merge_group.head_sha)
+        return trigger._replace(head=event.merge_group.head_sha, base=event.merge_group.base_sha)
     if not (event.before and event.after):
-        return EventChange()
+        return trigger
     if event.ref not in (None, f"refs/heads/{event.repository.default_branch}"):
-        return EventChange(head=event.after)
-    return EventChange(
-        event.before if event.before.strip("0") else f"{event.after}^", event.after, merged=True
-    )
+        return trigger._replace(head=event.after)
+    base = event.before if event.before.strip("0") else f"{event.after}^"  # all zeros: a new branch
+    return trigger._replace(head=event.after, base=base, merged=True)
+
+
+def require_trigger(checkout: Checkout) -> Trigger:
+    """For the tasks that have a meaning only in Actions."""
+    path = os.environ.get("GITHUB_EVENT_PATH")
+    if not (path and os.environ.get("GITHUB_EVENT_NAME")):
+        fix = "Outside GitHub Actions, `plan` shows the jobs of a change."
+        raise CannotCheck("GITHUB_EVENT_NAME and GITHUB_EVENT_PATH are not both set.", fix=fix)
+    trigger = read_trigger(checkout)
+    if (trigger.name == "push" and not trigger.head) or (trigger.name == "pull_request" and not trigger.pull):
+        raise CannotCheck(f"This is not a `{trigger.name}` event: it names no commit.", Location(path))
+    return trigger._replace(head=trigger.head or "HEAD")
+
+
+def pushed_message(sha: str) -> str:
+    """The message of a commit if the event is the push of it, else nothing."""
+    pushed = _read_payload().head_commit
+    return pushed.message if pushed and pushed.id == sha else ""
+
+
+def _read_payload() -> _Payload:
+    path = os.environ.get("GITHUB_EVENT_PATH")
+    if not path:
+        return _Payload()
+    try:
+        return msgspec.json.decode(decode(read_file(Path(path)), path), type=_Payload)
+    except (msgspec.DecodeError, RecursionError) as fault:
+        raise CannotCheck(f"This is not a GitHub Actions event: {fault}.", Location(path)) from None
 
 
 def _current_base(checkout: Checkout, pull: _Pull) -> str:

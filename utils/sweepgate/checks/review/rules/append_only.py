@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from sweepgate.checks.registry import review_rule
 from sweepgate.checks.review.checks import Evidence, Passed
 from sweepgate.checks.review.files import is_recipe
 from sweepgate.checks.review.scope import Scope
@@ -15,6 +16,17 @@ from sweepgate.plan.changelog.entries import entry_faults
 from sweepgate.plan.model import PlanFlags
 
 
+@review_rule(
+    "append-only",
+    error,
+    human,
+    reason="An append-only change alters an old point, adds to no existing curve, or edits a recipe or "
+    "script that old points run.",
+    remedy="Undo that, or sweep in full.",
+    nothing_to_check="No new changelog entry is append-only.",
+    number=12,
+    of_change=True,
+)
 def check(scope: Scope) -> Iterator[Evidence]:
     change = scope.change
     entries = added_entries(change.before, change.head) if CHANGELOG_PATH in change.paths else []

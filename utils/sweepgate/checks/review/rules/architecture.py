@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
+from sweepgate.checks.registry import review_rule
 from sweepgate.checks.review.checks import Evidence, Passed
 from sweepgate.checks.review.files import ChangedFile, is_diff
 from sweepgate.checks.review.overrides import MENTION, Values, overrides_in
@@ -14,6 +15,15 @@ _REMOVE = "Remove the override: only optimisations that keep the model's computa
 _EXPLAIN = "Show in the sign-off that the model's computation is unchanged."
 
 
+@review_rule(
+    "architecture",
+    error,
+    human,
+    reason="An override that cuts computation benchmarks another model.",
+    remedy="Remove the override, or show that the computation is unchanged.",
+    nothing_to_check="No server arguments change.",
+    number=8,
+)
 def check(scope: Scope) -> Iterator[Evidence]:
     yield from scope.each(scope.files, _judge_file)
     if scope.touched_scripts or scope.configs:

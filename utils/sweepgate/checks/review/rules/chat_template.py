@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from sweepgate.checks.registry import review_rule
 from sweepgate.checks.review.checks import Evidence, Passed
 from sweepgate.checks.review.scope import Scope
 from sweepgate.checks.review.subject import Subject
@@ -12,6 +13,15 @@ from sweepgate.execution.runs import JobCommand
 from sweepgate.execution.source_text import code_text
 
 
+@review_rule(
+    "chat-template",
+    error,
+    human,
+    reason="Speculation accepts differently on prompts that lack the chat format.",
+    remedy="Pass `--use-chat-template`, or set `use_chat_template: true`.",
+    nothing_to_check="No changed config speculates.",
+    number=9,
+)
 def check(scope: Scope) -> Iterator[Evidence]:
     return scope.each_subject(_judge)
 

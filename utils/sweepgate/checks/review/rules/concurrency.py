@@ -3,15 +3,24 @@
 import re
 from collections.abc import Iterator
 
+from sweepgate.checks.registry import review_rule
 from sweepgate.checks.review.checks import Evidence, Passed
 from sweepgate.checks.review.scope import Scope
 from sweepgate.checks.review.subject import Subject
-from sweepgate.core.findings import warning
+from sweepgate.core.findings import human, warning
 from sweepgate.core.wording import listing
 from sweepgate.plan.expand import arm_rows
 from sweepgate.plan.rows import concurrencies
 
 
+@review_rule(
+    "concurrency",
+    warning,
+    human,
+    reason="The recipe measures other points than the arm lists.",
+    remedy="Make `conc-list` and `benchmark.concurrencies` agree.",
+    nothing_to_check="No changed config runs a recipe that lists concurrencies.",
+)
 def check(scope: Scope) -> Iterator[Evidence]:
     return scope.each_subject(_judge)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from sweepgate.checks.registry import review_rule
 from sweepgate.checks.review.checks import Evidence, Passed
 from sweepgate.checks.review.families import family
 from sweepgate.checks.review.models import (
@@ -19,6 +20,17 @@ from sweepgate.core.findings import Finding, Location, error, human
 _FIX = "Remove it, or argue the exception in the sign-off."
 
 
+@review_rule(
+    "deprecated",
+    error,
+    human,
+    reason="MODELS.md has closed the model, scenario or precision, or does not list it.",
+    remedy="Remove the config, or update MODELS.md on the default branch first.",
+    nothing_to_check="No config changes.",
+    number=7,
+    excusable=True,
+    needs_file=MODELS_PATH,
+)
 def check(scope: Scope) -> Iterator[Evidence]:
     return scope.each_subject(_judge)
 

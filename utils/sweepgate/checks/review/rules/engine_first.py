@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from sweepgate.checks.registry import review_rule
 from sweepgate.checks.review.checks import Evidence, Passed
 from sweepgate.checks.review.families import Family, family, same_model_and_sku
 from sweepgate.checks.review.models import load_models
@@ -13,6 +14,17 @@ from sweepgate.plan.configs.config import Config
 _FIX = "Merge the vLLM or SGLang config first, or argue the exception in the sign-off."
 
 
+@review_rule(
+    "engine-first",
+    error,
+    human,
+    reason="A vendor's engine is shown only beside vLLM or SGLang for the same model and SKU.",
+    remedy="Merge that config first, or argue the exception in the sign-off.",
+    nothing_to_check="No config changes.",
+    number=6,
+    excusable=True,
+    of_change=True,
+)
 def check(scope: Scope) -> Iterator[Evidence]:
     return scope.each_config(_judge)
 

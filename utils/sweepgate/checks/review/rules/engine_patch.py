@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from posixpath import basename
 
+from sweepgate.checks.registry import review_rule
 from sweepgate.checks.review.checks import Evidence, Passed
 from sweepgate.checks.review.families import field
 from sweepgate.checks.review.files import ChangedFile, running_files
@@ -21,6 +22,16 @@ from sweepgate.execution.source_text import is_shell, is_yaml, without_comments
 from sweepgate.plan.configs.config import Config
 
 
+@review_rule(
+    "engine-patch",
+    error,
+    human,
+    reason="Nobody can reproduce a result from an image that was changed before it served.",
+    remedy="Use an image that needs no patch, or add `docs/waiver/<PR>.md`.",
+    nothing_to_check="No script, recipe or image changes.",
+    number=10,
+    excusable=True,
+)
 def check(scope: Scope) -> Iterator[Evidence]:
     yield from scope.each(scope.files, _judge_file)
     yield from scope.each(scope.configs, _judge_image)

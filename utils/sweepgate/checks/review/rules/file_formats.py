@@ -3,14 +3,22 @@
 from collections.abc import Iterator
 
 from sweepgate.checks.golden.curves import curve_faults, curve_paths
+from sweepgate.checks.registry import review_rule
 from sweepgate.checks.review.files import is_recipe
 from sweepgate.checks.review.scope import Scope
 from sweepgate.core.errors import BadFile
-from sweepgate.core.findings import Finding
+from sweepgate.core.findings import Finding, error, warning
 from sweepgate.core.revision import Revision
 from sweepgate.execution.recipes import recipe_document
 
 
+@review_rule(
+    "golden-format",
+    error,
+    warning,
+    reason="A golden curve is malformed or incomplete, or it names no source.",
+    remedy="Follow the format in [review](review.md).",
+)
 def check(scope: Scope) -> Iterator[Finding]:
     before, head = scope.change.before, scope.change.head
     for path in sorted(set(scope.change.paths).intersection(curve_paths(head))):

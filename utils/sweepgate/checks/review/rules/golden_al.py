@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from sweepgate.checks.registry import review_rule
 from sweepgate.checks.review import acceptance
 from sweepgate.checks.review.checks import Evidence
 from sweepgate.checks.review.curve_match import match_curve
@@ -19,6 +20,17 @@ _VLLM_KNOB = re.compile(r"synthetic_acceptance_\w+")
 _LOOK = "Compare it with what `golden --model {} --length N` prints."
 
 
+@review_rule(
+    "golden-al",
+    error,
+    human,
+    reason="Agentic speculation is comparable only at the golden acceptance length. Other configs use real"
+    " acceptance.",
+    remedy="Set the value that `golden` prints, or remove the setting.",
+    nothing_to_check="No changed agentic config speculates.",
+    number=11,
+    excusable=True,
+)
 def check(scope: Scope) -> Iterator[Evidence]:
     return scope.each_subject(_judge)
 

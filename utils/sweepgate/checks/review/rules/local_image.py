@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from sweepgate.checks.registry import review_rule
 from sweepgate.checks.review.checks import Evidence, Passed
 from sweepgate.checks.review.families import field
 from sweepgate.checks.review.images import Image, is_file
@@ -14,6 +15,14 @@ _PLACEHOLDER = re.compile(r"\b(?:tbd|todo|fixme|xxx+|placeholder|changeme)\b|[<>
 _FIX = "Push the image to a public registry and name it as `organisation/name:tag`."
 
 
+@review_rule(
+    "local-image",
+    error,
+    human,
+    reason="Others cannot pull an image that is a file, a placeholder or private.",
+    remedy="Push it to a public registry.",
+    nothing_to_check="No config changes.",
+)
 def check(scope: Scope) -> Iterator[Evidence]:
     return scope.each_config(_judge)
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from sweepgate.checks.registry import review_rule
 from sweepgate.checks.review.checks import Evidence, Passed
 from sweepgate.checks.review.families import family, same_model_and_sku
 from sweepgate.checks.review.scope import Scope
@@ -10,6 +11,15 @@ from sweepgate.core.findings import error, warning
 from sweepgate.plan.configs.config import Config
 
 
+@review_rule(
+    "new-family",
+    warning,
+    error,
+    reason="The config is new work. That is an error if the PR's title calls it a refresh or a bump.",
+    remedy="Drop the config, or correct the title.",
+    nothing_to_check="No config changes.",
+    of_change=True,
+)
 def check(scope: Scope) -> Iterator[Evidence]:
     return scope.each_config(_judge)
 

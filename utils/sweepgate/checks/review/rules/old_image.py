@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from sweepgate.checks.registry import review_rule
 from sweepgate.checks.review.checks import Evidence, Passed
 from sweepgate.checks.review.families import field
 from sweepgate.checks.review.files import is_recipe
@@ -13,6 +14,15 @@ from sweepgate.execution.reach_search import arms_running
 from sweepgate.plan.configs.config import Config
 
 
+@review_rule(
+    "old-image",
+    error,
+    note,
+    reason="A recipe still names the image that its config has left.",
+    remedy="Update the recipe.",
+    nothing_to_check="No image is bumped.",
+    of_change=True,
+)
 def check(scope: Scope) -> Iterator[Evidence]:
     return scope.each_config(_judge)
 

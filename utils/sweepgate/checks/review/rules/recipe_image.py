@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from sweepgate.checks.registry import review_rule
 from sweepgate.checks.review.checks import Evidence, Passed
 from sweepgate.checks.review.families import field
 from sweepgate.checks.review.images import Image, is_file
@@ -15,6 +16,14 @@ from sweepgate.execution.recipes import RecipeValue
 _ALIAS = r"""(?m)^[ \t]+["']?{}["']?:[ \t]*["']?\$\{{?(?!NGINX)\w*(?:SQUASH|SQSH|IMAGE)"""
 
 
+@review_rule(
+    "recipe-image",
+    error,
+    human,
+    reason="The results would name another image than the one that ran.",
+    remedy="Make `model.container` and the config's `image` agree.",
+    nothing_to_check="No changed config runs a recipe.",
+)
 def check(scope: Scope) -> Iterator[Evidence]:
     return scope.each_subject(_judge)
 

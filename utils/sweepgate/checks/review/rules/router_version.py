@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from sweepgate.checks.registry import review_rule
 from sweepgate.checks.review.checks import Evidence, Passed
 from sweepgate.checks.review.scope import Scope
 from sweepgate.checks.review.subject import Subject
@@ -13,6 +14,15 @@ _HASH = re.compile(r"[0-9a-f]{7,40}")
 _PINS = (("dynamo", "hash"), ("dynamo", "wheel"), ("dynamo", "version"))
 
 
+@review_rule(
+    "router-version",
+    error,
+    human,
+    reason="The results would name another Dynamo than the one that ran. In `validate` this only warns.",
+    remedy="Set `router.version` to the recipe's pin.",
+    nothing_to_check="No Dynamo router or its version changes.",
+    nit=True,
+)
 def check(scope: Scope) -> Iterator[Evidence]:
     return scope.each_subject(_judge)
 

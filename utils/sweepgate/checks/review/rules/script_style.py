@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from posixpath import basename
 
+from sweepgate.checks.registry import review_rule
 from sweepgate.checks.review.files import ChangedFile
 from sweepgate.checks.review.scope import Scope
 from sweepgate.core.findings import Finding, Location, warning
@@ -15,6 +16,13 @@ _IMPORT = "enroot import"
 _MOST_FLAGS_ON_A_LINE = 5
 
 
+@review_rule(
+    "script-style",
+    warning,
+    reason="Expert parallelism ignores `EP_SIZE`, a server command is on one line, or a launcher never "
+    "imports its image.",
+    remedy="Follow the message.",
+)
 def check(scope: Scope) -> Iterator[Finding]:
     for file in scope.files:
         if is_shell(file.path) and file.path.startswith("runners/launch_"):

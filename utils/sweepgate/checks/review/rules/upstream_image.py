@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from sweepgate.checks.registry import review_rule
 from sweepgate.checks.review.checks import Evidence, Passed
 from sweepgate.checks.review.families import family, field
 from sweepgate.checks.review.images import DOCKER_HUB, Image
@@ -10,6 +11,16 @@ from sweepgate.core.findings import error, human
 from sweepgate.plan.configs.config import Config
 
 
+@review_rule(
+    "upstream-image",
+    error,
+    human,
+    reason="vLLM and SGLang results must come from the images that everyone gets.",
+    remedy="Use an image under `vllm/` or `lmsysorg/`, or argue the exception in the sign-off.",
+    nothing_to_check="No config changes.",
+    number=6,
+    excusable=True,
+)
 def check(scope: Scope) -> Iterator[Evidence]:
     return scope.each_config(_judge)
 

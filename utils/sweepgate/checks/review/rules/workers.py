@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from sweepgate.checks.registry import review_rule
 from sweepgate.checks.review.checks import Evidence, Passed
 from sweepgate.checks.review.scope import Scope
 from sweepgate.checks.review.subject import Subject
@@ -13,6 +14,15 @@ from sweepgate.plan.configs.schema import ROLES
 _FIX = "Make the arm's `num-worker` and the recipe's `resources` agree."
 
 
+@review_rule(
+    "workers",
+    error,
+    human,
+    reason="Throughput per GPU is divided by the worker counts that the arm reports, so they must be those"
+    " that run.",
+    remedy="Make `num-worker` and the recipe's `resources` agree.",
+    nothing_to_check="No changed config runs a recipe.",
+)
 def check(scope: Scope) -> Iterator[Evidence]:
     return scope.each_subject(_judge)
 

@@ -1,0 +1,553 @@
+# The findings that no function under `@rule` or `@review_rule` describes, in the groups of docs/rules.md.
+# The first severity is the usual one. The groups `validate` and `review` are filled from the registry.
+
+validate:
+  title: Is the change swept?
+  about: >-
+    `validate` and the gate apply these rules to every change.
+
+changelog:
+  title: The changelog
+  about: >-
+    `validate` and the gate apply these rules, and so do the tasks that edit or merge the changelog.
+  rules:
+    changelog-conflict:
+      severity: [error]
+      reason: There is no conflict to resolve, or the PR has nothing left to add.
+      remedy: Keep main's file.
+    changelog-cut-text:
+      severity: [warning]
+      reason: >-
+        YAML cuts an unquoted description at ` #`.
+      remedy: Quote the line.
+    changelog-edited:
+      severity: [error]
+      reason: An old entry or comment is edited or moved.
+      remedy: Restore it, and append a new entry.
+    changelog-layout:
+      severity: [error, warning, note]
+      reason: >-
+        CRLF, a byte order mark, a tab, an indent or a missing final newline breaks the next append. A slip
+        in the empty lines only warns.
+      remedy: Run `validate --fix`.
+    changelog-link:
+      severity: [error, warning, note]
+      reason: >-
+        The link is not this PR's URL, or is still a placeholder after the merge. One that looks copied only
+        warns.
+      remedy: Write the URL, or `XXX` in an open PR.
+    changelog-position:
+      severity: [error]
+      reason: A new entry is not at the end of the file.
+      remedy: Run `validate --fix`.
+    changelog-removed:
+      severity: [error, warning]
+      reason: Old entries are removed, but their results stay published. A pure revert only warns.
+      remedy: Keep a revert in a PR of its own.
+    changelog-repair:
+      severity: [warning]
+      reason: A repaired entry plans no sweep.
+      remedy: Append it again if its sweep never ran.
+    changelog-repeat:
+      severity: [warning]
+      reason: The same entry is appended twice.
+      remedy: Remove one.
+    changelog-schema:
+      severity: [error, warning]
+      reason: >-
+        A new entry breaks the [format](formats.md#the-changelog). An unusual order of fields only warns.
+      remedy: Follow the message.
+
+configs:
+  title: Configs and the plan
+  about: >-
+    `validate` and the gate apply these rules, and so does every task that expands configs into jobs.
+  rules:
+    bucket-too-large:
+      severity: [error]
+      reason: GitHub runs at most 256 jobs from one matrix.
+      remedy: Split the PR, or set `matrix.split-buckets`.
+    config-schema:
+      severity: [error]
+      reason: >-
+        A config breaks the [schema](formats.md#master-configs), so a field would be ignored or a job would
+        fail.
+      remedy: Follow the message; a typo comes with the nearest name.
+    empty-selection:
+      severity: [error]
+      reason: An entry or a filter selects no job.
+      remedy: Use one of the values on offer.
+    invented-points:
+      severity: [warning]
+      reason: A limit or step size gives a concurrency that the config does not list.
+      remedy: Use limits among its concurrencies.
+    no-eval:
+      severity: [warning]
+      reason: A similar config in the same selection takes this one's evals.
+      remedy: Give it an entry of its own.
+    priority-policy:
+      severity: [error]
+      reason: The queue policy, or a criterion given for it, is not understood.
+      remedy: Follow the message.
+    recipe-not-found:
+      severity: [warning]
+      reason: >-
+        `CONFIG_FILE` names no file here; a launcher may clone it from elsewhere.
+      remedy: Correct the path, or add the recipe.
+    runners-schema:
+      severity: [error]
+      reason: >-
+        `runners.yaml` is not labels and hardware.
+      remedy: Follow the message.
+    settings:
+      severity: [error]
+      reason: >-
+        `configs/sweepgate.yaml` has an unknown or mistyped setting.
+      remedy: Compare it with [the defaults](settings.md).
+    thresholds:
+      severity: [error, warning]
+      reason: >-
+        The thresholds file is malformed or misspells a task. A task without a threshold, or a model that no
+        config has, warns.
+      remedy: Correct the file at the line given.
+    twin-points:
+      severity: [warning]
+      reason: One point would be measured twice.
+      remedy: Keep it once.
+    uncommitted-config:
+      severity: [warning]
+      reason: The plan script is using configs that are not in the named head.
+      remedy: Commit them, or use `plan`.
+    unknown-config:
+      severity: [error]
+      reason: A key or pattern names no config.
+      remedy: Use the suggested key.
+    unknown-runner:
+      severity: [warning, error]
+      reason: >-
+        No known node carries the label, so jobs may wait forever. As a filter, such a label is an error.
+      remedy: Correct it, or add it to `runners.yaml`.
+    unserved-sequence:
+      severity: [error]
+      reason: The workflow starts no job for this isl/osl.
+      remedy: Use a listed pair, or add it to `matrix.sequences`.
+
+review:
+  title: Review
+  about: >-
+    `review`, `validate` and the gate apply these rules. In `validate`, one that a sign-off may excuse only
+    warns; see [review](review.md).
+
+signoff:
+  title: Sign-off
+  about: >-
+    `signoff` applies these rules beside those of review; see [sign-off](signoff.md).
+  rules:
+    checklist:
+      severity: [error, human]
+      reason: A box of the current template is missing, or unticked without a reason (check 5).
+      remedy: Copy the current template, and explain what is unmet.
+    codeowner:
+      severity: [error, human]
+      reason: The signer does not own the changed paths (check 0).
+      remedy: Ask an owner with write access to sign.
+    eval-image:
+      severity: [error, human]
+      reason: The sweep used another image than the PR now pins (check 2).
+      remedy: Sweep the PR again.
+    green-sweep:
+      severity: [error, human]
+      reason: No commit in the PR has a sweep in which every planned lane is green (check 1).
+      remedy: Sweep the PR, or run the failed jobs again.
+    no-signoff:
+      severity: [error]
+      reason: The PR has no sign-off.
+      remedy: Ask a code owner to post the checklist.
+    upstream-recipe:
+      severity: [error, human]
+      reason: >-
+        A single-node recipe is not documented upstream (check 3). If there is a link, a person compares the
+        two.
+      remedy: Link a merged upstream PR or a published page in the detail section.
+
+sweeps:
+  title: Running a sweep
+  about: >-
+    `sweep` and the jobs of the workflows report these findings.
+  rules:
+    golden-injection:
+      severity: [error]
+      reason: The launcher was asked to pin acceptance and cannot, so the job would measure something else.
+      remedy: Give `SYNTHETIC_ACCEPTANCE_LENGTH` and a recipe that speculates, or drop the opt-in.
+    job-environment:
+      severity: [error]
+      reason: A variable that describes the job is unset or wrong.
+      remedy: Set it in the workflow or launcher.
+    job-failed:
+      severity: [error]
+      reason: >-
+        A sweep's job ended without a sound result: its server died or was never ready, requests failed, a
+        score was too low, or it timed out.
+      remedy: >-
+        Read the log that the message names, mend the cause and repeat the command; finished jobs are
+        skipped.
+    outdated-result:
+      severity: [warning]
+      reason: A result in `--out` was measured before its config, scripts or weights changed.
+      remedy: Add `--again`, or use a new folder, if the change affects the numbers.
+    sweep-launcher:
+      severity: [error]
+      reason: A node's name leads to no `runners/launch_<name>.sh`.
+      remedy: Write the launcher, or rename the node after one that exists.
+
+results:
+  title: A run's results
+  about: Every task that opens a run's artifacts applies these rules; see [artifacts](artifacts.md).
+  rules:
+    aggregate-mismatch:
+      severity: [error]
+      reason: An aggregate and the jobs' own files differ in rows or values.
+      remedy: Run the collecting job again.
+    artifacts-expired:
+      severity: [error, human]
+      reason: GitHub has deleted artifacts that are needed. In a sign-off it needs a person.
+      remedy: Run the sweep again.
+    artifacts-skipped:
+      severity: [note]
+      reason: A large run's job artifacts were not fetched, as the aggregate repeats them.
+      remedy: To compare them too, download the run and use `--dir`.
+    bad-archive:
+      severity: [error]
+      reason: >-
+        An artifact fails its digest, passes a size limit, or has an entry that would leave the folder.
+      remedy: Look at what the job uploaded; do not unpack it by hand.
+    duplicate-row:
+      severity: [error, warning]
+      reason: >-
+        Two rows are the same point, so one would overwrite the other. It warns if two multi-node arms plan
+        the point.
+      remedy: Keep one of the two artifacts.
+    eval-artifact:
+      severity: [error]
+      reason: An eval has no usable metadata, or a requested concurrency has no result.
+      remedy: Run the eval job again.
+    eval-partial:
+      severity: [warning, human]
+      reason: A score comes from part of the task's samples. In a sign-off it needs a person.
+      remedy: Run the eval without a sample limit.
+    eval-rerun:
+      severity: [note, warning]
+      reason: A later run replaces this eval. It warns if the replaced score was too low.
+      remedy: Check why the first run differed.
+    eval-score:
+      severity: [error, human]
+      reason: >-
+        A score is missing, outside 0 to 1, or below its threshold. In a sign-off, one that cannot be judged
+        needs a person.
+      remedy: Find the loss of accuracy, and sweep again.
+    missing-artifact:
+      severity: [error, warning]
+      reason: >-
+        Run statistics, the eval aggregate or an agentic job's raw output is absent. A missing benchmark
+        aggregate warns.
+      remedy: Download the whole run, or run the job again.
+    missing-point:
+      severity: [error]
+      reason: A planned point has no row.
+      remedy: Run the sweep's failed jobs again.
+    no-results:
+      severity: [error]
+      reason: The folder has no rows; the message says what it holds instead.
+      remedy: Name the folder that has one subfolder for each artifact.
+    result-metric:
+      severity: [error, warning]
+      reason: >-
+        A throughput or latency is zero, negative or not finite, or no request succeeded. If only some
+        requests failed, it warns.
+      remedy: Read the job's log and run it again.
+    result-row:
+      severity: [error, warning]
+      reason: >-
+        A row is not an object, or does not say what was measured. The collector only warns about stray
+        files.
+      remedy: Run the job again, or remove the file.
+    run-stats:
+      severity: [error, warning]
+      reason: >-
+        The statistics are malformed or, with no plan given, under half the jobs succeeded. Fewer failures
+        only warn.
+      remedy: Give the plan, so that coverage decides.
+    unmapped-name:
+      severity: [warning]
+      reason: A model, hardware, precision, dataset or metric is not in the `names` settings.
+      remedy: Add it in `configs/sweepgate.yaml`.
+    unplanned-row:
+      severity: [warning]
+      reason: A row is not in the plan.
+      remedy: Check that the plan is of the commit that was swept.
+
+execution:
+  title: What a config runs
+  about: >-
+    The tasks that reuse a sweep compare what it ran with what is merged; see [execution](execution.md).
+  rules:
+    drift-not-accepted:
+      severity: [error]
+      reason: The execution is not proved the same (exit 3).
+      remedy: Read the hunks; add `--accept-drift "<reason>"`.
+    execution-changed:
+      severity: [error]
+      reason: >-
+        The PR changed code or config that runs after its sweep, so the results are of something else.
+      remedy: Sweep the final commit, or name a run that did.
+    execution-drift:
+      severity: [human]
+      reason: Main changed code that the config runs between the sweep and the merge.
+      remedy: Read the hunk and decide whether the results still hold.
+    execution-unresolved:
+      severity: [human]
+      reason: A script cannot be parsed or found, so the execution path is not proved.
+      remedy: Compare by hand what it runs at the two commits.
+    execution-unverified:
+      severity: [note]
+      reason: >-
+        A recipe or script comes from outside the repository, or a launcher was guessed from the runner
+        label.
+      remedy: Pin the outside source, or add the label to `runners.yaml`.
+
+reuse:
+  title: Merging and recovering
+  about: >-
+    `status`, `merge`, `audit` and `recover` report these findings; see [recovery](recovery.md).
+  rules:
+    already-recovered:
+      severity: [error]
+      reason: Main holds a recovery of this PR.
+      remedy: Nothing is left to do.
+    artifacts-rejected:
+      severity: [error]
+      reason: The source's artifacts fail validation or an eval threshold.
+      remedy: Re-run its faulty jobs, or name another run.
+    checks-failed:
+      severity: [error]
+      reason: A check failed on the head, or a gate did not pass.
+      remedy: Fix or re-run it.
+    conflict:
+      severity: [error]
+      reason: The PR conflicts with main.
+      remedy: Run `merge --publish`, which resolves the changelog. For other files, merge main in.
+    expiring-results:
+      severity: [warning]
+      reason: A sweep's artifacts expire soon.
+      remedy: Merge before then.
+    forbidding-label:
+      severity: [error]
+      reason: A label such as `evals-only` forbids reuse.
+      remedy: Remove it and sweep in full.
+    gpu-jobs-started:
+      severity: [error]
+      reason: A run that should reuse started GPU jobs.
+      remedy: Cancel it and read the log of `setup`.
+    head-moved:
+      severity: [error]
+      reason: Someone else pushed to the branch.
+      remedy: Look at the commits and run again.
+    ingest-failed:
+      severity: [error]
+      reason: The recovery's push run or its ingest failed.
+      remedy: Re-run that run, then run `recover --publish` again.
+    looks-landed:
+      severity: [warning]
+      reason: The merge's push run handed its results over, so they may not be lost.
+      remedy: Look at the ingest before recovering.
+    merge-blocked:
+      severity: [error]
+      reason: Checks are green, but branch policy blocks the merge (exit 3).
+      remedy: Get the approval, or add `--admin`.
+    missing-commit:
+      severity: [error]
+      reason: >-
+        `origin` does not serve a commit, as after a purge (exit 2).
+      remedy: Fetch it from a clone that has it.
+    no-artifacts:
+      severity: [error]
+      reason: The PR's successful runs ran only the gate, so they hold no results.
+      remedy: Pin the run that holds the results, or sweep again.
+    no-label:
+      severity: [error]
+      reason: The PR has no full-sweep label.
+      remedy: Add one; the finding says how to keep a finished sweep.
+    no-source:
+      severity: [error]
+      reason: No run can be reused, or the named run is not this PR's.
+      remedy: Meet the condition that the message names, or sweep again.
+    not-authorized:
+      severity: [error]
+      reason: The PR has no reuse comment by someone with write permission.
+      remedy: Comment `/reuse-sweep-run`, or use `merge --publish`.
+    not-merged:
+      severity: [error]
+      reason: >-
+        `recover` was given a PR that is not on main.
+      remedy: Use `status`.
+    not-verified:
+      severity: [warning, note]
+      reason: Artifacts, a log or the ingest's repository could not be read. In `audit` this is a note.
+      remedy: Check by hand, or use a token that can read it.
+    orphaned-source:
+      severity: [error, warning]
+      reason: A force-push removed the swept commit from the PR. In `audit` this only warns.
+      remedy: Run `status --attach --publish` before the merge, or `recover` after it.
+    partial-coverage:
+      severity: [warning]
+      reason: The reused run failed, was cancelled or lacks planned points.
+      remedy: >-
+        Nothing is needed: the points that it has are published.
+    results-lost:
+      severity: [error, warning]
+      reason: >-
+        `audit` found a merge whose results never landed. It only warns if they landed in part.
+      remedy: Run the command shown.
+    reuse-command:
+      severity: [warning, error, note]
+      reason: >-
+        A comment looks like the reuse command but does not count, because it is in code, hidden, among
+        other words, or by someone without write permission. Before a push, it is an error if main's
+        resolver would ignore the author. A note says that the deciding comment was edited.
+      remedy: Post the command alone on a line.
+    skip-marker:
+      severity: [error, warning]
+      reason: The default squash message would hold `[skip ci]` or the like. `[skip-sweep]` only warns.
+      remedy: Use `merge --publish`, or edit the message.
+    superseded:
+      severity: [warning]
+      reason: Main has changed or dropped the config since the merge.
+      remedy: Check that older numbers should become the latest.
+    target-running:
+      severity: [error]
+      reason: The merge's push run has not finished.
+      remedy: Wait for it, or cancel it.
+    timed-out:
+      severity: [error]
+      reason: A wait ran out (exit 2).
+      remedy: Run again; it resumes.
+
+publishing:
+  title: Publishing
+  about: >-
+    `ingest`, `compare` and `report` report these findings; see [results](results.md).
+  rules:
+    attachment:
+      severity: [warning]
+      reason: An agentic trace is missing, a sample line is unreadable, or a file is over 256 MiB.
+      remedy: Download the whole run; the result rows are stored regardless.
+    cache-invalidation:
+      severity: [error]
+      reason: The rows are stored, but the site did not accept the request to refresh its cache.
+      remedy: Check `SWEEPGATE_SITE_URL` and `SWEEPGATE_SITE_SECRET`, and ingest again.
+    database:
+      severity: [error, warning]
+      reason: >-
+        The results database is missing, unreachable or from a newer release, or it reported an error.
+        Nothing was changed. It only warns when `report --dir` has no database to draw over.
+      remedy: Check `--db`, run `ingest` first, or upgrade sweepgate.
+    dispatch-payload:
+      severity: [error]
+      reason: The payload lacks a run id or holds one that cannot be used.
+      remedy: Send `source-run-id` and `merge-run-id` as digits.
+    dropped-points:
+      severity: [warning]
+      reason: Ingesting the run would take published points off their curves.
+      remedy: Sweep the whole curve, or mark the entry `append-only`.
+    ingest-attribution:
+      severity: [error]
+      reason: >-
+        The run id or commit contradicts the folder or the database, or the merge run has no changelog
+        artifact.
+      remedy: Check `--source-run`, `--merge-run` and `--commit`.
+    ingest-verification:
+      severity: [error]
+      reason: A row did not read back as it was written, so the ingest was undone.
+      remedy: Look for triggers, rules or altered columns in the database.
+    regression:
+      severity: [warning, error]
+      reason: >-
+        Throughput or interactivity fell by more than the tolerance. With `--strict` this is an error.
+      remedy: Explain the fall in the PR, or fix it and sweep again.
+    run-metadata:
+      severity: [warning, error]
+      reason: >-
+        The run's commit, date or changelog is unknown, or the run did not succeed. It is an error if the
+        run mixes append-only and ordinary entries, or two datasets.
+      remedy: Give `--source-run`, `--commit` and `--date`. Sweep the two kinds in separate PRs.
+    run-overrides:
+      severity: [error, warning, note]
+      reason: >-
+        An item of the overrides file is malformed. It only warns if the item's point matches no row. A note
+        says that the run is purged and was not loaded.
+      remedy: See the format in [results](results.md).
+    skipped-rows:
+      severity: [warning]
+      reason: >-
+        Rows were not stored or drawn, because they are invalid, from a failed job, of an unknown model or
+        hardware, or replaced by another row of the same point.
+      remedy: Run `artifacts`, which names each fault. Add unknown names to the `names` settings.
+    slack:
+      severity: [warning]
+      reason: The webhook did not accept a message.
+      remedy: Check `SLACK_WEBHOOK_URL`.
+
+any:
+  title: Any task
+  about: Any task can meet a file that it cannot read, or stop early.
+  rules:
+    ambiguous-scalar:
+      severity: [warning, error]
+      reason: YAML readers disagree about the value. A leading zero is an error.
+      remedy: Write plain digits, or quote text.
+    could-not-check:
+      severity: [error]
+      reason: No verdict was reached (exit 2).
+      remedy: Follow the message, and run it again.
+    duplicate-key:
+      severity: [error]
+      reason: YAML keeps only the last of two equal keys, so points or entries vanish.
+      remedy: Remove one, or put back a lost `- `.
+    encoding:
+      severity: [error]
+      reason: A file is not UTF-8 with LF or CRLF line ends.
+      remedy: Save it as UTF-8.
+    github:
+      severity: [error]
+      reason: >-
+        GitHub could not be reached, refused a request, did not confirm a write, or no token was found.
+      remedy: >-
+        Follow the message: set `GH_TOKEN`, wait out the limit, or run the command again.
+    internal-error:
+      severity: [error]
+      reason: A bug in sweepgate (exit 70).
+      remedy: Report it with the log.
+    interrupted:
+      severity: [error]
+      reason: The task was stopped (exit 130).
+      remedy: Run it again; it resumes.
+    limit:
+      severity: [error]
+      reason: Input passes a [limit](formats.md#how-files-may-be-saved).
+      remedy: Split or simplify it.
+    needs-person:
+      severity: [error]
+      reason: Only a person can decide (exit 3).
+      remedy: Follow the message.
+    refused:
+      severity: [error]
+      reason: The input was examined and is wrong (exit 1).
+      remedy: Follow the message.
+    unreadable-file:
+      severity: [error]
+      reason: A file cannot be parsed.
+      remedy: Follow the message.
+    yaml-syntax:
+      severity: [error]
+      reason: A file is not valid YAML.
+      remedy: Follow the message.

@@ -1,0 +1,60 @@
+"""Prints docs/rules.md, from the registry and rules.yaml."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from sweepgate.checks.registry import Rule, review_rules, validate_rules
+from sweepgate.core.findings import Severity
+from sweepgate.core.text import decode
+from sweepgate.core.yaml import parse_yaml
+
+_OPENING = """\
+# Rules
+
+<!-- Made by `PYTHONPATH=utils ./dev python -m sweepgate.checks.rules_page > docs/rules.md`. Do not edit. -->
+
+Every finding names its rule, in brackets or as `rule` in JSON, and has one of four severities. Where a rule
+lists several, the first is the usual one.
+
+- An `error` fails the task.
+- `human` means that only a person can decide. `review`, `signoff` and publishing exit 3 for it, while
+  `validate` and the gate pass.
+- A `warning` and a `note` fail nothing. In `validate`, a fault that the base already had becomes a note.
+"""
+
+
+class RuleGroup(NamedTuple):
+    title: str
+    about: str
+    rules: list[Rule]
+
+
+def rule_groups() -> list[RuleGroup]:
+    path = Path(__file__).with_name("rules.yaml")
+    decorated = {
+        "validate": [found.rule for found in validate_rules() if found.rule],
+        "review": [found.rule for found in review_rules()],
+    }
+    groups = []
+    for name, group in parse_yaml(decode(path.read_bytes(), path.name), path.name).data.items():
+        described = [
+            Rule(rule_id, tuple(map(Severity, text["severity"])), text["reason"], text["remedy"])
+            for rule_id, text in group.get("rules", {}).items()
+        ]
+        groups.append(RuleGroup(group["title"], group["about"], sorted(described + decorated.get(name, []))))
+    return groups
+
+
+def rules_page() -> str:
+    lines = [_OPENING]
+    for group in rule_groups():
+        lines += [f"## {group.title}", "", group.about, ""]
+        lines += ["| Rule | Severity | Reason | Remedy |", "| --- | --- | --- | --- |"]
+        for rule in group.rules:
+            lines.append(f"| `{rule.id}` | {', '.join(rule.severities)} | {rule.reason} | {rule.remedy} |")
+        lines.append("")
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    print(rules_page(), end="")
