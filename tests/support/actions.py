@@ -31,6 +31,10 @@ class Actions(Simulation):
             run.path = f".github/workflows/{policy.ingest.workflows[0]}"
         return run
 
+    def run_job(self, run, name, job, scope):
+        self.hub.job_permissions = job.permissions
+        return super().run_job(run, name, job, scope)
+
     def finish(self, run):
         """Let a run's time pass, which starts the workflows that wait for its end."""
         self.hub.clock.moment = max(self.hub.clock.now(), run.finishes_at)

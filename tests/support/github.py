@@ -12,16 +12,26 @@
 Commits made through `github` are not in `repo` until it fetches them.
 """
 
+import json
 import os
+import re
 from contextlib import contextmanager
+from datetime import datetime
+from typing import NamedTuple
 from unittest import mock
+from urllib.parse import urlsplit
 
 import pytest
 
+from sweepgate.cli.standin.routes import find_route
+from sweepgate.cli.standin.runs import Runs
 from sweepgate.cli.standin.server import StandIn
-from sweepgate.cli.standin.state import ADMIN, HubEvent
+from sweepgate.cli.standin.state import ADMIN, MAIN, WRITER, Denied, HubEvent
+from sweepgate.core.github.client import GitHub
+from sweepgate.core.github.transport import Transport
 from sweepgate.core.settings import SETTINGS_PATH
-from tests.support import samples
+from tests.support import more_routes, samples  # noqa: F401 - the first registers routes
+from tests.support.faults import Faults
 from tests.support.repos import Repo
 
 SWEEP = "run-sweep.yml"
@@ -33,9 +43,76 @@ SWEPT_JOBS = {
     "single-node 1k1k / tp4": "success",
     "collect-results": "success",
 }
+# The permission that a workflow's token needs for a path. The first match counts.
+PERMISSIONS = {
+    "/actions/": "actions",
+    "/check-runs$": "checks",
+    "/statuses/|/status$": "statuses",
+    "/(pulls|issues)(/|$)": "pull-requests",
+    "": "contents",
+}
+
+
+class LoggedRequest(NamedTuple):
+    operation: str  # a function of the routes, or `push`
+    target: str  # the URL's path, or the branch
+    body: object = None
+
+
+class Push(NamedTuple):
+    branch: str
+    before: str | None
+    after: str
+    at: datetime
+
+
+class EditableRuns(Runs):
+    def forget(self, run):
+        """Delete a run, as retention does in the end."""
+        del self._by_id[run.id]
+
+    def rerun(self, run, conclusion="success", jobs=None):
+        """A new attempt. Earlier artifacts stay, so uploading again repeats a name."""
+        earlier = run.outcome
+        run.conclusions.append(conclusion)
+        for name, result in (earlier | (jobs or {})).items():
+            self.add_job(run, name, result)
 
 
 class Hosted(StandIn):
+    """The stand-in with a record of what clients do, faults on demand, and shortcuts for tests."""
+
+    def __init__(self, folder, source, **how):
+        super().__init__(folder, source, **how)
+        self.runs = EditableRuns(self.name, self.clock, self.ids)
+        self.faults = Faults(self.remote, self.clock)
+        self.teams = {}  # `organization/team`: logins
+        self.pushes = []  # by anyone
+        self.requests = []  # from clients; simulated workflows are not counted
+        self.writes = []  # what clients changed, in order: API writes and git pushes
+        self.job_permissions = {}  # of the simulated job that is running
+
+    def client(self, login=ADMIN):
+        return GitHub(self.name, Transport(self._api.url, self.environment(login)["GH_TOKEN"]))
+
+    def rebase(self, branch, message="Change, rebased"):
+        """Force-push the branch's change as one new commit on main, which orphans its old commits."""
+        tree = self.remote.merged_tree(self.main, self.tip(branch))
+        assert tree, f"{branch} conflicts with main: push the resolved files with onto='{MAIN}'."
+        return self.set_branch(branch, self.remote.commit(self.main, {}, message, self.clock.stamp(), tree))
+
+    def purge(self):
+        """Drop every commit that no ref reaches, as GitHub may at any time."""
+        self.remote.git("repack", "-a", "-d", "-q")
+        self.remote.git("prune")
+        self.remote._answers.clear()
+
+    def unlabel(self, number, name, *, by=WRITER):
+        pull = self.pull(number)
+        pull.labels.remove(name)
+        pull.updated_at = self.clock.stamp()
+        self.emit(HubEvent("pull_request", "unlabeled", by, pull.head, pull=pull, label=name))
+
     def propose(self, files=None, *, branch=None, title="Update the image", number=None, **fields):
         """Open a PR. By default it gives `KEY` a newer image and appends its changelog entry."""
         number = number or max(self.pulls, default=100) + 1
@@ -115,6 +192,43 @@ class Hosted(StandIn):
         if operation is None:
             return [write.operation for write in self.writes]
         return [write for write in self.writes if write.operation == operation]
+
+    def _route(self, asked):
+        answer, path = super()._route, urlsplit(asked.target).path
+        if self.in_workflow:
+            self._check_job_permission(asked.method, path)
+            return answer(asked)
+        route, _, _ = find_route(asked.method, path)
+        request = LoggedRequest(route.handle.__name__, path, json.loads(asked.body or "{}") or None)
+        self.requests.append(request)
+
+        def serve():
+            place = len(self.writes)  # before any write that this one sets off
+            reply = answer(asked)
+            if asked.method != "GET":
+                self.writes.insert(place, request)
+            return reply
+
+        return self.faults.apply(request.operation, serve)
+
+    def _check_job_permission(self, method, path):
+        needed = next(name for pattern, name in PERMISSIONS.items() if re.search(pattern, path))
+        if self.job_permissions.get(needed) not in (("read", "write") if method == "GET" else ("write",)):
+            raise Denied(403, "Resource not accessible by integration")
+
+    def _answer_for_storage(self, asked):
+        blob = super()._answer_for_storage(asked)
+        return blob if self.in_workflow else self.faults.apply("blob", lambda: blob)
+
+    def _receive_push(self, branch, sha):
+        self.writes.append(LoggedRequest("push", branch, sha))
+        super()._receive_push(branch, sha)
+
+    def _moved(self, branch, sha, by):
+        before = self._tips.get(branch)
+        super()._moved(branch, sha, by)
+        if branch in self._tips:
+            self.pushes.append(Push(branch, before, sha, self.clock.now()))
 
 
 @contextmanager

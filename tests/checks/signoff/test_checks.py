@@ -1,6 +1,6 @@
 import pytest
 
-from sweepgate.cli.standin.http import Answer
+from sweepgate.cli.standin.http import HttpReply
 from tests.support import samples
 from tests.support.signoff import (
     GREEN,
@@ -28,7 +28,7 @@ def test_the_owner_of_other_files_cannot_sign(pr):
 
 def test_an_owner_whose_role_github_hides_is_not_failed(pr, github):
     pr.open().sweep().sign()
-    github.faults.add("get_permission", lambda _: Answer(404, b'{"message": "Not Found"}', {}))
+    github.faults.add("get_permission", lambda _: HttpReply(404, b'{"message": "Not Found"}', {}))
     assert 0 not in unmet(pr.verify())
 
 
@@ -78,7 +78,7 @@ def test_a_green_run_does_not_vouch_for_a_pinned_one_that_failed(pr, github):
 def test_git_is_asked_when_githubs_list_of_commits_lags(pr, github):
     pr.open().sweep().sign()
     github.push(pr.pull.branch, {"NOTES.md": "A later commit"})
-    github.faults.add("list_commits", lambda _: Answer(200, b"[]", {}))
+    github.faults.add("list_commits", lambda _: HttpReply(200, b"[]", {}))
     assert unmet(pr.verify()) == {}
 
 

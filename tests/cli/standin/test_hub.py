@@ -38,7 +38,7 @@ def test_an_orphan_is_fetchable_by_sha_until_it_is_purged(repo, github, tmp_path
     assert orphan not in client.pull_commits(client.pull(pull.number))
     repo.git("fetch", "origin", orphan)
 
-    github.remote.purge()
+    github.purge()
     fresh = github.clone(tmp_path / "fresh")
     with pytest.raises(AssertionError, match="not our ref"):
         fresh.git("fetch", "origin", orphan)

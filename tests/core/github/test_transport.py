@@ -4,10 +4,11 @@ import threading
 
 import pytest
 
-from sweepgate.cli.standin.http import Answer, LoopbackServer
+from sweepgate.cli.standin.http import HttpReply, LoopbackServer
 from sweepgate.core.github import clock, transport
 from sweepgate.core.github.client import GitHub, connect
 from sweepgate.core.github.errors import GitHubError, NotFound, Rejected, ReplyLost
+from tests.support.faults import cut_short
 
 
 @pytest.fixture
@@ -19,7 +20,7 @@ def number(github):
 def elsewhere():
     """A second host, which records what it is asked."""
     asked = []
-    server = LoopbackServer(lambda request: asked.append(request) or Answer(200, b"[]"))
+    server = LoopbackServer(lambda request: asked.append(request) or HttpReply(200, b"[]"))
     yield server.url, asked
     server.close()
 
@@ -52,7 +53,7 @@ def test_an_unsafe_write_is_never_repeated(github, number, fault, landed, status
 
 
 def test_a_write_with_an_unreadable_reply_counts_as_lost(github, number):
-    answering(github, "create_comment", Answer(201, b"<html>"))
+    answering(github, "create_comment", HttpReply(201, b"<html>"))
     with pytest.raises(ReplyLost):
         github.client().create_comment(number, "Hello")
 
@@ -115,14 +116,14 @@ def test_unchanged_pages_come_from_memory_with_their_links(github, number):
 def test_the_token_never_follows_a_reply_to_another_host(github, number, elsewhere, header):
     url, asked = elsewhere
     value = f'<{url}/next>; rel="next"' if header == "Link" else url
-    answering(github, "list_comments", Answer(200 if header == "Link" else 301, b"[]", {header: value}))
+    answering(github, "list_comments", HttpReply(200 if header == "Link" else 301, b"[]", {header: value}))
     with pytest.raises(GitHubError, match="another host"):
         github.client().comments(number)
     assert asked == []
 
 
 def test_a_redirected_post_stays_a_post(github, number):
-    moved = Answer(301, headers={"Location": f"/repos/ACME/bench/issues/{number}/comments"})
+    moved = HttpReply(301, headers={"Location": f"/repos/ACME/bench/issues/{number}/comments"})
     answering(github, "create_comment", moved)
     assert github.client().create_comment(number, "Hello").text == "Hello"
 
@@ -136,7 +137,7 @@ def test_netrc_neither_replaces_the_token_nor_reaches_storage(github, tmp_path, 
     assert github.client().job_log(job.id) == "the log"
 
 
-@pytest.mark.parametrize("broken", [Answer(200, b"x" * 300_000, cut_short=True), Answer(403), None])
+@pytest.mark.parametrize("broken", [cut_short(b"x" * 300_000), HttpReply(403), None])
 def test_a_broken_download_starts_again_from_a_fresh_link(github, broken):
     run = github.add_push_run(github.main, artifacts={"results": b"whole"})
     answering(github, "blob", broken)
@@ -166,20 +167,20 @@ def test_downloads_stop_at_the_limit_and_name_expiry(github):
     ],
 )
 def test_a_reply_of_another_shape_is_not_an_empty_list(github, body, cause):
-    answering(github, "list_artifacts", Answer(200, body))
+    answering(github, "list_artifacts", HttpReply(200, body))
     with pytest.raises(GitHubError, match=cause):
         github.client().artifacts(1)
 
 
 def test_pages_that_loop_are_an_error(github, number):
-    answering(github, "list_comments", Answer(200, b"[]", {"Link": '<?page=2>; rel="next"'}), times=99)
+    answering(github, "list_comments", HttpReply(200, b"[]", {"Link": '<?page=2>; rel="next"'}), times=99)
     with pytest.raises(GitHubError, match="circle"):
         github.client().comments(number)
 
 
 def test_an_error_body_is_cut_to_one_line(github, number):
     body = {"message": "Validation\nFailed", "errors": [{"code": "custom", "message": "x" * 999}]}
-    answering(github, "get_pull", Answer(422, json.dumps(body).encode()))
+    answering(github, "get_pull", HttpReply(422, json.dumps(body).encode()))
     with pytest.raises(Rejected) as refusal:
         github.client().pull(number)
     assert refusal.value.reason == "Validation Failed: " + "x" * 281

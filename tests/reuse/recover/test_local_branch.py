@@ -252,7 +252,7 @@ BAD_INPUT = {
     "unmerged": (1, "is not merged", lambda github, incident: ["--pr", github.propose().number]),
     "recovered": (1, "already recovered", recovered_by_hand),
     "recovered in other words": (1, "already recovered", lambda *both: recovered_by_hand(*both, "Again")),
-    "purged commit": (2, "does not serve it", lambda github, incident: github.remote.purge()),
+    "purged commit": (2, "does not serve it", lambda github, incident: github.purge()),
     "expired": (1, "have expired", lambda github, incident: github.clock.advance(days=91)),
     "running target": (1, "has not finished", running_target),
     "broken config": (1, "", quietly(lambda github, _: github.push("main", {MASTER_PATH: f"{KEY}: [\n"}))),

@@ -81,6 +81,7 @@ SLIPS = {
     "renamed-metadata": ("name: changelog-metadata,", "name: changelog,", "ingest: "),
     "inverted-condition": ("outputs.mode == 'reuse'", "outputs.mode != 'reuse'", "reuse-ingest-artifacts: "),
     "shallow-checkout": ("fetch-depth: 0", "fetch-depth: 1", "check-changelog: "),
+    "read-only-token": ("contents: write", "contents: read", "trigger-ingest: "),
     "no-token": ("GH_TOKEN: ${{ github.token }}", "TOKEN: ${{ github.token }}", "No GitHub token"),
 }
 

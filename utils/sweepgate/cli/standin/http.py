@@ -1,5 +1,6 @@
 """A small HTTP server on a free loopback port."""
 
+import json
 import socket
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -10,7 +11,7 @@ from threading import Thread
 from typing import Any, NamedTuple
 
 
-class Asked(NamedTuple):
+class HttpRequest(NamedTuple):
     method: str
     target: str  # path and query
     headers: Mapping[str, str]  # names in lower case
@@ -18,11 +19,15 @@ class Asked(NamedTuple):
 
 
 @dataclass
-class Answer:
+class HttpReply:
     status: int
     body: bytes = b""
     headers: dict[str, str] = field(default_factory=dict)
-    cut_short: bool = False  # hang up halfway through the body
+
+
+def refusal(status: int, message: str, headers: dict[str, str] | None = None) -> HttpReply:
+    body = {"message": message, "documentation_url": "https://docs.github.com/rest"}
+    return HttpReply(status, json.dumps(body).encode(), headers or {})
 
 
 class LoopbackServer(ThreadingTCPServer):
@@ -30,7 +35,7 @@ class LoopbackServer(ThreadingTCPServer):
 
     daemon_threads = True
 
-    def __init__(self, answer: Callable[[Asked], Answer | None]) -> None:
+    def __init__(self, answer: Callable[[HttpRequest], HttpReply | None]) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.answer = answer
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
@@ -62,14 +67,14 @@ class _Handler(BaseHTTPRequestHandler):
     def _respond(self) -> None:
         headers = {name.lower(): value for name, value in self.headers.items()}
         body = self.rfile.read(int(headers.get("content-length", 0)))
-        answer = self.server.answer(Asked(self.command, self.path, headers, body))
-        self.close_connection = answer is None or answer.cut_short
+        answer = self.server.answer(HttpRequest(self.command, self.path, headers, body))
+        self.close_connection = answer is None
         if answer:
             self.send_response(answer.status)
-            for name, value in (answer.headers | {"Content-Length": str(len(answer.body))}).items():
+            for name, value in ({"Content-Length": str(len(answer.body))} | answer.headers).items():
                 self.send_header(name, value)
             self.end_headers()
-            self.wfile.write(answer.body[: len(answer.body) // 2] if answer.cut_short else answer.body)
+            self.wfile.write(answer.body)
 
     do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = _respond  # noqa: N815 - the base class names them
 

@@ -1,27 +1,98 @@
 """What people do on GitHub, under GitHub's rules. The API's routes and the tests both call it."""
 
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Callable, Iterable
+from itertools import count
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
-from sweepgate.cli.standin.branches import Branches
+from sweepgate.cli.standin.remote import NO_COMMIT, Files, Remote
 from sweepgate.cli.standin.runs import Runs
-from sweepgate.cli.standin.state import ADMIN, BOT, MAIN, WRITER, Denied, HubEvent, PullState, Remark
+from sweepgate.cli.standin.state import (
+    ADMIN,
+    BOT,
+    MAIN,
+    WRITER,
+    CommentState,
+    Denied,
+    HubEvent,
+    PullState,
+    SimulatedClock,
+)
 
 _LONGEST_COMMENT = 65_536
 
 
-class Hub(Branches):
+class Hub:
     def __init__(self, folder: Path, source: Path, *, main: str = "HEAD", name: str = "acme/bench") -> None:
-        super().__init__(folder, source, main=main, name=name)
+        """Host the objects of the repository at `source`, with its commit `main` as the only branch."""
+        self.name = name
+        self.clock = SimulatedClock()
+        self.remote = Remote(folder, source)
+        self.pulls: dict[int, PullState] = {}
+        self.on_event: Callable[[HubEvent], None] = lambda event: None
+        self.ids = count(1001)
         self.runs = Runs(self.name, self.clock, self.ids)
         self.roles = {ADMIN: "admin", WRITER: "write"}  # anyone else may read
         self.associations: dict[str, str] = {}  # by default MEMBER with a role, else NONE
-        self.teams: dict[str, list[str]] = {}  # `organization/team`: logins
         self.statuses: dict[str, dict[str, dict[str, Any]]] = {}  # by commit, then by context
         self.neighbours = {f"{name}-app".casefold()}  # other repositories, which have only runs
         self.protected = False  # branch policy blocks every merge but an admin's
         self.index_lag = 0.0  # seconds until a squash commit is known to belong to its PR
+        self._events: deque[HubEvent] = deque()
+        self._settling = Lock()
+        source_folder = source / ".git" if (source / ".git").is_dir() else source
+        self._tips = {
+            MAIN: self.remote.git("--git-dir", str(source_folder), "rev-parse", f"{main}^{{commit}}")
+        }
+        self.remote.set_ref(f"refs/heads/{MAIN}", self._tips[MAIN])
+
+    def settle(self) -> None:
+        """Catch up with what clones have pushed, and act on every event so far."""
+        if not self._settling.acquire(blocking=False):
+            return  # a workflow that an event started is calling back
+        try:
+            for branch, sha in self.remote.new_pushes():
+                if sha != self._tips.get(branch, NO_COMMIT):
+                    self._receive_push(branch, sha)
+            self._deliver()
+        finally:
+            self._settling.release()
+
+    @property
+    def in_workflow(self) -> bool:
+        """Whether an event is being acted on. Clients wait meanwhile, so any request is a workflow's."""
+        return self._settling.locked()
+
+    def tip(self, branch: str = MAIN) -> str | None:
+        self.settle()
+        return self._tips.get(branch)
+
+    @property
+    def main(self) -> str:
+        self.settle()
+        return self._tips[MAIN]
+
+    def read(self, path: str, ref: str = MAIN) -> str:
+        """A file of a branch or commit."""
+        return self.remote.checkout.commit(self.tip(ref) or ref).text(path) or ""
+
+    def push(self, branch: str, files: Files, message: str = "Change", *, onto: str | None = None) -> str:
+        """Someone else pushes a commit. A new branch starts from main; `onto` may force the push."""
+        parent = (self.tip(onto) or onto) if onto else (self.tip(branch) or self.main)
+        return self.set_branch(branch, self.remote.commit(parent, files, message, self.clock.stamp()))
+
+    def set_branch(self, branch: str, sha: str, *, by: str = WRITER) -> str:
+        self.settle()
+        self.remote.set_ref(f"refs/heads/{branch}", sha)
+        self._moved(branch, sha, by)
+        self.settle()
+        return sha
+
+    def emit(self, event: HubEvent) -> None:
+        self._events.append(event)
+        self.settle()
 
     def pull(self, number: int) -> PullState:
         self.settle()
@@ -86,26 +157,16 @@ class Hub(Branches):
         pull = self.pull(number)
         if name not in pull.labels:
             pull.labels.append(name)
-            self._relabelled(pull, "labeled", name, by)
+            pull.updated_at = self.clock.stamp()
+            self.emit(HubEvent("pull_request", "labeled", by, pull.head, pull=pull, label=name))
 
-    def unlabel(self, number: int, name: str, *, by: str = WRITER) -> None:
-        pull = self.pull(number)
-        if name not in pull.labels:
-            raise Denied(404, "Label does not exist")
-        pull.labels.remove(name)
-        self._relabelled(pull, "unlabeled", name, by)
-
-    def comment(self, number: int, body: str, *, by: str | None = ADMIN, inline: bool = False) -> Remark:
+    def comment(
+        self, number: int, body: str, *, by: str | None = ADMIN, inline: bool = False
+    ) -> CommentState:
         if len(body) > _LONGEST_COMMENT:
             raise Denied(422, f"Body is too long (maximum is {_LONGEST_COMMENT} characters)")
         pull = self.pull(number)
         return self._remark(pull, pull.inline_comments if inline else pull.comments, body, by)
-
-    def review(self, number: int, body: str = "", *, state: str = "APPROVED", by: str = ADMIN) -> Remark:
-        pull = self.pull(number)
-        review = self._remark(pull, pull.reviews, body, by)
-        review.state = state
-        return review
 
     def set_status(self, sha: str, context: str, state: str, **details: str | None) -> None:
         self.statuses.setdefault(sha, {})[context] = {"context": context, "state": state, **details}
@@ -127,11 +188,29 @@ class Hub(Branches):
         self.record_merge(number, sha)
         return self.set_branch(MAIN, sha, by=by)
 
-    def _remark(self, pull: PullState, thread: list[Remark], body: str, by: str | None) -> Remark:
-        now = pull.updated_at = self.clock.stamp()
-        thread.append(Remark(next(self.ids), by, body, now, now, pull.head))
-        return thread[-1]
+    def _receive_push(self, branch: str, sha: str) -> None:
+        self._moved(branch, sha, WRITER)
+        self._deliver()
 
-    def _relabelled(self, pull: PullState, action: str, name: str, by: str) -> None:
-        pull.updated_at = self.clock.stamp()
-        self.emit(HubEvent("pull_request", action, by, pull.head, pull=pull, label=name))
+    def _deliver(self) -> None:
+        while self._events:
+            self.on_event(self._events.popleft())
+
+    def _moved(self, branch: str, sha: str, by: str) -> None:
+        before = self._tips.pop(branch, None)
+        if sha == NO_COMMIT:
+            return
+        self._tips[branch] = sha
+        now = self.clock.stamp()
+        if branch == MAIN:
+            self._events.append(HubEvent("push", "", by, sha, before))
+        for pull in self.pulls.values():
+            if pull.branch == branch and not pull.closed_at:
+                pull.head, pull.updated_at = sha, now
+                self.remote.set_ref(f"refs/pull/{pull.number}/head", sha)
+                self._events.append(HubEvent("pull_request", "synchronize", by, sha, before, pull))
+
+    def _remark(self, pull: PullState, thread: list[CommentState], body: str, by: str | None) -> CommentState:
+        now = pull.updated_at = self.clock.stamp()
+        thread.append(CommentState(next(self.ids), by, body, now, now, pull.head))
+        return thread[-1]

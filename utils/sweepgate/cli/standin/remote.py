@@ -27,19 +27,7 @@ allowAnySHA1InWant = true
 [maintenance]
 auto = false
 """
-# Logs each push, and breaks those that `break_pushes` names. Its parent is the push's `git receive-pack`.
-_HOOK = """\
-#!/bin/sh
-read -r n < push-count
-case $1 in
-prepared)
-    echo $((n + 1)) > push-count
-    test ! -e "before-push-$((n + 1))" ;;
-committed)
-    cat >> push-log
-    test ! -e "after-push-$n" || kill -9 $PPID ;;
-esac
-"""
+_LOG_PUSHES = '#!/bin/sh\ntest "$1" != committed || cat >> push-log\n'
 
 
 class Remote:
@@ -50,8 +38,8 @@ class Remote:
         shutil.copytree(objects, path / "objects", copy_function=_link)
         for folder in ("refs", "hooks"):
             (path / folder).mkdir()
-        start = {"HEAD": f"ref: refs/heads/{MAIN}\n", "config": _CONFIG, "push-count": "0\n", "push-log": ""}
-        for name, text in (start | {"hooks/reference-transaction": _HOOK}).items():
+        start = {"HEAD": f"ref: refs/heads/{MAIN}\n", "config": _CONFIG, "push-log": ""}
+        for name, text in (start | {"hooks/reference-transaction": _LOG_PUSHES}).items():
             (path / name).write_bytes(text.encode())
         (path / "hooks/reference-transaction").chmod(0o755)
         self.checkout = Checkout(path)
@@ -73,16 +61,6 @@ class Remote:
         prefix = "refs/heads/"
         return [(ref.removeprefix(prefix), new) for _, new, ref in updates if ref.startswith(prefix)]
 
-    def break_pushes(self, when: str, skip: int, times: int) -> None:
-        """Make coming pushes fail, `before` or `after` they land."""
-        first = int((self.path / "push-count").read_text()) + skip + 1
-        for number in range(first, first + times):
-            (self.path / f"{when}-push-{number}").touch()
-
-    def mend_pushes(self) -> None:
-        for marker in self.path.glob("*-push-*"):
-            marker.unlink()
-
     def set_ref(self, ref: str, sha: str) -> None:
         # A loose ref is one small file, and starting git for it would dominate a short test.
         (self.path / ref).parent.mkdir(parents=True, exist_ok=True)
@@ -102,9 +80,6 @@ class Remote:
             parts += [change.encode(), b"" if content is None else _data(content)]
         parts.append(f"\nget-mark :1\nreset refs/draft\nfrom {NO_COMMIT}\n\n".encode())
         return self.git("-c", "fastimport.unpackLimit=0", "fast-import", "--quiet", stdin=b"".join(parts))
-
-    def has(self, sha: str) -> bool:
-        return self._run("cat-file", "-e", "--end-of-options", sha).returncode == 0
 
     def is_ancestor(self, ancestor: str, descendant: str) -> bool:
         return self._remembered("merge-base", "--is-ancestor", ancestor, descendant).returncode == 0
@@ -138,12 +113,6 @@ class Remote:
             ("R", next(words), path) if status[0] == "R" else (status, path, None)
             for status, path in zip(words, words, strict=True)
         ]
-
-    def purge(self) -> None:
-        """Drop every commit that no ref reaches, as GitHub may at any time."""
-        self.git("repack", "-a", "-d", "-q")
-        self.git("prune")
-        self._answers.clear()
 
     def _remembered(self, *args: str) -> subprocess.CompletedProcess[bytes]:
         if args not in self._answers:

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from sweepgate.cli.standin.hub import Hub
-from sweepgate.cli.standin.state import MAIN, ArtifactState, JobState, PullState, Remark, RunState
+from sweepgate.cli.standin.state import MAIN, ArtifactState, CommentState, JobState, PullState, RunState
 from sweepgate.core.github.links import run_url
 from sweepgate.core.repository_name import pull_url
 
@@ -26,7 +26,6 @@ _REPOSITORY_COUNTS = (
     "forks forks_count open_issues open_issues_count size stargazers_count watchers watchers_count"
 )
 _REPOSITORY_UNKNOWNS = "description homepage language license pushed_at created_at updated_at"
-_FILE_STATUS = {"A": "added", "D": "removed", "R": "renamed", "M": "modified"}
 
 
 def links(names: str) -> Json:
@@ -141,50 +140,9 @@ def commit(sha: str, message: str) -> Json:
     return {"sha": sha, "commit": details | people, **people, **filler}
 
 
-def comparison(base: str, fork_point: str, ahead: list[tuple[str, str]], behind: int) -> Json:
-    status = ("diverged" if behind else "ahead") if ahead else ("behind" if behind else "identical")
-    return {
-        **links("html permalink diff patch"),
-        **same(len(ahead), "ahead_by total_commits"),
-        "url": FILLER_URL,
-        "status": status,
-        "behind_by": behind,
-        "base_commit": commit(base, ""),
-        "merge_base_commit": commit(fork_point, ""),
-        "commits": [commit(*one) for one in ahead[:250]],
-    }
-
-
-def changed_file(status: str, path: str, former: str | None) -> Json:
-    filler = {"sha": None, **links("blob contents raw"), **same(0, "additions changes deletions")}
-    renamed = {"previous_filename": former} if former else {}
-    return {"filename": path, "status": _FILE_STATUS.get(status, "changed"), **renamed, **filler}
-
-
-def comment(hub: Hub, pull: PullState, remark: Remark) -> Json:
+def comment(hub: Hub, pull: PullState, remark: CommentState) -> Json:
     hidden = {"minimized": {"reason": "outdated"}} if remark.hidden else {}
-    return _remark(hub, pull, remark, "issuecomment-") | _dates(remark) | links("issue") | hidden
-
-
-def inline_comment(hub: Hub, pull: PullState, remark: Remark) -> Json:
-    return {
-        **_remark(hub, pull, remark, "discussion_r"),
-        **_dates(remark),
-        **links("pull_request"),
-        **hrefs("self html pull_request"),
-        **same("", "diff_hunk path"),
-        **same(remark.commit, "commit_id original_commit_id"),
-        "pull_request_review_id": None,
-    }
-
-
-def review(hub: Hub, pull: PullState, remark: Remark) -> Json:
-    reply = (
-        _remark(hub, pull, remark, "pullrequestreview-") | links("pull_request") | hrefs("html pull_request")
-    )
-    del reply["url"]
-    submitted = {} if remark.state == "PENDING" else {"submitted_at": time(remark.created_at)}
-    return reply | submitted | {"state": remark.state, "commit_id": remark.commit}
+    return remark_fields(hub, pull, remark, "issuecomment-") | remark_dates(remark) | links("issue") | hidden
 
 
 def _mergeable_state(hub: Hub, pull: PullState) -> str:
@@ -206,12 +164,12 @@ def _author(hub: Hub, login: str | None) -> Json:
     return {"user": user(login) if login else None, "author_association": association}
 
 
-def _remark(hub: Hub, pull: PullState, remark: Remark, anchor: str) -> Json:
+def remark_fields(hub: Hub, pull: PullState, remark: CommentState, anchor: str) -> Json:
     address = f"{pull_url(hub.name, pull.number)}#{anchor}{remark.id}"
     return node(remark.id) | _author(hub, remark.author) | {"body": remark.body, "html_url": address}
 
 
-def _dates(remark: Remark) -> Json:
+def remark_dates(remark: CommentState) -> Json:
     return {"created_at": time(remark.created_at), "updated_at": time(remark.updated_at)}
 
 

@@ -9,10 +9,9 @@ from typing import Any, NamedTuple, TypeVar
 from urllib.parse import unquote
 
 from sweepgate.cli.standin import replies
-from sweepgate.cli.standin import replies as shapes
 from sweepgate.cli.standin.hub import Hub
 from sweepgate.cli.standin.replies import Json
-from sweepgate.cli.standin.state import BOT, STRANGER, Denied, HubEvent, PullState, RunState
+from sweepgate.cli.standin.state import BOT, Denied, HubEvent, PullState, RunState
 
 Operation = TypeVar("Operation", bound=Callable[..., object])
 _PERMISSIONS = {"maintain": "write", "triage": "read"}
@@ -63,17 +62,13 @@ def route(method: str, path: str, status: int = 200) -> Callable[[Operation], Op
 def find_route(method: str, path: str) -> tuple[Route, str | None, list[int | str]]:
     """The route, the repository that the path names, and the operation's arguments."""
     within = re.fullmatch(r"/repos/([^/]+/[^/]+)/(.*)", path)
+    repository, rest = within.groups() if within else (None, path)
     for candidate in ROUTES:
-        if candidate.method == method and (
-            found := candidate.pattern.fullmatch(within[2] if within else path)
-        ):
+        if candidate.method == method and (found := candidate.pattern.fullmatch(rest)):
             numbers = candidate.pattern.groupindex.values()
             values = enumerate(found.groups(), 1)
-            return (
-                candidate,
-                within and within[1],
-                [int(v) if i in numbers else unquote(v) for i, v in values],
-            )
+            arguments = [int(value) if place in numbers else unquote(value) for place, value in values]
+            return candidate, repository, arguments
     raise Denied(404, "Not Found")
 
 
@@ -113,13 +108,6 @@ def list_commits(call: ApiCall, number: int) -> Paged:
     return Paged(commits, lambda commit: replies.commit(*commit), cap=250)
 
 
-@route("GET", "pulls/#/files")
-def list_files(call: ApiCall, number: int) -> Paged:
-    pull = call.hub.pull(number)
-    changes = call.hub.remote.changes(call.hub.base_of(pull), pull.head)
-    return Paged(changes, lambda change: replies.changed_file(*change), cap=3000)
-
-
 @route("PUT", "pulls/#/merge")
 def merge_pull(call: ApiCall, number: int) -> Json:
     if call.body.get("sha") not in (None, call.hub.pull(number).head):
@@ -145,16 +133,6 @@ def list_commit_pulls(call: ApiCall, sha: str) -> Paged:
     return Paged(list(filter(holds, hub.pulls.values())), partial(replies.listed_pull, hub))
 
 
-@route("GET", "compare/*")
-def compare(call: ApiCall, span: str) -> Json:
-    remote = call.hub.remote
-    base, head = (call.hub.tip(ref) or ref for ref in span.split("..."))
-    if not (remote.has(base) and remote.has(head)):
-        raise Denied(404, "Not Found")
-    fork_point = remote.ask("merge-base", base, head)
-    return replies.comparison(base, fork_point, remote.commits(base, head), len(remote.commits(head, base)))
-
-
 @route("GET", "issues/#/comments")
 def list_comments(call: ApiCall, number: int) -> Paged:
     pull = call.hub.pull(number)
@@ -177,39 +155,19 @@ def edit_comment(call: ApiCall, comment_id: int) -> Json:
     raise Denied(404, "Not Found")
 
 
-@route("GET", "pulls/#/reviews")
-def list_reviews(call: ApiCall, number: int) -> Paged:
-    pull = call.hub.pull(number)
-    return Paged(pull.reviews, partial(replies.review, call.hub, pull))
-
-
-@route("GET", "pulls/#/comments")
-def list_inline_comments(call: ApiCall, number: int) -> Paged:
-    pull = call.hub.pull(number)
-    return Paged(pull.inline_comments, partial(replies.inline_comment, call.hub, pull))
-
-
 @route("POST", "issues/#/labels")
 def add_labels(call: ApiCall, number: int) -> list[Json]:
     for name in call.body["labels"]:
         call.hub.label(number, name, by=call.login)
-    return [shapes.label(name) for name in call.hub.pull(number).labels]
+    return [replies.label(name) for name in call.hub.pull(number).labels]
 
 
 @route("GET", "collaborators/*/permission")
 def get_permission(call: ApiCall, login: str) -> Json:
     roles = {name.casefold(): role for name, role in call.hub.roles.items()}
     role = roles.get(login.casefold(), "none" if login == BOT else "read")
-    person = shapes.user(login) | {"role_name": role}
+    person = replies.user(login) | {"role_name": role}
     return {"permission": _PERMISSIONS.get(role, role), "role_name": role, "user": person}
-
-
-@route("GET", "/orgs/*/teams/*/memberships/*")
-def get_membership(call: ApiCall, organization: str, team: str, login: str) -> Json:
-    members = [name.casefold() for name in call.hub.teams.get(f"{organization}/{team}", [])]
-    if call.login in (BOT, STRANGER) or login.casefold() not in members:
-        raise Denied(404, "Not Found")
-    return {"role": "member", "state": "active", "url": shapes.FILLER_URL}
 
 
 @route("GET", "actions/runs")

@@ -30,10 +30,6 @@ class Runs:
             raise Denied(404, "Not Found")
         return self._by_id[run_id]
 
-    def forget(self, run: RunState) -> None:
-        """Delete a run, as retention does in the end."""
-        del self._by_id[run.id]
-
     def add(
         self,
         workflow: str,
@@ -74,13 +70,6 @@ class Runs:
     def add_job(self, run: RunState, name: str, conclusion: str, log: str = "") -> JobState:
         run.jobs.append(JobState(next(self._ids), name, conclusion, len(run.conclusions), log))
         return run.jobs[-1]
-
-    def rerun(self, run: RunState, conclusion: str = "success", jobs: Mapping[str, str] = {}) -> None:
-        """A new attempt. Earlier artifacts stay, so uploading again repeats a name."""
-        earlier = run.outcome
-        run.conclusions.append(conclusion)
-        for name, result in {**earlier, **jobs}.items():
-            self.add_job(run, name, result)
 
     def upload_all(self, run: RunState, artifacts: Mapping[str, Contents] | Path) -> None:
         if isinstance(artifacts, Path):

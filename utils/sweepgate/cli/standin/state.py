@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from typing import Any, NamedTuple
+from typing import Any
 
 from sweepgate.core.github.clock import Clock
 
@@ -43,7 +43,7 @@ class Denied(Exception):
 
 
 @dataclass
-class Remark:
+class CommentState:
     """A comment, an inline comment or a review."""
 
     id: int
@@ -69,20 +69,13 @@ class PullState:
     draft: bool = False
     fork: str | None = None  # `owner/name`
     labels: list[str] = field(default_factory=list)
-    comments: list[Remark] = field(default_factory=list)
-    inline_comments: list[Remark] = field(default_factory=list)
-    reviews: list[Remark] = field(default_factory=list)
+    comments: list[CommentState] = field(default_factory=list)
+    inline_comments: list[CommentState] = field(default_factory=list)
+    reviews: list[CommentState] = field(default_factory=list)
     closed_at: datetime | None = None
     merge_commit: str | None = None
     base_at_merge: str | None = None
     undecided_reads: int = 0  # how many more reads show `mergeable` as null
-
-
-class Push(NamedTuple):
-    branch: str
-    before: str | None
-    after: str
-    at: datetime
 
 
 @dataclass

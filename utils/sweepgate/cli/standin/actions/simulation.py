@@ -71,9 +71,33 @@ class Simulation:
         inputs = event.payload.get("inputs", {})
         scope = {"github": _github(hub, event, run), "inputs": inputs, "secrets": self.secrets, "vars": {}}
         run.title = filled(read_workflow(path).run_name, scope) or title
-        result = _JobRunner(self, run).run_workflow(path, scope)
-        run.conclusions[-1] = result
+        run.conclusions[-1] = _Scheduler(self, run).run_workflow(path, scope)
         return run
+
+    def run_job(self, run: RunState, name: str, job: JobSpec, scope: Scope) -> tuple[str, Outputs]:
+        hub = self.hub
+        if "self-hosted" in filled(job.runs_on, scope):
+            self.gpu_jobs.append(name)
+        for pattern, conclusion in self.forced.items():
+            if fnmatchcase(name, pattern):
+                return hub.runs.add_job(run, name, conclusion).conclusion, {}
+        with TemporaryDirectory() as folder:
+            machine = Machine(hub, run, Path(folder), scope, self._variables(scope["github"], Path(folder)))
+            conclusion, outputs = machine.run_steps(job)
+        hub.runs.add_job(run, name, conclusion, "".join(machine.log))
+        return conclusion, outputs
+
+    def _variables(self, github: Mapping[str, Any], folder: Path) -> dict[str, str]:
+        """What GitHub sets for every step. The token is not among it."""
+        (folder / "event.json").write_text(json.dumps(github["event"]))
+        stated = ("event_name", "ref", "sha", "repository", "run_id")
+        return {
+            **{name: value for name, value in os.environ.items() if name.startswith(_INHERITED)},
+            **{f"GITHUB_{name.upper()}": str(github[name]) for name in stated},
+            "GITHUB_ACTIONS": "true",
+            "GITHUB_API_URL": self.hub.environment()["SWEEPGATE_API_URL"],
+            "GITHUB_EVENT_PATH": str(folder / "event.json"),
+        }
 
 
 def _github(hub: StandIn, event: HubEvent, run: RunState) -> Known:
@@ -102,7 +126,9 @@ def _github(hub: StandIn, event: HubEvent, run: RunState) -> Known:
 
 
 @dataclass
-class _JobRunner:
+class _Scheduler:
+    """Follows the conditions, matrices and calls of one run."""
+
     simulation: Simulation
     run: RunState
 
@@ -145,36 +171,9 @@ class _JobRunner:
                 called = path.with_name(job.uses.removeprefix("./.github/workflows/"))
                 result = self.run_workflow(called, _scope_of_call(called, job, own), f"{name} / ")
             else:
-                result, outputs = self._run_job(name, job, own)
+                result, outputs = self.simulation.run_job(self.run, name, job, own)
             results.append(result)
         return _overall(results), outputs
-
-    def _run_job(self, name: str, job: JobSpec, scope: Scope) -> tuple[str, Outputs]:
-        hub = self.simulation.hub
-        if "self-hosted" in filled(job.runs_on, scope):
-            self.simulation.gpu_jobs.append(name)
-        for pattern, conclusion in self.simulation.forced.items():
-            if fnmatchcase(name, pattern):
-                return hub.runs.add_job(self.run, name, conclusion).conclusion, {}
-        with TemporaryDirectory() as folder:
-            machine = Machine(
-                hub, self.run, Path(folder), scope, self._variables(scope["github"], Path(folder))
-            )
-            conclusion, outputs = machine.run_steps(job)
-        hub.runs.add_job(self.run, name, conclusion, "".join(machine.log))
-        return conclusion, outputs
-
-    def _variables(self, github: Mapping[str, Any], folder: Path) -> dict[str, str]:
-        """What GitHub sets for every step. The token is not among it."""
-        (folder / "event.json").write_text(json.dumps(github["event"]))
-        stated = ("event_name", "ref", "sha", "repository", "run_id")
-        return {
-            **{name: value for name, value in os.environ.items() if name.startswith(_INHERITED)},
-            **{f"GITHUB_{name.upper()}": str(github[name]) for name in stated},
-            "GITHUB_ACTIONS": "true",
-            "GITHUB_API_URL": self.simulation.hub.environment()["SWEEPGATE_API_URL"],
-            "GITHUB_EVENT_PATH": str(folder / "event.json"),
-        }
 
 
 def _scope_of_call(called: Path, job: JobSpec, scope: Scope) -> Scope:
