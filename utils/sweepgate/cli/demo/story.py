@@ -27,7 +27,7 @@ from sweepgate.reuse.recover.task import RecoveryRequest, recover_pull
 from sweepgate.reuse.workspace import FOR_MERGES, open_workspace, require_git
 
 _MONOREPO = Path(__file__).parent / "monorepo"
-_USERS_OWN = ("GH_", "GITHUB_", "GIT_", "SLACK_", "SWEEPGATE_", "UNMAPPED_")
+_HIDDEN_VARIABLES = ("GH_", "GITHUB_", "GIT_", "SLACK_", "SWEEPGATE_", "UNMAPPED_")
 _MASTER, _BRANCH, _TITLE = "configs/demo-master.yaml", "newer-vllm", "Update vLLM"
 _TIMEOUT = 600  # simulated seconds
 _ENTRY = """
@@ -40,10 +40,11 @@ _ENTRY = """
 
 
 @contextmanager
-def staged() -> Iterator[tuple[StandIn, Checkout]]:
+def _sample_repository() -> Iterator[tuple[StandIn, Checkout]]:
+    """The demo's monorepo on a stand-in, and a clone of it."""
     with (
         TemporaryDirectory(prefix="sweepgate-stage-") as scratch,
-        mock.patch.dict(os.environ, _sealed(Path(scratch)), clear=True),
+        mock.patch.dict(os.environ, _isolated_environment(Path(scratch)), clear=True),
     ):
         clone = Path(shutil.copytree(_MONOREPO, Path(scratch, "clone"), copy_function=shutil.copyfile))
         Repo.init(clone).close()
@@ -58,31 +59,32 @@ def staged() -> Iterator[tuple[StandIn, Checkout]]:
                 yield hub, checkout
 
 
-def _sealed(scratch: Path) -> dict[str, str]:
+def _isolated_environment(scratch: Path) -> dict[str, str]:
+    """Without the user's tokens, database and git settings."""
     (scratch / "gitconfig").write_text(f"[user]\nname = {ADMIN}\nemail = {ADMIN}@example.invalid\n")
-    kept = {name: value for name, value in os.environ.items() if not name.startswith(_USERS_OWN)}
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(_HIDDEN_VARIABLES)}
     own = {"GIT_CONFIG_GLOBAL": str(scratch / "gitconfig"), "SWEEPGATE_CACHE_DIR": str(scratch / "cache")}
     return kept | own | {"GIT_CONFIG_NOSYSTEM": "1"}
 
 
 def run_demo(folder: Path) -> Outcome:
     """Leaves the database and the report in `folder`."""
-    with staged() as (hub, clone), redirect_stderr(StringIO()):
+    with _sample_repository() as (hub, clone), redirect_stderr(StringIO()):
         actions = Simulation(hub, folder / "results.db")
-        number = _sweep(hub)
+        number = _open_and_sweep(hub)
         swept = len(actions.gpu_jobs)
         _rebase_and_merge(hub, number)
-        blocks: list[Block] = [_opening(number, actions)]
+        blocks: list[Block] = [_introduction(number, actions)]
 
         audit = audit_repository(open_workspace(clone), last=10)
-        blocks.append(_typed("audit", [block for block in audit.blocks if isinstance(block, Table)]))
+        blocks.append(_transcript("audit", [block for block in audit.blocks if isinstance(block, Table)]))
 
         recovery = recover_pull(
             open_workspace(clone), RecoveryRequest(number, publish=MergeOptions(_TIMEOUT))
         )
         if recovery.status:
             raise Refused.of(recovery.findings)
-        blocks.append(_typed(f"recover --pr {number} --publish", recovery.blocks))
+        blocks.append(_transcript(f"recover --pr {number} --publish", recovery.blocks))
 
         report = write_report(Database(str(actions.database)), folder / "report", clone.commit("HEAD"))
         again = len(actions.gpu_jobs) - swept
@@ -92,7 +94,7 @@ def run_demo(folder: Path) -> Outcome:
     return Outcome(recovery.findings + report.findings, blocks + report.blocks, fields)
 
 
-def _sweep(hub: StandIn) -> int:
+def _open_and_sweep(hub: StandIn) -> int:
     hub.push(_BRANCH, {_MASTER: hub.read(_MASTER).replace("v0.10.0", "v0.11.0")}, _TITLE)
     number = hub.open_pull(_BRANCH, _TITLE).number
     entry = _ENTRY.format(link=pull_url(hub.name, number))
@@ -112,7 +114,7 @@ def _rebase_and_merge(hub: StandIn, number: int) -> None:
     hub.clock.advance(hours=1)
 
 
-def _opening(number: int, actions: Simulation) -> str:
+def _introduction(number: int, actions: Simulation) -> str:
     failed = listing(f"`{job}`" for job, end in actions.sweeps[-1].outcome.items() if end == "failure")
     return (
         "GitHub is a local stand-in here, and the results are samples.\n"
@@ -121,5 +123,5 @@ def _opening(number: int, actions: Simulation) -> str:
     )
 
 
-def _typed(command: str, blocks: list[Block]) -> Verbatim:
+def _transcript(command: str, blocks: list[Block]) -> Verbatim:
     return Verbatim(f"$ sweepgate {command}\n{text.render(Outcome(blocks=blocks))}")
