@@ -82,7 +82,7 @@ def test_rows_repeat_for_each_matching_node(repo):
 
 
 @pytest.mark.parametrize("flags", [["--precision", "FP8"], ["--seq-lens", "4096_1024"]])
-def test_mx14_no_match_fails_the_task_and_warns_in_the_script(repo, flags):
+def test_no_match_fails_the_task_and_warns_in_the_script(repo, flags):
     task, script = (
         repo.run("matrix", *flags, "--single-node", "--scenario-type", "fixed-seq-len"),
         generate(repo, "full-sweep", *flags, "--scenario-type", "fixed-seq-len"),
@@ -92,13 +92,13 @@ def test_mx14_no_match_fails_the_task_and_warns_in_the_script(repo, flags):
     assert "workload 1k1k, 8k1k" in script.err
 
 
-def test_mx15_invented_points_are_announced(repo):
+def test_invented_points_are_announced(repo):
     result = generate(repo, "full-sweep", "--min-conc", "5", "--model-prefix", H200, "--seq-lens", "1k1k")
     assert [row["conc"] for row in result.json if "isl" in row] == [5, 10, 16]
     assert "concurrency 5, 10, which it does not list" in result.err
 
 
-def test_mx15_only_the_task_removes_twins(repo):
+def test_only_the_task_removes_twins(repo):
     repo.replace(
         MASTER_PATH,
         "{ tp: 2, conc-list: [8, 32] }",
@@ -110,7 +110,7 @@ def test_mx15_only_the_task_removes_twins(repo):
     assert "twice" in script.err
 
 
-def test_mx16_the_model_prefix_flag_says_that_it_matches_the_keys_start(repo):
+def test_the_model_prefix_flag_says_that_it_matches_the_keys_start(repo):
     assert {row["precision"] for row in rows(repo, "--model-prefix", "tiny-fp4")} == {"fp4"}
     assert "glm5.1" in repo.run("matrix", "--help").out
 
@@ -148,7 +148,7 @@ def test_flags_that_contradict_are_wrong_usage(repo, flags):
     assert repo.run("matrix", *flags.split()).code == generate(repo, "full-sweep", *flags.split()).code == 2
 
 
-def test_mx14_a_mistyped_sequence_or_scenario_is_wrong_usage(repo):
+def test_a_mistyped_sequence_or_scenario_is_wrong_usage(repo):
     assert generate(repo, "full-sweep", "--seq-lens", "8k").code == 2
     assert repo.run("matrix", "--scenario-type", "agentic").code == 2
 

@@ -121,14 +121,14 @@ def test_the_plan_script_never_fails_for_layout(repo):
     assert "WARNING" in result.err
 
 
-def test_cl11_the_plan_script_warns_of_uncommitted_configs(repo):
+def test_the_plan_script_warns_of_uncommitted_configs(repo):
     add_entry(repo, B200)
     repo.commit()
     bump_image(repo)
     assert "Uncommitted edits" in run_main(process_changelog.main, *REFS, cwd=repo.path).err
 
 
-def test_cl10_the_plan_script_says_when_the_entry_is_not_committed(repo):
+def test_the_plan_script_says_when_the_entry_is_not_committed(repo):
     repo.commit()
     add_entry(repo, B200)
     result = run_main(process_changelog.main, *REFS, cwd=repo.path / "configs")

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from sweepgate.results.run import open_folder
 from sweepgate.sweep.folder import OutputFolder
 from tests.support.samples import entry
 from tests.support.sweeps import CPU, states
@@ -21,6 +22,8 @@ def test_a_sweep_leaves_a_valid_folder_and_an_untouched_repository(bench):
     measured = [(row["conc"], row["tput_per_gpu"], row["median_ttft"]) for row in bench.rows()]
     assert measured == [(1, 800, 0.02), (4, 3200, 0.02)]
     assert [(row["task"], row["conc"], row["score"]) for row in bench.evals()] == [("capitals", 4, 0.95)]
+    run = open_folder(bench.out, None)
+    assert [found.point.key for found in (*run.measurements, *run.scores)] == [CPU] * 3
     assert "[2/3]   Measuring at concurrency 4" in result.err
     assert "--parallel 4 --ctx-size 1344" in bench.line("llama-server", 1)
     assert bench.calls("aiperf")[0]["env"]["HF_HUB_CACHE"] == bench.env["HF_HUB_CACHE"]
@@ -99,10 +102,11 @@ def test_a_change_runs_its_plan_and_records_its_entry(bench):
 def test_a_workflow_job_runs_one_row_and_names_its_artifacts(bench, tmp_path):
     bench.launcher()
     [job] = bench.sweep(*ONE, "--dry-run").json["jobs"]
-    row = json.dumps(job["row"] | {"priority": "1.000", "queue-token": "abc"})
+    row = json.dumps(job["row"] | {"priority": "1.000", "queue-token": "abc", "config-key": CPU})
     result = bench.sweep("--row", row, RUNNER_NAME="local_7", GITHUB_OUTPUT=str(tmp_path / "outputs"))
 
     assert result.code == 0
+    assert open_folder(bench.out, None).measurements[0].point.key == CPU
     outputs = dict(line.split("=", 1) for line in (tmp_path / "outputs").read_text().splitlines())
     stem = job["environment"]["RESULT_FILENAME"].replace("local_0", "local_7")
     assert outputs == {

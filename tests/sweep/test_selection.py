@@ -29,7 +29,7 @@ def test_a_title_tells_the_arms_of_a_config_apart(own):
     assert job["name"] == "dsr1_8k1k fp8 vllm, tp 8 ep 8 dp-attn, conc 64"
 
 
-def test_mx10_a_repeated_point_runs_once(own):
+def test_a_repeated_point_runs_once(own):
     own.replace(MASTER, "[1, 4]", "[1, 1, 4, 4]")
     assert len(preview(own, "--key", CPU).json["jobs"]) == 3
 

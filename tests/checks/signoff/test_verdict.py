@@ -19,7 +19,7 @@ def status(pr):
 def test_an_image_bump_passes_once_for_each_head(pr, github):
     pr.open().sweep().sign(unticked=["published cookbook"], detail="Multi-node, so no recipe link applies.")
     first, again = pr.verify("--publish"), pr.verify("--publish")
-    assert (first.code, again.code, first.rules()) == (0, 0, ["router-version"])
+    assert (first.code, again.code, first.rules()) == (0, 0, ["unmapped-name", "router-version"])
     assert len(github.written()) == 2
     marker, heading, _, *rows = verdicts(pr)[0].splitlines()
     assert (marker, heading) == (

@@ -41,13 +41,13 @@ def with_bom(value):
 
 
 @pytest.mark.parametrize("script", [collect_results, collect_eval_results])
-def test_co1_a_missing_folder_fails_and_writes_nothing(tmp_path, script):
+def test_a_missing_folder_fails_and_writes_nothing(tmp_path, script):
     result = run_main(script.main, "nowhere", "x", cwd=tmp_path)
     assert (result.code, list(tmp_path.iterdir())) == (1, [])
     assert "nowhere does not exist" in result.err
 
 
-def test_co2_strays_earlier_aggregates_failed_jobs_and_copies_are_left_out(tmp_path):
+def test_strays_earlier_aggregates_failed_jobs_and_copies_are_left_out(tmp_path):
     extras = {
         "bmk_a/notes.json": {"note": 1},
         "old/agg_bmk.json": [fixed_row(conc=99)],
@@ -59,7 +59,7 @@ def test_co2_strays_earlier_aggregates_failed_jobs_and_copies_are_left_out(tmp_p
     assert all(f"WARNING: in/{name}" in result.err for name in extras)
 
 
-def test_co2_two_different_results_for_one_point_fail(tmp_path):
+def test_two_different_results_for_one_point_fail(tmp_path):
     result, _ = benchmarks(
         tmp_path, {"bmk_a/a.json": fixed_row(), "bmk_b/b.json": fixed_row(tput_per_gpu=9.0)}
     )
@@ -67,7 +67,7 @@ def test_co2_two_different_results_for_one_point_fail(tmp_path):
     assert "in/bmk_b/b.json: This fixed row is a duplicate of the one in in/bmk_a/a.json" in result.err
 
 
-def test_co3_a_nan_is_reported_and_never_written(tmp_path):
+def test_a_nan_is_reported_and_never_written(tmp_path):
     result, rows = benchmarks(
         tmp_path, {"a.json": fixed_row(tput_per_gpu=nan), "b.json": fixed_row(power=nan)}
     )
@@ -76,13 +76,13 @@ def test_co3_a_nan_is_reported_and_never_written(tmp_path):
     assert "`power` is NaN" in result.err
 
 
-def test_co3_a_nan_score_is_reported_and_never_written(tmp_path):
+def test_a_nan_score_is_reported_and_never_written(tmp_path):
     result, rows = evals(tmp_path, eval_files("eval_a", eval_result(nan)))
     assert (result.code, rows[0]["score"]) == (1, None)
     assert "`score` is NaN" in result.err
 
 
-def test_co4_rows_are_sorted_by_identity(tmp_path):
+def test_rows_are_sorted_by_identity(tmp_path):
     concs = [128, 4, 64, 8, 1, 32, 2, 16]
     _, rows = benchmarks(
         tmp_path, {f"bmk_{name}/agg.json": fixed_row(conc=c) for name, c in enumerate(concs)}
@@ -90,13 +90,13 @@ def test_co4_rows_are_sorted_by_identity(tmp_path):
     assert [row["conc"] for row in rows] == sorted(concs)
 
 
-def test_co5_a_truncated_benchmark_is_named_and_a_bom_is_read(tmp_path):
+def test_a_truncated_benchmark_is_named_and_a_bom_is_read(tmp_path):
     result, rows = benchmarks(tmp_path, {"bmk_a/a.json": '{"hw": "h2', "bmk_b/b.json": with_bom(fixed_row())})
     assert (result.code, rows) == (1, [fixed_row()])
     assert "in/bmk_a/a.json:1: The JSON is cut short." in result.err
 
 
-def test_co5_a_truncated_eval_is_named_and_a_bom_is_read(tmp_path):
+def test_a_truncated_eval_is_named_and_a_bom_is_read(tmp_path):
     files = eval_files("eval_a", '{"results"') | eval_files("eval_b", with_bom(eval_result()), conc=8)
     result, rows = evals(tmp_path, files)
     assert (result.code, [row["conc"] for row in rows]) == (1, [8])
@@ -104,7 +104,7 @@ def test_co5_a_truncated_eval_is_named_and_a_bom_is_read(tmp_path):
 
 
 @pytest.mark.parametrize("metadata", ['{"hw": ', eval_metadata(hw=None)])
-def test_co6_bad_metadata_fails_its_artifact_by_name(tmp_path, metadata):
+def test_bad_metadata_fails_its_artifact_by_name(tmp_path, metadata):
     result, rows = evals(
         tmp_path, eval_files("eval_a") | eval_files("eval_b") | {"eval_a/meta_env.json": metadata}
     )
@@ -112,7 +112,7 @@ def test_co6_bad_metadata_fails_its_artifact_by_name(tmp_path, metadata):
     assert "in/eval_a/meta_env.json" in result.err
 
 
-def test_co7_the_time_in_the_name_picks_the_result(tmp_path):
+def test_the_time_in_the_name_picks_the_result(tmp_path):
     write_files(tmp_path / "in", eval_files("eval_a", eval_result(0.5)) | eval_files("eval_a", day=2))
     os.utime(tmp_path / "in/eval_a/results_2026-01-02T00-00-00.json", (0, 0))
     assert [row["score"] for row in evals(tmp_path, {})[1]] == [0.95]
@@ -128,7 +128,7 @@ def test_co7_the_time_in_the_name_picks_the_result(tmp_path):
         {"lm_eval_version": "0.4", "results": {"task": {"acc": 0.7}}},
     ],
 )
-def test_co8_a_tasks_only_metric_is_its_score(tmp_path, result):
+def test_a_tasks_only_metric_is_its_score(tmp_path, result):
     assert evals(tmp_path, eval_files("eval_a", result))[1][0]["score"] == 0.7
 
 

@@ -13,6 +13,7 @@ from tests.support.artifacts import write_files
 
 @pytest.fixture
 def plan(repo):
+    repo.write({"configs/sweepgate.yaml": "names: {models: {tiny: Tiny}}"})
     repo.append(samples.CHANGELOG_PATH, "\n" + samples.entry("tiny-*"))
     repo.commit()
     return build_plan(resolve_change(repo.checkout(), "HEAD~1", "HEAD")).to_json()
@@ -56,7 +57,7 @@ def test_a_plan_file_may_ask_for_batched_evals(repo, plan, tmp_path):
     assert (result.findings(), result.json["rows"]["eval"]) == ([], 9)
 
 
-def test_ar7_a_planned_point_without_a_row_is_named(repo, run):
+def test_a_planned_point_without_a_row_is_named(repo, run):
     edit_rows(run, lambda rows: [row for row in rows if not (row["is_multinode"] and row["conc"] == 8)])
     result = check(repo, run)
     (finding,) = result.findings()

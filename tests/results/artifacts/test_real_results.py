@@ -4,9 +4,8 @@ import json
 import pytest
 
 from sweepgate.cli.standin.samples import write_samples
-from sweepgate.results.artifacts.planned import planned_points
-from sweepgate.results.artifacts.thresholds import load_thresholds
-from sweepgate.results.artifacts.validator import validate_folder
+from sweepgate.plan.model import points_in, rows_in
+from sweepgate.results.run import open_folder
 from tests.support.running import run_task
 
 pytestmark = pytest.mark.corpus
@@ -34,10 +33,8 @@ def test_each_real_set_gives_its_rows_and_only_its_true_fault(corpus, tmp_path, 
 
 def test_samples_of_real_plans_cover_them_exactly(corpus, tmp_path):
     with gzip.open(corpus / "expected" / "plans.jsonl.gz") as lines:
-        plans = [plan for line in lines if (plan := json.loads(line).get("plan")) and planned_points(plan)]
+        plans = [plan for line in lines if (plan := json.loads(line).get("plan")) and rows_in(plan)]
     assert len(plans) > 100
     for index, plan in enumerate(plans):
         write_samples(plan, tmp_path / str(index))
-        assert (
-            validate_folder(tmp_path / str(index), load_thresholds(None), planned_points(plan)).findings == []
-        )
+        assert open_folder(tmp_path / str(index), None, points_in(plan, "plan")).findings == []

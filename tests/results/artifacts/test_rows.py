@@ -3,8 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sweepgate.core.findings import Location
+from sweepgate.plan.point import Kind, Worker
 from sweepgate.results.artifacts.row_checks import row_fault
-from sweepgate.results.artifacts.rows import Kind, Worker, benchmark_row, eval_row
+from sweepgate.results.artifacts.rows import benchmark_row, eval_row
 from tests.support.artifacts import agentic_row, fixed_row
 
 AT = Location("results_bmk/agg_bmk.json")
@@ -86,7 +87,7 @@ def test_any_values_give_a_point_that_can_be_hashed_sorted_and_judged(changes):
         for base in (fixed_row(), agentic_row())
         for build in (benchmark_row, eval_row)
     ]
-    assert sorted({row.point for row in rows}, key=lambda found: found.sort_key())
+    assert sorted({row.point for row in rows})
     assert all(row_fault(row) is None or row_fault(row).location == AT for row in rows)
 
 
@@ -94,7 +95,7 @@ def test_any_values_give_a_point_that_can_be_hashed_sorted_and_judged(changes):
     ("name", "value"),
     [("hw", ["b200"]), ("framework", {"name": "vllm"}), ("image", "a\0"), ("ep", -4), ("conc", 10**12)],
 )
-def test_ar6_a_malformed_name_or_size_is_a_fault(name, value):
+def test_a_malformed_name_or_size_is_a_fault(name, value):
     fault = row_fault(benchmark_row(fixed_row(**{name: value}), Location("a.json")))
     assert fault.message == f"The row has no usable `{name}`."
 
@@ -109,6 +110,23 @@ def test_a_row_with_roles_and_no_flag_is_multi_node():
     assert [worker.tp for worker in row.point.workers] == [4, 8]
 
 
-def test_ar6_a_row_of_today_needs_its_lengths():
+def test_a_row_of_today_needs_its_lengths():
     data = {name: value for name, value in fixed_row().items() if name not in ("isl", "osl")}
     assert row_fault(benchmark_row(data, Location("a.json"))).message == "The row has no usable `isl`, `osl`."
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"), [(1, True), ("yes", True), (" True", True), ("0", False), ("off", False)]
+)
+def test_a_boolean_is_read_as_it_was_meant(written, meant):
+    row = benchmark_row(fixed_row(dp_attention=written), AT)
+    assert (row.point.workers[0].dp_attention, row_fault(row)) == (meant, None)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("ep", "eight"), ("pp", "2.5"), ("pp", True), ("dp_attention", "maybe"), ("sample", 2)],
+)
+def test_a_size_or_boolean_that_means_nothing_is_named_with_its_place(name, value):
+    fault = row_fault(benchmark_row(fixed_row(**{name: value}), AT))
+    assert (fault.message, fault.location) == (f"The row has no usable `{name}`.", AT)

@@ -48,14 +48,14 @@ def test_the_flag_then_the_metadata_then_the_environment_name_the_model(tmp_path
 
 
 @pytest.mark.parametrize("score", [nan, None, "high", 12.0, -0.5, True])
-def test_ev1_ev2_ev3_a_score_must_be_a_number_from_0_to_1(tmp_path, score):
+def test_a_score_must_be_a_number_from_0_to_1(tmp_path, score):
     scores = eval_result(filters={"strict-match": score, "flexible-extract": 0.95})
     result = check(tmp_path, SOUND | {"results.json": scores})
     assert result.code == 1
     assert f"strict-match must be a number from 0 to 1, but is {json.dumps(score)}" in result.err
 
 
-def test_ev2_a_quoted_score_is_judged(tmp_path):
+def test_a_quoted_score_is_judged(tmp_path):
     scores = eval_result(filters={"strict-match": "0.10", "flexible-extract": 0.95})
     assert (
         "FAIL: gsm8k exact_match,strict-match = 0.1000"
@@ -63,7 +63,7 @@ def test_ev2_a_quoted_score_is_judged(tmp_path):
     )
 
 
-def test_ev2_every_file_and_every_declared_filter_needs_a_score(tmp_path):
+def test_every_file_and_every_declared_filter_needs_a_score(tmp_path):
     partial = eval_result()
     del partial["results"]["gsm8k"]["exact_match,strict-match"]
     result = check(tmp_path, BATCHED | {"results_conc4.json": {"results": {}}, "results_conc8.json": partial})
@@ -72,12 +72,12 @@ def test_ev2_every_file_and_every_declared_filter_needs_a_score(tmp_path):
     assert "results_conc8.json: gsm8k exact_match,strict-match must be a number" in result.err
 
 
-def test_ev3_a_partial_run_is_flagged(tmp_path):
+def test_a_partial_run_is_flagged(tmp_path):
     result = check(tmp_path, SOUND | {"results.json": eval_result(samples=5)})
     assert "partial run: 5 of 1,319 samples" in result.err
 
 
-def test_ev4_missing_thresholds_fail(tmp_path):
+def test_missing_thresholds_fail(tmp_path):
     result = check(tmp_path, SOUND, "--thresholds", "none.yaml")
     assert (result.code, result.out) == (1, "")
     assert "none.yaml: The file cannot be read" in result.err
@@ -100,13 +100,13 @@ def test_ev4_missing_thresholds_fail(tmp_path):
         ("default: {gsm8k: 0.9}\nmodels:\n", "t.yaml:2: `models` must hold a mapping"),
     ],
 )
-def test_ev4_ev5_ev7_faulty_thresholds_fail_with_their_place(tmp_path, text, cause):
+def test_faulty_thresholds_fail_with_their_place(tmp_path, text, cause):
     result = with_thresholds(tmp_path, text)
     assert result.code == 1
     assert cause in result.err
 
 
-def test_ev5_the_fallback_is_announced(tmp_path):
+def test_the_fallback_is_announced(tmp_path):
     result = with_thresholds(tmp_path, "default: {gsm8: 0.9}")
     assert (result.code, "from min-score" in result.out) == (0, True)
     assert "`gsm8k` has no threshold, so the fallback applies" in result.err
@@ -115,19 +115,19 @@ def test_ev5_the_fallback_is_announced(tmp_path):
 @pytest.mark.parametrize(
     "text", ['default: {gsm8k: "0.96"}', "\ufeffgsm8k: 0.96\r\n", '{"default": {"gsm8k": 0.96}}']
 )
-def test_ev7_thresholds_may_be_quoted_flat_or_json(tmp_path, text):
+def test_thresholds_may_be_quoted_flat_or_json(tmp_path, text):
     assert "(< 0.96 from default)" in with_thresholds(tmp_path, text).err
 
 
 @pytest.mark.parametrize("metadata", [{}, {"meta_env.json": '{"hw"'}])
-def test_ev6_without_metadata_the_model_must_be_given(tmp_path, metadata):
+def test_without_metadata_the_model_must_be_given(tmp_path, metadata):
     files = {"results.json": eval_result(0.91)} | metadata
     result = check(tmp_path, files)
     assert (result.code, "--model-prefix" in result.err) == (1, True)
     assert check(tmp_path, files, "--model-prefix", "dsr1").code == 0
 
 
-def test_ev7_a_truncated_result_is_located_and_a_bom_is_read(tmp_path):
+def test_a_truncated_result_is_located_and_a_bom_is_read(tmp_path):
     marked = codecs.BOM_UTF8 + json.dumps(eval_result()).encode()
     result = check(tmp_path, SOUND | {"results.json": marked, "results_2.json": '{\n"results": '})
     assert (result.code, result.out.count("PASS")) == (1, 2)
@@ -178,6 +178,6 @@ def test_the_packaged_thresholds_are_the_repositorys():
     assert PACKAGED_THRESHOLDS.read_bytes() == (PROJECT / THRESHOLDS_PATH).read_bytes()
 
 
-def test_ev5_a_slip_in_a_models_task_is_pointed_out_when_the_default_applies(tmp_path):
+def test_a_slip_in_a_models_task_is_pointed_out_when_the_default_applies(tmp_path):
     result = with_thresholds(tmp_path, "default: {gsm8k: 0.5}\nmodels: {glm5: {gsm8: 0.99}}\n")
     assert "`gsm8k` is held to the default, although `models.glm5` has `gsm8`" in result.err

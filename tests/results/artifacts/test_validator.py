@@ -106,7 +106,7 @@ def test_a_point_that_two_arms_plan_only_warns_unlike_a_retry(run, kept, second,
         "bmk_x_conc16x32_lab_0/agg.json": rows[0],
         f"bmk_x_conc{second}_lab_1/agg.json": rows[1],
         "results_bmk/agg_bmk.json": [rows[index] for index in kept],
-        "run-stats/run_stats.json": {"lab": {"n_success": 2, "total": 2}},
+        "run-stats/run_stats.json": {"h200": {"n_success": 2, "total": 2}},
     }
     assert {finding["severity"] for finding in check(write_files(run, files)).findings()} == {severity}
 
@@ -123,7 +123,7 @@ def test_an_aggregate_that_another_tool_rewrote_still_agrees(run):
 
 
 @pytest.mark.parametrize("score", [0.95, 0.10])
-def test_ar1_a_rerun_replaces_the_older_eval_and_nothing_is_written(run, score):
+def test_a_rerun_replaces_the_older_eval_and_nothing_is_written(run, score):
     older, newer = eval_files(JOB.format(1, 10)), eval_files(JOB.format(1, 1), eval_result(score), day=2)
     before = contents(with_evals(run, older | newer))
     result = check(run)
@@ -132,7 +132,7 @@ def test_ar1_a_rerun_replaces_the_older_eval_and_nothing_is_written(run, score):
     assert contents(run) == before
 
 
-def test_ar2_a_truncated_rerun_replaces_nothing(run):
+def test_a_truncated_rerun_replaces_nothing(run):
     result = check(with_evals(run, eval_files("eval_old") | eval_files("eval_new", '{"results": {', day=2)))
     assert (result.code, result.json["rows"]["eval"], result.rules()) == (1, 1, ["unreadable-file"])
     assert "eval_new/results_2026-01-02T00-00-00.json: The JSON is cut short." in messages(result)
@@ -152,7 +152,7 @@ def test_a_good_rerun_makes_up_for_a_truncated_result(run):
     ],
     ids=["recipe", "task", "only the name differs"],
 )
-def test_ar3_another_recipe_or_task_is_not_a_rerun(run, other):
+def test_another_recipe_or_task_is_not_a_rerun(run, other):
     result = check(with_evals(run, eval_files(JOB.format(1, 1), eval_result(0.2)) | other))
     assert (result.json["rows"]["eval"], result.rules()) == (2, ["eval-score"])
 
@@ -173,7 +173,7 @@ def test_evals_with_no_time_in_their_names_are_duplicates(run):
 
 
 @pytest.mark.parametrize("collector_keeps_sizes", [True, False])
-def test_ar4_an_eval_with_context_parallelism_matches_its_aggregate(run, collector_keeps_sizes):
+def test_an_eval_with_context_parallelism_matches_its_aggregate(run, collector_keeps_sizes):
     with_evals(run, eval_files("eval_a", dcp_size=4) | eval_files("eval_b", eval_result(0.97)))
     if not collector_keeps_sizes:
         edit_aggregate(run, lambda rows: [{k: v for k, v in row.items() if k != "dcp_size"} for row in rows])
@@ -181,7 +181,7 @@ def test_ar4_an_eval_with_context_parallelism_matches_its_aggregate(run, collect
     assert (result.findings(), result.json["rows"]["eval"]) == ([], 2)
 
 
-def test_ar5_lf7_fingerprint_and_speculation_tell_rows_apart(run):
+def test_fingerprint_and_speculation_tell_rows_apart(run):
     fixed = [fixed_row(recipe_fingerprint=fingerprint) for fingerprint in ("a", "b")]
     result = check(write_run(run, fixed, [agentic_row(), agentic_row(spec_decoding="mtp")]))
     assert (result.findings(), result.json["rows"]) == ([], {"fixed": 2, "agentic": 2, "eval": 0})
@@ -200,7 +200,7 @@ def test_ar5_lf7_fingerprint_and_speculation_tell_rows_apart(run):
         ([fixed_row(conc=8)], "must be a JSON object"),
     ],
 )
-def test_ar6_a_row_needs_its_fields_and_finite_positive_metrics(run, row, cause):
+def test_a_row_needs_its_fields_and_finite_positive_metrics(run, row, cause):
     result = check(write_run(run, [fixed_row(conc=2)], files={"results_bmk/more.json": [row]}))
     assert result.code == 1
     assert cause in messages(result)
@@ -217,13 +217,13 @@ def test_ar6_a_row_needs_its_fields_and_finite_positive_metrics(run, row, cause)
         ("null", "error", "must hold one JSON object"),
     ],
 )
-def test_ar7_run_statistics_are_read(run, stats, severity, cause):
+def test_run_statistics_are_read(run, stats, severity, cause):
     result = check(write_run(run, [fixed_row()], files={"run-stats/run_stats.json": stats}))
     assert len(result.findings()) == 1
     assert cause in messages(result, severity)
 
 
-def test_ar7_a_failed_concurrency_counts_until_a_rerun_scores_it(run):
+def test_a_failed_concurrency_counts_until_a_rerun_scores_it(run):
     first = {
         "eval_a/meta_env.json": eval_metadata(**batch(4, 8, failed=[8])),
         "eval_a/results_conc4.json": eval_result(),
@@ -254,20 +254,20 @@ def test_ar7_a_failed_concurrency_counts_until_a_rerun_scores_it(run):
         ),
     ],
 )
-def test_ar8_scores_are_held_to_the_models_threshold(run, filters, cause):
+def test_scores_are_held_to_the_models_threshold(run, filters, cause):
     assert cause in messages(check(with_evals(run, eval_files("eval_a", eval_result(filters=filters)))))
 
 
 @pytest.mark.parametrize("score", [0.10, None])
-def test_ar8_the_eval_aggregate_must_agree_with_the_result(run, score):
+def test_the_eval_aggregate_must_agree_with_the_result(run, score):
     edit_aggregate(with_evals(run, eval_files("eval_a")), lambda rows: [rows[0] | {"score": score}])
     assert f"`score` is {json.dumps(score)}, not 0.95" in messages(check(run))
 
 
-def test_ar8_the_aggregate_must_agree_with_the_jobs_row(run):
+def test_the_aggregate_must_agree_with_the_jobs_row(run):
     job = agentic_row(throughput=1.5, image="other:1")
     result = check(write_run(run, [fixed_row()], [agentic_row()], {"bmk_agentic_job0/job0.json": job}))
-    (finding,) = result.findings()
+    (finding,) = result.findings("error")
     assert '`image` is "vllm/vllm-openai:v0.10.0", not "other:1"' in finding["message"]
     assert "`tput_per_gpu` is 4000.0, not 1.5" in finding["message"]
 
@@ -284,7 +284,7 @@ def test_an_eval_whose_result_file_is_gone_is_scored_from_the_aggregate(run):
     assert check(run).rules() == ["eval-score"]
 
 
-def test_ar9_each_bad_file_is_named_and_the_rest_is_read(run):
+def test_each_bad_file_is_named_and_the_rest_is_read(run):
     files = {
         "results_bmk/agg_bmk.json": codecs.BOM_UTF8
         + json.dumps([fixed_row()], indent=1).replace("\n", "\r\n").encode(),
@@ -307,7 +307,7 @@ def test_ar9_each_bad_file_is_named_and_the_rest_is_read(run):
     assert result.json["rows"]["fixed"] == 1
 
 
-def test_ar9_a_missing_folder_is_a_message(run):
+def test_a_missing_folder_is_a_message(run):
     script = run_main(validate_reusable_sweep_artifacts.main, "--artifacts-dir", run)
     assert (check(run).code, script.code) == (2, 1)
     assert f"{run} does not exist" in script.err
@@ -354,6 +354,6 @@ def test_a_run_with_only_metadata_is_told_that_its_jobs_left_nothing(run):
     assert "as when every job failed" in messages(check(run))
 
 
-def test_ar9_an_unreadable_aggregate_is_one_fault_and_the_jobs_rows_still_count(run):
+def test_an_unreadable_aggregate_is_one_fault_and_the_jobs_rows_still_count(run):
     result = check(write_run(run, [fixed_row(), fixed_row(conc=8)], files={"results_bmk/agg_bmk.json": "[{"}))
     assert (result.rules("error"), result.json["rows"]["fixed"]) == (["unreadable-file"], 2)

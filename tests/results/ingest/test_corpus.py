@@ -54,8 +54,8 @@ def test_the_default_names_cover_every_config_in_the_history(history):
     added = history.git("log", "--all", "--patch", "--format=", "--", "*-master.yaml")
     names = Settings()[NameSettings]
     for field, is_known in {
-        "model-prefix": lambda name: names.model_of(name, ""),
-        "runner": names.hardware_of,
+        "model-prefix": lambda name: names.model_of(name, "") in names.models,
+        "runner": lambda label: names.hardware_of(label) in names.hardware,
     }.items():
         written = set(re.findall(rf"^\+ +{field}: *[\"']?([^\s\"']+)", added, re.MULTILINE))
         assert len(written) > 5

@@ -41,7 +41,6 @@ def test_missing_metadata_only_warns_and_the_date_is_today(db, run_folder):
         (changelog() | {"run-stats/run_stats.json": {"h200": {"n_success": 0, "total": 9}}}, "no fixed-seq"),
         ({"results_bmk/agg_bmk.json": []}, "no usable row"),
         ({"results_bmk/agg_bmk.json": [fixed_row(tput_per_gpu=0), {}]}, "invalid row"),
-        ({"results_bmk/agg_bmk.json": [fixed_row(hw="tpu9")]}, "unknown hardware"),
         (changelog(entry(evals_only=True)) | {"bmk_a/a.json": fixed_row()}, "evals-only"),
     ],
 )
@@ -58,18 +57,17 @@ def test_bad_rows_are_counted_and_cannot_displace_good_ones(db, run_folder):
         "bmk_nan/a.json": fixed_row(conc=4, tput_per_gpu=float("nan")),
         "bmk_huge/a.json": fixed_row(conc=10**12),
         "bmk_nul/a.json": fixed_row(image="a\0b"),
-        "bmk_model/a.json": fixed_row(infmax_model_prefix="novel", model="acme/Novel"),
         "bmk_cut/a.json": '{"hw": ',
     }
     result = db.ingest(run_folder(curve(4), [agentic_row()], files=bad))
-    assert result.json["skipped"] == {"failed job": 1, "invalid row": 3, "unknown model": 1}
+    assert result.json["skipped"] == {"failed job": 1, "invalid row": 3}
     assert result.findings("warning", "unreadable-file")[0]["path"].endswith("bmk_cut/a.json")
     assert [metrics["tput_per_gpu"] for metrics in db.metrics()] == [400, 4000]
 
 
 def test_a_jobs_own_file_wins_over_the_aggregate_and_that_is_said(sqlite, run_folder):
     result = sqlite.ingest(run_folder(curve(4), files={"bmk_job0/agg_job0.json": curve(4, scale=2)[0]}))
-    assert "replaced another" in result.findings(rule="skipped-rows")[0]["message"]
+    assert "is 400.0, not 800.0" in result.findings("warning", "aggregate-mismatch")[0]["message"]
     assert sqlite.metrics()[0]["tput_per_gpu"] == 800
 
 
@@ -113,6 +111,7 @@ def test_run_statistics_of_clusters_add_up_by_hardware(db, run_folder):
     assert sorted(db.query("select hardware, succeeded, total from run_stats")) == [
         ("b200", 0, 0),
         ("h200", 4, 6),
+        ("tpu9", 1, 1),
     ]
     assert "`mi355x`" in result.findings(rule="run-stats")[0]["message"]
     assert result.json["unmapped"]["hardware"] == ["tpu9"]

@@ -7,7 +7,7 @@ import pytest
 from sweepgate.cli.standin.state import SimulatedClock
 from sweepgate.core.github import clock
 from tests.support.artifacts import fixed_row
-from tests.support.results import curve
+from tests.support.results import changelog, curve, entry
 from tests.support.running import run_task
 
 SECRET = "a-secret-of-the-site"
@@ -57,7 +57,8 @@ def test_a_failed_invalidation_fails_the_ingest_but_keeps_the_rows(server, sqlit
 
 
 def test_unmapped_names_are_reported_even_after_a_failure(server, sqlite, run_folder, tmp_path):
-    folder, report = run_folder([fixed_row(hw="<!channel>")]), tmp_path / "unmapped.json"
+    mixed = changelog(entry(append_only=True), entry())
+    folder, report = run_folder([fixed_row(hw="<!channel>")], files=mixed), tmp_path / "unmapped.json"
     assert sqlite.run("ingest", "--dir", folder, env={"UNMAPPED_ENTITIES_OUTPUT": str(report)}).code == 1
     assert json.loads(report.read_text()) == {
         "models": [],

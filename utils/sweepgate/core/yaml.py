@@ -26,7 +26,6 @@ _WORDS: dict[str, Scalar] = {
     **dict.fromkeys(("true", "True", "TRUE"), True),
     **dict.fromkeys(("false", "False", "FALSE"), False),
 }
-_BOOLEAN_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _INTEGER = re.compile(r"[-+]?[0-9][0-9_]{0,99}")
 _HEXADECIMAL = re.compile(r"0x[0-9a-fA-F]{1,99}")
 _FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
@@ -51,13 +50,6 @@ def resolve(word: str) -> tuple[Scalar, bool]:
     if word[0] not in "0123456789+-.":
         return word, False
     return _number(word), _DISPUTED.fullmatch(word) is not None
-
-
-def as_boolean(value: object) -> bool | None:
-    """A boolean field's value: `yes`, `no`, `on` and `off` count, quoted or not. None if it is no boolean."""
-    if isinstance(value, bool):
-        return value
-    return _BOOLEAN_WORDS.get(value.lower()) if isinstance(value, str) else None
 
 
 def _number(word: str) -> Scalar:

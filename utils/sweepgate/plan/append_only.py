@@ -1,21 +1,30 @@
 """`append-only: true`: sweep only the points that are new, and prove that the old ones still stand."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from sweepgate.core.change import Change
 from sweepgate.core.findings import Finding, Location, error
 from sweepgate.core.revision import Revision
+from sweepgate.core.settings import load_settings
+from sweepgate.core.settings.sections import NameSettings
 from sweepgate.core.wording import count
 from sweepgate.plan.changelog.entries import Entry
 from sweepgate.plan.configs.catalog import changed_keys, load_configs
-from sweepgate.plan.configs.schema import ROLES, SCENARIOS
+from sweepgate.plan.configs.schema import SCENARIOS
 from sweepgate.plan.expand import Expander, config_rows
 from sweepgate.plan.model import PlanFlags, selected_keys, selected_scenarios
-from sweepgate.plan.rows import Job, Row, concurrencies, is_agentic, is_multinode, points, workload
+from sweepgate.plan.point import CurveKey
+from sweepgate.plan.rows import (
+    Job,
+    Row,
+    is_multinode,
+    points_of,
+    recipe_points,
+    workload,
+)
 
 _FULL_SWEEP = "Undo that, or drop `append-only` to sweep the config in full."
-_SERIES_FIELDS = ("model", "model-prefix", "precision", "framework", "runner", "disagg", "isl", "osl")
 
 
 def is_append_only(entries: Sequence[Entry]) -> bool:
@@ -25,10 +34,12 @@ def is_append_only(entries: Sequence[Entry]) -> bool:
 def new_points(jobs: list[Job], before: Revision) -> list[Job]:
     """The jobs less the points that their config had before; a multi-node row lists just its new ones."""
     known = {
-        key: {point for row in config_rows(before, key) for point in points(row)}
+        key: {point for row in config_rows(before, key) for point in recipe_points(row)}
         for key in {job.key for job in jobs}
     }
-    fresh = [(job, [point[1] for point in points(job.row) if point not in known[job.key]]) for job in jobs]
+    fresh = [
+        (job, [point[1] for point in recipe_points(job.row) if point not in known[job.key]]) for job in jobs
+    ]
     return [job.changed({"conc": concs}) if is_multinode(job.row) else job for job, concs in fresh if concs]
 
 
@@ -79,10 +90,13 @@ def _rows(revision: Revision, key: str, scenario: str) -> list[Row]:
 
 def _point_faults(change: Change, scope: dict[str, set[str]], flag_at: Location) -> Iterator[Finding]:
     expander, anything_new = Expander.at(change.head), False
+    names = load_settings(change.head)[NameSettings]
     for key in scope:
         before, jobs = config_rows(change.before, key), expander.jobs([key])
-        surviving = {point for job in jobs for point in points(job.row)}
-        if lost := [(row, point[1]) for row in before for point in points(row) if point not in surviving]:
+        surviving = {point for job in jobs for point in recipe_points(job.row)}
+        if lost := [
+            (row, point[1]) for row in before for point in recipe_points(row) if point not in surviving
+        ]:
             first = f"{workload(lost[0][0])} at concurrency {lost[0][1]}"
             message = (
                 f"`{key}` loses or changes {count(len(lost), 'existing point')}, the first being {first}."
@@ -90,22 +104,17 @@ def _point_faults(change: Change, scope: dict[str, set[str]], flag_at: Location)
             yield _fault(message, expander.catalog[key].at())
             anything_new = True
             continue
-        images: dict[Hashable, set[str]] = defaultdict(set)
+        images: dict[CurveKey, set[str]] = defaultdict(set)
         for row in before:
-            images[_series(row)].add(row["image"])
+            images[points_of(row)[0].named(names).curve].add(row["image"])
         for job in new_points(jobs, change.before):
             anything_new = True
-            if images[_series(job.row)] != {job.row["image"]}:
-                point = f"{workload(job.row)} at concurrency {concurrencies(job.row)[0]}"
-                yield _fault(f"The new point of `{key}`, {point}, joins no existing curve.", job.arm.at())
+            point = job.points[0]
+            if images[point.named(names).curve] != {point.image}:
+                place = f"{workload(job.row)} at concurrency {point.conc}"
+                yield _fault(f"The new point of `{key}`, {place}, joins no existing curve.", job.arm.at())
     if not anything_new:
         yield _fault("The append-only entries add no point.", flag_at, "Add a point, or remove the entry.")
-
-
-def _series(row: Row) -> Hashable:
-    hardware = tuple(row[role].get("hardware") for role in ROLES) if is_multinode(row) else (None, None)
-    manner = row["kv-offloading"] if is_agentic(row) else row["spec-decoding"]
-    return (*(row.get(name) or None for name in _SERIES_FIELDS), manner, hardware)
 
 
 def _fault(message: str, at: Location, fix: str = _FULL_SWEEP) -> Finding:

@@ -11,7 +11,7 @@ from sweepgate.core.wording import listing
 from sweepgate.plan.configs.catalog import changed_keys, load_configs
 from sweepgate.plan.configs.check import runner_findings
 from sweepgate.plan.expand import Expander
-from sweepgate.plan.rows import Job, points
+from sweepgate.plan.rows import Job, recipe_points
 
 
 class RowChange(NamedTuple):
@@ -73,8 +73,8 @@ def _jobs(revision: Revision, key: str) -> list[Job] | None:
 
 
 def _beyond(jobs: list[Job], others: list[Job]) -> list[Job]:
-    known = {point for job in others for point in points(job.row)}
-    return [job for job in jobs if not known.issuperset(points(job.row))]
+    known = {point for job in others for point in recipe_points(job.row)}
+    return [job for job in jobs if not known.issuperset(recipe_points(job.row))]
 
 
 def _values(jobs: list[Job], name: str) -> set[str]:

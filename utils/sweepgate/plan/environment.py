@@ -1,6 +1,12 @@
-"""The environment in which a launcher runs one row of the matrix."""
+"""The environment in which a launcher runs one row of the matrix.
+
+This file is on every point's execution path, so an edit here has them all measured again. Keep all else out.
+"""
 
 import json
+import math
+import os
+from pathlib import Path
 
 from sweepgate.plan.configs.config import gpu_count
 from sweepgate.plan.configs.schema import AGENTIC, FIXED, ROLES
@@ -14,6 +20,34 @@ def job_environment(row: Row, node: str) -> dict[str, str]:
     kind = _multi_node(row) if is_multinode(row) else _single_node(row)
     names = {"RUNNER_NAME": node, "RESULT_FILENAME": result_filename(row, node)}
     return _every_job(row) | names | kind | additional_settings(row)
+
+
+def launcher_environment(
+    row: Row,
+    node: str,
+    *,
+    workspace: Path,
+    cache: Path,
+    minutes: float,
+    fast_agentic: bool,
+    model_path: Path | None,
+    tools: Path | None,
+) -> dict[str, str]:
+    """What a launcher gets on top of the user's own environment: the job's variables, and this machine's."""
+    variables = job_environment(row, node)
+    if fast_agentic:
+        variables["AIPERF_EXPERIMENTAL_FAST"] = "1"
+    host = {
+        "JOB_VARIABLES": " ".join(variables),
+        "JOB_TIMEOUT_MINUTES": math.ceil(minutes),
+        "GITHUB_WORKSPACE": workspace,
+        "SWEEPGATE_CACHE_DIR": cache,
+        # The job's HF_HUB_CACHE is where a container sees this folder.
+        "HF_HUB_CACHE_MOUNT": os.environ.get("HF_HUB_CACHE_MOUNT") or os.environ.get("HF_HUB_CACHE"),
+        "MODEL_PATH": model_path,
+        "PATH": tools and f"{tools}:{tools}/bin:{os.environ.get('PATH', '')}",
+    }
+    return variables | {name: str(value) for name, value in host.items() if value}
 
 
 def launcher_path(node: str) -> str:

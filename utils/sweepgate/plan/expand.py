@@ -13,7 +13,8 @@ from sweepgate.plan.configs.config import Arm
 from sweepgate.plan.configs.runners import dram_gb
 from sweepgate.plan.configs.schema import AGENTIC, FIXED, IDENTITY_FIELDS, ROLES
 from sweepgate.plan.filters import Filters
-from sweepgate.plan.rows import Job, Row, sequence_name
+from sweepgate.plan.point import sequence_name
+from sweepgate.plan.rows import Job, Row
 
 _SPLITS = ("pp", "dcp-size", "pcp-size")
 _CONTEXT_MARGIN = 256

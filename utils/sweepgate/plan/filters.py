@@ -6,7 +6,8 @@ from typing import NamedTuple
 from sweepgate.plan.configs.config import Arm
 from sweepgate.plan.configs.runners import Runners
 from sweepgate.plan.configs.schema import FIXED, SCENARIOS
-from sweepgate.plan.rows import is_sequence_name, sequence_name
+from sweepgate.plan.point import sequence_name
+from sweepgate.plan.rows import is_sequence_name
 
 
 class Filters(NamedTuple):

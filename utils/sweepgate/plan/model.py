@@ -1,15 +1,17 @@
 """A plan, what its changelog entries select, and the JSON form that the sweep workflow reads."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sweepgate.core.findings import Finding, error
+from sweepgate.core.errors import BadFile
+from sweepgate.core.findings import Finding, Location, error
 from sweepgate.core.settings.sections import RepositorySettings
 from sweepgate.core.wording import did_you_mean
 from sweepgate.plan.changelog.entries import FLAGS, Entry
 from sweepgate.plan.configs.catalog import Catalog
 from sweepgate.plan.configs.schema import ROLES, SCENARIOS
-from sweepgate.plan.rows import Job, Row, is_agentic, is_eval, is_multinode, workload
+from sweepgate.plan.point import Point
+from sweepgate.plan.rows import Job, Row, is_agentic, is_eval, is_multinode, points_of, workload
 from sweepgate.plan.tables import runner_load
 
 _EVAL_BUCKETS = {  # by (multi-node, agentic)
@@ -77,6 +79,16 @@ class Plan(NamedTuple):
         """As they stand in the JSON form."""
         return [with_defaults(job.row) for job in self.jobs]
 
+    @property
+    def points(self) -> list[Point]:
+        return [point for job in self.jobs for point in job.points]
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        """What a run's `changelog-metadata` artifact holds."""
+        entries = [_entry_json(entry) for entry in self.entries]
+        return {"base_ref": self.base_ref, "head_ref": self.head_ref, "entries": entries}
+
     def fields(self) -> dict[str, Any]:
         """The plan's part in a task's JSON."""
         return {"jobs": len(self.jobs), "runners": runner_load(self.jobs), "plan": self.to_json()}
@@ -90,10 +102,26 @@ class Plan(NamedTuple):
         for row in self.rows:
             group, *within = bucket(row)
             (plan[group].setdefault(within[0], []) if within else plan[group]).append(row)
-        entries = [_entry_json(entry) for entry in self.entries]
-        return plan | {
-            "changelog_metadata": {"base_ref": self.base_ref, "head_ref": self.head_ref, "entries": entries}
-        }
+        return plan | {"changelog_metadata": self.metadata}
+
+
+def rows_in(plan: Mapping[str, Any]) -> list[Row]:
+    """The rows of a plan's JSON form. There, the bucket says which are evals."""
+    buckets = [*plan["single_node"].values(), *plan["multi_node"].values()]
+    evals = [row | {"eval-only": True} for name in _EVAL_BUCKETS.values() for row in plan.get(name, [])]
+    return [row for rows in buckets for row in rows] + evals
+
+
+def points_in(plan: Mapping[str, Any], path: str) -> list[Point]:
+    """Of a plan that was read from a file, which names no config keys."""
+    try:
+        points = [point for row in rows_in(plan) for point in points_of(row)]
+        set(points)  # a list or an object in place of a name cannot be hashed
+    except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as fault:
+        cause = f"it lacks {fault}" if isinstance(fault, KeyError) else "a value has the wrong type"
+        fix = "Write one with `utils/process_changelog.py`, or use `--base` and `--head`."
+        raise BadFile(f"This is not a plan: {cause}.", Location(path), fix=fix) from None
+    return points
 
 
 def bucket(row: Row) -> tuple[str, ...]:

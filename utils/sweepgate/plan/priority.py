@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections import Counter
 from collections.abc import Collection
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ from sweepgate.core.findings import error
 from sweepgate.core.wording import did_you_mean
 from sweepgate.core.yaml import Document
 from sweepgate.plan.configs import schema
+from sweepgate.plan.model import Plan, bucket
 from sweepgate.plan.rows import Row, canonical, is_agentic, is_eval, is_multinode
 
 POLICY_PATH = "configs/ci-priority.yaml"
@@ -71,6 +73,15 @@ class Policy:
             if name not in known:
                 fix = did_you_mean(name, known, f"Use some of {', '.join(known)}.")
                 raise Refused(f"`{name}` is not a criterion of the policy.", fix=fix, rule="priority-policy")
+
+    def queued(self, plan: Plan, queue: Queue) -> Plan:
+        """The plan with every row prioritised, just as in its JSON form."""
+        jobs, sizes = [], Counter[tuple[str, ...]]()
+        for job, row in zip(plan.jobs, plan.rows, strict=True):
+            path = bucket(row)
+            jobs.append(job._replace(row=self.prioritise(row, queue, (*path, str(sizes[path])))))
+            sizes[path] += 1
+        return plan._replace(jobs=jobs)
 
     def prioritise(self, plan: Any, queue: Queue, path: tuple[str, ...] = ()) -> Any:
         """A copy of a plan's JSON form in which every row has `priority` and `queue-token`."""

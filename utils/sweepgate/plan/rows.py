@@ -6,11 +6,14 @@ import re
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from sweepgate.plan.configs.config import Arm, gpu_count
+from msgspec.structs import replace
+
+from sweepgate.plan.configs.config import Arm
 from sweepgate.plan.configs.schema import AGENTIC, ROLES
+from sweepgate.plan.point import SEQUENCE_NAMES, Kind, Point, Worker, backend_name, sequence_name
 
 Row = dict[str, Any]
-_SEQUENCE_NAMES = {(1024, 1024): "1k1k", (8192, 1024): "8k1k"}
+KEY_FIELD = "config-key"  # beside a row that travels to its job alone; no part of the row itself
 _COMPACT = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False)
 _POINT_FIELDS = ("conc", "exp-name", "recipe-fingerprint")
 
@@ -25,17 +28,17 @@ class Job(NamedTuple):
     def key(self) -> str:
         return self.arm.config.key
 
+    @property
+    def points(self) -> list[Point]:
+        return points_of(self.row, self.key)
+
     def changed(self, fields: Row) -> "Job":
         return Job(self.arm, self.row | fields)
 
 
-def sequence_name(isl: int, osl: int) -> str:
-    return _SEQUENCE_NAMES.get((isl, osl), f"{isl}_{osl}")
-
-
 def is_sequence_name(name: str) -> bool:
     pair = re.fullmatch(r"([0-9]{1,18})_([0-9]{1,18})", name)
-    return sequence_name(int(pair[1]), int(pair[2])) == name if pair else name in _SEQUENCE_NAMES.values()
+    return sequence_name(int(pair[1]), int(pair[2])) == name if pair else name in SEQUENCE_NAMES.values()
 
 
 def is_multinode(row: Row) -> bool:
@@ -59,10 +62,44 @@ def concurrencies(row: Row) -> list[int]:
     return list(row["conc"]) if isinstance(row["conc"], list) else [row["conc"]]
 
 
+def measured_concurrencies(row: Row) -> list[int]:
+    """An eval job is sized for all of its row's concurrencies, but may score only one."""
+    concs = concurrencies(row)
+    if is_eval(row) and not row.get("eval-all-concs"):
+        return [int(row.get("eval-conc") or max(concs))]
+    return [int(conc) for conc in concs]
+
+
+def workers(row: Row) -> tuple[Worker, ...]:
+    roles = [row[role] for role in ROLES] if is_multinode(row) else [row]
+    return tuple(map(Worker.from_config, roles))
+
+
 def gpus(row: Row) -> int:
-    if is_multinode(row):
-        return sum(row[role]["num-worker"] * gpu_count(row[role]) for role in ROLES)
-    return gpu_count(row)
+    return sum(worker.gpus for worker in workers(row))
+
+
+def points_of(row: Row, key: str = "") -> list[Point]:
+    """What the row's job measures."""
+    point = Point(
+        Kind.EVAL if is_eval(row) else Kind.FIXED if "isl" in row else Kind.AGENTIC,
+        row["model-prefix"],
+        row["runner"].lower(),
+        row["framework"].lower(),
+        row["precision"].lower(),
+        row.get("spec-decoding", "none"),
+        int(row.get("isl", 0)),
+        int(row.get("osl", 0)),
+        workers(row),
+        conc=0,
+        disagg=bool(row.get("disagg")),
+        kv_offloading=row.get("kv-offloading", "none"),
+        kv_offload_backend=backend_name(row.get("kv-offload-backend")),
+        image=row["image"],
+        recipe_fingerprint=row.get("recipe-fingerprint", ""),
+        key=key,
+    )
+    return [replace(point, conc=conc) for conc in measured_concurrencies(row)]
 
 
 def canonical(row: Row, without: Collection[str] = ()) -> str:
@@ -75,8 +112,8 @@ def recipe(row: Row) -> str:
     return canonical(row, _POINT_FIELDS)
 
 
-def points(row: Row) -> list[tuple[str, int]]:
-    """The measurements that a row stands for."""
+def recipe_points(row: Row) -> list[tuple[str, int]]:
+    """Each concurrency with everything else that the row says: equal only if the very same job is run."""
     what = recipe(row)
     return [(what, conc) for conc in concurrencies(row)]
 

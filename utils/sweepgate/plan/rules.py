@@ -17,14 +17,14 @@ from sweepgate.plan.evals import select_evals
 from sweepgate.plan.expand import EVERYTHING, Expander
 from sweepgate.plan.filters import Filters
 from sweepgate.plan.model import Plan, PlanFlags, bucket, selected_keys, selected_scenarios
+from sweepgate.plan.point import sequence_name
 from sweepgate.plan.rows import (
     Job,
     concurrencies,
     is_agentic,
     is_eval,
     is_multinode,
-    points,
-    sequence_name,
+    recipe_points,
     workload,
 )
 
@@ -40,7 +40,7 @@ def without_twins(jobs: list[Job]) -> tuple[list[Job], list[Finding]]:
     kept = []
     for job in jobs:
         fresh = []
-        for point in points(job.row):
+        for point in recipe_points(job.row):
             if earlier := first.get(point):
                 arms = (earlier.key, earlier.arm.keys, job.key, job.arm.keys)
                 twins.setdefault(arms, (earlier, job, []))[2].append(point[1])

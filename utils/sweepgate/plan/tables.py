@@ -82,7 +82,9 @@ def _layout(row: Row) -> str:
         for name in ("pp", "dcp-size", "pcp-size", "ep")
         if row[name] > 1
     ]
-    return " ".join([f"tp{row['tp']}", *sizes, *["dp-attn"] * row["dp-attn"]])
+    if row["dp-attn"]:
+        sizes.append("dp-attn")
+    return " ".join([f"tp{row['tp']}", *sizes])
 
 
 def _purpose(row: Row) -> str:

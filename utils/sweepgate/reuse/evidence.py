@@ -1,9 +1,7 @@
 """The evidence on a chosen sweep: whether it ran what is merged, and whether its results are sound."""
 
-import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
 
 from sweepgate.core.change import Change
 from sweepgate.core.errors import CannotCheck, Refused
@@ -19,11 +17,8 @@ from sweepgate.plan.build import build_plan
 from sweepgate.plan.changelog.entries import Entry
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.model import selected_keys
-from sweepgate.results.artifacts.download import download_run
-from sweepgate.results.artifacts.planned import planned_points
-from sweepgate.results.artifacts.rows import Point
-from sweepgate.results.artifacts.thresholds import load_thresholds
-from sweepgate.results.artifacts.validator import validate_folder
+from sweepgate.plan.point import Point
+from sweepgate.results.run import Run, open_github
 from sweepgate.reuse.messages import partial_coverage
 from sweepgate.reuse.sweep import SweepRun
 from sweepgate.reuse.workspace import Workspace
@@ -34,9 +29,12 @@ _COVERAGE_RULES = ("missing-point", "unplanned-row")
 @dataclass(frozen=True)
 class ResultsVerdict:
     findings: Sequence[Finding] = ()
-    rows: dict[str, int] | None = None
-    summary: str = "not checked"
-    failure: CannotCheck | None = None  # why they could not be checked
+    run: Run | None = None  # None if it was not opened
+    failure: CannotCheck | None = None  # why it could not be downloaded
+
+    @property
+    def summary(self) -> str:
+        return self.run.summary if self.run else "not checked"
 
 
 @dataclass(frozen=True)
@@ -61,7 +59,7 @@ class SweepEvidence:
         return {
             "source": self.sweep.to_json(),
             "execution": self.execution.to_json(),
-            "rows": self.results.rows,
+            "rows": self.results.run and self.results.run.rows,
         }
 
 
@@ -86,7 +84,7 @@ def gather_evidence(
     execution = compare_execution(workspace.checkout, swept, merged, keys, base)
     if execution.verdict is ExecutionVerdict.CHANGED and not even_if_changed:
         results = ResultsVerdict()
-    elif earlier and earlier.sweep.run == sweep.run and earlier.results.rows:
+    elif earlier and earlier.sweep.run == sweep.run and earlier.results.run:
         results = earlier.results
     else:
         results = _check_results(workspace, sweep, swept, entries)
@@ -94,47 +92,29 @@ def gather_evidence(
 
 
 def _check_results(
-    workspace: Workspace, sweep: SweepRun, source: Commit, entries: Sequence[Entry]
+    workspace: Workspace, sweep: SweepRun, swept: Commit, entries: Sequence[Entry]
 ) -> ResultsVerdict:
-    """Points that the run lacks are only a warning: its coverage stands, whatever the planner does today."""
-    run_id, thresholds = sweep.run.id, load_thresholds(workspace.main)
+    """By main's names and thresholds, so that a PR cannot lower the bar for itself."""
+    run_id, planned = sweep.run.id, _planned(workspace, swept, entries)
     progress(f"Checking the artifacts of run {run_id}.")
-    with tempfile.TemporaryDirectory(prefix="sweepgate-") as parent:
-        folder = Path(parent, f"run-{run_id}")
-        try:
-            downloaded = download_run(workspace.github, run_id, folder)
-        except Refused as refusal:
-            return ResultsVerdict(refusal.findings, summary="refused")
-        except GitHubError as failure:
-            message = f"The artifacts of run {run_id} were not checked. {failure}"
-            return ResultsVerdict([warning("not-verified", message)], failure=failure)
-        checked = validate_folder(folder, thresholds, _planned(workspace, source, entries))
-    findings = [_named_as_artifact(f, parent) for f in checked.findings if f.rule not in _COVERAGE_RULES]
-    if checked.missing:
-        message = f"Run {run_id} has no row for {count(checked.missing, 'point')} that the entries now plan."
-        findings.append(warning("partial-coverage", message))
-    return ResultsVerdict(
-        [*partial_coverage(sweep), *downloaded.findings, *findings], checked.rows, checked.summary
-    )
-
-
-def _planned(workspace: Workspace, source: Commit, entries: Sequence[Entry]) -> list[Point]:
-    before = workspace.checkout.merge_base(workspace.main, source)
     try:
-        return planned_points(build_plan(Change(before, before, source), entries=entries).to_json())
+        run = open_github(workspace.github, run_id, workspace.main, planned, with_metrics=False)
+    except Refused as refusal:
+        return ResultsVerdict(refusal.findings)
+    except GitHubError as failure:
+        message = f"The artifacts of run {run_id} were not checked. {failure}"
+        return ResultsVerdict([warning("not-verified", message)], failure=failure)
+    # Today's planner may select other points than the sweep's did. The sweep's coverage stands.
+    findings = [finding for finding in run.findings if finding.rule not in _COVERAGE_RULES]
+    if run.missing:
+        message = f"Run {run_id} has no row for {count(run.missing, 'point')} that the entries now plan."
+        findings.append(warning("partial-coverage", message))
+    return ResultsVerdict([*partial_coverage(sweep), *findings], run)
+
+
+def _planned(workspace: Workspace, swept: Commit, entries: Sequence[Entry]) -> Sequence[Point]:
+    before = workspace.checkout.merge_base(workspace.main, swept)
+    try:
+        return build_plan(Change(before, before, swept), entries=entries).points
     except Refused:  # the entries may name configs that came after the sweep; the comparison says so
         return []
-
-
-def _named_as_artifact(finding: Finding, temporary: str) -> Finding:
-    """The folder is gone by the time anyone reads the finding."""
-
-    def plain(text: str) -> str:
-        return text.replace(f"{temporary}/", "")
-
-    return replace(
-        finding,
-        message=plain(finding.message),
-        path=finding.path and plain(finding.path),
-        related=tuple(place._replace(path=plain(place.path)) for place in finding.related),
-    )

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from sweepgate.core.errors import Refused
 from sweepgate.core.findings import Location
+from sweepgate.core.scalars import flag_variable
 from sweepgate.results.artifacts.json_files import read_object, write_json
 from sweepgate.results.artifacts.raw_result import aggregate_row, incomplete_run, require_variables
 from sweepgate.scripts.runner import report, run_script
@@ -28,7 +29,7 @@ def _process() -> None:
     row = aggregate_row(raw, os.environ, at)
     report(incomplete_run(raw, at))
     print(write_json(source.with_name(f"agg_{source.name}"), row | _NO_POWER))
-    if os.environ.get("REQUIRE_POWER", "").lower() in ("1", "true", "yes"):
+    if flag_variable(os.environ, "REQUIRE_POWER"):
         raise Refused(
             "REQUIRE_POWER is set, but this script reads no power telemetry.", rule="job-environment"
         )

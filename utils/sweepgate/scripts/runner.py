@@ -8,6 +8,7 @@ from sweepgate.core.errors import ExitCode
 from sweepgate.core.findings import Finding
 from sweepgate.core.output import Outcome, console
 from sweepgate.core.output.boundary import guarded
+from sweepgate.core.scalars import as_positive
 from sweepgate.core.startup import tune_gc
 
 
@@ -29,6 +30,6 @@ def report(findings: Iterable[Finding]) -> None:
 
 
 def positive(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and int(text)):
+    if (number := as_positive(text)) is None:
         raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
-    return int(text)
+    return number

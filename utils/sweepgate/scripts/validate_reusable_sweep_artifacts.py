@@ -4,8 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from sweepgate.results.artifacts.thresholds import load_thresholds
-from sweepgate.results.artifacts.validator import validate_folder
+from sweepgate.results.run import open_folder
 from sweepgate.scripts.runner import report, run_script
 
 
@@ -17,10 +16,10 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _validate(folder: Path) -> int:
-    validation = validate_folder(folder, load_thresholds(None))
-    if validation.passed:
-        print(f"Reusable sweep artifacts validated: {validation.summary}.")
+    run = open_folder(folder, None, with_metrics=False)
+    if run.passed:
+        print(f"Reusable sweep artifacts validated: {run.summary}.")
     else:
         print("Reusable sweep artifact validation failed:", file=sys.stderr)
-    report(validation.findings)
-    return not validation.passed
+    report(run.findings)
+    return not run.passed

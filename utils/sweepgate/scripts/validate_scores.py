@@ -8,6 +8,7 @@ from pathlib import Path
 
 from sweepgate.core.errors import CannotCheck
 from sweepgate.core.output.console import say
+from sweepgate.core.scalars import as_whole
 from sweepgate.core.yaml import read_yaml_file
 from sweepgate.results.artifacts.layout import EVAL_METADATA_FILE
 from sweepgate.results.artifacts.score_check import ScoreReport, ScoreRequest, check_scores
@@ -17,7 +18,6 @@ from sweepgate.results.artifacts.thresholds import (
     Thresholds,
     parse_thresholds,
 )
-from sweepgate.results.artifacts.values import as_whole
 from sweepgate.scripts.runner import report, run_script
 
 
@@ -58,7 +58,7 @@ def _check(flags: argparse.Namespace) -> int:
 
 
 def _concurrencies(text: str) -> tuple[int, ...]:
-    concs = tuple(map(as_whole, text.split()))
+    concs = tuple(as_whole(word) or 0 for word in text.split())
     if min(concs, default=0) < 1 or len(set(concs)) < len(concs):
         raise CannotCheck(f"`--expected-concs` takes distinct positive whole numbers, not `{text}`.")
     return concs

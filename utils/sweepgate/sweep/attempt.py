@@ -8,13 +8,14 @@ from sweepgate.core.errors import Refused
 from sweepgate.core.findings import Finding, Location, error
 from sweepgate.core.output.console import progress
 from sweepgate.core.revision import Revision
-from sweepgate.results.artifacts.rows import Kind, ResultRow
-from sweepgate.results.artifacts.scores import scores_of
+from sweepgate.plan.point import Kind
+from sweepgate.results.artifacts.rows import ResultRow
+from sweepgate.results.artifacts.scores import judge_eval
 from sweepgate.results.artifacts.thresholds import load_thresholds
 from sweepgate.sweep.folder import OutputFolder, Receipt, script_versions
-from sweepgate.sweep.harvest import harvest, low_scores, remove_earlier_results, results_left
 from sweepgate.sweep.job import NodeJob
 from sweepgate.sweep.launch import Launch
+from sweepgate.sweep.results import remove_earlier_results, results_left, stage_results
 
 # A file written on another node takes a moment to show on a shared file system.
 RESULT_WAIT_SECONDS = 10.0
@@ -56,11 +57,11 @@ class Attempt:
         self.launch.wait_or_kill()
         try:
             self._check_exit(status)
-            ending = JobResult(self.job, JobStatus.DONE, self._publish())
+            result = JobResult(self.job, JobStatus.DONE, self._publish())
         except Refused as failure:
             self._folder.keep_rejected(self.job)
-            ending = JobResult(self.job, JobStatus.FAILED, finding=self._failure(str(failure)))
-        return self._closed(ending)
+            result = JobResult(self.job, JobStatus.FAILED, finding=self._failure(str(failure)))
+        return self._closed(result)
 
     def stopped(self) -> JobResult:
         """Follows the end of a launch that was cut short."""
@@ -88,19 +89,23 @@ class Attempt:
 
     def _publish(self) -> tuple[str, ...]:
         job, staging = self.job, self._folder.staging(self.job)
-        rows = harvest(job, self._folder.workspace(job), staging)
-        if faults := list(low_scores(job, rows, self._tree.once(load_thresholds))):
+        rows = stage_results(job, self._folder.workspace(job), staging)
+        thresholds = self._tree.once(load_thresholds)
+        verdicts = [
+            judge_eval(row.point, row.data, thresholds) for row in rows if row.point.kind is Kind.EVAL
+        ]
+        if faults := [f"{verdict.point.task}: {fault}" for verdict in verdicts for fault in verdict.faults]:
             self._folder.publish(job, receipt=None)  # the samples show what the model said
             raise Refused(" ".join(faults))
         receipt = Receipt(
-            point=job.point,
+            point=job.id,
             setup=job.setup,
             label=job.row["runner"],
             node=job.node,
             artifacts=[artifact.name for artifact in staging.iterdir()],
             scripts=script_versions(self._tree),
             weights=job.options.weights,
-            results=list(map(_headline, rows)),
+            results=[f"{v.point.task} {v.score:.3f}" for v in verdicts] or list(map(_headline, rows)),
         )
         self._folder.publish(job, receipt)
         return tuple(receipt.results)
@@ -110,10 +115,10 @@ class Attempt:
         at = Location(str(self._folder.log(self.job)))
         return error("job-failed", f"{self.job.title}: {cause}", at, fix=fix)
 
-    def _closed(self, ending: JobResult) -> JobResult:
+    def _closed(self, result: JobResult) -> JobResult:
         self._folder.keep_logs(self.job)
-        self._say(f"{ending.state.capitalize()} after {self.launch.seconds:.0f} s")
-        return ending
+        self._say(f"{result.state.capitalize()} after {self.launch.seconds:.0f} s")
+        return result
 
     def _show_progress(self) -> None:
         for step in self.launch.new_steps():
@@ -129,8 +134,6 @@ class Attempt:
 
 
 def _headline(row: ResultRow) -> str:
-    if row.point.kind is Kind.EVAL:
-        return f"{row.point.task} {next(iter(scores_of(row).values())):.3f}"
     measured = row.measured()
     shown = {"tput_per_gpu": "{:,.1f} tok/s per device", "median_intvty": "{:,.1f} per user"}
     return ", ".join(form.format(float(measured[name])) for name, form in shown.items() if name in measured)

@@ -3,7 +3,6 @@
 A finished job's artifact holds a receipt. Running again reads the receipts, so no other state is kept.
 """
 
-import codecs
 import fcntl
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,6 +14,7 @@ import msgspec
 from sweepgate.core.errors import CannotCheck
 from sweepgate.core.findings import Finding, warning
 from sweepgate.core.revision import Revision
+from sweepgate.core.text import decode_leniently
 from sweepgate.core.wording import count, listing
 from sweepgate.plan.rows import recipe
 from sweepgate.results.artifacts.layout import EVAL_METADATA_FILE
@@ -26,7 +26,7 @@ _SOURCE_FOLDERS = ("benchmarks", "configs", "runners", "utils")
 
 
 class Receipt(msgspec.Struct, frozen=True):
-    point: str
+    point: str  # the job's id
     setup: str
     label: str
     node: str
@@ -85,10 +85,10 @@ class OutputFolder:
                     _copy(source, self._scratch / "tree" / path)
 
     def workspace(self, job: NodeJob) -> Path:
-        return self._scratch / job.point / "workspace"
+        return self._scratch / job.id / "workspace"
 
     def staging(self, job: NodeJob) -> Path:
-        return self._scratch / job.point / "artifacts"
+        return self._scratch / job.id / "artifacts"
 
     def log(self, job: NodeJob) -> Path:
         return self.path / job.logs_artifact / "job.log"
@@ -100,7 +100,7 @@ class OutputFolder:
 
     def publish(self, job: NodeJob, receipt: Receipt | None) -> None:
         """Move the staged artifacts in, over any earlier ones. Without a receipt the job will run again."""
-        earlier = self.receipts().get(job.point)
+        earlier = self.receipts().get(job.id)
         staged = sorted(self.staging(job).iterdir())  # `agentic_` comes before the one with the receipt
         replaced = {*(earlier.artifacts if earlier else ()), *(artifact.name for artifact in staged)}
         for name in replaced & {entry.name for entry in self.path.iterdir()}:
@@ -138,7 +138,7 @@ def _copy(source: Path, copy: Path) -> None:
     elif source.is_dir():  # a submodule
         shutil.copytree(source, copy, symlinks=True)
     elif source.suffix == ".sh":  # bash cannot run a script as Windows saves it
-        copy.write_bytes(source.read_bytes().removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n"))
+        copy.write_text(decode_leniently(source.read_bytes()), "utf-8")
         shutil.copymode(source, copy)
     else:
         shutil.copy2(source, copy)
@@ -157,9 +157,9 @@ def changed_inputs(
 ) -> Iterator[Finding]:
     now = script_versions(tree)
     reached: dict[str, frozenset[str]] = {}  # by recipe, since following a launcher is slow
-    changed = {"`--model-path`" for job in kept if receipts[job.point].weights != job.options.weights}
+    changed = {"`--model-path`" for job in kept if receipts[job.id].weights != job.options.weights}
     for job in kept:
-        if edited := {path for path, _ in receipts[job.point].scripts.items() ^ now.items()}:
+        if edited := {path for path, _ in receipts[job.id].scripts.items() ^ now.items()}:
             if recipe(job.row) not in reached:
                 reached[recipe(job.row)] = _files_run(job, tree)
             changed |= edited & reached[recipe(job.row)]
@@ -170,7 +170,7 @@ def changed_inputs(
 
 def superseded(jobs: Sequence[NodeJob], receipts: Mapping[str, Receipt]) -> Iterator[Finding]:
     """Results of these jobs as they were before, say, a new image. `ingest` would publish both."""
-    points, setups = {job.point for job in jobs}, {job.setup for job in jobs}
+    points, setups = {job.id for job in jobs}, {job.setup for job in jobs}
     if old := [
         receipt for receipt in receipts.values() if receipt.setup in setups and receipt.point not in points
     ]:

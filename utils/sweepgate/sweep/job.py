@@ -1,8 +1,6 @@
 """One row on one node: its name, command, environment and artifacts."""
 
 import hashlib
-import math
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,9 +9,17 @@ from pathlib import Path
 
 from sweepgate.core.cache import cache_dir
 from sweepgate.core.errors import CannotCheck
-from sweepgate.plan.environment import job_environment, launcher_path, result_filename
-from sweepgate.plan.rows import Row, canonical, gpus, is_agentic, is_eval, is_multinode
-from sweepgate.results.artifacts.planned import PlannedJob
+from sweepgate.plan.environment import launcher_environment, launcher_path, result_filename
+from sweepgate.plan.rows import (
+    Row,
+    canonical,
+    gpus,
+    is_agentic,
+    is_eval,
+    is_multinode,
+    measured_concurrencies,
+)
+from sweepgate.results.artifacts.layout import result_artifact
 
 _LONGEST_NAME = 232  # a file name holds 255 bytes, and artifacts add a prefix
 
@@ -41,25 +47,26 @@ class NodeJob:
     row: Row
     node: str
     options: JobOptions
+    key: str = ""  # of its config, if known
 
     def __post_init__(self) -> None:
         if "/" in self.stem or not self.stem.isprintable() or len(self.stem.encode()) > _LONGEST_NAME:
             raise CannotCheck(f"`{self.stem}` cannot name a result file.", fix="Shorten it and drop any `/`.")
 
     @cached_property
-    def point(self) -> str:
+    def id(self) -> str:
         """The same for the same measurement, on whichever node."""
         shortened = self.options.fast_agentic and is_agentic(self.row)
         return hashlib.sha256(f"{canonical(self.row)} {shortened}".encode()).hexdigest()[:16]
 
     @property
     def setup(self) -> str:
-        """Unlike `point`, this stays the same when the config gets a new image or recipe."""
+        """Unlike `id`, this stays the same when the config gets a new image or recipe."""
         return f"{self.title} {result_filename({**self.row, 'recipe-fingerprint': ''}, self.row['runner'])}"
 
     @property
     def concs(self) -> list[int]:
-        return PlannedJob(self.row, is_eval(self.row)).concs
+        return measured_concurrencies(self.row)
 
     @property
     def title(self) -> str:
@@ -87,7 +94,7 @@ class NodeJob:
 
     @property
     def result_artifact(self) -> str:
-        return PlannedJob(self.row, is_eval(self.row)).result_artifact(self.stem)
+        return result_artifact(self.row, self.stem)
 
     @property
     def raw_artifact(self) -> str:
@@ -99,21 +106,16 @@ class NodeJob:
         return f"{kind}server_logs_{self.stem}"
 
     def environment(self, workspace: Path) -> dict[str, str]:
-        """What the launcher gets on top of the user's own environment."""
-        options = self.options
-        variables = job_environment(self.row, self.node)
-        variables |= {"AIPERF_EXPERIMENTAL_FAST": "1"} if options.fast_agentic else {}
-        host = {
-            "JOB_VARIABLES": " ".join(variables),
-            "JOB_TIMEOUT_MINUTES": math.ceil(options.timeout_minutes),
-            "GITHUB_WORKSPACE": workspace,
-            "SWEEPGATE_CACHE_DIR": cache_dir(),
-            # The job's HF_HUB_CACHE is where a container sees this folder.
-            "HF_HUB_CACHE_MOUNT": os.environ.get("HF_HUB_CACHE_MOUNT") or os.environ.get("HF_HUB_CACHE"),
-            "MODEL_PATH": options.model_path,
-            "PATH": options.tools and f"{options.tools}:{options.tools}/bin:{os.environ.get('PATH', '')}",
-        }
-        return variables | {name: str(value) for name, value in host.items() if value}
+        return launcher_environment(
+            self.row,
+            self.node,
+            workspace=workspace,
+            cache=cache_dir(),
+            minutes=self.options.timeout_minutes,
+            fast_agentic=self.options.fast_agentic,
+            model_path=self.options.model_path,
+            tools=self.options.tools,
+        )
 
 
 def _size(row: Row) -> str:

@@ -3,7 +3,7 @@
 import shutil
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
 from threading import Event
@@ -12,6 +12,7 @@ from typing import Any
 from sweepgate.core.errors import CannotCheck
 from sweepgate.core.findings import Finding
 from sweepgate.core.output import Outcome
+from sweepgate.core.output.actions import write_step_outputs
 from sweepgate.core.output.console import progress
 from sweepgate.core.revision import Revision
 from sweepgate.core.wording import listing
@@ -27,17 +28,16 @@ from sweepgate.sweep.attempt import Attempt, JobResult, JobStatus
 from sweepgate.sweep.folder import OutputFolder, changed_inputs, superseded
 from sweepgate.sweep.job import JobOptions, NodeJob
 from sweepgate.sweep.launch import noting_interrupts
-from sweepgate.sweep.selection import nodes_for
-from sweepgate.sweep.summary import write_step_outputs
+from sweepgate.sweep.selection import KeyedRow, nodes_for
 
 Choices = Sequence[NodeJob]  # one row, on each node that may run it
 POLL_SECONDS = 0.05
 
 
-def collect(folder: OutputFolder, endings: Sequence[JobResult], changelog: Any) -> list[Finding]:
+def collect(folder: OutputFolder, results: Sequence[JobResult], changelog: Any) -> list[Finding]:
     """Everything in the folder counts, so one folder can gather several sweeps."""
     jobs = [(receipt.label, "success") for receipt in folder.receipts().values()]
-    jobs += [(ending.job.row["runner"], "failure") for ending in endings if ending.state is JobStatus.FAILED]
+    jobs += [(result.job.row["runner"], "failure") for result in results if result.state is JobStatus.FAILED]
     if not jobs:
         return []
     write_json(folder.path / RUN_STATS / "run_stats.json", count_jobs((label for label, _ in jobs), jobs))
@@ -55,14 +55,14 @@ def collect(folder: OutputFolder, endings: Sequence[JobResult], changelog: Any) 
 
 class Schedule:
     def __init__(self, start: Callable[[NodeJob], Attempt], interrupted: Event) -> None:
-        self.endings: list[JobResult] = []
+        self.results: list[JobResult] = []
         self._start = start
         self._interrupted = interrupted
         self._running: dict[str, Attempt] = {}
 
     @property
     def failed(self) -> bool:
-        return any(ending.state is JobStatus.FAILED for ending in self.endings)
+        return any(result.state is JobStatus.FAILED for result in self.results)
 
     def run(self, rows: Sequence[Choices], *, fail_fast: bool) -> None:
         """After a failure, `fail_fast` starts nothing more. Jobs that have started go on to their end."""
@@ -86,8 +86,8 @@ class Schedule:
 
     def _poll(self) -> None:
         for node, attempt in list(self._running.items()):
-            if ending := attempt.poll():
-                self.endings.append(ending)
+            if result := attempt.poll():
+                self.results.append(result)
                 del self._running[node]
 
     def _stop_all(self) -> None:
@@ -100,12 +100,12 @@ class Schedule:
         finally:  # the terminal may be gone
             for attempt in attempts:
                 attempt.launch.wait_or_kill()
-        self.endings += [attempt.stopped() for attempt in attempts]
+        self.results += [attempt.stopped() for attempt in attempts]
 
 
 @dataclass
 class LocalSweep:
-    rows: Sequence[Row]
+    rows: Sequence[KeyedRow]
     tree: Revision
     folder: OutputFolder
     options: JobOptions
@@ -113,7 +113,7 @@ class LocalSweep:
     in_workflow: bool = False  # one job of many: the workflow chose its node, and collects
 
     def __post_init__(self) -> None:
-        models = sorted({row["model"] for row in self.rows})
+        models = sorted({row["model"] for _, row in self.rows})
         if self.options.model_path and len(models) > 1:
             message = f"`--model-path` is one model's weights, but these jobs serve {listing(models)}."
             raise CannotCheck(message, fix="Sweep one model at a time. They can share `--out`.")
@@ -121,42 +121,42 @@ class LocalSweep:
     def preview(self) -> Outcome:
         kept = self._kept()
         jobs = [choices[0] for choices in self._choices]
-        return summary.preview(jobs, {ending.job.point for ending in kept}, self.folder)
+        return summary.preview(jobs, {result.job.id for result in kept}, self.folder)
 
     def run(self) -> Outcome:
         self.tree.once(load_thresholds)  # a fault there should not wait for the first eval
         choices = self._choices
         with self.folder.in_use(), noting_interrupts() as interrupted:
             kept = self._kept()
-            finished = {ending.job.point for ending in kept}
-            waiting = [jobs for jobs in choices if jobs[0].point not in finished]
-            findings = [*changed_inputs([ending.job for ending in kept], self.folder.receipts(), self.tree)]
+            finished = {result.job.id for result in kept}
+            waiting = [jobs for jobs in choices if jobs[0].id not in finished]
+            findings = [*changed_inputs([result.job for result in kept], self.folder.receipts(), self.tree)]
             numbers = count(1)
             schedule = Schedule(
                 lambda job: Attempt(job, f"[{next(numbers)}/{len(waiting)}]", self.folder, self.tree),
                 interrupted,
             )
             self._run_canary_first(waiting, schedule)
-            ended = {ending.job.point: ending for ending in (*kept, *schedule.endings)}
-            endings = [ended.get(jobs[0].point, JobResult(jobs[0], JobStatus.NOT_RUN)) for jobs in choices]
-            findings += superseded([ending.job for ending in endings], self.folder.receipts())
-            findings += self._hand_over(endings)
-        return summary.results(endings, findings, self.folder, interrupted=interrupted.is_set())
+            ended = {result.job.id: result for result in (*kept, *schedule.results)}
+            results = [ended.get(jobs[0].id, JobResult(jobs[0], JobStatus.NOT_RUN)) for jobs in choices]
+            findings += superseded([result.job for result in results], self.folder.receipts())
+            findings += self._finish(results)
+        return summary.results(results, findings, self.folder, interrupted=interrupted.is_set())
 
     @cached_property
     def _choices(self) -> list[Choices]:
         """In the order in which they start."""
-        labels = dict.fromkeys(row["runner"] for row in self.rows)
+        labels = dict.fromkeys(row["runner"] for _, row in self.rows)
         nodes = {
             label: nodes_for(label, self.options.nodes, self.tree, assigned=self.in_workflow)
             for label in labels
         }
-        rows = sorted(self.rows, key=lambda row: row is not self._canary)
-        return [[NodeJob(row, node, self.options) for node in nodes[row["runner"]]] for row in rows]
+        rows = sorted(self.rows, key=lambda keyed: keyed.row is not self._canary)
+        return [[NodeJob(row, node, self.options, key) for node in nodes[row["runner"]]] for key, row in rows]
 
     @cached_property
     def _canary(self) -> Row | None:
-        return canary(self.rows) if self.options.canary else None
+        return canary([row for _, row in self.rows]) if self.options.canary else None
 
     def _run_canary_first(self, waiting: list[Choices], schedule: Schedule) -> None:
         if waiting:
@@ -169,13 +169,13 @@ class LocalSweep:
     def _kept(self) -> list[JobResult]:
         receipts = {} if self.options.again else self.folder.receipts()
         return [
-            JobResult(NodeJob(job.row, receipt.node, self.options), JobStatus.KEPT, tuple(receipt.results))
+            JobResult(replace(job, node=receipt.node), JobStatus.KEPT, tuple(receipt.results))
             for job, *_ in self._choices
-            if (receipt := receipts.get(job.point))
+            if (receipt := receipts.get(job.id))
         ]
 
-    def _hand_over(self, endings: list[JobResult]) -> list[Finding]:
+    def _finish(self, results: list[JobResult]) -> list[Finding]:
         if self.in_workflow:
-            write_step_outputs(endings[0].job, self.folder.path)
+            write_step_outputs(summary.artifacts_left(results[0].job, self.folder.path))
             return []
-        return collect(self.folder, endings, self.changelog)
+        return collect(self.folder, results, self.changelog)

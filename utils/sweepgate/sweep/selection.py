@@ -3,11 +3,13 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from sweepgate.core.change import Change
 from sweepgate.core.errors import CannotCheck, Refused
 from sweepgate.core.findings import Location
 from sweepgate.core.revision import Revision
+from sweepgate.core.scalars import as_text
 from sweepgate.core.wording import listing
 from sweepgate.plan.build import build_plan
 from sweepgate.plan.changelog.entries import Entry
@@ -16,10 +18,23 @@ from sweepgate.plan.configs.check import require_sound
 from sweepgate.plan.environment import job_environment, launcher_path, result_filename
 from sweepgate.plan.model import Plan, PlanFlags
 from sweepgate.plan.query import Query
-from sweepgate.plan.rows import Row, canonical, fingerprint, is_eval, workload
-from sweepgate.results.artifacts.planned import PlannedJob
+from sweepgate.plan.rows import (
+    KEY_FIELD,
+    Row,
+    canonical,
+    fingerprint,
+    is_eval,
+    measured_concurrencies,
+    points_of,
+    workload,
+)
 
 _QUEUE_FIELDS = ("priority", "queue-token", "skip-queue-pr")
+
+
+class KeyedRow(NamedTuple):
+    key: str  # of its config; a row given alone may not say
+    row: Row
 
 
 def plan_for_keys(change: Change, patterns: Sequence[str], flags: PlanFlags) -> Plan:
@@ -40,37 +55,44 @@ def plan_for_change(change: Change, flags: PlanFlags) -> Plan:
     return plan
 
 
-def narrowed(rows: Sequence[Row], concs: Sequence[int], *, evals: bool) -> list[Row]:
+def narrowed(plan: Plan, concs: Sequence[int], *, evals: bool) -> list[KeyedRow]:
     """A multi-node job is kept whole, since its recipe decides what it measures."""
-    offered = [(row, PlannedJob(row, is_eval(row)).concs) for row in rows if evals or not is_eval(row)]
-    kept = [row for row, measured in offered if not concs or set(concs) & set(measured)]
+    rows = [KeyedRow(job.key, row) for job, row in zip(plan.jobs, plan.rows, strict=True)]
+    offered = [
+        (keyed, measured_concurrencies(keyed.row)) for keyed in rows if evals or not is_eval(keyed.row)
+    ]
+    kept = [keyed for keyed, measured in offered if not concs or set(concs) & set(measured)]
     if not kept:
         on_offer = listing(sorted({conc for _, measured in offered for conc in measured}), 20)
         fix = f"The concurrencies are: {on_offer}." if offered else "`plan` and `matrix` show the rows."
         raise CannotCheck("These flags select no job.", fix=fix)
-    return _told_apart(list({canonical(row): row for row in kept}.values()))
+    return _told_apart(list({canonical(keyed.row): keyed for keyed in kept}.values()))
 
 
-def parse_row(text: str) -> Row:
+def parse_row(text: str) -> KeyedRow:
     fix = "Give one row of a plan, as `plan --format json` prints it."
     try:
         row = {name: held for name, held in json.loads(text).items() if name not in _QUEUE_FIELDS}
+        key = as_text(row.pop(KEY_FIELD, None))
         job_environment(row, "")
         workload(row)
-        hash(tuple(PlannedJob(row, is_eval(row)).points))
+        hash(tuple(points_of(row)))
     except KeyError as fault:
         raise CannotCheck(f"`--row` lacks {fault}.", fix=fix) from None
     except (AttributeError, LookupError, OverflowError, RecursionError, TypeError, ValueError) as fault:
         raise CannotCheck(f"`--row` is not a row in JSON: {fault}.", fix=fix) from None
-    return row
+    return KeyedRow(key, row)
 
 
-def _told_apart(rows: list[Row]) -> list[Row]:
+def _told_apart(rows: list[KeyedRow]) -> list[KeyedRow]:
     """Evals carry no fingerprint, so two that differ only in image or recipe would share an artifact."""
-    names = Counter(result_filename(row, "") for row in rows)
+    names = Counter(result_filename(row, "") for _, row in rows)
     return [
-        row | {"recipe-fingerprint": fingerprint(row)} if names[result_filename(row, "")] > 1 else row
-        for row in rows
+        KeyedRow(
+            key,
+            row | {"recipe-fingerprint": fingerprint(row)} if names[result_filename(row, "")] > 1 else row,
+        )
+        for key, row in rows
     ]
 
 

@@ -1,6 +1,5 @@
 """What `sweep` reports, to a person and to the workflow that uploads its artifacts."""
 
-import os
 import shlex
 from collections import Counter
 from collections.abc import Container, Sequence
@@ -10,7 +9,6 @@ from typing import Any
 from sweepgate.core.errors import ExitCode
 from sweepgate.core.findings import Finding, error
 from sweepgate.core.output import Block, Outcome, Table, Verbatim
-from sweepgate.core.output.actions import write_outputs
 from sweepgate.core.wording import count
 from sweepgate.sweep.attempt import JobResult, JobStatus
 from sweepgate.sweep.folder import OutputFolder
@@ -27,16 +25,11 @@ def artifacts_left(job: NodeJob, folder: Path) -> dict[str, str]:
     }
 
 
-def write_step_outputs(job: NodeJob, folder: Path) -> None:
-    if file := os.environ.get("GITHUB_OUTPUT"):
-        write_outputs(Path(file), artifacts_left(job, folder))
-
-
 def preview(jobs: Sequence[NodeJob], finished: Container[str], folder: OutputFolder) -> Outcome:
     blocks: list[Block] = []
     fields = []
     for job in jobs:
-        environment, kept = job.environment(folder.workspace(job)), job.point in finished
+        environment, kept = job.environment(folder.workspace(job)), job.id in finished
         settings = (f"{name}={shlex.quote(value)}" for name, value in sorted(environment.items()))
         command = " \\\n".join(["env", *(f"  {line}" for line in (*settings, shlex.join(job.command)))])
         heading = f"# {job.title} on {job.node}"
@@ -48,17 +41,17 @@ def preview(jobs: Sequence[NodeJob], finished: Container[str], folder: OutputFol
 
 
 def results(
-    endings: Sequence[JobResult], findings: list[Finding], folder: OutputFolder, *, interrupted: bool
+    ended: Sequence[JobResult], findings: list[Finding], folder: OutputFolder, *, interrupted: bool
 ) -> Outcome:
-    findings = [*(ending.finding for ending in endings if ending.finding), *findings]
-    states = Counter(ending.state for ending in endings)
+    findings = [*(result.finding for result in ended if result.finding), *findings]
+    states = Counter(result.state for result in ended)
     tally = ", ".join(f"{states[state]} {state}" for state in JobStatus if states[state])
-    last_words = f"{count(len(endings), 'job')}: {tally}. The artifacts are in {folder.path}."
+    last_words = f"{count(len(ended), 'job')}: {tally}. The artifacts are in {folder.path}."
     if interrupted:
         fix = "Run the same command again to go on."
         findings.append(error("interrupted", "Interrupted. Finished jobs are kept.", fix=fix))
-    rows = [(job.title, job.node, state.value, "\n".join(lines)) for job, state, lines, _ in endings]
-    jobs = [_json(job, state) | artifacts_left(job, folder.path) for job, state, *_ in endings]
+    rows = [(job.title, job.node, state.value, "\n".join(lines)) for job, state, lines, _ in ended]
+    jobs = [_json(job, state) | artifacts_left(job, folder.path) for job, state, *_ in ended]
     return Outcome(
         findings,
         [Table(("job", "node", "state", "result"), rows), last_words],
@@ -68,4 +61,11 @@ def results(
 
 
 def _json(job: NodeJob, state: JobStatus) -> dict[str, Any]:
-    return {"name": job.title, "node": job.node, "state": state.value, "command": job.command, "row": job.row}
+    return {
+        "key": job.key or None,
+        "name": job.title,
+        "node": job.node,
+        "state": state.value,
+        "command": job.command,
+        "row": job.row,
+    }

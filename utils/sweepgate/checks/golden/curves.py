@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, Location, error, errors_in, warning
 from sweepgate.core.revision import Revision
+from sweepgate.core.scalars import as_number
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import GoldenSettings
 from sweepgate.core.wording import did_you_mean, listing
@@ -53,14 +54,6 @@ def curve_faults(revision: Revision, path: str) -> list[Finding]:
     except BadFile as fault:
         return fault.findings
     return list(_faults(document, load_settings(revision)[GoldenSettings].longest_draft)) if document else []
-
-
-def as_number(value: object) -> float | None:
-    """A number, quoted or not."""
-    try:
-        return float(value) if type(value) in (int, float, str) else None  # type: ignore[arg-type]
-    except ValueError:
-        return None
 
 
 def _faults(document: Document, longest: int) -> Iterator[Finding]:

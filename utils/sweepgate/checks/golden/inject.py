@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from sweepgate.checks.golden.curves import as_number
 from sweepgate.core.errors import Refused
 from sweepgate.core.findings import Location
+from sweepgate.core.scalars import as_number, flag_variable
 from sweepgate.core.wording import count
-from sweepgate.core.yaml import Document, KeyPath, as_boolean, parse_yaml, read_yaml_file
+from sweepgate.core.yaml import Document, KeyPath, parse_yaml, read_yaml_file
 from sweepgate.execution import engines
 
 Edit = tuple[int, int, str]  # start, end, new text
@@ -21,9 +21,9 @@ _ANCHOR = re.compile(r"(?:&\S+(?:\s|(?<=\s)#.*)+)?")
 
 def inject_file(recipe: Path, framework: str, environment: Mapping[str, str], *, dry: bool = False) -> str:
     """Rewrite the file if the job's environment asks for it, and say what was done."""
-    if not as_boolean(environment.get(engines.INJECT, "").strip()):
+    if not flag_variable(environment, engines.INJECT):
         return f"{engines.INJECT} is not true: the recipe is left as it is."
-    if any(as_boolean(environment.get(name, "").strip()) for name in ("EVAL_ONLY", "RUN_EVAL")):
+    if any(flag_variable(environment, name) for name in ("EVAL_ONLY", "RUN_EVAL")):
         return "Evals need real acceptance: the recipe is left as it is."
     written = environment.get(engines.INJECT_LENGTH, "")
     length = as_number(written)

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from sweepgate.checks.golden.curves import as_number
 from sweepgate.checks.review.subject import Subject
 from sweepgate.core.findings import Location
-from sweepgate.core.yaml import as_boolean
+from sweepgate.core.scalars import as_boolean, as_number
 from sweepgate.execution import engines
 from sweepgate.execution.runs import JobRun
 from sweepgate.execution.servers import SPECULATIVE, Option

@@ -10,8 +10,7 @@ from sweepgate.core.errors import CannotCheck
 from sweepgate.core.output import Outcome
 
 if TYPE_CHECKING:
-    from sweepgate.core.findings import Finding
-    from sweepgate.results.artifacts.rows import Point
+    from sweepgate.plan.point import Point
 
 
 @command(
@@ -36,49 +35,38 @@ def artifacts(
     thresholds: str | None = None,
 ) -> Outcome:
     """Check a sweep's results: duplicates, aggregates, metrics, eval scores and coverage of the plan."""
-    from contextlib import ExitStack
-    from tempfile import TemporaryDirectory
-
+    from sweepgate.core.github.links import parse_run
     from sweepgate.core.yaml import read_yaml_file
-    from sweepgate.results.artifacts.summary import summarize
-    from sweepgate.results.artifacts.thresholds import load_thresholds, parse_thresholds
-    from sweepgate.results.artifacts.validator import validate_folder
+    from sweepgate.results.artifacts.thresholds import parse_thresholds
+    from sweepgate.results.run import open_folder, open_github
 
     if bool(dir) == bool(run) or (out and not run):
         raise CannotCheck("Give either `--dir DIR` or `--run ID [--out DIR]`.")
-    if thresholds:
-        minimums = parse_thresholds(read_yaml_file(Path(thresholds)))
-    else:
-        minimums = load_thresholds(call.tree_if_any())
-    planned = _planned(call, plan, base, head)
-    with ExitStack() as stack:
-        folder = Path(dir or out or stack.enter_context(TemporaryDirectory(prefix="artifacts-")))
-        earlier = _download(call, run, repo, folder) if run else []
-        validation = validate_folder(folder, minimums, planned)
-    return summarize(validation if dir or out else validation.within(folder), minimums, planned, earlier)
+    minimums = parse_thresholds(read_yaml_file(Path(thresholds))) if thresholds else None
+    tree, planned = call.tree_if_any(), _planned(call, plan, base, head)
+    if dir:
+        return open_folder(Path(dir), tree, planned, thresholds=minimums, with_metrics=False).outcome()
+    github = call.github(repo)
+    run_id, keep_in = parse_run(str(run), github.repository), Path(out) if out else None
+    opened = open_github(
+        github, run_id, tree, planned, thresholds=minimums, with_metrics=False, keep_in=keep_in
+    )
+    return opened.outcome()
 
 
 def _planned(call: Call, plan: str | None, base: str | None, head: str | None) -> list[Point] | None:
+    from sweepgate.plan.model import points_in
     from sweepgate.results.artifacts.json_files import read_object
-    from sweepgate.results.artifacts.planned import planned_points
 
     if plan and (base or head):
         raise CannotCheck("Give either `--plan` or `--base` and `--head`.")
     if plan:
         if not Path(plan).is_file():
             raise CannotCheck(f"`--plan` takes a file, and {plan} is none.")
-        return planned_points(read_object(plan), plan)
+        return points_in(read_object(plan), plan)
     if not (base or head):
         return None
     from sweepgate.core.change import resolve_change
     from sweepgate.plan.build import build_plan
 
-    return planned_points(build_plan(resolve_change(call.checkout, base, head)).to_json())
-
-
-def _download(call: Call, run: str, repo: str | None, folder: Path) -> list[Finding]:
-    from sweepgate.core.github.links import parse_run
-    from sweepgate.results.artifacts.download import download_run
-
-    github = call.github(repo)
-    return download_run(github, parse_run(run, github.repository), folder).findings
+    return build_plan(resolve_change(call.checkout, base, head)).points

@@ -11,6 +11,7 @@ from invoke import Collection
 from sweepgate.cli.commands import flags
 from sweepgate.cli.commands.task import Call, command
 from sweepgate.core.output import Outcome
+from sweepgate.core.output.actions import write_step_outputs
 
 if TYPE_CHECKING:
     from sweepgate.core.github.client import GitHub
@@ -32,7 +33,7 @@ def _decide(call: Call, repo: str | None = None) -> Outcome:
     from sweepgate.sweep.ci.trigger import read_trigger
 
     decision = decide_for(call.checkout, read_trigger(call.checkout), lambda: _connect(call, repo))
-    summary.hand_on({"mode": decision.mode.value})
+    write_step_outputs({"mode": decision.mode.value})
     return summary.of_decision(decision)
 
 
@@ -47,7 +48,7 @@ def _setup(call: Call, out: str | None = None, repo: str | None = None) -> Outco
     setup = set_up(call.checkout, trigger, decision, os.environ.get("GITHUB_RUN_ID", "local"))
     if setup.plan and not call.dry:
         setup.write(folder)
-    summary.hand_on(setup.outputs)
+    write_step_outputs(setup.outputs)
     return summary.of_setup(setup)
 
 

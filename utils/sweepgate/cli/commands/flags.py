@@ -1,9 +1,9 @@
 """Converts flag text, with a clear message when it is wrong."""
 
-import math
 from typing import overload
 
 from sweepgate.core.errors import CannotCheck
+from sweepgate.core.scalars import as_number, as_positive
 
 BASE_HELP = "The ref to compare with (default: the default branch)."
 HEAD_HELP = "The ref to look at (default: the working tree, with uncommitted edits)."
@@ -23,10 +23,9 @@ def number(flag: str, value: str | None) -> int | None:
     """A positive whole number. `#12` counts, as people write PR numbers so."""
     if value is None:
         return None
-    digits = value.strip().removeprefix("#")
-    if not (digits.isascii() and digits.isdigit() and len(digits) < 19 and int(digits)):
+    if (result := as_positive(value.strip().removeprefix("#"))) is None:
         raise CannotCheck(f"`--{flag}` takes a positive whole number, not `{value}`.")
-    return int(digits)
+    return result
 
 
 def required_number(flag: str, value: str | None) -> int:
@@ -35,9 +34,6 @@ def required_number(flag: str, value: str | None) -> int:
 
 def amount(flag: str, value: str) -> float:
     """A finite number that is not negative."""
-    try:
-        if 0 <= (result := float(value)) < math.inf:
-            return result
-    except ValueError:
-        pass
-    raise CannotCheck(f"`--{flag}` takes a number that is not negative, not `{value}`.")
+    if (result := as_number(value)) is None or result < 0:
+        raise CannotCheck(f"`--{flag}` takes a number that is not negative, not `{value}`.")
+    return result

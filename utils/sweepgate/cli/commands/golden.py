@@ -32,7 +32,7 @@ def show(
     """Look up a golden acceptance length and print it as each engine's setting."""
     from sweepgate.checks.golden.lookup import Draft, look_up, rival_flags
     from sweepgate.checks.golden.overview import all_curves, one_value
-    from sweepgate.core.yaml import as_boolean
+    from sweepgate.core.scalars import as_boolean
 
     tree = call.checkout.working_tree()
     if not any((model, length, method, head, sampling, engine, value)):

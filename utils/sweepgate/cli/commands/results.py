@@ -108,16 +108,24 @@ def compare(
 ) -> Outcome:
     """Set a run against the published curves, point by point. `--format markdown` suits a PR comment."""
     from sweepgate.core.github.links import parse_run
-    from sweepgate.results.compare import Comparer
+    from sweepgate.core.settings import load_settings
+    from sweepgate.core.settings.sections import ResultSettings
+    from sweepgate.results.compare import compare_run
+    from sweepgate.results.run import open_folder, open_github
 
     if bool(dir) == bool(run):
         raise CannotCheck("Give either `--dir` or `--run`.")
-    percent = None if tolerance is None else flags.amount("tolerance", tolerance.removesuffix("%"))
-    comparer = Comparer(_database(db), call.tree_if_any(), percent, error if strict else warning)
+    database, tree = _database(db), call.tree_if_any()
+    if tolerance is None:
+        percent = load_settings(tree)[ResultSettings].tolerance_percent
+    else:
+        percent = flags.amount("tolerance", tolerance.removesuffix("%"))
     if dir:
-        return comparer.folder(Path(dir))
-    github = call.github(repo)
-    return comparer.run(github, parse_run(str(run), github.repository))
+        opened = open_folder(Path(dir), tree)
+    else:
+        github = call.github(repo)
+        opened = open_github(github, parse_run(str(run), github.repository), tree)
+    return compare_run(opened, database, percent, error if strict else warning)
 
 
 def _database(address: str | None, target: str | None = None) -> Database:

@@ -89,9 +89,8 @@ def sweep(
             selection.plan_for_keys(change, key, wanted) if key else selection.plan_for_change(change, wanted)
         )
         concs = [flags.number("conc", value) for value in conc or ()]
-        changelog = plan.to_json()["changelog_metadata"]
-        rows = selection.narrowed(plan.rows, concs, evals=not no_evals)
-        work = LocalSweep(rows, change.head, folder, options, changelog)
+        rows = selection.narrowed(plan, concs, evals=not no_evals)
+        work = LocalSweep(rows, change.head, folder, options, plan.metadata)
     return work.preview() if dry_run else work.run()
 
 

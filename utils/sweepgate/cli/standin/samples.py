@@ -1,14 +1,17 @@
 """Made-up artifacts for a plan, for the demo and for tests. Nothing is measured, and every row says so."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from sweepgate.core.findings import Location
 from sweepgate.plan.environment import job_environment, result_filename
-from sweepgate.plan.rows import is_eval
+from sweepgate.plan.model import rows_in
+from sweepgate.plan.point import Kind, Point
+from sweepgate.plan.rows import Row, is_eval, measured_concurrencies, points_of
 from sweepgate.results.artifacts.collect import collect_benchmarks, collect_evals
+from sweepgate.results.artifacts.eval_result import eval_metadata
 from sweepgate.results.artifacts.json_files import write_json
 from sweepgate.results.artifacts.layout import (
     BENCHMARK_AGGREGATE,
@@ -16,10 +19,10 @@ from sweepgate.results.artifacts.layout import (
     EVAL_AGGREGATE,
     EVAL_METADATA_FILE,
     RUN_STATS,
+    result_artifact,
 )
-from sweepgate.results.artifacts.planned import Plan, PlannedJob, eval_metadata, planned_jobs
 from sweepgate.results.artifacts.raw_result import aggregate_row
-from sweepgate.results.artifacts.rows import PER_GPU_METRICS, Kind, Point
+from sweepgate.results.artifacts.rows import PER_GPU_METRICS
 from sweepgate.results.artifacts.run_stats import count_jobs
 from sweepgate.sweep.job import NodeJob
 
@@ -27,16 +30,16 @@ _LABEL = {"sample": True}
 _SPREAD = {"mean": 1.05, "median": 1.0, "std": 0.1, "p90": 1.2, "p99": 1.5}
 
 
-def write_samples(plan: Plan, folder: Path, score: float = 0.96) -> None:
+def write_samples(plan: Mapping[str, Any], folder: Path, score: float = 0.96) -> None:
     """Everything that a green sweep of the plan would upload."""
-    jobs = planned_jobs(plan)
+    jobs = rows_in(plan)
     for job in jobs:
-        for path, content in _eval_files(job, score) if job.is_eval else _benchmark_files(job):
+        for path, content in _eval_files(job, score) if is_eval(job) else _benchmark_files(job):
             write_json(folder / path, content | _LABEL)
     write_json(folder / CHANGELOG / "changelog_metadata.json", plan.get("changelog_metadata", {}))
-    if any(job.points[0].kind is Kind.FIXED for job in jobs):
+    if any(points_of(job)[0].kind is Kind.FIXED for job in jobs):
         write_json(folder / BENCHMARK_AGGREGATE / "agg_bmk.json", collect_benchmarks(folder).rows)
-        labels = [job.row["runner"] for job in jobs]
+        labels = [job["runner"] for job in jobs]
         stats = count_jobs(labels, ((label, "success") for label in labels))
         write_json(folder / RUN_STATS / "run_stats.json", stats)
     if evals := collect_evals(folder).rows:
@@ -44,7 +47,7 @@ def write_samples(plan: Plan, folder: Path, score: float = 0.96) -> None:
         write_json(folder / EVAL_AGGREGATE / "agg_eval_all.json", rows)
 
 
-def sample_artifacts(plan: Plan, score: float = 0.96) -> dict[str, dict[str, bytes]]:
+def sample_artifacts(plan: Mapping[str, Any], score: float = 0.96) -> dict[str, dict[str, bytes]]:
     """The same in memory: each artifact's files, by name."""
     with TemporaryDirectory() as folder:
         write_samples(plan, Path(folder), score)
@@ -56,12 +59,12 @@ def sample_artifacts(plan: Plan, score: float = 0.96) -> dict[str, dict[str, byt
 
 def write_launcher_files(node_job: NodeJob, folder: Path, score: float = 0.96) -> None:
     """What the job's launcher would leave in its working directory."""
-    job = PlannedJob(node_job.row, is_eval(node_job.row))
-    if job.is_eval:
+    job = node_job.row
+    if is_eval(job):
         for path, content in _eval_files(job, score):
             write_json(folder / Path(path).name, content | _LABEL)
         return
-    for point in job.points:
+    for point in points_of(job):
         name = f"{node_job.stem}_conc{point.conc}" if point.is_multinode else node_job.stem
         if point.kind is Kind.AGENTIC:
             write_json(folder / f"{name}.json", _agentic_row(job, point, _fixed_row(job, point)) | _LABEL)
@@ -73,22 +76,22 @@ def write_launcher_files(node_job: NodeJob, folder: Path, score: float = 0.96) -
         write_json(folder / f"{name}.json", _raw_result(job, point) | _LABEL)
 
 
-def _machine(job: PlannedJob) -> str:
-    return f"{job.row['runner'].rpartition(':')[2]}-sample_0"
+def _machine(job: Row) -> str:
+    return f"{job['runner'].rpartition(':')[2]}-sample_0"
 
 
-def _benchmark_files(job: PlannedJob) -> Iterator[tuple[str, dict[str, Any]]]:
-    stem = result_filename(job.row, _machine(job))
-    for point in job.points:
+def _benchmark_files(job: Row) -> Iterator[tuple[str, dict[str, Any]]]:
+    stem = result_filename(job, _machine(job))
+    for point in points_of(job):
         row, ending = _fixed_row(job, point), f"_conc{point.conc}" * point.is_multinode
         if point.kind is Kind.FIXED:
-            yield f"{job.result_artifact(stem)}/agg_{stem}{ending}.json", row
+            yield f"{result_artifact(job, stem)}/agg_{stem}{ending}.json", row
         else:
-            yield f"{job.result_artifact(stem)}/{stem}{ending}.json", _agentic_row(job, point, row)
+            yield f"{result_artifact(job, stem)}/{stem}{ending}.json", _agentic_row(job, point, row)
             yield f"agentic_{stem}/aiperf_artifacts/profile_export_aiperf.json", {}
 
 
-def _raw_result(job: PlannedJob, point: Point) -> dict[str, Any]:
+def _raw_result(job: Row, point: Point) -> dict[str, Any]:
     """A plausible curve: each further user slows every token a little."""
     prompt, reply = point.isl or 16_000, point.osl or 500
     tpot = 6 + 2.5 * point.conc**0.8 / sum(worker.gpus for worker in point.workers)
@@ -96,7 +99,7 @@ def _raw_result(job: PlannedJob, point: Point) -> dict[str, Any]:
     output = point.conc * reply / (ttft + reply * tpot) * 1000
     milliseconds = {"ttft": ttft, "tpot": tpot, "itl": tpot, "e2el": ttft + reply * tpot}
     return {
-        "model_id": job.row["model"],
+        "model_id": job["model"],
         "max_concurrency": point.conc,
         "output_throughput": output,
         "total_token_throughput": output * (prompt + reply) / reply,
@@ -104,13 +107,13 @@ def _raw_result(job: PlannedJob, point: Point) -> dict[str, Any]:
     }
 
 
-def _fixed_row(job: PlannedJob, point: Point) -> dict[str, Any]:
+def _fixed_row(job: Row, point: Point) -> dict[str, Any]:
     counts = {"PREFILL_GPUS": str(point.workers[0].gpus), "DECODE_GPUS": str(point.workers[-1].gpus)}
-    environment = job_environment(job.row, _machine(job)) | counts
+    environment = job_environment(job, _machine(job)) | counts
     return aggregate_row(_raw_result(job, point), environment, Location("a sample"))
 
 
-def _agentic_row(job: PlannedJob, point: Point, fixed: dict[str, Any]) -> dict[str, Any]:
+def _agentic_row(job: Row, point: Point, fixed: dict[str, Any]) -> dict[str, Any]:
     statistics = {"mean": "mean", "p50": "median", "p90": "p90", "std": "std"}
     latency = {
         metric: {name: fixed[f"{flat}_{metric}"] for name, flat in statistics.items()}
@@ -124,18 +127,18 @@ def _agentic_row(job: PlannedJob, point: Point, fixed: dict[str, Any]) -> dict[s
         *(f"{stat}_{metric}" for stat in _SPREAD for metric in latency),
     }
     return {name: value for name, value in fixed.items() if name not in dropped} | {
-        "scenario_type": job.row["scenario-type"],
+        "scenario_type": job["scenario-type"],
         "kv_offloading": point.kv_offloading,
-        "kv_offload_backend": job.row.get("kv-offload-backend"),
+        "kv_offload_backend": job.get("kv-offload-backend"),
         "num_requests_total": 50 * point.conc,
         "num_requests_successful": 50 * point.conc,
         "request_metrics": {"latency": latency, "throughput": {"per_gpu": per_gpu}},
     }
 
 
-def _eval_files(job: PlannedJob, score: float) -> Iterator[tuple[str, dict[str, Any]]]:
-    stem, metadata = result_filename(job.row, _machine(job)), eval_metadata(job)
-    name = job.result_artifact(stem)
+def _eval_files(job: Row, score: float) -> Iterator[tuple[str, dict[str, Any]]]:
+    stem, metadata = result_filename(job, _machine(job)), eval_metadata(job)
+    name = result_artifact(job, stem)
     yield f"{name}/{EVAL_METADATA_FILE}", metadata
     filters = ("strict-match", "flexible-extract")
     scores = {f"exact_match{part},{f}": v for f in filters for part, v in (("", score), ("_stderr", 0.005))}
@@ -145,6 +148,6 @@ def _eval_files(job: PlannedJob, score: float) -> Iterator[tuple[str, dict[str, 
         "configs": {"gsm8k": {"filter_list": [{"name": name} for name in filters]}},
         "n-samples": {"gsm8k": {"original": 1319, "effective": 1319}},
     }
-    for conc in job.concs:
+    for conc in measured_concurrencies(job):
         ending = f"_conc{conc}" * ("eval_concs" in metadata)
         yield f"{name}/results_2026-01-01T00-00-00{ending}.json", result

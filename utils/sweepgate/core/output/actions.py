@@ -40,6 +40,12 @@ def write_summary(outcome: Outcome) -> None:
         _append(Path(path), data + b"\n")
 
 
+def write_step_outputs(outputs: Mapping[str, str]) -> None:
+    """For the later steps of a workflow's job. Outside one it does nothing."""
+    if path := os.environ.get("GITHUB_OUTPUT"):
+        write_outputs(Path(path), outputs)
+
+
 def write_outputs(path: Path, outputs: Mapping[str, str]) -> None:
     lines = []
     for name, value in outputs.items():

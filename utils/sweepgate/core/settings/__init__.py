@@ -15,9 +15,10 @@ import msgspec
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding
 from sweepgate.core.revision import Revision
+from sweepgate.core.scalars import as_boolean
 from sweepgate.core.settings.sections import SECTIONS, SettingsGroup
 from sweepgate.core.wording import did_you_mean
-from sweepgate.core.yaml import Document, KeyPath, as_boolean, read_yaml, read_yaml_file
+from sweepgate.core.yaml import Document, KeyPath, read_yaml, read_yaml_file
 
 SETTINGS_PATH = "configs/sweepgate.yaml"
 _DEFAULTS = Path(__file__).parent / "defaults"

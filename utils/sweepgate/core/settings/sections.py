@@ -175,23 +175,23 @@ class NameSettings(SettingsGroup, frozen=True):
     datasets: tuple[str, ...]
     metrics: tuple[str, ...]
 
-    def model_of(self, prefix: str, checkpoint: str) -> str | None:
-        prefix = prefix.lower()
-        checkpoint = checkpoint.lower().rstrip("/").rpartition("/")[2]
-        candidates = (
-            prefix,
-            self.model_aliases.get(prefix),
-            bare := _PRECISION_ENDING.sub("", prefix),
-            self.model_aliases.get(bare),
-            self.checkpoints.get(checkpoint),
-            self.checkpoints.get(_PRECISION_ENDING.sub("", checkpoint)),
-        )
-        return next((name for name in candidates if name and self.models.get(name)), None)
+    def model_of(self, prefix: str, checkpoint: str) -> str:
+        """A model that is not listed stands for itself.
 
-    def hardware_of(self, label: str) -> str | None:
-        name = re.split("[-_]", label.lower().rpartition(":")[2])[0]
-        name = self.hardware_aliases.get(name) or name
-        return name if self.hardware.get(name) else None
+        The checkpoint counts only without a prefix: a new model may well start from a known one's weights.
+        """
+        prefix, checkpoint = prefix.lower(), checkpoint.lower().rstrip("/").rpartition("/")[2]
+        if prefix in ("", "unknown") and checkpoint:
+            bare = _PRECISION_ENDING.sub("", checkpoint)
+            candidates = [self.checkpoints.get(checkpoint), self.checkpoints.get(bare)]
+        else:
+            bare = _PRECISION_ENDING.sub("", prefix)
+            candidates = [prefix, self.model_aliases.get(prefix), bare, self.model_aliases.get(bare)]
+        return next((name for name in candidates if name and self.models.get(name)), bare or "unknown")
+
+    def hardware_of(self, label: str) -> str:
+        name = re.split("[-_]", label.lower().rpartition(":")[2])[0] or label.lower()
+        return self.hardware_aliases.get(name) or name
 
     def framework_of(self, written: str) -> str:
         return self.framework_aliases.get(written.lower()) or written.lower()

@@ -11,6 +11,7 @@ from sweepgate.core.findings import Finding, Location, error
 from sweepgate.core.yaml import Document, KeyPath, parse_yaml
 from sweepgate.plan.configs.schema import FIXED, ROLES, SCENARIOS, Fault, shape_faults
 from sweepgate.plan.configs.spelling import normalise
+from sweepgate.plan.point import Worker
 
 _TOP_LINE = re.compile(r"\n(?=[^ \t\n#])")
 _KEY = re.compile(r"([A-Za-z_.][^\s:#]*|[0-9][^\s:#]*-[^\s:#]*|\"[^\"\\\n]*\"|'[^'\n]*'):(?:\s|$)")
@@ -172,4 +173,4 @@ class Arm(NamedTuple):
 
 def gpu_count(worker: dict[str, Any]) -> int:
     """The GPUs of one worker, single-node arm or single-node row."""
-    return int(worker["tp"] * (worker.get("pp") or 1) * (worker.get("pcp-size") or 1))
+    return Worker.from_config(worker).gpus_each

@@ -1,11 +1,12 @@
 """How scalars are spelled: quoting never changes a row, and what YAML readers dispute is reported."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from sweepgate.core.findings import Finding, error, warning
-from sweepgate.core.yaml import Document, KeyPath, as_boolean
+from sweepgate.core.scalars import as_boolean, as_number, as_whole
+from sweepgate.core.yaml import Document, KeyPath
 
 INTEGER_FIELDS = frozenset(
     {"isl", "osl", "tp", "pp", "ep", "dcp-size", "pcp-size", "num-worker"}
@@ -13,8 +14,11 @@ INTEGER_FIELDS = frozenset(
     | {"available-cpu-dram-mib", "gpus-per-node"}
 )
 _BOOLEAN_FIELDS = frozenset({"multinode", "disagg", "dp-attn", "evals-only", "all-evals", "append-only"})
-_WHOLE = re.compile(r"(?:0|[1-9][0-9]{0,17})(?:\.0*)?")
-_FRACTION = re.compile(r"[01]?\.[0-9]+|1")
+_READERS: dict[str, Callable[[object], object]] = {
+    **dict.fromkeys(INTEGER_FIELDS, as_whole),
+    **dict.fromkeys(_BOOLEAN_FIELDS, as_boolean),
+    "dram-utilization": as_number,
+}
 _LEADING_ZERO = re.compile(r"[-+]?0[0-9_]+")
 _RESPELLED_NUMBER = re.compile(r"[\"'] *[1-9][0-9]*(?:\.0*)? *[\"']|[1-9][0-9]*\.0*")
 
@@ -25,13 +29,9 @@ def normalise(data: Any, field: str = "") -> Any:
         return {str(name): normalise(held, str(name)) for name, held in data.items()}
     if isinstance(data, list):
         return [normalise(item, field) for item in data]
-    if field in INTEGER_FIELDS and isinstance(data, str | float) and _WHOLE.fullmatch(str(data).strip()):
-        return int(str(data).partition(".")[0])
-    if field in _BOOLEAN_FIELDS and as_boolean(data) is not None:
-        return as_boolean(data)
-    if field == "dram-utilization" and isinstance(data, str) and _FRACTION.fullmatch(data.strip()):
-        return float(data)
-    return data
+    read = _READERS.get(field)
+    meant = read(data) if read else None
+    return data if meant is None else meant
 
 
 def spelling_findings(document: Document, key: str | None = None) -> Iterator[Finding]:

@@ -1,26 +1,31 @@
 """Checks a run's benchmark rows: each one alone, and the aggregate against the jobs' own files."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import msgspec
-from msgspec.structs import replace
 
 from sweepgate.core.findings import Finding, Location, error, warning
+from sweepgate.core.scalars import as_number
+from sweepgate.plan.point import Kind, Point
 from sweepgate.results.artifacts.folder import ArtifactFolder, json_files
 from sweepgate.results.artifacts.layout import BENCHMARK_AGGREGATE, ArtifactKind
 from sweepgate.results.artifacts.row_checks import disagreement, duplicate, row_fault, unusable_fields
-from sweepgate.results.artifacts.rows import Kind, Point, ResultRow, benchmark_row
-from sweepgate.results.artifacts.values import as_number
+from sweepgate.results.artifacts.rows import ResultRow, benchmark_row
 
 _COLLECT_AGAIN = "Run the job that collects results again."
 
 
 class BenchmarkCheck:
-    """`points` holds the place of each distinct row. Rows are not kept, so a large run fits in memory."""
+    """Rows are not kept, so that a large run fits in memory: `take` gets each with its fault, if any.
 
-    def __init__(self, folder: ArtifactFolder) -> None:
+    The aggregate is read first, so that a job's own file has the last word. An exact copy is not read again.
+    """
+
+    def __init__(self, folder: ArtifactFolder, take: Callable[[ResultRow, Finding | None], None]) -> None:
         self.findings: list[Finding] = []
-        self.points: dict[Point, Location] = {}
+        self.points: dict[Point, Location] = {}  # the place of each distinct row
+        self.job_files: dict[Point, str] = {}  # where a job uploaded it
+        self._take = take
         self._folder = folder
         self._repeats: list[tuple[Point, Finding]] = []
         if folder.names(ArtifactKind.AGGREGATED_ROWS):
@@ -37,7 +42,7 @@ class BenchmarkCheck:
 
     def _admit_jobs(self) -> None:
         for row in self._folder.job_rows():
-            self._admit(row, self.points)
+            self._admit(row, self.points, of_job=True)
 
     def _check_jobs_alone(self) -> None:
         self._admit_jobs()
@@ -58,28 +63,33 @@ class BenchmarkCheck:
             point = unmatched.pop(_digest(data), None)
             if point and point not in uploaded:
                 uploaded[point] = at
-            elif self._admit(row := benchmark_row(data, at), uploaded):
+                self.job_files[point] = at.path
+            elif self._admit(row := benchmark_row(data, at), uploaded, of_job=True):
                 others.append(row)
         twice = self._planned_twice() & self.points.keys()
         others = [row for row in others if row.point not in twice]
         self.findings += self._mismatches(others, set(unmatched.values()) - twice)
 
-    def _admit(self, row: ResultRow, seen: dict[Point, Location]) -> bool:
+    def _admit(self, row: ResultRow, seen: dict[Point, Location], *, of_job: bool = False) -> bool:
         """Check a row and add it to `seen`. False if it is there already, or names no point."""
-        if fault := row_fault(row):
+        fault = row_fault(row)
+        self._take(row, fault)
+        if fault:
             self.findings.append(fault)
             if unusable_fields(row):
                 return False
+        elif of_job:
+            self.job_files[row.point] = row.at.path
         if (first := seen.setdefault(row.point, row.at)) is not row.at:
             self._repeats.append((row.point, duplicate(row.point, row.at, first)))
         return first is row.at
 
     def _mismatches(self, uploads: list[ResultRow], unmatched: set[Point]) -> Iterator[Finding]:
         """`uploads` have no exact copy in the aggregate, and `unmatched` none among the jobs' files."""
-        alike = {_setup(point): point for point in unmatched} if uploads else {}
+        alike = {point.place: point for point in unmatched} if uploads else {}
         twins: dict[Point, ResultRow] = {}
         for row in sorted(uploads, key=lambda row: row.point not in self.points):
-            twin = row.point if row.point in self.points else alike.get(_setup(row.point))
+            twin = row.point if row.point in self.points else alike.get(row.point.place)
             if twin and twins.setdefault(twin, row) is row:
                 unmatched.discard(twin)
             else:
@@ -90,17 +100,13 @@ class BenchmarkCheck:
             if row.point in twins:
                 yield from _differences(row, twins.pop(row.point))
         # A fixed-sequence row needs no more than the aggregate.
-        for point in sorted((point for point in unmatched if point.kind is Kind.AGENTIC), key=Point.sort_key):
+        for point in sorted(point for point in unmatched if point.kind is Kind.AGENTIC):
             message = f"No `bmk_agentic_*` artifact holds this row of the aggregate: {point}."
             yield error("aggregate-mismatch", message, self.points[point], fix=_COLLECT_AGAIN)
 
 
 def _digest(data: object) -> int:
     return hash(msgspec.json.encode(data))
-
-
-def _setup(point: Point) -> Point:
-    return replace(point, image="", model="", recipe_fingerprint="")
 
 
 def _differences(aggregated: ResultRow, original: ResultRow) -> list[Finding]:

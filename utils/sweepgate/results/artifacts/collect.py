@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, Location, Severity, error, warning
+from sweepgate.plan.point import Point
 from sweepgate.results.artifacts.eval_jobs import read_eval_job
 from sweepgate.results.artifacts.folder import ArtifactFolder, json_files, require_folder
 from sweepgate.results.artifacts.json_files import read_value
 from sweepgate.results.artifacts.layout import EVAL_METADATA_FILE, ArtifactKind, artifact_kind
 from sweepgate.results.artifacts.row_checks import duplicate, row_fault, shown, unusable_fields
-from sweepgate.results.artifacts.rows import Point, ResultRow, benchmark_row
+from sweepgate.results.artifacts.rows import ResultRow, benchmark_row
 
 _OTHER_ARTIFACTS = (
     ArtifactKind.AGENTIC_TRACES,
@@ -45,7 +46,7 @@ def collect_benchmarks(path: Path) -> Collected:
             repeat = duplicate(row.point, row.at, first.at)
             findings.append(repeat.as_severity(warning) if row.data == first.data else repeat)
         findings += _not_finite(row, warning)
-    return Collected([rows[point].data for point in sorted(rows, key=Point.sort_key)], findings)
+    return Collected([rows[point].data for point in sorted(rows)], findings)
 
 
 def collect_evals(path: Path) -> Collected:
@@ -67,7 +68,7 @@ def collect_evals(path: Path) -> Collected:
             rows += [scored.row for scored in job.results]
             findings += job.faults
     findings += [finding for row in rows for finding in _not_finite(row, error)]
-    rows.sort(key=lambda row: (row.point.sort_key(), row.at.path))
+    rows.sort(key=lambda row: (row.point, row.at.path))
     return Collected([row.data for row in rows], findings)
 
 

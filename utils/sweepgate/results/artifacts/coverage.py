@@ -6,19 +6,19 @@ from collections.abc import Callable, Iterable, Iterator
 from msgspec.structs import replace
 
 from sweepgate.core.findings import Finding, Location, error, warning
-from sweepgate.results.artifacts.rows import Kind, Point, Worker
+from sweepgate.plan.point import NO_WORKERS, Kind, Point
 
 _Found = tuple[Point, Location]
 
 
-def coverage_findings(planned: list[Point], found: Iterable[_Found]) -> Iterator[Finding]:
+def coverage_findings(planned: Iterable[Point], found: Iterable[_Found]) -> Iterator[Finding]:
     """An error for each planned point without a row, and a warning for each row that was not planned."""
-    spare = _by_setup(found)
-    wanted = list(dict.fromkeys(planned))
+    spare = _by_reported(found)
+    wanted = distinct(planned)
     for fits in (_same_recipe, _may_be_same_recipe):
-        wanted = [point for point in wanted if not _take(spare[_setup(point)], point, fits)]
+        wanted = [point for point in wanted if not _take(spare[_as_reported(point)], point, fits)]
     for point in wanted:
-        others = [at for _, at in spare[_setup(point)]]
+        others = [at for _, at in spare[_as_reported(point)]]
         fix = "Run the sweep's failed jobs again."
         if others:
             fix = (
@@ -30,14 +30,33 @@ def coverage_findings(planned: list[Point], found: Iterable[_Found]) -> Iterator
         yield warning("unplanned-row", f"The plan has no such {point.kind} point: {point}.", at)
 
 
-def _by_setup(found: Iterable[_Found]) -> dict[Point, list[_Found]]:
+def distinct(planned: Iterable[Point]) -> list[Point]:
+    """A point that two configs share is measured once."""
+    return list({replace(point, key=""): point for point in planned}.values())
+
+
+class PlannedKeys:
+    """The config that a row belongs to, where the plan leaves no doubt."""
+
+    def __init__(self, planned: Iterable[Point]) -> None:
+        self._planned: dict[Point, list[Point]] = defaultdict(list)
+        for point in planned:
+            self._planned[_as_reported(point)].append(point)
+
+    def of(self, found: Point) -> str:
+        alike = self._planned.get(_as_reported(found), []) if self._planned else []
+        keys = {point.key for point in alike if _may_be_same_recipe(point, found)}
+        return keys.pop() if len(keys) == 1 else ""
+
+
+def _by_reported(found: Iterable[_Found]) -> dict[Point, list[_Found]]:
     rows: dict[Point, list[_Found]] = defaultdict(list)
     runs_of_task: Counter[tuple[Point, str]] = Counter()
     for point, at in found:
-        setup = _setup(point)
-        runs_of_task[setup, point.task] += 1
-        if runs_of_task[setup, point.task] > len(rows[setup]):  # a second task is not a second job
-            rows[setup].append((point, at))
+        reported = _as_reported(point)
+        runs_of_task[reported, point.task] += 1
+        if runs_of_task[reported, point.task] > len(rows[reported]):  # a second task is not a second job
+            rows[reported].append((point, at))
     return rows
 
 
@@ -55,21 +74,17 @@ def _may_be_same_recipe(wanted: Point, found: Point) -> bool:
     """Older rows and all evals have no fingerprint, and some no image."""
     if wanted.recipe_fingerprint and found.recipe_fingerprint:
         return wanted.recipe_fingerprint == found.recipe_fingerprint
-    # Launchers for enroot write a registry's `/` as `#`.
-    images = {point.image.replace("#", "/") for point in (wanted, found) if point.image}
+    images = {point.pulled_image for point in (wanted, found) if point.image}
     return len(images) < 2
 
 
-def _setup(point: Point) -> Point:
+def _as_reported(point: Point) -> Point:
     """The parts of a point that a job reports just as the plan states them."""
     workers = point.workers
     if point.is_multinode and not workers[1].gpus:
-        workers = (workers[0], Worker(0))  # aggregated: there is no decode pool
+        workers = (workers[0], NO_WORKERS)
     if point.kind is Kind.EVAL:
         point = replace(point, disagg=False, kv_offloading="none", kv_offload_backend="", task="")
         if not point.is_multinode:  # InferenceX's metadata misreports these two
             workers = (replace(workers[0], ep=1, dp_attention=False),)
-    backend = point.kv_offload_backend.partition("@")[0]
-    return replace(
-        point, workers=workers, kv_offload_backend=backend, model="", image="", recipe_fingerprint=""
-    )
+    return replace(point.place, workers=workers)

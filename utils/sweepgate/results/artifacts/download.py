@@ -6,13 +6,15 @@ import stat
 import sys
 import tempfile
 import zlib
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO, NamedTuple
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
-from sweepgate.core.errors import CannotCheck, Refused
-from sweepgate.core.findings import Finding, error, note
+from sweepgate.core.errors import CannotCheck, Refused, SweepgateError
+from sweepgate.core.findings import Finding, Location, error, note
 from sweepgate.core.github.client import GitHub
 from sweepgate.core.github.errors import NotFound
 from sweepgate.core.github.records import Artifact
@@ -23,7 +25,6 @@ from sweepgate.results.artifacts.layout import BENCHMARK_AGGREGATE, ArtifactKind
 ARCHIVE_BYTES = 2 * 2**30  # of one artifact, packed or unpacked
 ARCHIVE_ENTRIES = 100_000
 RUN_BYTES = 16 * 2**30  # unpacked, in all
-RESULTS = frozenset(ArtifactKind) - {ArtifactKind.NO_RESULTS}
 _MOST_COPIES = 100  # each costs a request, and a workflow's token has 1,000 an hour
 _TRIES = 3
 
@@ -34,7 +35,7 @@ def unpack(archive: IO[bytes], name: str, folder: Path, most_bytes: int = ARCHIV
         with ZipFile(archive) as packed:
             entries = packed.infolist()
             size = _checked_size(entries, name, most_bytes)
-            (folder / name).mkdir()
+            (folder / name).mkdir(exist_ok=True)
             for entry in (entry for entry in entries if not entry.is_dir()):
                 target = folder / name / entry.filename
                 target.parent.mkdir(parents=True, exist_ok=True)
@@ -74,23 +75,50 @@ def _checked_size(entries: list[ZipInfo], name: str, most_bytes: int) -> int:
     return size
 
 
-class Downloaded(NamedTuple):
+class Download(NamedTuple):
+    path: Path
     fetched: list[str]
     findings: list[Finding]
-    uploads: list[Artifact]  # the newest of each name, wanted or not
+    uploads: list[Artifact]  # the newest of each name, fetched or not
 
 
-def download_run(
-    github: GitHub, run_id: int, folder: Path, wanted: Collection[ArtifactKind] = RESULTS
-) -> Downloaded:
-    """Fetch what validation reads into a new or empty folder.
+@contextmanager
+def downloaded(github: GitHub, run_id: int) -> Iterator[Download]:
+    """A run in a folder that lasts as long as the block. A failure in the block does not name the folder."""
+    with tempfile.TemporaryDirectory(prefix=f"run-{run_id}-") as name:
+        try:
+            yield download_run(github, run_id, Path(name))
+        except SweepgateError as failure:
+            failure.findings = relative_to(Path(name), failure.findings)
+            raise
+
+
+def relative_to(folder: Path, findings: Iterable[Finding]) -> list[Finding]:
+    """With paths that start at the artifact's name, for a folder that is gone when they are read."""
+
+    def short(text: str) -> str:
+        return text.replace(f"{folder}/", "").replace(str(folder), "the run")
+
+    return [
+        replace(
+            finding,
+            message=short(finding.message),
+            path=short(finding.path) if finding.path and finding.path != str(folder) else None,
+            related=tuple(Location(short(place.path), place.line) for place in finding.related),
+        )
+        for finding in findings
+    ]
+
+
+def download_run(github: GitHub, run_id: int, folder: Path) -> Download:
+    """Fetch what a verdict on the run rests on, into a new or empty folder.
 
     Raw agentic output can run to gigabytes and only has to exist, so it becomes an empty subfolder.
     """
     if folder.exists() and any(folder.iterdir()):
         raise CannotCheck(f"{folder} is not empty.", fix="Name a new folder, so that two runs cannot mix.")
     uploads = newest_uploads(github.artifacts(run_id))
-    needed = [artifact for artifact in uploads if artifact_kind(artifact.name) in wanted]
+    needed = [artifact for artifact in uploads if artifact_kind(artifact.name) is not ArtifactKind.NO_RESULTS]
     expired = [artifact.name for artifact in needed if artifact.expired]
     live = [artifact for artifact in needed if not artifact.expired]
     copies = _copies_of_aggregate(live)
@@ -110,7 +138,7 @@ def download_run(
         )
         findings.append(note("artifacts-skipped", message))
     fetched = [artifact.name for artifact in chosen if artifact.name not in expired]
-    return Downloaded(fetched, findings, uploads)
+    return Download(folder, fetched, findings, uploads)
 
 
 def newest_uploads(artifacts: Iterable[Artifact]) -> list[Artifact]:

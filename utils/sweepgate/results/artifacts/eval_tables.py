@@ -7,7 +7,7 @@ from typing import Any
 from tabulate import tabulate
 
 from sweepgate.core.output.markdown import escape
-from sweepgate.results.artifacts.values import as_number, as_text
+from sweepgate.core.scalars import as_number, as_text
 
 _Fields = Mapping[str, Any]
 _SETUP = {

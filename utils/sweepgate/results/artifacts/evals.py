@@ -10,12 +10,13 @@ from msgspec.structs import replace
 
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, Location, error, warning
+from sweepgate.core.scalars import as_number, as_text
+from sweepgate.plan.point import Point
 from sweepgate.results.artifacts.eval_jobs import EvalJob, Scored, read_eval_job, timestamp
 from sweepgate.results.artifacts.folder import ArtifactFolder
 from sweepgate.results.artifacts.layout import EVAL_AGGREGATE, ArtifactKind
 from sweepgate.results.artifacts.row_checks import disagreement, duplicate
-from sweepgate.results.artifacts.rows import Point, ResultRow
-from sweepgate.results.artifacts.values import as_number, as_text
+from sweepgate.results.artifacts.rows import ResultRow
 
 # A rerun's artifact differs only in the machine's name, which follows the concurrency. What comes before
 # tells apart jobs whose metadata does not: it omits offloading, and on one node EP and DP attention.
@@ -118,7 +119,7 @@ def _choose_newest(results: list[Scored], evals: Evals) -> None:
             evals.superseded.append(scored)
         else:
             evals.findings.append(duplicate(row.point, row.at, winner.at))
-    evals.current.sort(key=lambda scored: scored.row.point.sort_key())
+    evals.current.sort(key=lambda scored: scored.row.point)
 
 
 def _unfinished(jobs: list[EvalJob], current: list[ResultRow]) -> Iterator[Finding]:

@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import starmap
+from itertools import islice, starmap
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,8 @@ from sweepgate.core.findings import Finding, Location, error
 from sweepgate.results.artifacts.json_files import read_items, read_object
 from sweepgate.results.artifacts.layout import CHANGELOG, RUN_STATS, ArtifactKind, artifact_kind
 from sweepgate.results.artifacts.rows import ResultRow, benchmark_row, eval_row
+
+_ROWLESS = (ArtifactKind.METADATA, ArtifactKind.NO_RESULTS)
 
 
 class ArtifactFolder:
@@ -97,3 +99,29 @@ def json_files(folder: str) -> list[str]:
                 elif entry.name.endswith(".json"):
                     found.append(entry.path)
     return sorted(found)
+
+
+def no_rows(path: Path) -> Finding:
+    """Say what the folder holds instead, as far as its first files show."""
+    files = list(islice(path.rglob("[!.]*"), 2000))
+    nested = [file.parent for file in files if file.is_dir() and artifact_kind(file.name) not in _ROWLESS]
+    if not files:
+        cause = "It is empty."
+    elif path in nested:
+        cause = "Its result artifacts hold no usable row."
+    elif nested:
+        cause = f"The artifacts are deeper down, in {nested[0]}."
+    elif any(file.suffix == ".zip" for file in files):
+        cause = "Unpack each zip file into a folder named after its artifact."
+    elif any(
+        file.suffix == ".json" and artifact_kind(file.parent.name) is not ArtifactKind.METADATA
+        for file in files
+    ):
+        cause = (
+            "Its JSON files are in no `bmk_*`, `results_*` or `eval_*` subfolder. "
+            "Raw benchmark output becomes a row through utils/process_result.py."
+        )
+    else:
+        cause = "It has no `bmk_*`, `results_*` or `eval_*` subfolder, as when every job failed."
+    message = f"The folder has no fixed-sequence, agentic or eval rows. {cause}"
+    return error("no-results", message, Location(str(path)))

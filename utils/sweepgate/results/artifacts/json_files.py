@@ -1,6 +1,5 @@
 """Reading and writing result JSON. A file that cannot be read raises `BadFile`, which names it."""
 
-import codecs
 import json
 import math
 import os
@@ -77,7 +76,7 @@ def _read(path: str) -> bytes:
             if not stat.S_ISREG(status.st_mode):
                 raise BadFile("This is not a regular file.", Location(path))
             check_size(status.st_size, path, RESULT_FILE_BYTES)
-            return os.read(descriptor, status.st_size).removeprefix(codecs.BOM_UTF8)
+            return os.read(descriptor, status.st_size)
         finally:
             os.close(descriptor)
     except OSError as fault:

@@ -2,6 +2,8 @@
 
 from enum import Enum, auto
 
+from sweepgate.plan.rows import Row, is_agentic, is_eval, is_multinode
+
 BENCHMARK_AGGREGATE = "results_bmk"
 EVAL_AGGREGATE = "eval_results_all"
 RUN_STATS = "run-stats"
@@ -42,3 +44,15 @@ def artifact_kind(artifact: str) -> ArtifactKind:
         if artifact.startswith(prefix):
             return contents
     return ArtifactKind.NO_RESULTS
+
+
+def job_of(artifact: str) -> str:
+    """The name that a job's artifacts share."""
+    return artifact.removeprefix("bmk_").removeprefix("agentic_")
+
+
+def result_artifact(row: Row, stem: str) -> str:
+    """The name under which a matrix row's job uploads its results."""
+    if is_eval(row):
+        return f"eval_{stem}" if is_multinode(row) else f"eval_{row['exp-name']}_{stem}"
+    return f"bmk_agentic_{stem}" if is_agentic(row) else f"bmk_{stem}"

@@ -1,4 +1,7 @@
-"""Turns the benchmark client's raw output and the job's environment into a fixed-sequence row."""
+"""Turns the benchmark client's raw output and the job's environment into a fixed-sequence row.
+
+This file is on those points' execution path, so an edit here has them all measured again. Keep all else out.
+"""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -6,9 +9,10 @@ from typing import Any
 
 from sweepgate.core.errors import BadFile, Refused
 from sweepgate.core.findings import Finding, Location, warning
+from sweepgate.core.scalars import as_number, as_whole, flag_variable
+from sweepgate.plan.point import Worker
 from sweepgate.results.artifacts.row_checks import row_fault, shown
 from sweepgate.results.artifacts.rows import ROLES, benchmark_row
-from sweepgate.results.artifacts.values import as_flag, as_number, as_whole
 
 Environment = Mapping[str, str]
 _ALWAYS_SET = (
@@ -19,7 +23,7 @@ _ROLE_VARIABLES = ("GPUS", "NUM_WORKERS", "TP", "EP", "DP_ATTN")
 
 def require_variables(env: Environment) -> None:
     names = _ALWAYS_SET.split()
-    if as_flag(env.get("IS_MULTINODE")):
+    if flag_variable(env, "IS_MULTINODE"):
         names += [role.upper() + name for role in ROLES for name in _ROLE_VARIABLES]
     else:
         names += ["TP", "EP_SIZE", "DP_ATTENTION"]
@@ -35,7 +39,7 @@ def aggregate_row(raw: Mapping[str, Any], env: Environment, at: Location) -> dic
     if not raw.get("model_id"):
         raise _bad_result(f"`model_id` is {shown(raw, 'model_id')}.", at)
     total, output = (_positive(raw, key, at) for key in ("total_token_throughput", "output_throughput"))
-    topology = _multi_node if as_flag(env.get("IS_MULTINODE")) else _single_node
+    topology = _multi_node if flag_variable(env, "IS_MULTINODE") else _single_node
     row = _description(raw, env, at) | topology(env, total, output) | dict(_latencies(raw, at))
     if (fault := row_fault(benchmark_row(row, at))) and fault.rule == "result-metric":
         raise BadFile.of([fault])
@@ -43,8 +47,8 @@ def aggregate_row(raw: Mapping[str, Any], env: Environment, at: Location) -> dic
 
 
 def incomplete_run(raw: Mapping[str, Any], at: Location) -> Iterator[Finding]:
-    completed, sent = as_whole(raw.get("completed"), -1), as_whole(raw.get("num_prompts"))
-    if 0 <= completed < sent:
+    completed, sent = as_whole(raw.get("completed")), as_whole(raw.get("num_prompts"))
+    if completed and sent and completed < sent:
         yield warning("result-metric", f"Only {completed:,} of {sent:,} requests completed.", at)
 
 
@@ -63,7 +67,7 @@ def _description(raw: Mapping[str, Any], env: Environment, at: Location) -> dict
         "framework": env["FRAMEWORK"],
         "precision": env["PRECISION"],
         "spec_decoding": env["SPEC_DECODING"],
-        "disagg": as_flag(env["DISAGG"]),
+        "disagg": flag_variable(env, "DISAGG"),
         "recipe_fingerprint": env.get("RECIPE_FINGERPRINT", ""),
         "isl": _size(env, "ISL", least=0),
         "osl": _size(env, "OSL", least=0),
@@ -71,11 +75,11 @@ def _description(raw: Mapping[str, Any], env: Environment, at: Location) -> dict
 
 
 def _single_node(env: Environment, total: float, output: float) -> dict[str, Any]:
-    if as_flag(env["DISAGG"]):
+    if flag_variable(env, "DISAGG"):
         raise _bad_environment("DISAGG is true, but a disaggregated job needs IS_MULTINODE.")
     sizes = {"tp": _size(env, "TP"), **_rare_sizes(env, ""), "ep": _size(env, "EP_SIZE", least=0)}
-    gpus = sizes["tp"] * sizes["pp"] * sizes["pcp_size"]
-    topology = {"is_multinode": False, **sizes, "dp_attention": env["DP_ATTENTION"]}
+    gpus = Worker(sizes["tp"], sizes["pp"], pcp_size=sizes["pcp_size"]).gpus
+    topology = {"is_multinode": False, **sizes, "dp_attention": _flag_text(env, "DP_ATTENTION")}
     return topology | _per_gpu(total / gpus, output / gpus, (total - output) / gpus)
 
 
@@ -98,7 +102,7 @@ def _role(env: Environment, role: str) -> dict[str, Any]:
         "tp": _size(env, f"{prefix}TP", least=0),
         **_rare_sizes(env, prefix),
         "ep": _size(env, f"{prefix}EP", least=0),
-        "dp_attention": env[f"{prefix}DP_ATTN"],
+        "dp_attention": _flag_text(env, f"{prefix}DP_ATTN"),
         "num_workers": _size(env, f"{prefix}NUM_WORKERS", least=0),
     }
     return {role + name: value for name, value in fields.items()}
@@ -138,9 +142,14 @@ def _router(env: Environment) -> dict[str, str] | None:
 
 
 def _size(env: Environment, name: str, least: int = 1) -> int:
-    if (value := as_whole(env[name], -1)) < least:
+    if (value := as_whole(env[name])) is None or value < least:
         raise _bad_environment(f"{name} must be a whole number of at least {least}, not `{env[name]}`.")
     return value
+
+
+def _flag_text(env: Environment, name: str) -> str:
+    """InferenceX's rows hold this boolean as text."""
+    return str(flag_variable(env, name)).lower()
 
 
 def _positive(raw: Mapping[str, Any], key: str, at: Location) -> float:

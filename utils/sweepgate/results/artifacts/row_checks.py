@@ -8,19 +8,22 @@ from math import inf
 from typing import Any
 
 from sweepgate.core.findings import Finding, Location, error, warning
+from sweepgate.core.scalars import as_boolean, as_number, as_text, as_whole
 from sweepgate.core.wording import listing
-from sweepgate.results.artifacts.rows import ROLES, Kind, Point, ResultRow, Worker
-from sweepgate.results.artifacts.values import as_number, as_whole
+from sweepgate.plan.point import Kind, Point
+from sweepgate.results.artifacts.rows import ROLES, ResultRow
 
 LARGEST_SIZE = 2**31 - 1  # that an integer column holds
+_WORKER_SIZES = ("tp", "pp", "dcp_size", "pcp_size", "ep", "num_workers")
 SIZE_FIELDS = frozenset(
     {"conc", "users", "isl", "osl", "num_prefill_gpu", "num_decode_gpu"}
-    | {role + name for role in ("", *ROLES) for name in Worker.__struct_fields__ if name != "dp_attention"}
+    | {role + name for role in ("", *ROLES) for name in _WORKER_SIZES}
 )
 NAME_FIELDS = frozenset(
     {"hw", "model", "model_prefix", "infmax_model_prefix", "framework", "precision", "spec_decoding"}
-    | {"image", "recipe_fingerprint", "task"}
+    | {"image", "recipe_fingerprint", "task", "config_key"}
 )
+FLAG_FIELDS = frozenset({"is_multinode", "disagg", "sample", *(f"{r}dp_attention" for r in ("", *ROLES))})
 _METRIC = re.compile(r"(?:\w+_)?tput_per_gpu|(?:mean|median|std|p[\d.]+)_(?:ttft|tpot|itl|e2el|ttlt|intvty)")
 _NEVER_ZERO = re.compile(r"(?:output_)?tput_per_gpu|(?:mean|median)_(?:ttft|tpot|e2el|intvty)")
 _RUN_AGAIN = "Run the job again; its log should show what went wrong."
@@ -31,6 +34,8 @@ def row_fault(row: ResultRow) -> Finding | None:
     """One finding that names each field at fault. `thresholds` judges an eval's scores."""
     if unusable := unusable_fields(row):
         return error("result-row", f"The row has no usable {listing(f'`{n}`' for n in unusable)}.", row.at)
+    if row.point.gpus > LARGEST_SIZE:
+        return error("result-row", f"The GPU count is out of range: {row.point}.", row.at)
     if row.point.kind is Kind.EVAL:
         return None
     if row.failure:
@@ -51,9 +56,11 @@ def unusable_fields(row: ResultRow) -> list[str]:
         "conc": point.conc > 0,
         ROLES[0] + "tp" if point.is_multinode else "tp": point.workers[0].tp > 0,
     }
-    if point.kind is not Kind.EVAL:
-        present["model"] = point.model or point.model_prefix
-    if point.kind is Kind.FIXED and ("isl" in row.data or point.model_prefix):  # early rows have neither
+    if point.kind is Kind.EVAL:
+        present["task"] = point.task
+    else:
+        present["model"] = point.checkpoint or point.model_prefix
+    if point.kind is Kind.FIXED:
         present |= {"isl": point.isl > 0, "osl": point.osl > 0}
     present.update(dict.fromkeys(_malformed(row), False))
     return [name for name, value in present.items() if not value]
@@ -65,23 +72,33 @@ def shown(fields: Mapping[str, Any], name: str) -> str:
 
 
 def _malformed(row: ResultRow) -> Iterator[str]:
-    """A list in place of a name, a negative size, and whatever a database would refuse."""
-    names, sizes = _names_and_sizes_among(tuple(row.data))
+    """A name, size or boolean that is stated but is none, and whatever a database would refuse."""
+    names, sizes, flags = _described_by(tuple(row.data))
     for name in names:
         value = row.data[name]
         if "\0" in value if type(value) is str else isinstance(value, list | dict):
             yield name
     for name in sizes:
-        value = row.data[name]
-        if not 0 <= (value if type(value) is int else as_whole(value)) <= LARGEST_SIZE:
+        size = as_whole(row.data[name])
+        if as_text(row.data[name]) if size is None else not 0 <= size <= LARGEST_SIZE:
+            yield name
+    for name in flags:
+        if as_boolean(row.data[name]) is None and _states_flag(row, name):
             yield name
     if "\0" in row.point.kv_offload_backend:
         yield "kv_offload_backend"
 
 
+def _states_flag(row: ResultRow, name: str) -> bool:
+    """InferenceX's evals write `none` for no value, and sum up both roles in words under the bare name."""
+    if name == "dp_attention" and row.point.is_multinode:
+        return False
+    return as_text(row.data[name]).lower() not in ("", "none")
+
+
 @lru_cache(maxsize=64)
-def _names_and_sizes_among(fields: tuple[str, ...]) -> tuple[list[str], list[str]]:
-    return sorted(NAME_FIELDS.intersection(fields)), sorted(SIZE_FIELDS.intersection(fields))
+def _described_by(fields: tuple[str, ...]) -> list[list[str]]:
+    return [sorted(kind.intersection(fields)) for kind in (NAME_FIELDS, SIZE_FIELDS, FLAG_FIELDS)]
 
 
 def _bad_metrics(fields: Mapping[str, Any]) -> Iterator[str]:

@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterable, Iterator
 
 from sweepgate.core.findings import Finding, Location, error, warning
+from sweepgate.core.scalars import mapping_at
 from sweepgate.results.artifacts.folder import ArtifactFolder
 from sweepgate.results.artifacts.layout import RUN_STATS, ArtifactKind
-from sweepgate.results.artifacts.values import as_whole, mapping_at
+from sweepgate.results.artifacts.rows import size_in
 
 RunStats = dict[str, dict[str, int]]
 _CLUSTER = "cluster:"
+_MOST_JOBS = 1_000_000
 
 
 def count_jobs(labels: Iterable[str], jobs: Iterable[tuple[str, str | None]]) -> RunStats:
@@ -41,8 +43,8 @@ def run_stats_findings(folder: ArtifactFolder, *, required: bool, planned: bool)
         fix = "Download the whole run, or run the job that counts successes again."
         yield error("missing-artifact", message, Location(str(folder.path)), fix=fix)
     for stats, at in files:
-        counts = {key: job_counts(stats, key) for key in stats}
-        bad = [key for key, (succeeded, total) in counts.items() if not 0 <= succeeded <= total]
+        counts = {key: _job_counts(stats, key) for key in stats}
+        bad = [key for key, (succeeded, total) in counts.items() if not _possible(succeeded, total)]
         for key in bad:
             yield error("run-stats", f"`{key}` needs `n_success` and `total`, the first no larger.", at)
         if not stats:
@@ -51,9 +53,21 @@ def run_stats_findings(folder: ArtifactFolder, *, required: bool, planned: bool)
             yield from _failed_jobs(*map(sum, zip(*counts.values(), strict=True)), at=at)
 
 
-def job_counts(stats: object, key: str) -> tuple[int, int]:
+def sound_counts(folder: ArtifactFolder) -> Iterator[tuple[str, int, int]]:
+    """Each label with its jobs that succeeded, and all of its jobs."""
+    for stats, _ in folder.run_stats():
+        for label in stats:
+            if _possible(*(counts := _job_counts(stats, label))):
+                yield label, *counts
+
+
+def _possible(succeeded: int, total: int) -> bool:
+    return 0 <= succeeded <= total <= _MOST_JOBS
+
+
+def _job_counts(stats: object, key: str) -> tuple[int, int]:
     counts = mapping_at(stats, key)
-    return as_whole(counts.get("n_success"), -1), as_whole(counts.get("total"), -1)
+    return size_in(counts, "n_success", -1), size_in(counts, "total", -1)
 
 
 def _failed_jobs(succeeded: int, total: int, *, at: Location) -> Iterator[Finding]:

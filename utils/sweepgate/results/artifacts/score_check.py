@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, Location, error, errors_in
-from sweepgate.results.artifacts import eval_jobs
+from sweepgate.core.scalars import as_fraction, as_text, as_whole, mapping_at
+from sweepgate.results.artifacts import eval_jobs, eval_result
 from sweepgate.results.artifacts.eval_jobs import conc_in_name
 from sweepgate.results.artifacts.json_files import read_object
 from sweepgate.results.artifacts.row_checks import shown
 from sweepgate.results.artifacts.scores import partial_run, task_findings
 from sweepgate.results.artifacts.thresholds import FALLBACK_MINIMUM, Minimum, Thresholds
-from sweepgate.results.artifacts.values import as_fraction, as_text, as_whole, mapping_at
 
 _CONC_LISTS = ("eval_concs", "completed_eval_concs", "failed_eval_concs")
 
@@ -101,7 +101,7 @@ def _single_faults(request: ScoreRequest, metadata: Mapping[str, Any]) -> Iterat
 
 def _batch_faults(request: ScoreRequest, metadata: Mapping[str, Any]) -> Iterator[str]:
     lists = [metadata.get(key) for key in _CONC_LISTS]
-    numbers = [[as_whole(item) for item in items] if isinstance(items, list) else [0] for items in lists]
+    numbers = [[as_whole(item) or 0 for item in items] if isinstance(items, list) else [0] for items in lists]
     for key, concs in zip(_CONC_LISTS, numbers, strict=True):
         if min(concs, default=1) < 1 or len(set(concs)) < len(concs):
             yield f"`{key}` must list distinct positive whole numbers, but is {shown(metadata, key)}."
@@ -144,5 +144,5 @@ def _check_file(file: str, request: ScoreRequest, report: ScoreReport) -> None:
 
 def _metrics(result: Mapping[str, Any], task: str, prefix: str) -> list[str]:
     """Those that the task reports, and those that it should."""
-    names = dict.fromkeys([*mapping_at(result, "results", task), *eval_jobs.declared_metrics(result, task)])
+    names = dict.fromkeys([*mapping_at(result, "results", task), *eval_result.declared_metrics(result, task)])
     return [name for name in names if name.startswith(prefix) and "stderr" not in name]

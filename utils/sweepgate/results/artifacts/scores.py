@@ -1,46 +1,87 @@
 """Holds eval rows to their thresholds."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 from sweepgate.core.findings import Finding, Location, error, note, warning
+from sweepgate.core.scalars import as_fraction
+from sweepgate.plan.point import Point
 from sweepgate.results.artifacts.eval_jobs import Scored
-from sweepgate.results.artifacts.evals import Evals
 from sweepgate.results.artifacts.row_checks import shown
-from sweepgate.results.artifacts.rows import ResultRow
-from sweepgate.results.artifacts.thresholds import THRESHOLDS_PATH, Thresholds
-from sweepgate.results.artifacts.values import as_fraction
+from sweepgate.results.artifacts.thresholds import THRESHOLDS_PATH, Minimum, Thresholds
 
 
-def score_findings(evals: Evals, thresholds: Thresholds) -> Iterator[Finding]:
-    for scored in evals.current:
-        yield from _judge(scored, thresholds)
-    for row, _ in evals.superseded:
-        # A rerun may be luckier than the first try, so a low score is not dropped in silence.
-        faults = list(score_faults(row, thresholds))
-        message = " ".join(["A later run of this eval replaces it.", *faults])
-        yield (warning if faults else note)("eval-rerun", message, row.at)
+class EvalVerdict(NamedTuple):
+    point: Point
+    score: float | None  # the lowest of those that must pass; None if one of them is no score
+    minimum: Minimum
+    faults: list[str]  # why it does not pass
+    shortfall: str | None = None  # such as `5 of 1,319 samples`
+    at: Location | None = None
+
+    @property
+    def passed(self) -> bool:
+        return not self.faults
 
 
-def score_faults(row: ResultRow, thresholds: Thresholds) -> Iterator[str]:
-    """Why an eval row does not pass."""
-    minimum = thresholds.minimum(row.point.model_prefix, row.point.task)
-    for name, score in scores_of(row).items():
+def judge_eval(point: Point, fields: Mapping[str, Any], thresholds: Thresholds) -> EvalVerdict:
+    """`fields` are a row's, or a stored eval's metrics. The model prefix must be as the config writes it."""
+    minimum, faults = thresholds.minimum(point.model_prefix, point.task), []
+    scores = {name: as_fraction(fields.get(name)) for name in _score_names(fields)}
+    for name, score in scores.items():
         if score is None:
-            yield f"`{name}` must be a number from 0 to 1, but is {shown(row.data, name)}."
+            faults.append(f"`{name}` must be a number from 0 to 1, but is {shown(fields, name)}.")
         elif score < minimum.value:
-            yield f"`{name}` is {score:.4f}, below the minimum of {minimum.value:g} ({minimum.origin})."
+            faults.append(
+                f"`{name}` is {score:.4f}, below the minimum of {minimum.value:g} ({minimum.origin})."
+            )
+    readable = [score for score in scores.values() if score is not None]
+    return EvalVerdict(point, min(readable) if len(readable) == len(scores) else None, minimum, faults)
 
 
-def scores_of(row: ResultRow) -> dict[str, float | None]:
-    """Each score that must pass: the strict and the flexible one alike. None stands for a malformed one."""
-    names = [name for name in ("em_strict", "em_flexible") if row.data.get(name) is not None]
-    only_flexible = names == ["em_flexible"] and row.data.get("score_name") != "em_strict"
-    repeats = any(row.data[name] == row.data.get("score", row.data[name]) for name in names)
-    names = names if only_flexible or repeats else ["score", *names]
-    return {name: as_fraction(row.data.get(name)) for name in names}
+def _score_names(fields: Mapping[str, Any]) -> list[str]:
+    """Each score that must pass: the strict and the flexible one alike."""
+    names = [name for name in ("em_strict", "em_flexible") if fields.get(name) is not None]
+    only_flexible = names == ["em_flexible"] and fields.get("score_name") != "em_strict"
+    repeats = any(fields[name] == fields.get("score", fields[name]) for name in names)
+    return names if only_flexible or repeats else ["score", *names]
 
 
-def task_findings(thresholds: Thresholds, prefix: str | None, task: str, at: Location) -> Iterator[Finding]:
+def judge_scored(scored: Scored, thresholds: Thresholds) -> EvalVerdict:
+    row = scored.row
+    return judge_eval(row.point, row.data, thresholds)._replace(shortfall=scored.shortfall, at=row.at)
+
+
+def verdict_findings(verdict: EvalVerdict, thresholds: Thresholds) -> Iterator[Finding]:
+    point = verdict.point
+    if verdict.faults:
+        yield error("eval-score", f"{' '.join(verdict.faults)} The eval is {point}.", verdict.at)
+    yield from task_findings(thresholds, point.model_prefix, point.task, verdict.at)
+    if verdict.shortfall:
+        yield partial_run(point.task, verdict.shortfall, verdict.at)
+
+
+def superseded_finding(verdict: EvalVerdict) -> Finding:
+    """A rerun may be luckier than the first try, so a low score is not dropped in silence."""
+    message = " ".join(["A later run of this eval replaces it.", *verdict.faults])
+    return (warning if verdict.faults else note)("eval-rerun", message, verdict.at)
+
+
+def score_ranges(verdicts: Iterable[EvalVerdict]) -> Iterator[tuple[str, str, int, str, float]]:
+    """For each model and task: how many scores, from lowest to highest, and the minimum."""
+    scores = defaultdict(list)
+    for point, score, minimum, *_ in verdicts:
+        if score is not None:
+            scores[point.model_prefix, point.task, minimum.value].append(score)
+    for (prefix, task, least), values in scores.items():
+        ends = dict.fromkeys(f"{value:.4f}" for value in (min(values), max(values)))
+        yield prefix, task, len(values), " to ".join(ends), least
+
+
+def task_findings(
+    thresholds: Thresholds, prefix: str | None, task: str, at: Location | None
+) -> Iterator[Finding]:
     """Say when a task is not held to a minimum of its own."""
     if written := thresholds.misspelling(prefix, task):
         message = f"The thresholds name `{written}`, but the eval is `{task}` of `{prefix or 'unknown'}`."
@@ -54,15 +95,6 @@ def task_findings(thresholds: Thresholds, prefix: str | None, task: str, at: Loc
         yield warning("thresholds", message, at, fix="If that is a slip, correct it in the thresholds file.")
 
 
-def partial_run(task: str, shortfall: str, at: Location) -> Finding:
+def partial_run(task: str, shortfall: str, at: Location | None) -> Finding:
     message = f"The `{task}` score comes from a partial run: {shortfall}."
     return warning("eval-partial", message, at, fix="Run the eval without a sample limit.")
-
-
-def _judge(scored: Scored, thresholds: Thresholds) -> Iterator[Finding]:
-    row, point = scored.row, scored.row.point
-    if faults := list(score_faults(row, thresholds)):
-        yield error("eval-score", f"{' '.join(faults)} The eval is {point}.", row.at)
-    yield from task_findings(thresholds, point.model_prefix, point.task, row.at)
-    if scored.shortfall:
-        yield partial_run(point.task, scored.shortfall, row.at)

@@ -1,23 +1,26 @@
 """Reading stored results as records."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import fields
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
+from sweepgate.core.output import Table
+from sweepgate.plan.point import CurveKey, Point
+from sweepgate.results.changelog import ChangelogEntry
 from sweepgate.results.database import schema
-from sweepgate.results.database.records import ChangelogEntry, Measurement, RunInfo, Score, StoredConfig
+from sweepgate.results.database.records import RunInfo, config_point, stored_measurement, stored_score
+from sweepgate.results.measurements import Measurement, Score
 
 Result = TypeVar("Result", Measurement, Score)
 
 TABLES: dict[type[Measurement | Score], sa.Table] = {Measurement: schema.benchmarks, Score: schema.evals}
+_READERS: dict[type, Callable[[Point, Any], Any]] = {Measurement: stored_measurement, Score: stored_score}
 
 
-def stored_configs(connection: sa.Connection) -> dict[int, StoredConfig]:
-    return {
-        row.id: StoredConfig.from_columns(row._mapping) for row in connection.execute(schema.configs.select())
-    }
+def stored_configs(connection: sa.Connection) -> dict[int, Point]:
+    return {row.id: config_point(row._mapping) for row in connection.execute(schema.configs.select())}
 
 
 def ranked_runs(connection: sa.Connection) -> dict[int, RunInfo]:
@@ -35,10 +38,8 @@ def results(
 ) -> Iterator[tuple[int, int, Result]]:
     """Each matching point or score, after its own id and its run's."""
     table, configs = TABLES[kind], stored_configs(connection)
-    columns = [table.c[name] for name in ("id", "run_id", "config_id", *kind._fields[1:])]  # type: ignore[attr-defined]
-    query = sa.select(*columns).where(*conditions).order_by(table.c.id)
-    for row_id, run_id, config_id, *values in connection.execute(query):
-        yield row_id, run_id, kind(configs[config_id], *values)
+    for row in connection.execute(table.select().where(*conditions).order_by(table.c.id)).mappings():
+        yield row["id"], row["run_id"], _READERS[kind](configs[row["config_id"]], row)
 
 
 def published_points(connection: sa.Connection) -> list[tuple[Measurement, RunInfo]]:
@@ -52,11 +53,11 @@ def published_scores(connection: sa.Connection) -> list[tuple[Score, RunInfo]]:
     runs = ranked_runs(connection)
     rank = {run_id: place for place, run_id in enumerate(runs)}
     current = [(run_id, score) for _, run_id, score in results(connection, Score) if run_id in runs]
-    newest: dict[tuple[Any, ...], int] = {}
+    newest: dict[CurveKey, int] = {}
     return [
         (score, runs[run_id])
         for run_id, score in sorted(current, key=lambda item: rank[item[0]])
-        if newest.setdefault((*score.config.family, score.task, score.isl, score.osl), run_id) == run_id
+        if newest.setdefault(score.point.curve, run_id) == run_id
     ]
 
 
@@ -70,3 +71,18 @@ def changelog_entries(connection: sa.Connection) -> list[tuple[ChangelogEntry, R
     return [
         (entry, run) for run_id, run in ranked_runs(connection).items() for entry in by_run.get(run_id, [])
     ]
+
+
+def stored_summary(connection: sa.Connection, run_id: int) -> Table:
+    """The run's points, and how many of them the published curves hold."""
+    benchmarks, configs, latest = schema.benchmarks, schema.configs, schema.latest
+    names = [configs.c[name] for name in ("model", "hardware", "framework", "precision")]
+    query = (
+        sa.select(*names, sa.func.count(), sa.func.count(latest.c.benchmark_id))
+        .select_from(benchmarks.join(configs).outerjoin(latest))
+        .where(benchmarks.c.run_id == run_id)
+        .group_by(*names)
+        .order_by(*names)
+    )
+    headers = ["Model", "Hardware", "Framework", "Precision", "Points", "Published"]
+    return Table(headers, [tuple(row) for row in connection.execute(query)])

@@ -1,151 +1,19 @@
-"""What the database holds, as plain values. Their fields are named after the columns."""
+"""Runs and results as the columns of schema 0001 have them. It has no column for a point's config key."""
 
 import datetime as dt
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any
 
-SINGLE_TURN, AGENTIC = "single_turn", "agentic_traces"
-_SCORE_NAMES = ("score", "em_strict", "em_flexible")
+from msgspec.structs import astuple, replace
 
-Metrics = dict[str, float]
+from sweepgate.plan.point import NO_WORKERS, Kind, Point, Worker
+from sweepgate.results.measurements import Measurement, Score
 
-
-class Role(NamedTuple):
-    tp: int
-    pp: int
-    dcp: int
-    pcp: int
-    ep: int
-    dp_attention: bool
-    workers: int  # 0 when one engine does both roles
-    gpus: int
-
-    def __str__(self) -> str:
-        sizes = {"PP": self.pp, "DCP": self.dcp, "PCP": self.pcp, "EP": self.ep}
-        parts = [f"TP{self.tp}", *(f"{name}{size}" for name, size in sizes.items() if size > 1)]
-        workers = f"{self.workers}x " if self.workers else ""
-        return workers + " ".join(parts + ["DPA"] * self.dp_attention)
-
-
-class StoredConfig(NamedTuple):
-    model: str
-    hardware: str
-    framework: str
-    precision: str
-    spec_method: str
-    disagg: bool
-    multinode: bool
-    prefill: Role
-    decode: Role
-
-    @classmethod
-    def from_columns(cls, row: Mapping[Any, Any]) -> Self:
-        roles = {role: Role._make(row[f"{role}_{name}"] for name in Role._fields) for role in _ROLES}
-        return cls._make(roles.get(name) or row[name] for name in cls._fields)
-
-    def columns(self) -> dict[str, Any]:
-        values = self._asdict()
-        for role in _ROLES:
-            values |= {f"{role}_{name}": value for name, value in values.pop(role)._asdict().items()}
-        return values
-
-    @property
-    def family(self) -> tuple[Any, ...]:
-        """All but the topology."""
-        return self.model, self.hardware, self.framework, self.precision, self.spec_method, self.disagg
-
-    @property
-    def gpus(self) -> int:
-        return self.prefill.gpus + (self.decode.gpus if self.decode.workers else 0)
-
-    @property
-    def setup(self) -> str:
-        """What tells this config from others of its model, hardware, framework and precision."""
-        engines = (
-            f"prefill {self.prefill}, decode {self.decode}" if self.decode.workers else str(self.prefill)
-        )
-        gpus = f" on {self.gpus} GPUs" if self.multinode else ""
-        return engines + gpus + ("" if self.spec_method == "none" else f", {self.spec_method.upper()}")
-
-
-_ROLES = ("prefill", "decode")
-
-
-class Measurement(NamedTuple):
-    """One benchmark result."""
-
-    config: StoredConfig
-    type: str
-    isl: int
-    osl: int
-    conc: int
-    offload_mode: str
-    offload_backend: str
-    fingerprint: str
-    image: str
-    dataset: str
-    job: str
-    metrics: Metrics
-
-    @property
-    def key(self) -> tuple[Any, ...]:
-        return self[:8]  # up to the fingerprint
-
-    @property
-    def line(self) -> tuple[Any, ...]:
-        return line_of(self.config, self.type, self.isl, self.osl, self.offload_mode)
-
-    @property
-    def sequence(self) -> str:
-        return "agentic" if self.type == AGENTIC else sequence_name(self.isl, self.osl)
-
-    @property
-    def throughput(self) -> float:
-        """Input and output tokens per second per GPU."""
-        return self.metrics["tput_per_gpu"]
-
-    @property
-    def interactivity(self) -> float | None:
-        """Tokens per second that one user sees."""
-        return self.metrics.get("median_intvty") or self.metrics.get("mean_intvty")
-
-    @property
-    def setup(self) -> str:
-        offload = "" if self.offload_mode == "off" else f", {self.offload_backend or 'KV'} offload"
-        return self.config.setup + offload
-
-
-class Score(NamedTuple):
-    """One eval result."""
-
-    config: StoredConfig
-    task: str
-    isl: int
-    osl: int
-    conc: int
-    fingerprint: str
-    job: str  # it tells apart evals whose metadata is the same, which omits offloading
-    model_prefix: str  # as written, which is how thresholds name it
-    metrics: Metrics
-
-    @property
-    def key(self) -> tuple[Any, ...]:
-        return self[:7]  # up to the job
-
-    @property
-    def values(self) -> list[float]:
-        """The scores that a threshold applies to: the strict one and the flexible one alike."""
-        return [self.metrics[name] for name in _SCORE_NAMES if name in self.metrics]
-
-
-class ChangelogEntry(NamedTuple):
-    base_ref: str
-    head_ref: str
-    position: int
-    config_keys: list[str]
-    description: str
-    pr_link: str
+_TYPES = {Kind.FIXED: "single_turn", Kind.AGENTIC: "agentic_traces"}
+_KINDS = {name: kind for kind, name in _TYPES.items()}
+_SIZES = ("tp", "pp", "dcp", "pcp", "ep", "dp_attention", "workers", "gpus")  # in the order of `Worker`
+_PREFILL, _DECODE = ([f"{role}_{size}" for size in _SIZES] for role in ("prefill", "decode"))
 
 
 @dataclass(frozen=True)
@@ -168,12 +36,69 @@ class RunInfo:
     sample: bool | None = None  # made-up numbers, which the report labels as such
 
 
-def line_of(config: StoredConfig, type: str, isl: int, osl: int, offload_mode: str) -> tuple[Any, ...]:
-    """A line is the set of points that a newer run replaces as a whole."""
-    family = config._replace(spec_method="").family if type == AGENTIC else config.family
-    return *family, type, isl, osl, offload_mode
+def config_columns(point: Point) -> dict[str, Any]:
+    """An engine that does both roles stands in both, with no workers."""
+    prefill, decode = point.workers[0], point.workers[-1]
+    if not (point.is_multinode and decode.num_workers):
+        prefill = decode = replace(prefill, num_workers=0)
+    return {
+        **point.family._asdict(),
+        "spec_method": point.spec_decoding,
+        "disagg": point.disagg,
+        "multinode": point.is_multinode,
+        **dict(zip(_PREFILL, astuple(prefill), strict=True)),
+        **dict(zip(_DECODE, astuple(decode), strict=True)),
+    }
 
 
-def sequence_name(isl: int, osl: int) -> str:
-    """`8k/1k` for 8,192 tokens in and 1,024 out."""
-    return "/".join(f"{length // 1024}k" if length % 1024 == 0 else str(length) for length in (isl, osl))
+def config_point(row: Mapping[Any, Any]) -> Point:
+    """A row of `configs`, as a point that has no workload yet."""
+    workers = [Worker(*(row[name] for name in role)) for role in (_PREFILL, _DECODE)]
+    if not workers[1].num_workers:
+        engine = replace(workers[0], num_workers=1)
+        workers = [engine, NO_WORKERS] if row["multinode"] else [engine]
+    names = row["model"], row["hardware"], row["framework"], row["precision"], row["spec_method"]
+    return Point(Kind.FIXED, *names, 0, 0, tuple(workers), 0, row["disagg"])
+
+
+def result_columns(result: Measurement | Score) -> dict[str, Any]:
+    """Of `benchmarks` or `evals`, less the ids."""
+    point = result.point
+    shared: dict[str, Any] = {
+        "isl": point.isl,
+        "osl": point.osl,
+        "conc": point.conc,
+        "fingerprint": point.recipe_fingerprint,
+    }
+    shared |= {"job": result.job, "metrics": result.metrics}
+    if isinstance(result, Score):
+        return shared | {"task": point.task, "model_prefix": result.model_prefix}
+    return shared | {
+        "type": _TYPES[point.kind],
+        "offload_mode": "on" if point.offloads else "off",
+        "offload_backend": point.kv_offload_backend,
+        "image": point.image,
+        "dataset": result.dataset,
+    }
+
+
+def with_workload(config: Point, type: str, isl: int, osl: int, offload_mode: str) -> Point:
+    offloading = "none" if offload_mode == "off" else "on"
+    return replace(config, kind=_KINDS[type], isl=isl, osl=osl, kv_offloading=offloading)
+
+
+def stored_measurement(config: Point, row: Mapping[Any, Any]) -> Measurement:
+    point = replace(
+        with_workload(config, row["type"], row["isl"], row["osl"], row["offload_mode"]),
+        conc=row["conc"],
+        kv_offload_backend=row["offload_backend"],
+        image=row["image"],
+        recipe_fingerprint=row["fingerprint"],
+    )
+    return Measurement(point, row["metrics"], row["job"], row["dataset"])
+
+
+def stored_score(config: Point, row: Mapping[Any, Any]) -> Score:
+    workload = {name: row[name] for name in ("isl", "osl", "conc", "task")}
+    point = replace(config, kind=Kind.EVAL, recipe_fingerprint=row["fingerprint"], **workload)
+    return Score(point, row["metrics"], row["job"], row["model_prefix"])

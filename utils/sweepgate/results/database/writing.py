@@ -9,9 +9,12 @@ from typing import Any
 import sqlalchemy as sa
 
 from sweepgate.core.errors import Refused
+from sweepgate.core.wording import count
+from sweepgate.plan.point import Point
+from sweepgate.results.changelog import ChangelogEntry
 from sweepgate.results.database import schema
 from sweepgate.results.database.reading import TABLES, Result, results, stored_configs
-from sweepgate.results.database.records import ChangelogEntry, RunInfo, StoredConfig
+from sweepgate.results.database.records import RunInfo, config_columns, result_columns
 
 UNKNOWN_REF = "unknown"
 
@@ -21,7 +24,7 @@ _BATCH = 1000  # rows in one statement; it bounds the memory
 class RunWriter:
     def __init__(self, connection: sa.Connection, run: RunInfo) -> None:
         self._connection = connection
-        self._config_ids = {config: key for key, config in stored_configs(connection).items()}
+        self._config_ids = {_config_of(point): key for key, point in stored_configs(connection).items()}
         self.run_id = self._store_run(run)
 
     def stored(self, kind: type[Result]) -> Iterator[tuple[int, Result]]:
@@ -29,16 +32,31 @@ class RunWriter:
         rows = results(self._connection, kind, TABLES[kind].c.run_id == self.run_id)
         return ((row_id, result) for row_id, _, result in rows)
 
-    def store(self, kind: type[Result], by_key: Mapping[Any, Result]) -> tuple[int, int]:
+    def store(self, kind: type[Result], by_identity: Mapping[Any, Result]) -> tuple[int, int]:
         """Add points or scores, and update those that differ. Returns how many of each."""
-        table, new, changed = TABLES[kind], dict(by_key), {}
+        table, new, changed = TABLES[kind], dict(by_identity), {}
         for row_id, stored in self.stored(kind):
-            if (result := new.pop(stored.key, stored)) != stored:
+            result = new.pop(stored.identity, stored)
+            if result_columns(result) != result_columns(stored):
                 changed[row_id] = result
         for row_id, result in changed.items():
             self._connection.execute(table.update().where(table.c.id == row_id), self._columns(result))
         self._insert(table, map(self._columns, new.values()))
         return len(new), len(changed)
+
+    def verify(self, kind: type[Result], by_identity: Mapping[Any, Result]) -> None:
+        """Read back before the commit: every result must be stored, with the values that it was given."""
+        intact = sum(
+            stored.identity in by_identity
+            and result_columns(by_identity[stored.identity]) == result_columns(stored)
+            for _, stored in self.stored(kind)
+        )
+        if wrong := len(by_identity) - intact:
+            raise Refused(
+                f"Read back, the database lacks or has altered {count(wrong, 'row')}. Nothing was changed.",
+                fix="Look for triggers, rules or altered columns in the database.",
+                rule="ingest-verification",
+            )
 
     def store_samples(self, eval_id: int, samples: Iterable[tuple[int, Any]]) -> None:
         """The first record of each document stays."""
@@ -84,14 +102,10 @@ class RunWriter:
         return int(stored.id)
 
     def _columns(self, result: Result) -> dict[str, Any]:
-        values = result._asdict()
-        values.update(run_id=self.run_id, config_id=self._config_id(values.pop("config")))
-        return values
-
-    def _config_id(self, config: StoredConfig) -> int:
+        config = _config_of(result.point)
         if config not in self._config_ids:
-            self._config_ids[config] = self._add(schema.configs, config.columns())
-        return self._config_ids[config]
+            self._config_ids[config] = self._add(schema.configs, config_columns(result.point))
+        return result_columns(result) | {"run_id": self.run_id, "config_id": self._config_ids[config]}
 
     def _add(self, table: sa.Table, row: dict[str, Any]) -> int:
         return int(self._connection.execute(table.insert().returning(table.c.id), row).scalar_one())
@@ -104,6 +118,11 @@ class RunWriter:
     def _insert(self, table: sa.Table, rows: Iterator[dict[str, Any]]) -> None:
         while batch := list(islice(rows, _BATCH)):
             self._connection.execute(table.insert(), batch)
+
+
+def _config_of(point: Point) -> tuple[object, ...]:
+    """The part of a point that the table `configs` holds."""
+    return point.family, point.spec_decoding, point.disagg, point.workers
 
 
 def _require_same_commit(run: RunInfo, stored: str | None) -> None:

@@ -1,24 +1,25 @@
 """The bulky files beside the rows: server logs, agentic traces and eval samples."""
 
-import codecs
 import gzip
 import io
 import re
 import shutil
-from collections.abc import Container, Iterator
+from collections.abc import Collection, Container, Iterator
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from sweepgate.core.findings import Finding, Location, warning
+from sweepgate.core.scalars import as_whole, mapping_at
+from sweepgate.core.text import decode_leniently
 from sweepgate.core.wording import count
+from sweepgate.plan.point import Kind
 from sweepgate.results.artifacts.eval_jobs import timestamp
 from sweepgate.results.artifacts.layout import ArtifactKind
-from sweepgate.results.artifacts.values import as_whole, mapping_at
-from sweepgate.results.database.records import AGENTIC, Score
 from sweepgate.results.database.writing import RunWriter
-from sweepgate.results.ingest.results import RunResults
+from sweepgate.results.measurements import Measurement, Score
+from sweepgate.results.run import Run
 
 LARGEST_FILE_BYTES = 256 * 2**20
 
@@ -35,9 +36,9 @@ def attached_to(artifact: str, jobs: Container[str]) -> tuple[str, str] | None:
     return None
 
 
-def store_attachments(writer: RunWriter, results: RunResults) -> list[Finding]:
-    folder, findings = results.folder, list[Finding]()
-    jobs = {point.job for point in results.points.values()}
+def store_attachments(writer: RunWriter, run: Run, stored: Collection[Measurement]) -> list[Finding]:
+    folder, findings = run.folder, list[Finding]()
+    jobs = {item.job for item in stored}
     traces = folder.names(ArtifactKind.AGENTIC_TRACES)
     for artifact in (*folder.names(ArtifactKind.NO_RESULTS), *traces):
         if owner := attached_to(artifact, jobs):
@@ -45,15 +46,15 @@ def store_attachments(writer: RunWriter, results: RunResults) -> list[Finding]:
             for file in _storable(sorted(root.rglob("*")), root, findings):
                 writer.store_attachment(*owner, str(file.relative_to(root)), _compressed(file))
     traced = {name.removeprefix("agentic_") for name in traces}
-    if bare := sum(point.type == AGENTIC and point.job not in traced for point in results.points.values()):
+    if bare := sum(item.point.kind is Kind.AGENTIC and item.job not in traced for item in stored):
         findings.append(warning(_RULE, f"No raw trace was found for {count(bare, 'agentic row')}."))
     return findings
 
 
-def store_samples(writer: RunWriter, results: RunResults) -> list[Finding]:
+def store_samples(writer: RunWriter, run: Run) -> list[Finding]:
     findings: list[Finding] = []
     for eval_id, score in list(writer.stored(Score)):
-        if result := results.score_files.get(score.key):
+        if result := run.contents.score_files.get(score.identity):
             for file in _storable(_sample_files(result, score), result.parent, findings):
                 writer.store_samples(eval_id, _samples(file, findings))
     return findings
@@ -61,12 +62,12 @@ def store_samples(writer: RunWriter, results: RunResults) -> list[Finding]:
 
 def _sample_files(result: Path, score: Score) -> list[Path]:
     """Those of this task and concurrency, and if several were made, those made with this result."""
-    own_task = re.compile(rf"samples_{re.escape(score.task)}_(?:conc)?\d.*\.jsonl", re.IGNORECASE)
+    own_task = re.compile(rf"samples_{re.escape(score.point.task)}_(?:conc)?\d.*\.jsonl", re.IGNORECASE)
     files = [
         file
         for file in sorted(result.parent.iterdir(), reverse=True)
         if own_task.fullmatch(file.name)
-        and (not (ending := _CONC_ENDING.search(file.stem)) or int(ending[1]) == score.conc)
+        and (not (ending := _CONC_ENDING.search(file.stem)) or int(ending[1]) == score.point.conc)
     ]
     return [file for file in files if timestamp(file.name) == timestamp(result.name)] or files
 
@@ -76,10 +77,11 @@ def _samples(file: Path, findings: list[Finding]) -> Iterator[tuple[int, Any]]:
     with file.open("rb") as lines:
         for number, line in enumerate(lines, 1):
             try:
-                record = msgspec.json.decode(line.removeprefix(codecs.BOM_UTF8))
+                record = msgspec.json.decode(decode_leniently(line))
             except (ValueError, RecursionError):
                 record = None
-            if 0 <= (doc_id := as_whole(mapping_at(record).get("doc_id"), -1)) < 2**63:
+            doc_id = as_whole(mapping_at(record).get("doc_id"))
+            if doc_id is not None and 0 <= doc_id < 2**63:
                 yield doc_id, record
             elif line.strip():
                 unreadable.append(number)

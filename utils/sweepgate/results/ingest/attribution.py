@@ -10,15 +10,16 @@ from sweepgate.core.findings import Finding, Location, warning
 from sweepgate.core.github.links import run_url
 from sweepgate.core.github.records import WorkflowRun
 from sweepgate.core.repository_name import stated_name
+from sweepgate.core.scalars import as_text, as_whole
 from sweepgate.results.artifacts.json_files import read_object
-from sweepgate.results.artifacts.values import as_text, as_whole
 from sweepgate.results.database.records import RunInfo
-from sweepgate.results.ingest.results import RunResults
+from sweepgate.results.run import Run
 
 REUSE_FILE = "reused-ingest-metadata/reuse_source_run.json"
 
 
 def from_github(source: WorkflowRun, merge: WorkflowRun) -> RunInfo:
+    reused = merge.id != source.id
     return RunInfo(
         source_run=str(source.id),
         attempt=source.run_attempt,
@@ -27,8 +28,8 @@ def from_github(source: WorkflowRun, merge: WorkflowRun) -> RunInfo:
         commit_sha=source.head_sha,
         url=source.html_url or None,
         conclusion=source.conclusion,
-        merge_run=str(merge.id),
-        merge_url=merge.html_url or None,
+        merge_run=str(merge.id) if reused else None,
+        merge_url=merge.html_url if reused and merge.html_url else None,
         date=merge.created_at.astimezone(dt.UTC).date(),
         started_at=(merge.run_started_at or merge.created_at).astimezone(dt.UTC),
     )
@@ -58,7 +59,7 @@ def stated_run(
     )
 
 
-def attribute(given: RunInfo, results: RunResults) -> RunInfo:
+def attribute(given: RunInfo, results: Run) -> RunInfo:
     """What the caller knows, completed from the folder. A run without an id is named after its rows."""
     known = {name: value for name, value in asdict(given).items() if value is not None}
     run = replace(_recorded(results.folder.path / REUSE_FILE, given), **known)
@@ -68,10 +69,10 @@ def attribute(given: RunInfo, results: RunResults) -> RunInfo:
         run = replace(run, merge_run=None, merge_url=None)
     return replace(
         run,
-        source_run=run.source_run or results.local_id,
+        source_run=run.source_run or results.contents.local_id,
         attempt=run.attempt or 1,
         append_only=results.changelog.append_only,
-        sample=run.sample or results.has_samples or None,
+        sample=run.sample or results.contents.has_samples or None,
     )
 
 
@@ -103,16 +104,23 @@ def _moment(text: str) -> dt.datetime:
 def _recorded(file: Path, given: RunInfo) -> RunInfo:
     data = read_object(str(file)) if file.exists() else {}
     text = {name: as_text(value) or None for name, value in data.items()}
+
+    def number(name: str) -> int | None:
+        if text.get(name) and as_whole(data[name]) is None:
+            message = f"`{name}` must be a whole number, not `{text[name]}`."
+            raise Refused(message, Location(str(file)), rule="ingest-attribution")
+        return as_whole(data.get(name)) or None
+
     source = text.get("source_run_id")
     if source and given.source_run not in (None, source):
         message = f"These artifacts are from run {source}, not from run {given.source_run}."
         raise Refused(message, Location(str(file)), fix="Check `--source-run`.", rule="ingest-attribution")
     return RunInfo(
         source_run=source,
-        attempt=as_whole(data.get("source_run_attempt")) or None,
+        attempt=number("source_run_attempt"),
         commit_sha=text.get("source_head_sha"),
         url=text.get("source_run_url"),
-        pull_request=as_whole(data.get("source_pr_number")) or None,
+        pull_request=number("source_pr_number"),
         merge_run=text.get("ingest_run_id"),
         merge_url=text.get("ingest_run_url")
         if given.merge_run in (None, text.get("ingest_run_id"))

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Location
+from sweepgate.core.scalars import as_text, mapping_at
 from sweepgate.results.artifacts.json_files import read_object
-from sweepgate.results.artifacts.values import as_text, mapping_at
 
 PRODUCTION = "production"
 

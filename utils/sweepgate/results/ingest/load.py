@@ -1,39 +1,47 @@
 """The stages of an ingest, in order. Everything that one run writes is one transaction."""
 
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from sweepgate.core.errors import SweepgateError
-from sweepgate.core.findings import errors_in, note
+from sweepgate.core.findings import Finding, errors_in, note, warning
 from sweepgate.core.github.client import GitHub
-from sweepgate.core.output import Outcome
+from sweepgate.core.output import Outcome, Table
 from sweepgate.core.revision import Revision
 from sweepgate.core.settings import load_settings
-from sweepgate.core.settings.sections import NameSettings, ResultSettings
-from sweepgate.results.artifacts.folder import ArtifactFolder
-from sweepgate.results.artifacts.validator import relative_to
+from sweepgate.core.settings.sections import ResultSettings
+from sweepgate.plan.point import Kind, Point
+from sweepgate.results.artifacts.download import downloaded, relative_to
+from sweepgate.results.artifacts.layout import CHANGELOG
+from sweepgate.results.changelog import ChangelogEntry
 from sweepgate.results.database import latest
 from sweepgate.results.database.connection import Database
-from sweepgate.results.database.records import Measurement, RunInfo, Score
-from sweepgate.results.database.writing import RunWriter
+from sweepgate.results.database.reading import stored_summary
+from sweepgate.results.database.records import RunInfo
+from sweepgate.results.database.writing import UNKNOWN_REF, RunWriter
 from sweepgate.results.ingest import notify
 from sweepgate.results.ingest.attachments import store_attachments, store_samples
 from sweepgate.results.ingest.attribution import attribute, attribution_findings, from_github
 from sweepgate.results.ingest.overrides import (
     Override,
     apply_overrides,
-    drop_purged_points,
     load_overrides,
     purge_of,
+    without_purged,
 )
-from sweepgate.results.ingest.prepare import finished_run, prepare
-from sweepgate.results.ingest.results import RunResults
-from sweepgate.results.ingest.verify import require_one_dataset, stored_summary, verify
+from sweepgate.results.ingest.prepare import complete_download, finished_run
+from sweepgate.results.measurements import Measurement, Score
+from sweepgate.results.run import Run, of_download, open_folder
 
-_NO_ROWS = {"fixed": 0, "agentic": 0, "eval": 0}
+
+class _Stored(NamedTuple):
+    new: int = 0
+    updated: int = 0
+    findings: Sequence[Finding] = ()
+    tables: Sequence[Table] = ()
 
 
 @dataclass
@@ -49,92 +57,106 @@ class Ingest:
 
     def folder(self, path: Path, run: RunInfo | None = None) -> Outcome:
         """Ingest artifacts that are on disk. It never calls GitHub."""
-        run = run or RunInfo()
-        return self._reported(run.source_run or path, lambda outcome: self._load(path, run, outcome))
+        given = run or RunInfo()
+        return self._announced(
+            given.source_run or path, lambda: self._load(open_folder(path, self.tree), given)
+        )
 
     def run(self, github: GitHub, source: int, merge: int) -> Outcome:
-        return self._reported(source, lambda outcome: self._download_and_load(github, source, merge, outcome))
+        return self._announced(source, lambda: self._download_and_load(github, source, merge))
 
-    def _download_and_load(self, github: GitHub, source: int, merge: int, outcome: Outcome) -> None:
+    def _download_and_load(self, github: GitHub, source: int, merge: int) -> Outcome:
         source_run = finished_run(github, source, load_settings(self.tree)[ResultSettings].wait_seconds)
-        run = from_github(source_run, source_run if merge == source else github.run(merge))
-        with tempfile.TemporaryDirectory(prefix=f"run-{source}-") as scratch:
-            folder = Path(scratch)
-            if not purge_of(run, load_overrides(self.tree, self.overrides_file)):
-                outcome.findings += prepare(github, source, merge, folder)
-            with _noting_failure(outcome):
-                self._load(folder, run, outcome)
-        outcome.findings = relative_to(folder, outcome.findings)
-
-    def _load(self, path: Path, given: RunInfo, outcome: Outcome) -> None:
+        info = from_github(source_run, source_run if merge == source else github.run(merge))
         overrides = load_overrides(self.tree, self.overrides_file)
-        results = RunResults(ArtifactFolder(path), load_settings(self.tree)[NameSettings])
-        run = attribute(replace(given, sample=given.sample or self.sample), results)
-        outcome.fields |= {"source_run": run.source_run, "attempt": run.attempt, "merge_run": run.merge_run}
-        if purge := purge_of(run, overrides):
-            message = f"Run {run.source_run} was purged on {purge.date}, and is not loaded: {purge.reason}"
-            outcome.findings.append(note("run-overrides", message))
-            self._apply_only(overrides)
-            return
-        outcome.fields |= {"skipped": results.skipped, "unmapped": results.unmapped}
-        outcome.findings += [*results.usable(), *attribution_findings(run), *results.changelog.findings()]
-        require_one_dataset(results)
-        outcome.findings += drop_purged_points(results.points, run, overrides)
-        if not self.dry:
-            self._store(run, results, overrides, outcome)
-        outcome.fields["rows"] = results.counts
-        outcome.blocks.append(self._summary(run, results, outcome.fields["new"], outcome.fields["updated"]))
+        if purge := purge_of(info, overrides):
+            return self._purged(info, purge, overrides)
+        with downloaded(github, source) as download:
+            complete_download(github, download, source, merge)
+            outcome = self._load(of_download(open_folder(download.path, self.tree), download), info)
+        return replace(outcome, findings=relative_to(download.path, outcome.findings))
 
-    def _store(self, run: RunInfo, results: RunResults, overrides: list[Override], outcome: Outcome) -> None:
+    def _load(self, run: Run, given: RunInfo) -> Outcome:
+        overrides = load_overrides(self.tree, self.overrides_file)
+        info = attribute(replace(given, sample=given.sample or self.sample), run)
+        if purge := purge_of(info, overrides):
+            return self._purged(info, purge, overrides)
+        fields = _fields(info) | {"skipped": run.contents.skipped, "unmapped": run.contents.unmapped}
+        measurements, unmatched = without_purged(run.contents.measurements, info, overrides)
+        findings: list[Finding] = []
+        try:
+            findings = [*run.require_usable(), *attribution_findings(info), *_no_changelog(run), *unmatched]
+            stored = _Stored() if self.dry else self._store(run, info, measurements, overrides)
+        except SweepgateError as failure:
+            return Outcome([*findings, *failure.findings], [], fields, failure.exit_code)
+        kinds = Counter(point.kind for point in measurements) + Counter({Kind.EVAL: len(run.scores)})
+        rows = {kind.value: kinds[kind] for kind in Kind}
+        return Outcome(
+            [*findings, *stored.findings],
+            [*stored.tables, self._summary(info, rows, stored, sum(run.contents.skipped.values()))],
+            fields | {"rows": rows, "new": stored.new, "updated": stored.updated},
+        )
+
+    def _store(
+        self, run: Run, info: RunInfo, measurements: Mapping[Point, Measurement], overrides: list[Override]
+    ) -> _Stored:
+        stand_in = ChangelogEntry(UNKNOWN_REF, info.commit_sha or UNKNOWN_REF, 0, [], info.name or "", "")
         with self.database.writing() as connection:
-            writer = RunWriter(connection, run)
-            new_points, changed_points = writer.store(Measurement, results.points)
-            new_scores, changed_scores = writer.store(Score, results.scores)
-            outcome.findings += [*store_attachments(writer, results), *store_samples(writer, results)]
-            writer.store_stats(results.stats)
-            writer.store_changelog(results.changelog.entries_for(run))
+            writer = RunWriter(connection, info)
+            new_points, changed_points = writer.store(Measurement, measurements)
+            new_scores, changed_scores = writer.store(Score, run.contents.scores)
+            findings = [*store_attachments(writer, run, measurements.values()), *store_samples(writer, run)]
+            writer.store_stats(run.contents.job_counts)
+            writer.store_changelog(run.changelog.entries or [stand_in])
             apply_overrides(connection, overrides)
             latest.refresh(connection)
-            verify(writer, results)
-            summary = stored_summary(connection, writer.run_id)
-        outcome.fields |= {"new": new_points + new_scores, "updated": changed_points + changed_scores}
-        outcome.blocks += [summary] if summary.rows else []
+            writer.verify(Measurement, measurements)
+            writer.verify(Score, run.contents.scores)
+            table = stored_summary(connection, writer.run_id)
+        tables = [table] if table.rows else []
+        return _Stored(new_points + new_scores, changed_points + changed_scores, findings, tables)
 
-    def _apply_only(self, overrides: list[Override]) -> None:
+    def _purged(self, info: RunInfo, purge: Override, overrides: list[Override]) -> Outcome:
         if not self.dry:
             with self.database.writing() as connection:
                 apply_overrides(connection, overrides)
                 latest.refresh(connection)
+        message = f"Run {info.source_run} was purged on {purge.date}, and is not loaded: {purge.reason}"
+        return Outcome([note("run-overrides", message)], [], _fields(info))
 
-    def _summary(self, run: RunInfo, results: RunResults, new: int, updated: int) -> str:
-        rows = "{fixed} fixed-sequence, {agentic} agentic and {eval} eval rows".format(**results.counts)
+    def _summary(self, info: RunInfo, counts: dict[str, int], stored: _Stored, skipped: int) -> str:
+        rows = "{fixed} fixed-sequence, {agentic} agentic and {eval} eval rows".format(**counts)
         if self.dry:
-            return f"Run {run.source_run} has {rows}. Nothing was written."
-        known, skipped = sum(results.counts.values()) - new, sum(results.skipped.values())
+            return f"Run {info.source_run} has {rows}. Nothing was written."
+        known = sum(counts.values()) - stored.new
         return (
-            f"Ingested run {run.source_run}: {rows}, {new} new.\n"
-            f"{known} already in {self.database}, {updated} of them updated; {skipped} skipped."
+            f"Ingested run {info.source_run}: {rows}, {stored.new} new.\n"
+            f"{known} already in {self.database}, {stored.updated} of them updated; {skipped} skipped."
         )
 
-    def _reported(self, name: object, load: Callable[[Outcome], None]) -> Outcome:
-        outcome = Outcome(fields={"rows": dict(_NO_ROWS), "new": 0, "updated": 0, "unmapped": {}})
+    def _announced(self, name: object, load: Callable[[], Outcome]) -> Outcome:
+        try:
+            outcome = load()
+        except SweepgateError as failure:
+            outcome = Outcome(failure.findings, [], _fields(None), failure.exit_code)
         announce = self.announce and not (self.dry or self.sample)
-        with _noting_failure(outcome):
-            load(outcome)
+        findings, unmapped = list(outcome.findings), outcome.fields["unmapped"]
         if announce and not outcome.status:
-            outcome.findings += notify.invalidate_cache()
-        outcome.findings += notify.write_unmapped(outcome.fields["unmapped"])
+            findings += notify.invalidate_cache()
+        findings += notify.write_unmapped(unmapped)
         if announce:
-            outcome.findings += notify.tell_slack(
-                name, outcome.fields["unmapped"], errors_in(outcome.findings)
-            )
-        return outcome
+            findings += notify.tell_slack(name, unmapped, errors_in(findings))
+        return replace(outcome, findings=findings)
 
 
-@contextmanager
-def _noting_failure(outcome: Outcome) -> Iterator[None]:
-    try:
-        yield
-    except SweepgateError as failure:
-        outcome.findings += failure.findings
-        outcome.exit_code = failure.exit_code
+def _fields(info: RunInfo | None) -> dict[str, Any]:
+    """The JSON of an ingest that has loaded nothing."""
+    fields = {"rows": {kind.value: 0 for kind in Kind}, "new": 0, "updated": 0, "unmapped": {}}
+    if info is None:
+        return fields
+    return fields | {"source_run": info.source_run, "attempt": info.attempt, "merge_run": info.merge_run}
+
+
+def _no_changelog(run: Run) -> list[Finding]:
+    message = f"There is no `{CHANGELOG}` with both refs and an entry, so the run's name stands in for it."
+    return [] if run.changelog.entries else [warning("run-metadata", message)]

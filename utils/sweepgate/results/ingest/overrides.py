@@ -1,9 +1,9 @@
 """The reviewed list of runs and points that are purged or corrected."""
 
 import datetime as dt
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 import sqlalchemy as sa
@@ -11,23 +11,21 @@ import sqlalchemy as sa
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, warning
 from sweepgate.core.revision import Revision
+from sweepgate.core.scalars import as_boolean
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import ResultSettings, SettingsGroup
 from sweepgate.core.wording import did_you_mean
-from sweepgate.core.yaml import Document, as_boolean, read_yaml, read_yaml_file
+from sweepgate.core.yaml import Document, read_yaml, read_yaml_file
+from sweepgate.plan.point import Point
 from sweepgate.results.database import schema
 from sweepgate.results.database.reading import results
-from sweepgate.results.database.records import Measurement, RunInfo
+from sweepgate.results.database.records import RunInfo, config_columns, result_columns
+from sweepgate.results.measurements import Measurement
 
 _RULE = "run-overrides"
 _REQUIRED_OF_POINT = ("model", "hardware", "framework", "precision", "conc")
-_POINT_KEY = [
-    name.replace("_", "-")
-    for name in (
-        *schema.configs.c.keys()[1:],
-        *Measurement._fields[1 : Measurement._fields.index("fingerprint") + 1],
-    )
-]
+_WORKLOAD = ("type", "isl", "osl", "conc", "offload_mode", "offload_backend", "fingerprint")
+_POINT_KEY = [name.replace("_", "-") for name in (*schema.configs.c.keys()[1:], *_WORKLOAD)]
 
 Text = Annotated[str, msgspec.Meta(pattern=r"\S")]
 
@@ -44,10 +42,10 @@ class Override(SettingsGroup, frozen=True):
     def covers(self, run: RunInfo) -> bool:
         return str(self.run) == run.source_run and self.attempt in (None, run.attempt)
 
-    def purges(self, point: Measurement) -> bool:
+    def purges(self, measurement: Measurement) -> bool:
         if self.point is None:
             return False
-        columns = point._asdict() | point.config.columns()
+        columns = result_columns(measurement) | config_columns(measurement.point)
         wanted = {"fingerprint": "", **self.point}
         return all(_plain(columns[name.replace("-", "_")]) == _plain(value) for name, value in wanted.items())
 
@@ -72,19 +70,18 @@ def purge_of(run: RunInfo, overrides: Sequence[Override]) -> Override | None:
     return next((item for item in overrides if item.purge and not item.point and item.covers(run)), None)
 
 
-def drop_purged_points(
-    points: dict[Any, Measurement], run: RunInfo, overrides: Sequence[Override]
-) -> list[Finding]:
-    """Before they are written. An item that matches none of its run's points is likely to hold a slip."""
-    findings = []
+def without_purged(
+    measurements: Mapping[Point, Measurement], run: RunInfo, overrides: Sequence[Override]
+) -> tuple[dict[Point, Measurement], list[Finding]]:
+    """Those to be written. An item that matches none of its run's points is likely to hold a slip."""
+    kept, findings = dict(measurements), []
     for item in (item for item in overrides if item.point and item.covers(run)):
-        purged = [key for key, point in points.items() if item.purges(point)]
-        for key in purged:
-            del points[key]
-        if not purged:
+        before = len(kept)
+        kept = {point: measurement for point, measurement in kept.items() if not item.purges(measurement)}
+        if len(kept) == before:
             message = f"The override of {item.date} matches no point of run {run.source_run}: {item.point}."
             findings.append(warning(_RULE, message, fix="Write the point with its stored names."))
-    return findings
+    return kept, findings
 
 
 def apply_overrides(connection: sa.Connection, overrides: Sequence[Override]) -> None:

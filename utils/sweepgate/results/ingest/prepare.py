@@ -1,19 +1,17 @@
-"""Fetches a run for ingest: its results, its logs and traces, and the merge run's changelog."""
+"""What an ingest needs of GitHub beside a run's results: its end, its logs, and the merge run's changelog."""
 
 import os
 import shutil
 from pathlib import Path
 
 from sweepgate.core.errors import Refused
-from sweepgate.core.findings import Finding, warning
 from sweepgate.core.github import clock
 from sweepgate.core.github.client import GitHub
 from sweepgate.core.github.records import Artifact, WorkflowRun
 from sweepgate.core.output.console import progress
-from sweepgate.results.artifacts.download import RESULTS, download_run, fetch_all, newest_uploads
-from sweepgate.results.artifacts.layout import CHANGELOG, ArtifactKind
+from sweepgate.results.artifacts.download import Download, fetch_all, newest_uploads
+from sweepgate.results.artifacts.layout import CHANGELOG, job_of
 from sweepgate.results.ingest.attachments import attached_to
-from sweepgate.results.ingest.results import job_of
 
 
 def finished_run(github: GitHub, run_id: int, wait_seconds: float) -> WorkflowRun:
@@ -27,18 +25,15 @@ def finished_run(github: GitHub, run_id: int, wait_seconds: float) -> WorkflowRu
     return run
 
 
-def prepare(github: GitHub, source: int, merge: int, folder: Path) -> list[Finding]:
-    """Fill an empty folder with one subfolder for each artifact."""
-    downloaded = download_run(github, source, folder, RESULTS - {ArtifactKind.AGENTIC_TRACES})
-    if not downloaded.fetched:
+def complete_download(github: GitHub, download: Download, source: int, merge: int) -> None:
+    if not download.fetched:
         nothing = Refused(f"Run {source} has no unexpired result artifacts.", rule="no-results")
-        raise Refused.of([*nothing.findings, *downloaded.findings])
+        raise Refused.of([*nothing.findings, *download.findings])
     if merge != source:
-        _replace_changelog(github, merge, folder)
-    jobs = set(map(job_of, downloaded.fetched))
-    bulky = [upload for upload in _live(downloaded.uploads) if attached_to(upload.name, jobs)]
-    fetch_all(github, bulky, folder)
-    return [finding.as_severity(warning) for finding in downloaded.findings]
+        _replace_changelog(github, merge, download.path)
+    jobs = set(map(job_of, download.fetched))
+    bulky = [upload for upload in _live(download.uploads) if attached_to(upload.name, jobs)]
+    fetch_all(github, bulky, download.path)
 
 
 def _replace_changelog(github: GitHub, merge: int, folder: Path) -> None:

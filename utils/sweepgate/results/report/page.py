@@ -7,8 +7,11 @@ from typing import Any, NamedTuple
 
 from sweepgate.core.settings.sections import NameSettings
 from sweepgate.core.wording import count
+from sweepgate.plan.point import FamilyKey
 from sweepgate.results.artifacts.thresholds import Thresholds
-from sweepgate.results.database.records import ChangelogEntry, Measurement, RunInfo, Score, StoredConfig
+from sweepgate.results.changelog import ChangelogEntry
+from sweepgate.results.database.records import RunInfo
+from sweepgate.results.measurements import Measurement, Score
 from sweepgate.results.pareto import front
 
 _METRICS = {"total": "tput_per_gpu", "output": "output_tput_per_gpu"}
@@ -17,15 +20,6 @@ _METRICS = {"total": "tput_per_gpu", "output": "output_tput_per_gpu"}
 class ShownRun(NamedTuple):
     info: RunInfo
     unofficial: bool = False  # not ingested
-
-
-class _SeriesKey(NamedTuple):
-    model: str
-    sequence: str
-    hardware: str
-    framework: str
-    precision: str
-    unofficial: bool
 
 
 @dataclass
@@ -49,30 +43,30 @@ class Page:
         }
 
     def _series(self, run_places: dict[ShownRun, int]) -> Iterator[dict[str, Any]]:
-        groups: dict[_SeriesKey, list[tuple[Measurement, ShownRun]]] = defaultdict(list)
-        for point, run in self.points:
-            config = point.config
-            names = config.hardware, config.framework, config.precision
-            groups[_SeriesKey(config.model, point.sequence, *names, run.unofficial)].append((point, run))
-        hardware = sorted({key.hardware for key in groups})
-        for key, members in sorted(groups.items()):
-            members.sort(key=lambda member: member[0].key)
-            points = [_drawn(point, run_places[run]) for point, run in members]
-            marks = ["sample"] * any(run.info.sample for _, run in members) + ["unofficial"] * key.unofficial
-            yield key._asdict() | {
-                "name": self._name(members[0][0].config) + (f" ({', '.join(marks)})" if marks else ""),
-                "colour": hardware.index(key.hardware),
+        """One for each family and sequence; an unofficial run has its own."""
+        groups: dict[tuple[FamilyKey, str, bool], list[tuple[Measurement, ShownRun]]] = defaultdict(list)
+        for item, run in self.points:
+            groups[item.point.family, item.point.sequence, run.unofficial].append((item, run))
+        hardware = sorted({family.hardware for family, _, _ in groups})
+        for (family, sequence, unofficial), members in sorted(groups.items()):
+            members.sort(key=lambda member: member[0].point)
+            points = [_drawn(item, run_places[run]) for item, run in members]
+            traits = {"sample": any(run.info.sample for _, run in members), "unofficial": unofficial}
+            marks = ", ".join(name for name, holds in traits.items() if holds)
+            yield family._asdict() | {
+                "sequence": sequence,
+                "unofficial": unofficial,
+                "name": self._name(family) + (f" ({marks})" if marks else ""),
+                "colour": hardware.index(family.hardware),
                 "points": points,
                 "fronts": {name: front([(p["interactivity"], p[name]) for p in points]) for name in _METRICS},
             }
 
     def _choices(self) -> list[dict[str, str]]:
         """The combinations that the filters offer. An eval shows under every sequence."""
-        found = {
-            (point.config.model, point.isl, point.sequence, point.config.precision)
-            for point, _ in self.points
-        }
-        found |= {(score.config.model, 0, "", score.config.precision) for score, _ in self.scores}
+        points = [item.point for item, _ in self.points]
+        found = {(point.model_prefix, point.isl, point.sequence, point.precision) for point in points}
+        found |= {(score.point.model_prefix, 0, "", score.point.precision) for score, _ in self.scores}
         return [
             {
                 "model": model,
@@ -86,34 +80,31 @@ class Page:
 
     def _first_view(self) -> dict[str, str]:
         """The fullest chart, of the unofficial run if there is one."""
-        points = [point for point, run in self.points if run.unofficial] or [
-            point for point, _ in self.points
-        ]
-        charts = Counter((point.config.model, point.sequence) for point in points)
+        shown = [(item, run) for item, run in self.points if run.unofficial] or self.points
+        charts = Counter((item.point.model_prefix, item.point.sequence) for item, _ in shown)
         return next(({"model": model, "sequence": name} for (model, name), _ in charts.most_common(1)), {})
 
     def _eval(self, score: Score, run: ShownRun) -> dict[str, Any]:
-        config, lowest = score.config, min(score.values)
-        threshold = self.thresholds.minimum(score.model_prefix, score.task).value
+        point, verdict = score.point, score.verdict(self.thresholds)
         return {
-            "model": config.model,
-            "precision": config.precision,
-            "name": self._name(config),
-            "setup": config.setup,
-            "task": score.task,
-            "conc": score.conc,
-            "score": lowest,
-            "threshold": threshold,
-            "verdict": "pass" if lowest >= threshold else "fail",
+            "model": point.model_prefix,
+            "precision": point.precision,
+            "name": self._name(point.family),
+            "setup": point.setup,
+            "task": point.task,
+            "conc": point.conc,
+            "score": verdict.score or 0,
+            "threshold": verdict.minimum.value,
+            "verdict": "pass" if verdict.passed else "fail",
             "run": run,
         }
 
-    def _name(self, config: StoredConfig) -> str:
+    def _name(self, family: FamilyKey) -> str:
         names = self.names
         parts = (
-            names.hardware.get(config.hardware) or config.hardware,
-            names.frameworks.get(config.framework) or config.framework,
-            names.precisions.get(config.precision) or config.precision,
+            names.hardware.get(family.hardware) or family.hardware,
+            names.frameworks.get(family.framework) or family.framework,
+            names.precisions.get(family.precision) or family.precision,
         )
         return " · ".join(parts)
 
@@ -123,13 +114,14 @@ class Page:
         return f"{counts} from {count(len(runs), 'run')}" + (f", up to {max(dates)}" if dates else "")
 
 
-def _drawn(point: Measurement, run: int) -> dict[str, Any]:
-    return {name: point.metrics.get(metric) for name, metric in _METRICS.items()} | {
-        "interactivity": point.interactivity,
-        "ttft": point.metrics.get("median_ttft"),
-        "conc": point.conc,
-        "setup": point.setup,
-        "image": point.image,
+def _drawn(item: Measurement, run: int) -> dict[str, Any]:
+    return {name: item.metrics.get(metric) for name, metric in _METRICS.items()} | {
+        "interactivity": item.interactivity,
+        "ttft": item.metrics.get("median_ttft"),
+        "key": item.point.key,
+        "conc": item.point.conc,
+        "setup": item.point.setup,
+        "image": item.point.image,
         "run": run,
     }
 

@@ -15,14 +15,13 @@ from sweepgate.core.revision import Revision
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import NameSettings, ResultSettings
 from sweepgate.core.wording import count
-from sweepgate.results.artifacts.folder import ArtifactFolder
 from sweepgate.results.artifacts.thresholds import load_thresholds
 from sweepgate.results.database import reading
 from sweepgate.results.database.connection import Database, NoDatabase
 from sweepgate.results.database.records import RunInfo
 from sweepgate.results.ingest.attribution import attribute
-from sweepgate.results.ingest.results import RunResults
 from sweepgate.results.report.page import Page, ShownRun
+from sweepgate.results.run import Run, open_folder
 
 _HERE = Path(__file__).parent
 _MOST_ENTRIES = 200  # of the changelog, the newest
@@ -39,7 +38,7 @@ def write_report(
     """`overlay` is a folder of artifacts, drawn over the published results but not stored."""
     settings = load_settings(tree)
     page = Page(settings[NameSettings], load_thresholds(tree))
-    findings = _add_overlay(page, overlay) if overlay else []
+    findings = _add_overlay(page, open_folder(overlay, tree)) if overlay else []
     try:
         _add_published(page, database)
     except NoDatabase:
@@ -67,12 +66,11 @@ def _add_published(page: Page, database: Database) -> None:
     page.changelog += described[:_MOST_ENTRIES]
 
 
-def _add_overlay(page: Page, folder: Path) -> list[Finding]:
-    results = RunResults(ArtifactFolder(folder), page.names)
-    findings = results.usable()
+def _add_overlay(page: Page, results: Run) -> list[Finding]:
+    findings = results.require_usable()
     run = ShownRun(attribute(RunInfo(), results), unofficial=True)
-    page.points += [(point, run) for point in results.points.values()]
-    page.scores += [(score, run) for score in results.scores.values()]
+    page.points += [(point, run) for point in results.measurements]
+    page.scores += [(score, run) for score in results.scores]
     page.changelog += [(entry, run) for entry in results.changelog.entries]
     return findings
 

@@ -1,8 +1,7 @@
 """From an event to everything that the rest of the sweep workflow needs."""
 
 import json
-import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -11,16 +10,15 @@ from sweepgate.core.change import resolve_change
 from sweepgate.core.errors import Refused
 from sweepgate.core.git import Checkout
 from sweepgate.core.github.client import GitHub
-from sweepgate.core.output import Block, Outcome, Table, Verbatim, actions
+from sweepgate.core.output import Block, Outcome, Table, Verbatim
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import MatrixSettings, RepositorySettings, ReuseSettings
 from sweepgate.core.wording import count
 from sweepgate.core.yaml import read_yaml
 from sweepgate.plan.build import build_plan
 from sweepgate.plan.priority import POLICY_PATH, Policy, Queue
-from sweepgate.plan.rows import Row, is_agentic, is_eval
+from sweepgate.plan.rows import KEY_FIELD, Row, is_agentic, is_eval
 from sweepgate.results.artifacts.layout import CHANGELOG
-from sweepgate.results.artifacts.planned import planned_jobs
 from sweepgate.reuse.commits import commit_message
 from sweepgate.reuse.decision import ReusePolicy
 from sweepgate.reuse.resolver import Resolution, Resolver, ResolverEvent
@@ -93,11 +91,13 @@ def set_up(checkout: Checkout, trigger: Trigger, decision: SweepDecision, run_id
     if decision.mode is Mode.NOTHING:
         return Setup(decision)
     change = resolve_change(checkout, trigger.base, trigger.head)
-    plan = build_plan(change, decision.flags).to_json()
-    plan["changelog_metadata"] |= {"base_ref": change.before.sha, "head_ref": change.head.sha}
+    built = build_plan(change, decision.flags)._replace(
+        base_ref=change.before.sha, head_ref=str(change.head.sha)
+    )
     if policy := read_yaml(change.head, POLICY_PATH):
-        plan = Policy(policy).prioritise(plan, Queue(trigger.name, trigger.labels, run_id, trigger.pull))
-    rows = [dict(job.row) for job in planned_jobs(plan)]
+        built = Policy(policy).queued(built, Queue(trigger.name, trigger.labels, run_id, trigger.pull))
+    plan = built.to_json()
+    rows = [row | {KEY_FIELD: job.key} for job, row in zip(built.jobs, built.rows, strict=True)]
     if not rows:
         return Setup(replace(decision, mode=Mode.NOTHING, reason="the change plans no job"))
     if decision.mode is Mode.REUSE:
@@ -128,11 +128,6 @@ def of_setup(setup: Setup) -> Outcome:
             Table(("matrix", "part", "jobs"), rows, count(len(batches), "matrix", "matrices"))
         )
     return outcome
-
-
-def hand_on(outputs: Mapping[str, str]) -> None:
-    if path := os.environ.get("GITHUB_OUTPUT"):
-        actions.write_outputs(Path(path), outputs)
 
 
 def request_ingest(github: GitHub, policy: ReuseSettings, source: int, merge: int, *, agentic: bool) -> str:

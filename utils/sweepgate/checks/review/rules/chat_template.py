@@ -7,7 +7,7 @@ from sweepgate.checks.review.checks import Evidence, Passed
 from sweepgate.checks.review.scope import Scope
 from sweepgate.checks.review.subject import Subject
 from sweepgate.core.findings import error, human
-from sweepgate.core.yaml import as_boolean
+from sweepgate.core.scalars import as_boolean
 from sweepgate.execution.recipes import Recipe
 from sweepgate.execution.runs import JobCommand
 from sweepgate.execution.source_text import code_text

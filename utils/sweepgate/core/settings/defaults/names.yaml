@@ -1,5 +1,5 @@
-# The names under which results are stored, each with the title that the report shows. A row whose model or
-# hardware is not here is skipped and reported. Set a name to null to drop it.
+# The names under which results are stored, each with the title that the report shows. A model or hardware that
+# is not here is stored under its own name, and reported. Set a name to null to take it off the list.
 models:
   dsr1: DeepSeek R1 0528
   dsr1qwen3: DeepSeek R1 0528 Qwen3 8B
@@ -40,7 +40,7 @@ model-aliases:
   minimaxm3fp8kv: minimaxm3
   minimaxm3pp2: minimaxm3
   multiturn: dsr1
-# For rows without a known prefix: the last part of `model`, in lower case and without its precision ending.
+# For rows that state no prefix: the last part of `model`, in lower case and without its precision ending.
 checkpoints:
   deepseek-r1: dsr1
   deepseek-r1-0528: dsr1

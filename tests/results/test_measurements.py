@@ -1,18 +1,30 @@
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import pytest
 
-from sweepgate.core.findings import Location
 from sweepgate.core.settings import Settings
 from sweepgate.core.settings.sections import NameSettings
-from sweepgate.results.artifacts.rows import benchmark_row, eval_row
-from sweepgate.results.ingest.mapping import RowMapper, Skip
-from tests.support.artifacts import agentic_row, eval_metadata, fixed_row
+from sweepgate.results.database.records import config_columns
+from sweepgate.results.run import open_folder
+from tests.support.artifacts import agentic_row, eval_metadata, fixed_row, write_files
 from tests.support.results import curve
 
 NAMES = Settings()[NameSettings]
 
 
-def point(row, path="agg.json"):
-    return RowMapper(NAMES).point(benchmark_row(row, Location(path)), "job")
+def opened(row, path="results_bmk/agg.json"):
+    with TemporaryDirectory() as folder:
+        return open_folder(write_files(Path(folder), {path: [row]}), None)
+
+
+def measurement(*row_and_path):
+    [found] = opened(*row_and_path).measurements
+    return found
+
+
+def point(*row_and_path):
+    return measurement(*row_and_path).point
 
 
 def without(row, *names):
@@ -34,8 +46,9 @@ def roles(prefill_workers, decode_workers):
         ("", "/mnt/models/deepseek-r1-0528-fp4-v2/", "dsr1"),
         ("", "amd/Llama-3.3-70B-Instruct-MXFP4-Preview", "llama70b"),
         ("", "deepseek-ai/DeepSeek-R1-0528-Qwen3-8B", "dsr1qwen3"),
-        ("", "deepseek-ai/DeepSeek-R1-Distill-Llama-8B", None),
-        ("glm9", "zai-org/GLM-9-FP8", None),
+        ("", "deepseek-ai/DeepSeek-R1-Distill-Llama-8B", "deepseek-r1-distill-llama-8b"),
+        ("GLM9-fp8", "zai-org/GLM-9-FP8", "glm9"),
+        ("tuned", "deepseek-ai/DeepSeek-R1-0528", "tuned"),
     ],
 )
 def test_model_names(prefix, checkpoint, stored):
@@ -68,12 +81,15 @@ def test_this_repositorys_cpu_config_is_known():
     row = fixed_row(
         infmax_model_prefix="smollm2", hw="cpu", framework="llamacpp", precision="q8", isl=64, osl=16
     )
-    assert (point(row).config[:4], point(row).sequence) == (("smollm2", "cpu", "llamacpp", "q8"), "64/16")
+    assert (point(row).family, point(row).sequence) == (("smollm2", "cpu", "llamacpp", "q8"), "64/16")
 
 
 def test_names_are_normalised():
     stored = point(fixed_row(framework="TRTLLM", precision="NVFP4", spec_decoding="", image="nvcr.io#a/b:1"))
-    assert (stored.config[2:5], stored.image) == (("trt", "fp4", "none"), "nvcr.io/a/b:1")
+    assert ((stored.framework, stored.precision, stored.spec_decoding), stored.image) == (
+        ("trt", "fp4", "none"),
+        "nvcr.io/a/b:1",
+    )
 
 
 @pytest.mark.parametrize(
@@ -87,7 +103,7 @@ def test_names_are_normalised():
     ],
 )
 def test_disaggregation(row, disagg):
-    assert point(row).config.disagg is disagg
+    assert point(row).disagg is disagg
 
 
 @pytest.mark.parametrize(
@@ -101,37 +117,37 @@ def test_disaggregation(row, disagg):
     ],
 )
 def test_expert_parallelism_adds_no_gpus_and_stated_counts_win(changes, gpus, setup):
-    config = point(fixed_row(**changes)).config
-    assert (config.gpus, config.setup) == (gpus, setup)
+    found = point(fixed_row(**changes))
+    assert (found.gpus, found.setup) == (gpus, setup)
 
 
 def test_a_single_node_eval_has_the_config_of_its_benchmark():
     placeholders = {"prefill_tp": 8, "prefill_num_workers": 1, "decode_tp": 8, "decode_num_workers": 1}
-    row = eval_row(eval_metadata(task="gsm8k", score=0.9, **placeholders), Location("agg.json"))
-    assert RowMapper(NAMES).score(row).config == point(fixed_row()).config
+    [score] = opened(eval_metadata(task="gsm8k", score=0.9, **placeholders), "eval_results_all/a.json").scores
+    assert config_columns(score.point) == config_columns(point(fixed_row()))
 
 
 @pytest.mark.parametrize("score", [None, 12.0, "high"])
 def test_an_eval_needs_a_score(score):
-    with pytest.raises(Skip, match="from 0 to 1"):
-        RowMapper(NAMES).score(eval_row(eval_metadata(task="gsm8k", score=score), Location("agg.json")))
+    run = opened(eval_metadata(task="gsm8k", score=score), "eval_results_all/a.json")
+    assert (run.scores, run.verdicts[0].passed) == ([], False)
+    assert "from 0 to 1" in run.verdicts[0].faults[0]
 
 
-def test_distinct_points_have_distinct_keys():
+def test_distinct_points_have_distinct_identities():
     offloads = [{"kv_offloading": "dram", "kv_offload_backend": {"name": name}} for name in ("a", "b")]
     changes = [{}, {"pp": 2}, {"dcp_size": 2}, {"pcp_size": 2}, {"recipe_fingerprint": "f"}, *offloads]
-    assert len({point(agentic_row(**change)).key for change in changes}) == len(changes)
+    assert len({point(agentic_row(**change)).identity for change in changes}) == len(changes)
 
 
 def test_early_rows_take_their_lengths_from_the_path():
     row = without(fixed_row(), "isl", "osl")
     assert point(row, "results_dsr1_1k8k/agg.json").sequence == "1k/8k"
-    with pytest.raises(Skip, match="`isl`"):
-        point(row)
+    assert "`isl`" in opened(row).findings[0].message
 
 
 def test_metrics_are_the_other_numbers_quoted_or_not():
-    metrics = point(fixed_row(tput_per_gpu="12.5", novel=3, rate="inf", flag=True, image="1.0")).metrics
+    metrics = measurement(fixed_row(tput_per_gpu="12.5", novel=3, rate="inf", flag=True, image="1.0")).metrics
     assert (metrics["tput_per_gpu"], metrics["novel"]) == (12.5, 3)
     assert not {"rate", "flag", "image", "tp", "conc", "std_intvty"} & metrics.keys()
 
@@ -150,7 +166,7 @@ def test_agentic_interactivity_is_the_inverse_of_full_response_itl():
         "full_response_itl": {"p50": 0.05, "p90": 0.1, "p95": 0},
         "intvty": {"p50": 99, "p90": 99, "p95": 99},
     }
-    metrics = point(row).metrics
+    metrics = measurement(row).metrics
     assert (metrics["median_itl"], metrics["median_intvty"], metrics["p90_intvty"]) == (0.05, 20, 10)
     assert (metrics["tput_per_gpu"], metrics["median_input_tokens"]) == (4000, 900)
     assert "p95_intvty" not in metrics

@@ -1,0 +1,68 @@
+"""The changelog entries that a run carries."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from sweepgate.core.findings import Finding, Location, error
+from sweepgate.core.scalars import as_boolean, as_text
+from sweepgate.core.settings.sections import NameSettings
+from sweepgate.results.artifacts.folder import ArtifactFolder
+
+_FLAGS = ("append-only", "evals-only")
+
+
+class ChangelogEntry(NamedTuple):
+    base_ref: str
+    head_ref: str
+    position: int
+    config_keys: list[str]
+    description: str
+    pr_link: str
+
+
+class RunChangelog(NamedTuple):
+    entries: Sequence[ChangelogEntry] = ()
+    append_only: bool | None = None
+    evals_only: bool = False  # every entry is, so any benchmark rows are not to be published
+    faults: Sequence[Finding] = ()
+
+
+def read_changelog(folder: ArtifactFolder, names: NameSettings) -> RunChangelog:
+    for data, at in folder.changelog_metadata():
+        base, head = _text(data.get("base_ref")), _text(data.get("head_ref"))
+        items = [item for item in _as_list(data.get("entries")) if isinstance(item, dict)]
+        if base and head and items:
+            entries = [
+                ChangelogEntry(base, head, place, *_contents(item, names)) for place, item in enumerate(items)
+            ]
+            append_only, evals_only = (all(_flags(items, name)) for name in _FLAGS)
+            return RunChangelog(entries, append_only, evals_only, list(_faults(items, at)))
+    return RunChangelog()
+
+
+def _contents(item: dict[str, Any], names: NameSettings) -> tuple[list[str], str, str]:
+    keys = [names.config_key_of(_text(key)) for key in _as_list(item.get("config-keys"))]
+    return keys, "\n".join(map(_text, _as_list(item.get("description")))), _text(item.get("pr-link"))
+
+
+def _flags(items: list[dict[str, Any]], name: str) -> set[bool | None]:
+    return {as_boolean(item.get(name) or False) for item in items}
+
+
+def _faults(items: list[dict[str, Any]], at: Location) -> Iterator[Finding]:
+    for name in _FLAGS:
+        if None in _flags(items, name):
+            yield error("run-metadata", f"An entry's `{name}` is neither true nor false.", at)
+    if {True, False} <= _flags(items, "append-only"):
+        message = (
+            "The run mixes append-only and ordinary entries, so it would both extend and replace curves."
+        )
+        yield error("run-metadata", message, at, fix="Sweep the two kinds in separate pull requests.")
+
+
+def _as_list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [value] if value else []
+
+
+def _text(value: object) -> str:
+    return as_text(value).replace("\0", "\ufffd")  # PostgreSQL stores no NUL
