@@ -15,23 +15,23 @@ def test_the_fast_parser_is_installed():
     assert YAML(typ="safe").Parser.__name__ == "CParser"
 
 
-def test_ym1_a_colon_inside_braces_is_text():
+def test_a_colon_inside_braces_is_text():
     assert parse_yaml("a: {runner: cluster:b300}\n", "f").data == {"a": {"runner": "cluster:b300"}}
 
 
-def test_ym2_lf1_a_repeated_key_is_reported_and_the_last_counts():
+def test_a_repeated_key_is_reported_and_the_last_counts():
     document = parse_yaml("a: 1\nb: 2\na: 3\n", "f")
     assert document.data == {"a": 3, "b": 2}
     assert [(found.line, found.related[0].line) for found in document.duplicates] == [(3, 1)]
 
 
-def test_ym4_scalars_that_readers_dispute_are_listed():
+def test_scalars_that_readers_dispute_are_listed():
     document = parse_yaml("a: 016\nb: 4:00:00\nc: 1e-3\nd: 1.0e-3\ne: 2_048\nf: '016'\n", "f")
     assert document.disputed == [("a",), ("b",), ("c",)]
     assert document.data["e"] == 2048
 
 
-def test_ym5_a_custom_tag_is_read_as_text():
+def test_a_custom_tag_is_read_as_text():
     assert parse_yaml("a: !function utils.score\n", "f").data == {"a": "utils.score"}
 
 

@@ -19,35 +19,35 @@ def test_a_sound_change_passes_and_shows_its_jobs(repo):
     assert validate(repo).findings() == []
 
 
-def test_cl1_a_lost_dash_is_a_duplicate_key_with_both_lines(repo):
+def test_a_lost_dash_is_a_duplicate_key_with_both_lines(repo):
     repo.write({LOG: CLEAN + "\n" + entry(H200).replace("- config-keys", "  config-keys")})
     found = validate(repo).findings("error", "duplicate-key")[0]
     assert found["line"] == line_of(repo, LOG, "  config-keys")
     assert found["related"] == [{"path": LOG, "line": line_of(repo, LOG, "- config-keys")}]
 
 
-def test_cl2_an_entry_pasted_above_the_previous_link(repo):
+def test_an_entry_pasted_above_the_previous_link_fails(repo):
     link = f"  pr-link: {PULL}/2\n"
     repo.write({LOG: CHANGELOG.replace(link, NEW + link)})
     assert sorted(validate(repo).rules("error")) == ["changelog-schema", "duplicate-key"]
 
 
 SLIPS = {
-    "cl2_indented": (
+    "indented": (
         CHANGELOG + "\n" + "".join(f"  {line}\n" for line in NEW.splitlines()),
         "error",
         "indented",
     ),
-    "cl3_mid_file": (f"{FIRST}\n{NEW}\n{SECOND}", "error", "middle"),
-    "cl3_at_the_top": (f"{NEW}\n{CHANGELOG}", "error", "middle"),
-    "cl5_crlf": (CHANGELOG + f"\n{NEW}".replace("\n", "\r\n"), "error", "CRLF"),
-    "cl5_tab": (CLEAN.replace("Update the", "Update\tthe"), "error", "tab"),
-    "cl5_no_separator": (CHANGELOG + NEW, "warning", "one empty line"),
-    "cl5_two_separators": (f"{CHANGELOG}\n\n{NEW}", "warning", "one empty line"),
-    "cl5_blank_last_line": (CLEAN + "\n", "warning", "ends in an empty line"),
+    "mid_file": (f"{FIRST}\n{NEW}\n{SECOND}", "error", "middle"),
+    "at_the_top": (f"{NEW}\n{CHANGELOG}", "error", "middle"),
+    "crlf": (CHANGELOG + f"\n{NEW}".replace("\n", "\r\n"), "error", "CRLF"),
+    "tab": (CLEAN.replace("Update the", "Update\tthe"), "error", "tab"),
+    "no_separator": (CHANGELOG + NEW, "warning", "one empty line"),
+    "two_separators": (f"{CHANGELOG}\n\n{NEW}", "warning", "one empty line"),
+    "blank_last_line": (CLEAN + "\n", "warning", "ends in an empty line"),
     "no_final_newline": (CLEAN[:-1], "error", "final newline"),
-    "cl8_all_crlf": (CLEAN.replace("\n", "\r\n"), "error", "saved with Windows (CRLF)"),
-    "cl8_bom": ("\ufeff" + CLEAN, "error", "BOM"),
+    "all_crlf": (CLEAN.replace("\n", "\r\n"), "error", "saved with Windows (CRLF)"),
+    "bom": ("\ufeff" + CLEAN, "error", "BOM"),
     "document_end": (f"{CLEAN}...\n", "error", "ends the YAML document"),
     "document_end_between": (f"{CHANGELOG}...\n\n{NEW}", "error", "ends the YAML document"),
     "document_start_between": (f"{CHANGELOG}\n---\n{NEW}", "error", "ends the YAML document"),
@@ -96,7 +96,7 @@ def test_fix_writes_nothing_under_dry_or_around_a_broken_entry(repo):
         (NEW.replace("pr-link", "pr_link"), "Did you mean `pr-link`?"),
     ],
 )
-def test_cl4_links(repo, text, cause):
+def test_a_link_must_be_this_prs_url(repo, text, cause):
     repo.append(LOG, f"\n{text}")
     finding = only_error(validate(repo, "--pr", "7", "--repo", "acme/bench"))
     assert cause in finding["message"] + finding["fix"]
@@ -104,12 +104,12 @@ def test_cl4_links(repo, text, cause):
 
 
 @pytest.mark.parametrize("link", ["XXX", f"{PULL}/XXX", 7])
-def test_cl4_placeholders_and_the_prs_own_link_pass(repo, link):
+def test_placeholders_and_the_prs_own_link_pass(repo, link):
     add_entry(repo, B200, link=link)
     assert validate(repo, "--pr", "7").findings() == []
 
 
-def test_cl4_a_link_copied_from_an_old_entry_warns_without_a_pr_number(repo):
+def test_a_link_copied_from_an_old_entry_warns_without_a_pr_number(repo):
     add_entry(repo, B200, link=2)
     assert validate(repo).rules("warning") == ["changelog-link"]
 
@@ -122,7 +122,7 @@ BROKEN_BASES = {
 
 
 @pytest.mark.parametrize("base", BROKEN_BASES.values(), ids=BROKEN_BASES)
-def test_cl6_a_broken_base_is_its_own_fault_and_can_be_repaired(repo, base):
+def test_a_broken_base_is_its_own_fault_and_can_be_repaired(repo, base):
     repo.commit({LOG: base})
     add_entry(repo, B200)
     beside = validate(repo)
@@ -133,7 +133,7 @@ def test_cl6_a_broken_base_is_its_own_fault_and_can_be_repaired(repo, base):
     assert (repaired.code, repaired.json["jobs"]) == (0, 2)
 
 
-def test_cl7_a_branch_behind_main_is_not_blamed_for_mains_entry(repo):
+def test_a_branch_behind_main_is_not_blamed_for_mains_entry(repo):
     repo.git("branch", "work")
     repo.commit({LOG: CHANGELOG + "\n" + entry(H200, link=3)})
     repo.git("switch", "work")
@@ -142,13 +142,13 @@ def test_cl7_a_branch_behind_main_is_not_blamed_for_mains_entry(repo):
     assert (result.findings(), result.json["jobs"]) == ([], 2)
 
 
-def test_cl8_a_base_without_its_final_newline_can_be_appended_to(repo):
+def test_a_base_without_its_final_newline_can_be_appended_to(repo):
     repo.commit({LOG: CHANGELOG[:-1]})
     repo.write({LOG: CLEAN})
     assert validate(repo).findings() == []
 
 
-def test_cl9_a_corrected_link_plans_nothing(repo):
+def test_a_corrected_link_plans_nothing(repo):
     repo.replace(LOG, f"{PULL}/1", f"{PULL}/11")
     result = validate(repo)
     assert (result.findings(), result.json["jobs"]) == ([], 0)
@@ -179,14 +179,14 @@ def test_history_may_not_be_rewritten(repo, text, rule):
     assert only_error(validate(repo))["rule"] == rule
 
 
-def test_cl11_a_named_head_is_read_alone(repo):
+def test_a_named_head_is_read_alone(repo):
     repo.commit({LOG: CLEAN})
     bump_image(repo)
     plan = validate(repo, "--base", "HEAD~1", "--head", "HEAD").json["plan"]
     assert {row["image"] for row in plan["single_node"]["1k1k"]} == {"lmsysorg/sglang:v0.5.0"}
 
 
-@pytest.mark.parametrize("keys", [[H200], []], ids=["cl12_other_key", "cl13_no_entry"])
+@pytest.mark.parametrize("keys", [[H200], []], ids=["other_key", "no_entry"])
 def test_a_changed_config_must_be_named(repo, keys):
     bump_image(repo)
     if keys:
@@ -220,14 +220,14 @@ def test_a_changed_script_warns_of_the_configs_it_reaches(repo):
     ("extra", "cause"),
     [("  scenario-type: [agentic-coding]\n", "no agentic-coding scenario"), ("  evals-only: true\n", "8k1k")],
 )
-def test_cl14_an_entry_that_selects_nothing(repo, extra, cause):
+def test_an_entry_that_selects_nothing_fails(repo, extra, cause):
     add_entry(repo, B200, extra=extra)
     finding = only_error(validate(repo))
     assert (finding["rule"], finding["line"]) == ("empty-selection", line_of(repo, LOG, "- config-keys"))
     assert cause in finding["message"]
 
 
-def test_cl15_a_sequence_pair_needs_jobs_in_the_settings(repo):
+def test_a_sequence_pair_needs_jobs_in_the_settings(repo):
     repo.replace(MASTER_PATH, "isl: 8192", "isl: 8129")
     add_entry(repo, H200)
     finding = only_error(validate(repo))
@@ -237,7 +237,7 @@ def test_cl15_a_sequence_pair_needs_jobs_in_the_settings(repo):
     assert validate(repo).code == 0
 
 
-def test_cl16_a_bucket_over_the_matrix_cap_unless_the_workflow_splits(repo):
+def test_a_bucket_over_the_matrix_cap_fails_unless_the_workflow_splits(repo):
     repo.replace(MASTER_PATH, "[8, 32]", str(list(range(1, 301))))
     add_entry(repo, B200)
     assert "`single_node.1k1k` has 300 rows" in only_error(validate(repo))["message"]
@@ -245,13 +245,13 @@ def test_cl16_a_bucket_over_the_matrix_cap_unless_the_workflow_splits(repo):
     assert validate(repo).code == 0
 
 
-def test_cl17_an_unquoted_hash_warns(repo):
+def test_an_unquoted_hash_warns(repo):
     repo.write({LOG: CLEAN.replace('"Update the image"', "Follow up on #12 today")})
     (finding,) = validate(repo).findings("warning")
     assert "#12 today" in finding["message"]
 
 
-def test_cl18_an_empty_description_fails_and_a_repeat_warns(repo):
+def test_an_empty_description_fails_and_a_repeat_warns(repo):
     repo.write({LOG: CLEAN.replace("Update the image", "")})
     assert only_error(validate(repo))["rule"] == "changelog-schema"
     repo.write({LOG: f"{CLEAN}\n{NEW}"})
@@ -259,22 +259,22 @@ def test_cl18_an_empty_description_fails_and_a_repeat_warns(repo):
 
 
 FAULTS = {
-    "cl19_description_as_text": (
+    "description_as_text": (
         CLEAN.replace('\n    - "Update the image"', " Update"),
         "n: Update",
         "a list",
     ),
-    "cl19_unquoted_colon": (CLEAN.replace('"Update the image"', "Image: new"), "Image:", "Quote"),
-    "cl19_field_typo": (CLEAN + "  eval-only: true\n", "eval-only", "`evals-only`"),
-    "cl19_key_typo": (f"{CHANGELOG}\n{entry('tiny-fp4-b200-sglnag')}", "sglnag", f"`{B200}`"),
-    "cl19_key_added_to_old": (
+    "unquoted_colon": (CLEAN.replace('"Update the image"', "Image: new"), "Image:", "Quote"),
+    "field_typo": (CLEAN + "  eval-only: true\n", "eval-only", "`evals-only`"),
+    "key_typo": (f"{CHANGELOG}\n{entry('tiny-fp4-b200-sglnag')}", "sglnag", f"`{B200}`"),
+    "key_added_to_old": (
         CHANGELOG.replace("vllm\n", f"vllm\n    - {AGENTIC}\n", 1),
         AGENTIC,
         "old entry",
     ),
-    "cl20_tab_indent": (CLEAN.replace("  pr-link: XXX", "\tpr-link: XXX"), "XXX", "tab"),
-    "cl20_conflict": (f"{CHANGELOG}<<<<<<< HEAD\n{NEW}=======\n>>>>>>> main\n", "<<<<", "conflict marker"),
-    "cl20_latin1": (CLEAN.replace("Update", "Mise à jour").encode("latin-1"), "Mise", "not UTF-8"),
+    "tab_indent": (CLEAN.replace("  pr-link: XXX", "\tpr-link: XXX"), "XXX", "tab"),
+    "conflict": (f"{CHANGELOG}<<<<<<< HEAD\n{NEW}=======\n>>>>>>> main\n", "<<<<", "conflict marker"),
+    "latin1": (CLEAN.replace("Update", "Mise à jour").encode("latin-1"), "Mise", "not UTF-8"),
 }
 
 
@@ -296,7 +296,7 @@ def test_chinese_text_and_a_description_before_the_keys_are_planned(repo):
 @pytest.mark.parametrize(
     "added", [f"# a\tnote\n{NEW}", NEW.replace('- "Update the image"', "- |\n      one\n      \ttwo")]
 )
-def test_cl5_a_tab_in_a_comment_or_a_block_of_text_is_fixed(repo, added):
+def test_a_tab_in_a_comment_or_a_block_of_text_is_fixed(repo, added):
     repo.write({LOG: f"{CHANGELOG}\n{added}"})
     assert only_error(validate(repo))["line"] == line_of(repo, LOG, "\t")
     assert validate(repo, "--fix").findings() == []
@@ -304,21 +304,21 @@ def test_cl5_a_tab_in_a_comment_or_a_block_of_text_is_fixed(repo, added):
 
 
 @pytest.mark.parametrize("unseen", ["\t", "\xa0", "\ufeff"])
-def test_cl5_a_separator_that_only_looks_empty_is_an_error(repo, unseen):
+def test_a_separator_that_only_looks_empty_is_an_error(repo, unseen):
     repo.write({LOG: f"{CHANGELOG}{unseen}\n{NEW}"})
     assert only_error(validate(repo))["line"] == CHANGELOG.count("\n") + 1
     assert validate(repo, "--fix").findings() == []
     assert repo.read(LOG) == CLEAN
 
 
-def test_cl20_a_latin_1_byte_in_a_comment(repo):
+def test_a_stray_byte_in_a_comment_is_located(repo):
     (repo.path / LOG).write_bytes(f"{CHANGELOG}\n# café\n{NEW}".encode("latin-1"))
     finding = only_error(validate(repo))
     assert (finding["rule"], finding["line"]) == ("encoding", line_of(repo, LOG, "# caf"))
 
 
 @pytest.mark.parametrize("start", ["\n\n", "\n\n-", "\n\n-\xa0", "\n\n\ufeff- ", "- "])
-def test_cl1_a_spoilt_first_line_is_named(repo, start):
+def test_a_spoilt_first_line_is_named(repo, start):
     repo.write({LOG: CHANGELOG.rstrip() + start + NEW.removeprefix("- ")})
     finding = only_error(validate(repo))
     assert finding["line"] == line_of(repo, LOG, "config-keys:")

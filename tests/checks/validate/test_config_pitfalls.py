@@ -12,30 +12,35 @@ TRANSFER = "  kv-p2p-transfer: nixl\n"
 
 # old text, new text, a mark on the faulty line, and words of the message or remedy
 FAULTS = {
-    "mx2_image": ("  runner: b200\n", "  runner: b200\n  image: lmsysorg/sglang:x\n", "sglang:x", "twice"),
-    "mx2_lost_dash": ("    - isl: 8192\n", "      isl: 8192 # \n", "8192 #", "twice"),
-    "mx2_config_name": ("tiny-fp4-b200-sglang:", f"{H200}: # again", "again", f"{PATH}:1"),
-    "mx3_dp_attn": (ARM, "{ tp: 2, dp_attn: true, conc-list: [8] }", "dp_attn", "`dp-attn`"),
-    "mx3_spec": (ARM, "{ tp: 2, spec_decoding: mtp, conc-list: [8] }", "spec_", "`spec-decoding`"),
-    "mx4_cl21_conc_list": (ARM, "{ tp: 2, conc_list: [4] }", "conc_list", "`conc-list`"),
-    "mx5_boolean_tp": ("tp: 2,", "tp: true,", "tp: true", "whole number"),
-    "mx7_zero": ("tp: 2,", "tp: 0,", "tp: 0", "at least 1"),
-    "mx7_negative": ("tp: 2,", "tp: -8, ep: 0,", "tp: -8", "at least 1"),
-    "mx7_empty_image": ("lmsysorg/sglang:v0.5.0", '""', 'image: ""', "empty"),
-    "mx7_too_many_gpus": ("tp: 8, conc", "tp: 16, conc", "tp: 16", "node has 8"),
-    "mx8_ym4_octal": ("[8, 32]", "[016, 032]", "016", "leading zero"),
-    "mx8_thousands": ("[8, 32]", "[512, 1,024]", "1,024", "leading zero"),
-    "mx11_empty_list_and_range": (RANGE, f"conc-list: [], {RANGE}", "[]", "beside"),
-    "mx12_stray_start": ("[8, 32]", "[8], conc-start: 4", "[8], conc", "beside"),
-    "mx12_no_arms": (f"search-space:\n      - {ARM}", "search-space: []", "[]", "empty list"),
-    "mx17_no_equals": ("CONFIG_FILE=", "CONFIG_FILE ", "CONFIG_FILE", "NAME=value"),
-    "mx18_empty_body": ("tiny-fp4-b200-sglang:", "hollow:\ntiny-fp4-b200-sglang:", "hollow", "empty"),
-    "mx18_empty_scenario": (f"{ARM}\n", f"{ARM}\n    agentic-coding: #\n", "coding: #", "empty"),
-    "mx18_workers": ("tp: 4, kv-offloading: none", "prefill: {}, decode: {}", "prefill: {}", "single-node"),
-    "mx19_typo": ("precision: fp4", "precison: fp4", "precison", "`precision`"),
-    "mx19_tab": ("  runner: b200", "\trunner: b200", "\trunner", "tab"),
-    "mx19_version": (TRANSFER, f"{TRANSFER}  router: {{name: r, version: 1.10}}\n", "1.10", "quotes"),
-    "mx19_anchor_holder": (f"{H200}:", f"shared: &shared\n  runner: h200\n{H200}:", "shared:", "anchors"),
+    "repeated_image": (
+        "  runner: b200\n",
+        "  runner: b200\n  image: lmsysorg/sglang:x\n",
+        "sglang:x",
+        "twice",
+    ),
+    "lost_dash": ("    - isl: 8192\n", "      isl: 8192 # \n", "8192 #", "twice"),
+    "repeated_config_name": ("tiny-fp4-b200-sglang:", f"{H200}: # again", "again", f"{PATH}:1"),
+    "dp_attn": (ARM, "{ tp: 2, dp_attn: true, conc-list: [8] }", "dp_attn", "`dp-attn`"),
+    "spec": (ARM, "{ tp: 2, spec_decoding: mtp, conc-list: [8] }", "spec_", "`spec-decoding`"),
+    "conc_list": (ARM, "{ tp: 2, conc_list: [4] }", "conc_list", "`conc-list`"),
+    "boolean_tp": ("tp: 2,", "tp: true,", "tp: true", "whole number"),
+    "zero": ("tp: 2,", "tp: 0,", "tp: 0", "at least 1"),
+    "negative": ("tp: 2,", "tp: -8, ep: 0,", "tp: -8", "at least 1"),
+    "empty_image": ("lmsysorg/sglang:v0.5.0", '""', 'image: ""', "empty"),
+    "too_many_gpus": ("tp: 8, conc", "tp: 16, conc", "tp: 16", "node has 8"),
+    "octal": ("[8, 32]", "[016, 032]", "016", "leading zero"),
+    "thousands": ("[8, 32]", "[512, 1,024]", "1,024", "leading zero"),
+    "empty_list_and_range": (RANGE, f"conc-list: [], {RANGE}", "[]", "beside"),
+    "stray_start": ("[8, 32]", "[8], conc-start: 4", "[8], conc", "beside"),
+    "no_arms": (f"search-space:\n      - {ARM}", "search-space: []", "[]", "empty list"),
+    "no_equals": ("CONFIG_FILE=", "CONFIG_FILE ", "CONFIG_FILE", "NAME=value"),
+    "empty_body": ("tiny-fp4-b200-sglang:", "hollow:\ntiny-fp4-b200-sglang:", "hollow", "empty"),
+    "empty_scenario": (f"{ARM}\n", f"{ARM}\n    agentic-coding: #\n", "coding: #", "empty"),
+    "workers": ("tp: 4, kv-offloading: none", "prefill: {}, decode: {}", "prefill: {}", "single-node"),
+    "typo": ("precision: fp4", "precison: fp4", "precison", "`precision`"),
+    "tab": ("  runner: b200", "\trunner: b200", "\trunner", "tab"),
+    "version": (TRANSFER, f"{TRANSFER}  router: {{name: r, version: 1.10}}\n", "1.10", "quotes"),
+    "anchor_holder": (f"{H200}:", f"shared: &shared\n  runner: h200\n{H200}:", "shared:", "anchors"),
     "reversed_range": (RANGE, "conc-start: 32, conc-end: 16", "start: 32", "above"),
     "dcp": ("tp: 2,", "tp: 2, dcp-size: 4,", "dcp-size", "does not divide"),
     "disagg_single_node": ("  runner: b200\n", "  runner: b200\n  disagg: true #\n", "true #", "multinode"),
@@ -70,8 +75,8 @@ def test_a_fault_has_its_line_and_cause(repo, old, new, marker, cause):
     ("old", "new"),
     [
         pytest.param(RANGE, 'conc-start: "4", conc-end: "16"', id="mx1"),
-        pytest.param("tp: 2,", 'tp: "2", dp-attn: "false",', id="mx5_quoted"),
-        pytest.param("tp: 2,", "tp: 2.0,", id="mx5_float"),
+        pytest.param("tp: 2,", 'tp: "2", dp-attn: "false",', id="quoted"),
+        pytest.param("tp: 2,", "tp: 2.0,", id="float"),
         pytest.param("[4, 16, 32, 64]", '[4, "16", 32, 64], pp: "1"', id="mx6"),
         pytest.param("dp-attn: true", "dp-attn: yes", id="ym3"),
         pytest.param("\n", "\r\n", id="crlf"),
@@ -97,13 +102,13 @@ def test_an_anchor_carries_a_change_into_another_config(repo):
     assert AGENTIC in only_error(validate(repo))["message"]
 
 
-def test_mx19_every_faulty_config_is_reported_at_once(repo):
+def test_every_faulty_config_is_reported_at_once(repo):
     repo.write({PATH: MASTER.replace("tp: 2,", "tp: 0,").replace("  runner: h200", "\trunner: h200")})
     add_entry(repo, "nothing-like-it")
     assert sorted(validate(repo).rules("error")) == ["config-schema", "unknown-config", "yaml-syntax"]
 
 
-def test_mx19_latin1(repo):
+def test_a_byte_that_is_not_utf8_is_located(repo):
     repo.write({PATH: MASTER.replace("acme/Tiny-FP4", "acme/Tiné").encode("latin-1")})
     finding = only_error(validate(repo))
     assert (finding["rule"], finding["line"]) == ("encoding", line_of(repo, PATH, "acme/Tin\ufffd"))
@@ -112,14 +117,14 @@ def test_mx19_latin1(repo):
 @pytest.mark.parametrize(
     ("text", "rule"),
     [("", "runners-schema"), ("labels:\n  a: [a_0]\n  a: [a_1]\n", "duplicate-key")],
-    ids=["mx18_empty", "mx2_label"],
+    ids=["empty", "repeated_label"],
 )
 def test_a_faulty_runners_file(repo, text, rule):
     repo.write({RUNNERS: text})
     assert [f["rule"] for f in validate(repo).findings("error") if f["path"] == RUNNERS] == [rule]
 
 
-def test_mx9_lf2_an_unknown_label_warns_with_the_nearest(repo):
+def test_an_unknown_label_warns_with_the_nearest(repo):
     repo.replace(PATH, "runner: b200", "runner: b2000")
     add_entry(repo, B200)
     result = validate(repo)
@@ -129,7 +134,7 @@ def test_mx9_lf2_an_unknown_label_warns_with_the_nearest(repo):
     )
 
 
-def test_mx10_lf6_twins_warn_and_stay_in_the_plan(repo):
+def test_twins_warn_and_stay_in_the_plan(repo):
     repo.replace(PATH, ARM, f"{ARM}\n      - {{ tp: 2, conc-start: 32, conc-end: 64 }}")
     add_entry(repo, B200)
     result = validate(repo)
@@ -137,7 +142,7 @@ def test_mx10_lf6_twins_warn_and_stay_in_the_plan(repo):
     assert [row["conc"] for row in result.json["plan"]["single_node"]["1k1k"]] == [8, 32, 32, 64]
 
 
-def test_mx13_lf8_a_config_that_loses_its_evals_warns(repo):
+def test_a_config_that_loses_its_evals_warns(repo):
     small = (
         MASTER.partition("\n\n")[0]
         .replace(H200, "small")
@@ -148,7 +153,7 @@ def test_mx13_lf8_a_config_that_loses_its_evals_warns(repo):
     assert "`small` gets no eval" in validate(repo).findings("warning", "no-eval")[0]["message"]
 
 
-def test_mx17_lf3_a_recipe_outside_the_repository_warns(repo):
+def test_a_recipe_outside_the_repository_warns(repo):
     repo.replace(PATH, "1p1d.yaml", "1p1b.yaml")
     add_entry(repo, DISAGG)
     (finding,) = validate(repo).findings("warning", "recipe-not-found")
@@ -156,7 +161,7 @@ def test_mx17_lf3_a_recipe_outside_the_repository_warns(repo):
     assert finding["fix"] == "Did you mean `recipes/tiny/1p1d.yaml`?"
 
 
-def test_lf9_the_bases_faults_are_notes_on_request(repo):
+def test_the_bases_faults_are_notes_on_request(repo):
     repo.replace(PATH, "runner: b200", "runner: b2000")
     repo.replace("perf-changelog.yaml", "pull/1", "pull/XXX")
     repo.replace("perf-changelog.yaml", B200, "retired-key")
@@ -174,14 +179,14 @@ def test_a_faulty_setting_is_located(repo):
     assert (finding["line"], finding["fix"]) == (3, "Did you mean `sequences`?")
 
 
-def test_mx7_one_node_of_unknown_size_does_not_lift_the_limit(repo):
+def test_one_node_of_unknown_size_does_not_lift_the_limit(repo):
     repo.replace(RUNNERS, "  h200: [", "  h200: [h200-new_0, ")
     repo.replace(PATH, "tp: 8, conc", "tp: 16, conc")
     add_entry(repo, H200)
     assert "node has 8" in only_error(validate(repo))["message"]
 
 
-def test_mx19_a_typo_hides_no_other_fault(repo):
+def test_a_typo_hides_no_other_fault(repo):
     repo.replace(PATH, ARM, "{ tp: 2, dp_attn: true, conc-list: [8, 8] }")
     add_entry(repo, B200)
     add_entry(repo, H200, extra="  scenario-type: [agentic-coding]\n")
@@ -221,7 +226,7 @@ def test_a_no_break_space_after_a_key_is_named(repo):
     assert (finding["line"], "no-break" in finding["message"]) == (line_of(repo, PATH, "\u00a0"), True)
 
 
-def test_lf10_a_threshold_for_no_model_warns(repo):
+def test_a_threshold_for_no_model_warns(repo):
     repo.write({"utils/evals/thresholds.yaml": "default: {gsm8k: 0.9}\nmodels:\n  tiny2: {gsm8k: 0.95}\n"})
     (finding,) = validate(repo).findings("warning")
     assert (finding["line"], finding["fix"]) == (3, "Did you mean `tiny`?")

@@ -8,7 +8,7 @@ pytestmark = pytest.mark.corpus
 NO_CHANGE = ("--base", "HEAD", "--head", "HEAD", "--notes", "--format", "json")
 
 
-def test_lf2_lf6_lf9_lf10_the_notes_of_validate(history):
+def test_validate_notes_the_faults_of_the_real_main(history):
     result = history.run("validate", *NO_CHANGE)
     found = Counter(result.rules("note"))
     assert result.code == 0
@@ -20,7 +20,7 @@ def test_lf2_lf6_lf9_lf10_the_notes_of_validate(history):
     ]
 
 
-def test_lf4_lf5_the_notes_of_review(history):
+def test_review_notes_the_faults_of_the_real_main(history):
     result = history.run("review", *NO_CHANGE)
     assert result.code == 0
     assert (

@@ -6,14 +6,14 @@ from tests.support.running import run_task
 from tests.support.samples import CHANGELOG_PATH
 
 
-def test_cl10_from_a_subfolder_with_colour_forced_and_a_hooks_environment(repo):
+def test_it_works_from_a_subfolder_with_colour_forced_and_a_hooks_environment(repo):
     repo.git("config", "color.ui", "always")
     add_entry(repo, B200)
     hook = {"GIT_DIR": "/nowhere", "GIT_INDEX_FILE": "/nowhere/index"}
     assert run_task("validate", "--format", "json", cwd=repo.path / "configs", env=hook).json["jobs"] == 2
 
 
-def test_cl10_a_mistyped_ref_could_not_be_checked(repo):
+def test_a_mistyped_ref_could_not_be_checked(repo):
     result = repo.run("validate", "--base", "mian")
     assert (result.code, result.out) == (2, "")
     assert "Did you mean `main`?" in result.err

@@ -23,7 +23,7 @@ def parsed(monkeypatch):
     return paths
 
 
-def test_sz1_sz2_only_the_changed_configs_and_new_entries_are_parsed(tmp_path, parsed):
+def test_only_the_changed_configs_and_new_entries_are_parsed(tmp_path, parsed):
     repo = Repo(generated_repository(tmp_path, 1))
     assert repo.run("plan", "--base", "HEAD~1", "--head", "HEAD").code == 0
     assert (parsed[MASTER_PATH], parsed[CHANGELOG_PATH]) == (ADDED, ADDED)

@@ -28,16 +28,14 @@ def linked(text):
     return text.replace("XXX", f"{PULL}/7")
 
 
-@pytest.mark.parametrize(
-    "added", [f"{REPEAT}\n{FRESH}", REPEAT], ids=["mp1_repeat_and_fresh", "mp2_repeat_alone"]
-)
+@pytest.mark.parametrize("added", [f"{REPEAT}\n{FRESH}", REPEAT], ids=["repeat_and_fresh", "repeat_alone"])
 def test_a_repeat_of_an_old_entry_is_kept(repo, added):
     conflict(repo, f"{CHANGELOG}\n{added}")
     assert prepare(repo, "resolve-conflict").code == 0
     assert repo.read(LOG) == f"{MAINS}\n{linked(added)}"
 
 
-def test_mp1_what_main_gained_from_this_pr_is_skipped(repo):
+def test_what_main_gained_from_this_pr_is_skipped(repo):
     mains = f"{MAINS}\n{linked(REPEAT)}"
     conflict(repo, f"{CHANGELOG}\n{REPEAT}\n{FRESH}", mains)
     prepare(repo, "resolve-conflict")
@@ -50,7 +48,7 @@ def test_nothing_left_to_add_is_an_error(repo):
     assert (result.code, result.err[:19]) == (1, "ERROR: Main already")
 
 
-@pytest.mark.parametrize("operation", ["merge", "rebase"], ids=["merge", "mp3_rebase"])
+@pytest.mark.parametrize("operation", ["merge", "rebase"], ids=["merge", "rebase"])
 def test_the_task_resolves_and_stages(repo, operation):
     conflict(repo, f"{CHANGELOG}\n{FRESH}", operation=operation)
     assert f"git {operation} --continue" in repo.run("changelog.resolve").out
@@ -78,7 +76,7 @@ def test_without_a_conflict_there_is_nothing_to_resolve(repo):
     assert "no conflict" in repo.run("changelog.resolve").err
 
 
-def test_mp4_a_fork_is_linked_and_accepted_throughout(repo):
+def test_a_fork_is_linked_and_accepted_throughout(repo):
     repo.append(LOG, f"\n{FRESH}")
     for _ in range(2):
         assert prepare(repo, "canonicalize", "--base-ref", "main", "--repo", "fork/bench").code == 0
@@ -86,7 +84,7 @@ def test_mp4_a_fork_is_linked_and_accepted_throughout(repo):
     assert repo.run("validate", "--pr", "7", "--repo", "fork/bench").code == 0
 
 
-def test_mp5_a_comment_and_another_field_order_keep_their_bytes(repo):
+def test_a_comment_and_another_field_order_keep_their_bytes(repo):
     added = f"\n# why\n- description: [XXX]\n  pr-link: 'XXX'  # soon\n  config-keys: [{B200}]\n"
     repo.append(LOG, added)
     assert prepare(repo, "canonicalize", "--base-ref", "main").code == 0
@@ -128,7 +126,7 @@ def test_mains_entries_come_first_when_the_branch_is_merged_into_main(repo):
     assert repo.read(LOG) == f"{MAINS}\n{FRESH}"
 
 
-def test_mp3_a_later_commit_of_a_rebase_may_rework_the_prs_own_entry(repo):
+def test_a_later_commit_of_a_rebase_may_rework_the_prs_own_entry(repo):
     reworded = FRESH.replace("Update", "Bump")
     conflict(repo, f"{CHANGELOG}\n{FRESH}")
     repo.git("merge", "--abort")

@@ -1,7 +1,5 @@
 """Reads commits' messages, and builds commits and merges without touching a work tree, index or branch."""
 
-import json
-import os
 import re
 import tempfile
 from collections.abc import Sequence
@@ -10,6 +8,7 @@ from pathlib import Path
 
 from sweepgate.core.errors import CannotCheck
 from sweepgate.core.git import Checkout, Commit
+from sweepgate.core.github.event import pushed_message
 from sweepgate.core.repository_name import CHANGELOG_PATH
 from sweepgate.core.revision import FILE
 from sweepgate.plan.changelog.merge import canonicalize, resolve_conflict
@@ -50,11 +49,7 @@ def commit_message(sha: str, checkout: Checkout | None) -> str:
     """From the clone, else from the push event that is being handled; empty if neither has it."""
     if checkout and (commit := checkout.find_commit(sha)):
         return checkout.git("log", "-1", "--no-show-signature", "--format=%B", commit.sha, "--").strip()
-    try:
-        pushed = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())["head_commit"]
-        return str(pushed["message"]) if pushed["id"] == sha else ""
-    except (KeyError, OSError, TypeError, ValueError):
-        return ""
+    return pushed_message(sha)
 
 
 def tree_of(checkout: Checkout, commit: Commit) -> str:

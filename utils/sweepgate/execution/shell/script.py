@@ -36,6 +36,8 @@ class Script:
             raise self._fault
         if (offset := self.text.find("\r")) >= 0:
             raise Unreadable(offset, "the line ends in CR, which bash takes for part of the command")
+        if (offset := self.text.find("\0")) >= 0:
+            raise Unreadable(offset, "the line holds a NUL byte, which bash drops or refuses")
         return parse_raw(self.text)
 
     @cached_property
