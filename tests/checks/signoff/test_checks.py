@@ -6,6 +6,7 @@ from tests.support.signoff import (
     GREEN,
     NUMBER,
     PATCH,
+    RECIPE_PATH,
     SCRIPT_PATH,
     SINGLE_NODE,
     reason,
@@ -100,6 +101,15 @@ def test_an_image_that_changed_after_the_sweep_fails(pr, github):
     result = pr.verify()
     assert unmet(result) == {2: "fail"}
     assert "but the PR pins `vllm/vllm-openai:v0.12.0-arm`" in reason(result, 2)
+
+
+def test_a_recipe_that_changed_after_the_sweep_fails(pr, github):
+    pr.open().sweep().sign()
+    github.push(
+        pr.pull.branch, {RECIPE_PATH: github.read(RECIPE_PATH, pr.pull.branch) + "frontend: {type: sglang}\n"}
+    )
+    result = pr.verify()
+    assert (unmet(result), result.rules("error")) == ({2: "fail"}, ["execution-changed"])
 
 
 @pytest.mark.parametrize(("lost", "result"), [(("eval_",), "fail"), (("bmk_", "results_bmk"), "human")])

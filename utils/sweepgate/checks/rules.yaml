@@ -157,7 +157,7 @@ signoff:
       remedy: Sweep the PR again.
     green-sweep:
       severity: [error, human]
-      reason: No commit in the PR has a sweep in which every planned lane is green (check 1).
+      reason: The PR has no run to reuse, or a planned lane of that run is not green (check 1).
       remedy: Sweep the PR, or run the failed jobs again.
     no-signoff:
       severity: [error]

@@ -30,9 +30,8 @@ def sweep_evidence(case: SignoffCase, authorization: Authorization) -> tuple[lis
     try:
         plan = build_plan(case.change)
     except Refused as refusal:
-        return [*refusal.findings], [
-            human("eval-score", "The PR cannot be planned, so its evals are unknown.")
-        ]
+        unknown = human("eval-score", "The PR cannot be planned, so its evals are unknown.")
+        return [*refusal.findings], [unknown]
     lanes = {name: case.policy.lanes.get(name, ()) for name in map(lane, plan.rows)}
     no_evals: list[Evidence] = [] if _plans_evals(lanes) else [human("eval-score", "The PR plans no evals.")]
     if not lanes:
@@ -56,11 +55,8 @@ def _plans_evals(lanes: Lanes) -> bool:
 
 def _jobs_evidence(case: SignoffCase, run: WorkflowRun, lanes: Lanes) -> Evidence:
     """A green run proves little by itself: it is green too when a whole lane was skipped."""
-    ran = [
-        job
-        for job in RunJobs.of(case.workspace.github, run, case.workspace.policy.jobs).all
-        if not job.skipped
-    ]
+    workspace = case.workspace
+    ran = [job for job in RunJobs.of(workspace.github, run, workspace.policy.jobs).all if not job.skipped]
     tallies, all_green = [], True
     for name, patterns in lanes.items():
         jobs = [job for job in ran if any(fnmatchcase(job.name, pattern) for pattern in patterns)]
@@ -70,11 +66,9 @@ def _jobs_evidence(case: SignoffCase, run: WorkflowRun, lanes: Lanes) -> Evidenc
     said = f"Run {run.id} on {run.head_sha[:9]} has {listing(tallies)} jobs green"
     if not all_green:
         return error("green-sweep", f"{said}.", fix="Run its failed jobs again, or sweep the PR again.")
-    return (
-        Passed(f"{said}.")
-        if _plans_evals(lanes)
-        else human("green-sweep", f"{said}, but the PR plans no evals.")
-    )
+    if not _plans_evals(lanes):
+        return human("green-sweep", f"{said}, but the PR plans no evals.")
+    return Passed(f"{said}.")
 
 
 def _results_evidence(
