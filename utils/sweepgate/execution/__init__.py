@@ -1,10 +1,10 @@
 """What a config runs at a revision, and whether a change touched it.
 
-Three modules are the ways in, and each has its helpers:
-
-    path     what some jobs run: `environment`, `jobs`, `convention`, `recipes`, `python_files`
-    compare  the proof, as `verdicts`: `config_changes`, `file_changes`, `shell_changes`, `yaml_changes`,
-             `line_diff`, and `attribution` for who made a change
-    reach    the configs that a change may touch: `candidates` and `text_search` narrow them down,
-             and `reach_search` evaluates the rest
+job       the resolved job: `launch` and `recipes` say how it starts, `runs`, `servers` and `speculation`
+          what it runs, and `path` which files can matter
+reach     the configs that a change may touch, as `reach_search` finds them
+compare   the proof that two commits run the same, as `verdicts`: `config_changes`, `file_changes`,
+          `shell_changes`, and `attribution` for who made a change
+listing   a script's commands as they are written, whichever job runs them
+shell     reads and evaluates bash; only this package imports it
 """

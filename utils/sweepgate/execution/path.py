@@ -86,7 +86,7 @@ class ExecutionPath:
         given.update(recipe.path for recipe in self.recipe_files if recipe.path)
         real = {self.revision.real_path(path) or path for path in given}
         links = {path for path in self.launchers if path in self.revision.entries}
-        return with_imports(self.revision, real) | self.trace.scripts.keys() | links
+        return self._with_own_code(with_imports(self.revision, real)) | self.trace.scripts.keys() | links
 
     def uses(self, path: str) -> bool:
         return path in self.trace.scripts or path in self.files or self._links_to_files(path)
@@ -104,6 +104,14 @@ class ExecutionPath:
             return False
         rows = self.rows if self.trace.cut_short else self.guessed
         return any(("/single_node/" if is_multinode(row) else "/multi_node/") not in path for row in rows)
+
+    def _with_own_code(self, paths: set[str]) -> set[str]:
+        """Our own modules import much that only words messages, so the settings say which of them count."""
+        own = self.settings.own_code
+        always, imported = ({own.folder + name for name in names} for names in (own.always, own.if_imported))
+        if not all(map(self.revision.exists, always | imported)):
+            return paths | {*self.revision.under(own.folder)}
+        return {path for path in paths if path in imported or not path.startswith(own.folder)} | always
 
     def _implied_files(self) -> set[str]:
         """Those that every job of these kinds uses, and those in folders that are given to a program."""

@@ -17,6 +17,8 @@ _IMPORT = re.compile(
 _IMPORTS_BY_NAME = re.compile(r"\b(?:import_module|__import__|iter_modules|spec_from_file_location)\(")
 _INTERPRETER = re.compile(r"(?:\S*/)?python[0-9.]*")
 _DATA_FILE = re.compile(r"""["']([\w./-]+\.\w+)["']""")
+_DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
+_READS_DOCSTRINGS = re.compile(rb"__doc__|getdoc")
 # Comments that something reads: the shebang, and the requirements that `uv run` and `pipx run` install.
 _DIRECTIVE = re.compile(rb"\A#!.*|^# /// \w+\s*(?:^#.*\n?)*", re.MULTILINE)
 
@@ -32,13 +34,23 @@ def with_imports(revision: Revision, paths: Iterable[str]) -> set[str]:
 
 
 def same_code(old: bytes, new: bytes) -> bool:
+    """Whether only comments, layout and docstrings differ."""
     if _DIRECTIVE.findall(old) != _DIRECTIVE.findall(new):
         return False
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.dump(ast.parse(old)) == ast.dump(ast.parse(new))
+            return _syntax(old) == _syntax(new)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return False
+
+
+def _syntax(source: bytes) -> str:
+    tree = ast.parse(source)
+    if not _READS_DOCSTRINGS.search(source):
+        for node in ast.walk(tree):
+            if isinstance(node, _DOCUMENTED) and ast.get_docstring(node) is not None:
+                del node.body[0]
+    return ast.dump(tree)
 
 
 def is_python(call: TracedCall) -> bool:

@@ -8,8 +8,8 @@ import math
 import os
 from pathlib import Path
 
-from sweepgate.plan.configs.config import gpu_count
 from sweepgate.plan.configs.schema import AGENTIC, FIXED, ROLES
+from sweepgate.plan.point import Worker
 from sweepgate.plan.rows import Row, concurrencies, is_agentic, is_multinode
 
 _SIZES = ("tp", "pp", "dcp-size", "pcp-size", "ep")
@@ -110,7 +110,7 @@ def _single_node(row: Row) -> dict[str, str]:
         "CONC": _text(row["conc"]),
         "EP_SIZE": _text(row.get("ep", 1)),
         "DP_ATTENTION": _text(row.get("dp-attn", False)),
-        "GPU_COUNT": _text(gpu_count(row)),
+        "GPU_COUNT": _text(Worker.from_config(row).gpus_each),
         "RESULT_DIR": "/workspace/results",
         "HF_HUB_CACHE": "/mnt/hf_hub_cache/",
         "AIPERF_FAILED_REQUEST_THRESHOLD": "0.10",

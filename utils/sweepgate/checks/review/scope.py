@@ -16,7 +16,7 @@ from sweepgate.core.findings import Finding, human
 from sweepgate.core.revision import Revision
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import ReviewSettings
-from sweepgate.execution.engines import INJECTOR, KNOB
+from sweepgate.execution.engines import INJECTOR, SETS_KNOB
 from sweepgate.execution.reach import reached_configs
 from sweepgate.execution.reach_search import arms_running, changed_statements
 from sweepgate.execution.runs import shapes_servers
@@ -28,7 +28,7 @@ T = TypeVar("T")
 
 _BENCHMARK_SCRIPT = re.compile(r"benchmarks/(?!.*speedbench/).*?(?<=/)[^/_]+_[a-z]+\d+_[^/]+\.sh")
 _ABOUT_SPECULATION = re.compile(r"spec_|mtp|draft|accept|golden|thinking|chat.template|--dsv4", re.IGNORECASE)
-_SETS_DRAFTING = re.compile(r"(?:SPEC|DRAFT|MTP)\w*=")
+_SETS_DRAFTING = re.compile(r"(?:SPEC|DRAFT|MTP|SGLANG_|TLLM_|THINKING)\w*=")
 _ROUTES = re.compile(rf"_node/(?!.*recipes/)|_mtp|{INJECTOR.pattern}")
 
 
@@ -160,17 +160,17 @@ def _may_move_verdicts(file: ChangedFile) -> bool:
     """Judging all that a shared script reaches takes seconds, so its edit must bear on the rules."""
     if not is_shell(file.path) or _stands_alone(file.path):
         return False
-    added, removed = "\n".join(file.added.values()), "\n".join(file.removed)
-    if shapes_servers(f"{added}\n{removed}"):
-        return True
+    removed = "\n".join(file.removed)
+    edited = "\n".join((*file.added.values(), removed))
     if file.path.startswith("runners/"):
-        # A launcher mentions speculation whenever it gains a branch for a new config.
-        bears = _SETS_DRAFTING.search(f"{added}\n{removed}") or _ROUTES.search(removed)
+        # A launcher mentions speculation whenever it gains a branch for a new config, so that says nothing.
+        bears = bool(_SETS_DRAFTING.search(edited) or _ROUTES.search(removed))
     else:
-        bears = _ABOUT_SPECULATION.search(f"{added}\n{removed}")
-    # An edit may also be to the conditions under which acceptance is pinned.
-    pins = KNOB.search(file.text + file.old_text)
-    return bool(bears or (pins and KNOB.search(changed_statements(file.change, file.path))))
+        bears = shapes_servers(edited) or bool(_ABOUT_SPECULATION.search(edited))
+    if bears or not SETS_KNOB.search(file.text + file.old_text):
+        return bears
+    # The edit may be to the conditions under which acceptance is pinned.
+    return bool(SETS_KNOB.search(changed_statements(file.change, file.path)))
 
 
 def _readable_arms(config: Config) -> list[Arm]:

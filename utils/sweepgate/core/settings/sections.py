@@ -47,10 +47,17 @@ class RepositorySettings(SettingsGroup, frozen=True):
         return {name: kind for name, kind in self.primary_labels.items() if kind and name in labels}
 
 
+class OwnCode(SettingsGroup, frozen=True):
+    folder: str
+    always: tuple[str, ...]
+    if_imported: tuple[str, ...]
+
+
 class ExecutionSettings(SettingsGroup, frozen=True):
     library: str
     always: dict[str, tuple[str, ...]]
     never: tuple[str, ...]
+    own_code: OwnCode
     script_folders: tuple[str, ...]
     recipe_settings: tuple[str, ...]
     recipe_folders: dict[str, str]

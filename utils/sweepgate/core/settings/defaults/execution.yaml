@@ -6,13 +6,33 @@ always:
     - .gitattributes
     - .github/workflows/benchmark.yml
     - utils/evals/*
-    - utils/sweepgate/sweep/job.py
   single-node: [.github/workflows/benchmark-tmpl.yml]
   multi-node: [.github/workflows/benchmark-multinode-tmpl.yml]
   fixed-seq-len: ["utils/bench_serving/*", utils/process_result.py]
   agentic-coding: [utils/aiperf, "utils/agentic/*", "utils/agentic-benchmark/*"]
 # Globs of files that no job depends on, unless a script names that very file.
 never: ["*.md", "*/test_*.py", "*/tests/*", "*/.gitignore"]
+# Sweepgate itself, where a repository holds it. Only these of its modules can move a result.
+# A version that lacks any of them is laid out differently, so all of it counts.
+own-code:
+  folder: utils/sweepgate/
+  always:
+    # A job's environment, and the making of its row.
+    - plan/environment.py
+    - sweep/harvest.py
+    - results/artifacts/raw_result.py
+    - results/artifacts/eval_result.py
+    # Those take sizes and numbers from these.
+    - core/scalars.py
+    - plan/point.py
+    - plan/rows.py
+    - results/artifacts/rows.py
+  # What the drop-in scripts do inside a job.
+  if-imported:
+    - scripts/process_result.py
+    - scripts/inject_synthetic_acceptance.py
+    - checks/golden/inject.py
+    - execution/engines.py
 # Where scripts and recipes live.
 script-folders: [benchmarks, runners]
 # Additional settings that name a recipe; and the folders of recipes, each with the prefix that stands for it.
