@@ -2,7 +2,6 @@
 
 import pytest
 
-from sweepgate.cli.standin.samples import write_samples
 from sweepgate.core.change import resolve_change
 from sweepgate.plan.build import build_plan
 from sweepgate.results.run import open_folder
@@ -10,6 +9,7 @@ from tests.support import samples
 from tests.support.artifacts import agentic_row, eval_files, eval_result, fixed_row
 from tests.support.results import changelog, curve, entry
 from tests.support.running import run_task
+from tests.support.sample_runs import write_samples
 
 
 def artifacts(folder):

@@ -29,8 +29,8 @@ from sweepgate.cli.standin.server import StandIn
 from sweepgate.cli.standin.state import ADMIN, MAIN, WRITER, Denied, HubEvent
 from sweepgate.core.github.client import GitHub
 from sweepgate.core.github.transport import Transport
-from sweepgate.core.settings import SETTINGS_PATH
 from tests.support import more_routes, samples  # noqa: F401 - the first registers routes
+from tests.support.actions import Actions
 from tests.support.faults import Faults
 from tests.support.repos import Repo
 
@@ -146,12 +146,6 @@ class Hosted(StandIn):
 
     def simulate(self, *names, **how):
         """From now on, events start these workflow files (by default the sweep and the ingest)."""
-        from tests.support.actions import Actions
-
-        if self.read(samples.MASTER_PATH) and not self.read(SETTINGS_PATH):
-            self.push(
-                "main", {SETTINGS_PATH: "names: {models: {tiny: Tiny}}\n"}, "Let the ingest know the model"
-            )
         return Actions(self, self.remote.path.with_name("results.db"), *names, **how)
 
     def comment(self, number, body, *, by=ADMIN, inline=False):

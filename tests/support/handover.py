@@ -4,10 +4,10 @@ import sqlite3
 from contextlib import closing
 from types import SimpleNamespace
 
-from sweepgate.cli.standin.samples import sample_artifacts
 from sweepgate.core.change import resolve_change
 from sweepgate.plan.build import build_plan
 from tests.support import samples
+from tests.support.sample_runs import sample_artifacts
 
 LABEL = "full-sweep-enabled"
 COMMAND = "/reuse-sweep-run"

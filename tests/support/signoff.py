@@ -2,10 +2,10 @@
 
 import re
 
-from sweepgate.cli.standin.samples import sample_artifacts
 from sweepgate.core.change import resolve_change
 from sweepgate.plan.build import build_plan
 from tests.support import PROJECT, samples
+from tests.support.sample_runs import sample_artifacts
 
 NUMBER = 338
 OWNER = "Config-Owner"

@@ -3,12 +3,12 @@ import shutil
 
 import pytest
 
-from sweepgate.cli.standin.samples import sample_artifacts, write_samples
 from sweepgate.core.change import resolve_change
 from sweepgate.plan.build import build_plan
 from sweepgate.plan.model import PlanFlags
 from tests.support import samples
 from tests.support.artifacts import write_files
+from tests.support.sample_runs import sample_artifacts, write_samples
 
 
 @pytest.fixture

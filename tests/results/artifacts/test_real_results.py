@@ -3,10 +3,10 @@ import json
 
 import pytest
 
-from sweepgate.cli.standin.samples import write_samples
 from sweepgate.plan.model import points_in, rows_in
 from sweepgate.results.run import open_folder
 from tests.support.running import run_task
+from tests.support.sample_runs import write_samples
 
 pytestmark = pytest.mark.corpus
 

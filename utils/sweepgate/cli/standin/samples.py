@@ -1,97 +1,50 @@
-"""Made-up artifacts for a plan, for the demo and for tests. Nothing is measured, and every row says so."""
+"""Made-up results for a job. Nothing is measured, and every row says so."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from sweepgate.core.findings import Location
-from sweepgate.plan.environment import job_environment, result_filename
-from sweepgate.plan.model import rows_in
+from sweepgate.plan.environment import job_environment
 from sweepgate.plan.point import Kind, Point
 from sweepgate.plan.rows import Row, is_eval, measured_concurrencies, points_of
-from sweepgate.results.artifacts.collect import collect_benchmarks, collect_evals
 from sweepgate.results.artifacts.eval_result import eval_metadata
 from sweepgate.results.artifacts.json_files import write_json
 from sweepgate.results.artifacts.layout import (
-    BENCHMARK_AGGREGATE,
-    CHANGELOG,
-    EVAL_AGGREGATE,
     EVAL_METADATA_FILE,
-    RUN_STATS,
-    result_artifact,
 )
 from sweepgate.results.artifacts.raw_result import aggregate_row
 from sweepgate.results.artifacts.rows import PER_GPU_METRICS
-from sweepgate.results.artifacts.run_stats import count_jobs
 from sweepgate.sweep.job import NodeJob
 
-_LABEL = {"sample": True}
+SAMPLE_MARK = {"sample": True}
 _SPREAD = {"mean": 1.05, "median": 1.0, "std": 0.1, "p90": 1.2, "p99": 1.5}
 
 
-def write_samples(plan: Mapping[str, Any], folder: Path, score: float = 0.96) -> None:
-    """Everything that a green sweep of the plan would upload."""
-    jobs = rows_in(plan)
-    for job in jobs:
-        for path, content in _eval_files(job, score) if is_eval(job) else _benchmark_files(job):
-            write_json(folder / path, content | _LABEL)
-    write_json(folder / CHANGELOG / "changelog_metadata.json", plan.get("changelog_metadata", {}))
-    if any(points_of(job)[0].kind is Kind.FIXED for job in jobs):
-        write_json(folder / BENCHMARK_AGGREGATE / "agg_bmk.json", collect_benchmarks(folder).rows)
-        labels = [job["runner"] for job in jobs]
-        stats = count_jobs(labels, ((label, "success") for label in labels))
-        write_json(folder / RUN_STATS / "run_stats.json", stats)
-    if evals := collect_evals(folder).rows:
-        rows = [row | {"source": str(Path(row["source"]).relative_to(folder))} | _LABEL for row in evals]
-        write_json(folder / EVAL_AGGREGATE / "agg_eval_all.json", rows)
-
-
-def sample_artifacts(plan: Mapping[str, Any], score: float = 0.96) -> dict[str, dict[str, bytes]]:
-    """The same in memory: each artifact's files, by name."""
-    with TemporaryDirectory() as folder:
-        write_samples(plan, Path(folder), score)
-        return {
-            artifact.name: {str(f.relative_to(artifact)): f.read_bytes() for f in artifact.rglob("*.json")}
-            for artifact in sorted(Path(folder).iterdir())
-        }
-
-
-def write_launcher_files(node_job: NodeJob, folder: Path, score: float = 0.96) -> None:
+def write_launcher_files(job: NodeJob, folder: Path) -> None:
     """What the job's launcher would leave in its working directory."""
-    job = node_job.row
-    if is_eval(job):
-        for path, content in _eval_files(job, score):
-            write_json(folder / Path(path).name, content | _LABEL)
-        return
-    for point in points_of(job):
-        name = f"{node_job.stem}_conc{point.conc}" if point.is_multinode else node_job.stem
+    files = eval_files(job.row) if is_eval(job.row) else _benchmark_files(job)
+    for name, content in files:
+        write_json(folder / name, content | SAMPLE_MARK)
+
+
+def _benchmark_files(job: NodeJob) -> Iterator[tuple[str, dict[str, Any]]]:
+    for point in points_of(job.row):
+        name = f"{job.stem}_conc{point.conc}" if point.is_multinode else job.stem
         if point.kind is Kind.AGENTIC:
-            write_json(folder / f"{name}.json", _agentic_row(job, point, _fixed_row(job, point)) | _LABEL)
-            write_json(folder / "results/aiperf_artifacts/profile_export_aiperf.json", _LABEL)
-            continue
-        if point.is_multinode:
+            yield f"{name}.json", agentic_result(job.row, point)
+            yield "results/aiperf_artifacts/profile_export_aiperf.json", {}
+        elif point.is_multinode:
             prefill, decode = (worker.gpus for worker in point.workers)
-            name += f"_gpus_{prefill + decode}_ctx_{prefill}_gen_{decode}"
-        write_json(folder / f"{name}.json", _raw_result(job, point) | _LABEL)
-
-
-def _machine(job: Row) -> str:
-    return f"{job['runner'].rpartition(':')[2]}-sample_0"
-
-
-def _benchmark_files(job: Row) -> Iterator[tuple[str, dict[str, Any]]]:
-    stem = result_filename(job, _machine(job))
-    for point in points_of(job):
-        row, ending = _fixed_row(job, point), f"_conc{point.conc}" * point.is_multinode
-        if point.kind is Kind.FIXED:
-            yield f"{result_artifact(job, stem)}/agg_{stem}{ending}.json", row
+            yield (
+                f"{name}_gpus_{prefill + decode}_ctx_{prefill}_gen_{decode}.json",
+                _raw_result(job.row, point),
+            )
         else:
-            yield f"{result_artifact(job, stem)}/{stem}{ending}.json", _agentic_row(job, point, row)
-            yield f"agentic_{stem}/aiperf_artifacts/profile_export_aiperf.json", {}
+            yield f"{name}.json", _raw_result(job.row, point)
 
 
-def _raw_result(job: Row, point: Point) -> dict[str, Any]:
+def _raw_result(row: Row, point: Point) -> dict[str, Any]:
     """A plausible curve: each further user slows every token a little."""
     prompt, reply = point.isl or 16_000, point.osl or 500
     tpot = 6 + 2.5 * point.conc**0.8 / sum(worker.gpus for worker in point.workers)
@@ -99,7 +52,7 @@ def _raw_result(job: Row, point: Point) -> dict[str, Any]:
     output = point.conc * reply / (ttft + reply * tpot) * 1000
     milliseconds = {"ttft": ttft, "tpot": tpot, "itl": tpot, "e2el": ttft + reply * tpot}
     return {
-        "model_id": job["model"],
+        "model_id": row["model"],
         "max_concurrency": point.conc,
         "output_throughput": output,
         "total_token_throughput": output * (prompt + reply) / reply,
@@ -107,13 +60,14 @@ def _raw_result(job: Row, point: Point) -> dict[str, Any]:
     }
 
 
-def _fixed_row(job: Row, point: Point) -> dict[str, Any]:
+def fixed_result(row: Row, point: Point) -> dict[str, Any]:
     counts = {"PREFILL_GPUS": str(point.workers[0].gpus), "DECODE_GPUS": str(point.workers[-1].gpus)}
-    environment = job_environment(job, _machine(job)) | counts
-    return aggregate_row(_raw_result(job, point), environment, Location("a sample"))
+    environment = job_environment(row, "sample_0") | counts
+    return aggregate_row(_raw_result(row, point), environment, Location("a sample"))
 
 
-def _agentic_row(job: Row, point: Point, fixed: dict[str, Any]) -> dict[str, Any]:
+def agentic_result(row: Row, point: Point) -> dict[str, Any]:
+    fixed = fixed_result(row, point)
     statistics = {"mean": "mean", "p50": "median", "p90": "p90", "std": "std"}
     latency = {
         metric: {name: fixed[f"{flat}_{metric}"] for name, flat in statistics.items()}
@@ -127,19 +81,18 @@ def _agentic_row(job: Row, point: Point, fixed: dict[str, Any]) -> dict[str, Any
         *(f"{stat}_{metric}" for stat in _SPREAD for metric in latency),
     }
     return {name: value for name, value in fixed.items() if name not in dropped} | {
-        "scenario_type": job["scenario-type"],
+        "scenario_type": row["scenario-type"],
         "kv_offloading": point.kv_offloading,
-        "kv_offload_backend": job.get("kv-offload-backend"),
+        "kv_offload_backend": row.get("kv-offload-backend"),
         "num_requests_total": 50 * point.conc,
         "num_requests_successful": 50 * point.conc,
         "request_metrics": {"latency": latency, "throughput": {"per_gpu": per_gpu}},
     }
 
 
-def _eval_files(job: Row, score: float) -> Iterator[tuple[str, dict[str, Any]]]:
-    stem, metadata = result_filename(job, _machine(job)), eval_metadata(job)
-    name = result_artifact(job, stem)
-    yield f"{name}/{EVAL_METADATA_FILE}", metadata
+def eval_files(row: Row, score: float = 0.96) -> Iterator[tuple[str, dict[str, Any]]]:
+    metadata = eval_metadata(row)
+    yield EVAL_METADATA_FILE, metadata
     filters = ("strict-match", "flexible-extract")
     scores = {f"exact_match{part},{f}": v for f in filters for part, v in (("", score), ("_stderr", 0.005))}
     result = {
@@ -148,6 +101,6 @@ def _eval_files(job: Row, score: float) -> Iterator[tuple[str, dict[str, Any]]]:
         "configs": {"gsm8k": {"filter_list": [{"name": name} for name in filters]}},
         "n-samples": {"gsm8k": {"original": 1319, "effective": 1319}},
     }
-    for conc in measured_concurrencies(job):
-        ending = f"_conc{conc}" * ("eval_concs" in metadata)
-        yield f"{name}/results_2026-01-01T00-00-00{ending}.json", result
+    for conc in measured_concurrencies(row):
+        ending = f"_conc{conc}" if "eval_concs" in metadata else ""
+        yield f"results_2026-01-01T00-00-00{ending}.json", result
