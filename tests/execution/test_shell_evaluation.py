@@ -93,6 +93,7 @@ def test_a_variable_is_trusted_only_along_a_traced_route(line, a_is_known, b_is_
         ("bash bin/absent.sh", "names no script"),
         ("generate | bash", "piped in"),
         ("(" * 2000 + " x" + " )" * 2000, ""),
+        ("ma\0rk 1\n", "NUL"),
     ],
     ids=range(9),
 )

@@ -3,12 +3,12 @@ from dataclasses import replace
 import pytest
 
 from sweepgate.core.errors import Refused
+from sweepgate.core.github.event import Trigger
 from sweepgate.core.settings import Settings
 from sweepgate.core.settings.sections import RepositorySettings
 from sweepgate.plan.model import PlanFlags
 from sweepgate.reuse.resolver import Resolution
 from sweepgate.sweep.ci.decision import Mode, decide
-from sweepgate.sweep.ci.trigger import Trigger
 
 FULL = "full-sweep-enabled"
 PUSH = Trigger("push", "refs/heads/main", "head")

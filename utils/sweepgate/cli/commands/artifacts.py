@@ -1,10 +1,10 @@
 """Checks a sweep's artifacts."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
+from sweepgate.cli.commands import flags
+from sweepgate.cli.commands.flags import Text
 from sweepgate.cli.commands.task import Call, command
 from sweepgate.core.errors import CannotCheck
 from sweepgate.core.output import Outcome
@@ -13,26 +13,25 @@ if TYPE_CHECKING:
     from sweepgate.plan.point import Point
 
 
-@command(
-    dir="A downloaded run: one subfolder for each artifact. It is never changed.",
-    run="A workflow run to download instead: its id or URL.",
-    repo="With --run: owner/name on GitHub (default: GITHUB_REPOSITORY, else origin).",
-    out="With --run: keep the download in this new folder.",
-    plan="A plan as JSON, from utils/process_changelog.py. Each of its points must have a row.",
-    base="Instead of --plan: plan the change from this ref (default: the default branch).",
-    head="Instead of --plan: plan the change up to this ref (default: the working tree).",
-    thresholds="A thresholds file (default: the repository's, else the packaged one).",
-)
+@command
 def artifacts(
     call: Call,
-    dir: str | None = None,
-    run: str | None = None,
-    repo: str | None = None,
-    out: str | None = None,
-    plan: str | None = None,
-    base: str | None = None,
-    head: str | None = None,
-    thresholds: str | None = None,
+    dir: Annotated[Text, "A downloaded run: one subfolder for each artifact. It is never changed."] = None,
+    run: Annotated[Text, "A workflow run to download instead: its id or URL."] = None,
+    repo: flags.Repo = None,
+    out: Annotated[Text, "With --run: keep the download in this new folder."] = None,
+    plan: Annotated[
+        Text, "A plan as JSON, from utils/process_changelog.py. Each of its points must have a row."
+    ] = None,
+    base: Annotated[
+        Text, "Instead of --plan: plan the change from this ref (default: the default branch)."
+    ] = None,
+    head: Annotated[
+        Text, "Instead of --plan: plan the change up to this ref (default: the working tree)."
+    ] = None,
+    thresholds: Annotated[
+        Text, "A thresholds file (default: the repository's, else the packaged one)."
+    ] = None,
 ) -> Outcome:
     """Check a sweep's results: duplicates, aggregates, metrics, eval scores and coverage of the plan."""
     from sweepgate.core.github.links import parse_run
@@ -54,7 +53,7 @@ def artifacts(
     return opened.outcome()
 
 
-def _planned(call: Call, plan: str | None, base: str | None, head: str | None) -> list[Point] | None:
+def _planned(call: Call, plan: str | None, base: str | None, head: str | None) -> "list[Point] | None":
     from sweepgate.plan.model import points_in
     from sweepgate.results.artifacts.json_files import read_object
 

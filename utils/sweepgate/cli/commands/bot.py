@@ -1,12 +1,11 @@
 """The bot's comments on a PR."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 from invoke import Collection
 
 from sweepgate.cli.commands import flags
+from sweepgate.cli.commands.flags import Text
 from sweepgate.cli.commands.task import Call, command
 from sweepgate.core.output import Outcome
 
@@ -14,47 +13,38 @@ if TYPE_CHECKING:
     from sweepgate.core.github.client import GitHub
     from sweepgate.core.settings.sections import SignoffSettings
 
-_HELP = {
-    "pr": "The PR's number.",
-    "repo": "owner/name on GitHub (default: GITHUB_REPOSITORY, else origin).",
-    "publish": "Post the comment. Without it, the comment is only shown.",
-}
 
-
-@command(repeatable=(), **_HELP)
-def remind(call: Call, pr: str | None = None, repo: str | None = None, publish: bool = False) -> Outcome:
+@command
+def remind(
+    call: Call, pr: flags.Pr = None, repo: flags.Repo = None, publish: flags.PostComment = False
+) -> Outcome:
     """Tell a PR's author, once and in English and Chinese, about sweep labels and the sign-off."""
     from sweepgate.checks.signoff.messages import deliver, reminder
 
     github, number, policy = _open(call, pr, repo)
     message = reminder(github, github.pull(number), policy)
-    return deliver(github, number, message, publish=publish and not call.dry)
+    return deliver(github, number, message, publish=publish)
 
 
-@command(repeatable=(), **_HELP)
-def bilingual(call: Call, pr: str | None = None, repo: str | None = None, publish: bool = False) -> Outcome:
+@command
+def bilingual(
+    call: Call, pr: flags.Pr = None, repo: flags.Repo = None, publish: flags.PostComment = False
+) -> Outcome:
     """Point out a PR title or description that is not in both English and Chinese. It blocks nothing."""
     from sweepgate.checks.signoff.messages import deliver, language_nit
 
     github, number, _ = _open(call, pr, repo)
-    return deliver(
-        github, number, language_nit(github, github.pull(number)), publish=publish and not call.dry
-    )
+    return deliver(github, number, language_nit(github, github.pull(number)), publish=publish)
 
 
-@command(
-    repeatable=(),
-    run="The sweep run: its id or URL.",
-    url="Where the run's report is (default: the `signoff.report-urls` setting).",
-    **_HELP,
-)
+@command
 def report_link(
     call: Call,
-    pr: str | None = None,
-    run: str | None = None,
-    url: str | None = None,
-    repo: str | None = None,
-    publish: bool = False,
+    pr: flags.Pr = None,
+    run: Annotated[Text, "The sweep run: its id or URL."] = None,
+    url: Annotated[Text, "Where the run's report is (default: the `signoff.report-urls` setting)."] = None,
+    repo: flags.Repo = None,
+    publish: flags.PostComment = False,
 ) -> Outcome:
     """Link a PR to the report of one of its runs, once for each run."""
     from sweepgate.checks.signoff.messages import deliver, link_to_report
@@ -63,10 +53,10 @@ def report_link(
     github, number, policy = _open(call, pr, repo)
     run_id = parse_run(flags.required("run", run), github.repository)
     message = link_to_report(github.repository, run_id, (url,) if url else policy.report_urls)
-    return deliver(github, number, message, publish=publish and not call.dry)
+    return deliver(github, number, message, publish=publish)
 
 
-def _open(call: Call, pr: str | None, repo: str | None) -> tuple[GitHub, int, SignoffSettings]:
+def _open(call: Call, pr: str | None, repo: str | None) -> "tuple[GitHub, int, SignoffSettings]":
     from sweepgate.core.settings import load_settings
     from sweepgate.core.settings.sections import SignoffSettings
 

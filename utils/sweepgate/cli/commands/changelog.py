@@ -1,41 +1,34 @@
 """The tasks that edit the changelog."""
 
-from typing import Any
+from typing import Annotated
 
 from invoke import Collection
 
 from sweepgate.cli.commands import flags
+from sweepgate.cli.commands.flags import Text, Texts
 from sweepgate.cli.commands.task import Call, command
 from sweepgate.core.output import Outcome, Verbatim
 
-_LINK_HELP: dict[str, Any] = {
-    "pr": "The PR's number, for the link (default: the XXX placeholder).",
-    "repo": "owner/name for the link (default: GITHUB_REPOSITORY, origin, or the changelog's links).",
-}
+NewLinkPr = Annotated[Text, "The PR's number, for the link (default: the XXX placeholder)."]
+NewLinkRepo = Annotated[
+    Text, "owner/name for the link (default: GITHUB_REPOSITORY, origin, or the changelog's links)."
+]
 
 
-@command(
-    repeatable=("key", "description", "scenario_type"),
-    key="A config key or pattern (default: the changed configs that no entry names).",
-    description="A line of the description (default: what changed).",
-    scenario_type="Limit the sweep to fixed-seq-len or agentic-coding.",
-    evals_only="Run only the default evals.",
-    all_evals="Run only evals, at every point.",
-    append_only="Run only the points that are new.",
-    base=flags.BASE_HELP,
-    **_LINK_HELP,
-)
+@command
 def add(
     call: Call,
-    key: list[str] | None = None,
-    description: list[str] | None = None,
-    scenario_type: list[str] | None = None,
-    evals_only: bool = False,
-    all_evals: bool = False,
-    append_only: bool = False,
-    base: str | None = None,
-    pr: str | None = None,
-    repo: str | None = None,
+    key: Annotated[
+        Texts, "A config key or pattern (default: the changed configs that no entry names)."
+    ] = None,
+    description: Annotated[Texts, "A line of the description (default: what changed)."] = None,
+    scenario_type: Annotated[Texts, "Limit the sweep to fixed-seq-len or agentic-coding."] = None,
+    evals_only: flags.EvalsOnly = False,
+    all_evals: Annotated[bool, "Run only evals, at every point."] = False,
+    append_only: Annotated[bool, "Run only the points that are new."] = False,
+    base: flags.Base = None,
+    pr: NewLinkPr = None,
+    repo: NewLinkRepo = None,
 ) -> Outcome:
     """Append the changelog entry for the configs you changed."""
     from sweepgate.checks.edits import with_new_entry
@@ -61,8 +54,8 @@ def add(
     return Outcome(blocks=[done, Verbatim(entry)], fields={"entry": entry})
 
 
-@command(**_LINK_HELP)
-def resolve(call: Call, pr: str | None = None, repo: str | None = None) -> Outcome:
+@command
+def resolve(call: Call, pr: NewLinkPr = None, repo: NewLinkRepo = None) -> Outcome:
     """Settle the changelog conflict of a stopped merge or rebase: main's entries, then yours."""
     from sweepgate.core.repository_name import CHANGELOG_PATH
     from sweepgate.core.text import write_file

@@ -1,64 +1,54 @@
 """The tasks that the jobs of run-sweep.yml call."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Annotated
 
 from invoke import Collection
 
 from sweepgate.cli.commands import flags
+from sweepgate.cli.commands.flags import Text
 from sweepgate.cli.commands.task import Call, command
 from sweepgate.core.output import Outcome
 from sweepgate.core.output.actions import write_step_outputs
 
-if TYPE_CHECKING:
-    from sweepgate.core.github.client import GitHub
 
-_REPO_HELP = "The GitHub repository, as owner/name (default: GITHUB_REPOSITORY)."
-
-
-def _connect(call: Call, repo: str | None) -> GitHub:
-    from sweepgate.core.github.client import connect
-    from sweepgate.core.repository_name import repository_name
-
-    return connect(repository_name(call.checkout, repo))
-
-
-def _decide(call: Call, repo: str | None = None) -> Outcome:
+@command
+def decide(call: Call, repo: flags.Repo = None) -> Outcome:
     """In Actions: say what runs for this event, as the step output `mode` (nothing, sweep or reuse)."""
-    from sweepgate.sweep.ci import setup as summary
-    from sweepgate.sweep.ci.setup import decide_for
-    from sweepgate.sweep.ci.trigger import read_trigger
+    from sweepgate.core.github.event import require_trigger
+    from sweepgate.sweep.ci.setup import decide_for, decision_outcome
 
-    decision = decide_for(call.checkout, read_trigger(call.checkout), lambda: _connect(call, repo))
+    decision = decide_for(call.checkout, require_trigger(call.checkout), lambda: call.github(repo))
     write_step_outputs({"mode": decision.mode.value})
-    return summary.of_decision(decision)
+    return decision_outcome(decision)
 
 
-def _setup(call: Call, out: str | None = None, repo: str | None = None) -> Outcome:
+@command
+def setup(
+    call: Call, out: Annotated[Text, "The folder for the plan and its rows."] = None, repo: flags.Repo = None
+) -> Outcome:
     """In Actions: decide, plan, and write the matrices of this event as step outputs."""
-    from sweepgate.sweep.ci import setup as summary
-    from sweepgate.sweep.ci.setup import decide_for, set_up
-    from sweepgate.sweep.ci.trigger import read_trigger
+    from sweepgate.core.github.event import require_trigger
+    from sweepgate.sweep.ci.setup import decide_for, set_up, setup_outcome
 
-    folder, trigger = Path(flags.required("out", out)), read_trigger(call.checkout)
-    decision = decide_for(call.checkout, trigger, lambda: _connect(call, repo))
-    setup = set_up(call.checkout, trigger, decision, os.environ.get("GITHUB_RUN_ID", "local"))
-    if setup.plan and not call.dry:
-        setup.write(folder)
-    write_step_outputs(setup.outputs)
-    return summary.of_setup(setup)
+    folder, trigger = Path(flags.required("out", out)), require_trigger(call.checkout)
+    decision = decide_for(call.checkout, trigger, lambda: call.github(repo))
+    prepared = set_up(call.checkout, trigger, decision, os.environ.get("GITHUB_RUN_ID", "local"))
+    if prepared.plan and not call.dry:
+        prepared.write(folder)
+    write_step_outputs(prepared.outputs)
+    return setup_outcome(prepared)
 
 
-def _trigger_ingest(
+@command
+def trigger_ingest(
     call: Call,
-    merge_run: str | None = None,
-    source_run: str | None = None,
-    agentic: bool = False,
-    publish: bool = False,
-    repo: str | None = None,
+    merge_run: Annotated[Text, "The run of the push to main."] = None,
+    source_run: Annotated[Text, "The run that holds the results (default: the merge run)."] = None,
+    agentic: Annotated[bool, "The plan has agentic benchmarks."] = False,
+    publish: Annotated[bool, "Send the request."] = False,
+    repo: flags.Repo = None,
 ) -> Outcome:
     """Ask the ingest workflow to load a run. Validate the run first, with `artifacts --run`."""
     from sweepgate.core.settings import load_settings
@@ -68,23 +58,11 @@ def _trigger_ingest(
     merge = flags.required_number("merge-run", merge_run)
     source = flags.number("source-run", source_run) if source_run else merge
     runs, fields = f"source run {source}, merge run {merge}", {"source_run": source, "merge_run": merge}
-    if call.dry or not publish:
+    if not publish:
         return Outcome(blocks=[f"Add `--publish` to request the ingest of {runs}."], fields=fields)
     policy = load_settings(call.checkout.commit("HEAD"))[ReuseSettings]
-    receiver = request_ingest(_connect(call, repo), policy, source, merge, agentic=agentic)
+    receiver = request_ingest(call.github(repo), policy, source, merge, agentic=agentic)
     return Outcome(blocks=[f"Asked {receiver} to ingest {runs}."], fields=fields)
 
 
-ci = Collection("ci")
-ci.add_task(command(repo=_REPO_HELP)(_decide), "decide")
-ci.add_task(command(out="The folder for the plan and its rows.", repo=_REPO_HELP)(_setup), "setup")
-ci.add_task(
-    command(
-        merge_run="The run of the push to main.",
-        source_run="The run that holds the results (default: the merge run).",
-        agentic="The plan has agentic benchmarks.",
-        publish="Send the request.",
-        repo=_REPO_HELP,
-    )(_trigger_ingest),
-    "trigger-ingest",
-)
+ci = Collection("ci", decide, setup, trigger_ingest)

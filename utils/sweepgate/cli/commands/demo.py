@@ -1,14 +1,19 @@
 """A tour for newcomers."""
 
 from pathlib import Path
+from typing import Annotated
 
+from sweepgate.cli.commands.flags import Text
 from sweepgate.cli.commands.task import Call, command
 from sweepgate.core.errors import CannotCheck
 from sweepgate.core.output import Outcome
 
 
-@command(out="A new folder for the database and the report (default: a temporary one).")
-def demo(call: Call, out: str | None = None) -> Outcome:
+@command
+def demo(
+    call: Call,
+    out: Annotated[Text, "A new folder for the database and the report (default: a temporary one)."] = None,
+) -> Outcome:
     """Watch a sweep get lost at merge and be recovered. It runs offline, on sample results."""
     from tempfile import mkdtemp
 

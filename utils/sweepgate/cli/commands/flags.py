@@ -1,12 +1,27 @@
-"""Converts flag text, with a clear message when it is wrong."""
+"""The flags that several tasks share, and conversions of a flag's text that say clearly what is wrong."""
 
-from typing import overload
+from typing import Annotated, overload
 
 from sweepgate.core.errors import CannotCheck
 from sweepgate.core.scalars import as_number, as_positive
 
-BASE_HELP = "The ref to compare with (default: the default branch)."
-HEAD_HELP = "The ref to look at (default: the working tree, with uncommitted edits)."
+Text = str | None
+Texts = list[str] | None  # a flag that may be repeated
+
+Admin = Annotated[bool, "With --publish: merge past branch policy, never past a failing or pending check."]
+Base = Annotated[Text, "The ref to compare with (default: the default branch)."]
+Db = Annotated[
+    Text, "A SQLite file, or postgresql://USER@HOST/NAME (default: SWEEPGATE_DATABASE_URL, else results.db)."
+]
+EvalsOnly = Annotated[bool, "Only the default evals."]
+Head = Annotated[Text, "The ref to look at (default: the working tree, with uncommitted edits)."]
+NoMerge = Annotated[bool, "With --publish: stop at a green PR."]
+Notes = Annotated[bool, "Also list the faults that the base already had."]
+PostComment = Annotated[bool, "Post the comment. Without it, the comment is only shown."]
+Pr = Annotated[Text, "The PR's number."]
+Repo = Annotated[Text, "The GitHub repository, as owner/name (default: GITHUB_REPOSITORY, else origin)."]
+Rows = Annotated[bool, "List every row, not just the totals."]
+Wait = Annotated[str, "Seconds that each wait may take (default: 1800). Running again resumes."]
 
 
 def required(flag: str, value: str | None) -> str:

@@ -1,33 +1,31 @@
 """Golden acceptance lengths."""
 
+from typing import Annotated
+
 from invoke import Collection
 
 from sweepgate.cli.commands import flags
+from sweepgate.cli.commands.flags import Text
 from sweepgate.cli.commands.task import Call, command
 from sweepgate.core.errors import CannotCheck
 from sweepgate.core.output import Outcome
 
 
-@command(
-    model="The model prefix, such as dsv4. Without it, every curve is checked and listed.",
-    length="The draft length: how many tokens are drafted in each round.",
-    method="The draft method: mtp, eagle3 or dspark (default: the model's usual one).",
-    thinking="on (default) or off.",
-    head="The draft head's name, where a model has a curve for each head.",
-    sampling="vLLM's draft_sample_method, such as probabilistic, if the config sets it.",
-    engine="Print only this engine's setting: vllm, sglang, trt or atom.",
-    value="Print only the number, for a shell script.",
-)
+@command
 def show(
     call: Call,
-    model: str | None = None,
-    length: str | None = None,
-    method: str = "",
-    thinking: str = "on",
-    head: str = "",
-    sampling: str = "",
-    engine: str | None = None,
-    value: bool = False,
+    model: Annotated[
+        Text, "The model prefix, such as dsv4. Without it, every curve is checked and listed."
+    ] = None,
+    length: Annotated[Text, "The draft length: how many tokens are drafted in each round."] = None,
+    method: Annotated[str, "The draft method: mtp, eagle3 or dspark (default: the model's usual one)."] = "",
+    thinking: Annotated[str, "on (default) or off."] = "on",
+    head: Annotated[str, "The draft head's name, where a model has a curve for each head."] = "",
+    sampling: Annotated[
+        str, "vLLM's draft_sample_method, such as probabilistic, if the config sets it."
+    ] = "",
+    engine: Annotated[Text, "Print only this engine's setting: vllm, sglang, trt or atom."] = None,
+    value: Annotated[bool, "Print only the number, for a shell script."] = False,
 ) -> Outcome:
     """Look up a golden acceptance length and print it as each engine's setting."""
     from sweepgate.checks.golden.lookup import Draft, look_up, rival_flags
@@ -44,11 +42,12 @@ def show(
     return one_value(point, engine, rival_flags(tree, prefix, point), bare=value)
 
 
-@command(
-    recipe="The job's copy of the recipe. It is rewritten in place.",
-    framework="dynamo-vllm or dynamo-sglang.",
-)
-def inject(call: Call, recipe: str | None = None, framework: str | None = None) -> Outcome:
+@command
+def inject(
+    call: Call,
+    recipe: Annotated[Text, "The job's copy of the recipe. It is rewritten in place."] = None,
+    framework: Annotated[Text, "dynamo-vllm or dynamo-sglang."] = None,
+) -> Outcome:
     """Pin SYNTHETIC_ACCEPTANCE_LENGTH in a recipe if SYNTHETIC_ACCEPTANCE is true, except for evals."""
     import os
     from pathlib import Path

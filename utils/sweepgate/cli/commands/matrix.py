@@ -1,73 +1,42 @@
 """The tasks that show jobs: of some configs, or of a change."""
 
-from typing import Any
+from typing import Annotated
 
 from sweepgate.cli.commands import flags
+from sweepgate.cli.commands.flags import Text, Texts
 from sweepgate.cli.commands.task import Call, command
 from sweepgate.core.errors import CannotCheck
 from sweepgate.core.output import Block, Outcome
 
-_SHARED_HELP: dict[str, Any] = {
-    "head": flags.HEAD_HELP,
-    "evals_only": "Only the default evals.",
-    "rows": "List every row, not just the totals.",
-}
 
-
-@command(
-    repeatable=(
-        "key",
-        "model_prefix",
-        "precision",
-        "framework",
-        "runner_type",
-        "scenario_type",
-        "seq_lens",
-        "conc",
-    ),
-    key="A config key, or a pattern with * and ? (default: all).",
-    model_prefix="The start of a config key: glm5 also takes glm5.1, and glm5- does not.",
-    precision="Only this precision.",
-    framework="Only this framework.",
-    runner_type="Only this runner label.",
-    scenario_type="Only fixed-seq-len or agentic-coding.",
-    seq_lens="Only this sequence, such as 1k1k or 8k1k; agentic rows stay.",
-    conc="Only this concurrency.",
-    min_conc="The lowest concurrency.",
-    max_conc="The highest concurrency.",
-    max_tp="Drop single-node fixed-sequence arms with a higher tp.",
-    max_ep="Lower ep to this in single-node fixed-sequence arms.",
-    step_size="The factor between the concurrencies of a range (default: 2).",
-    runner_node_filter="Repeat each row for every node of its label whose name holds this text.",
-    single_node="Only single-node configs.",
-    multi_node="Only multi-node configs.",
-    no_evals="Select no evals.",
-    all_evals="Only evals, at every point.",
-    **_SHARED_HELP,
-)
+@command
 def matrix(
     call: Call,
-    key: list[str] | None = None,
-    model_prefix: list[str] | None = None,
-    precision: list[str] | None = None,
-    framework: list[str] | None = None,
-    runner_type: list[str] | None = None,
-    scenario_type: list[str] | None = None,
-    seq_lens: list[str] | None = None,
-    conc: list[str] | None = None,
-    min_conc: str | None = None,
-    max_conc: str | None = None,
-    max_tp: str | None = None,
-    max_ep: str | None = None,
-    step_size: str = "2",
-    runner_node_filter: str | None = None,
-    single_node: bool = False,
-    multi_node: bool = False,
-    no_evals: bool = False,
-    evals_only: bool = False,
-    all_evals: bool = False,
-    head: str | None = None,
-    rows: bool = False,
+    key: Annotated[Texts, "A config key, or a pattern with * and ? (default: all)."] = None,
+    model_prefix: Annotated[
+        Texts, "The start of a config key: glm5 also takes glm5.1, and glm5- does not."
+    ] = None,
+    precision: Annotated[Texts, "Only this precision."] = None,
+    framework: Annotated[Texts, "Only this framework."] = None,
+    runner_type: Annotated[Texts, "Only this runner label."] = None,
+    scenario_type: Annotated[Texts, "Only fixed-seq-len or agentic-coding."] = None,
+    seq_lens: Annotated[Texts, "Only this sequence, such as 1k1k or 8k1k; agentic rows stay."] = None,
+    conc: Annotated[Texts, "Only this concurrency."] = None,
+    min_conc: Annotated[Text, "The lowest concurrency."] = None,
+    max_conc: Annotated[Text, "The highest concurrency."] = None,
+    max_tp: Annotated[Text, "Drop single-node fixed-sequence arms with a higher tp."] = None,
+    max_ep: Annotated[Text, "Lower ep to this in single-node fixed-sequence arms."] = None,
+    step_size: Annotated[str, "The factor between the concurrencies of a range (default: 2)."] = "2",
+    runner_node_filter: Annotated[
+        Text, "Repeat each row for every node of its label whose name holds this text."
+    ] = None,
+    single_node: Annotated[bool, "Only single-node configs."] = False,
+    multi_node: Annotated[bool, "Only multi-node configs."] = False,
+    no_evals: Annotated[bool, "Select no evals."] = False,
+    evals_only: flags.EvalsOnly = False,
+    all_evals: Annotated[bool, "Only evals, at every point."] = False,
+    head: flags.Head = None,
+    rows: flags.Rows = False,
 ) -> Outcome:
     """Show the rows of some configs, with jobs and GPUs per runner."""
     from sweepgate.plan import tables
@@ -109,20 +78,15 @@ def matrix(
     return Outcome(found, blocks, {"rows": [job.row for job in jobs], "runners": tables.runner_load(jobs)})
 
 
-@command(
-    base=flags.BASE_HELP,
-    trim_conc="Only the lowest concurrency of each arm.",
-    all_evals="Evals at every point.",
-    **_SHARED_HELP,
-)
+@command
 def plan(
     call: Call,
-    base: str | None = None,
-    head: str | None = None,
-    trim_conc: bool = False,
-    all_evals: bool = False,
-    evals_only: bool = False,
-    rows: bool = False,
+    base: flags.Base = None,
+    head: flags.Head = None,
+    trim_conc: Annotated[bool, "Only the lowest concurrency of each arm."] = False,
+    all_evals: Annotated[bool, "Evals at every point."] = False,
+    evals_only: flags.EvalsOnly = False,
+    rows: flags.Rows = False,
 ) -> Outcome:
     """Show the jobs that a change's new changelog entries start."""
     from sweepgate.core.change import resolve_change

@@ -1,12 +1,11 @@
 """The tasks that store, draw and compare results."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 from sweepgate.cli.commands import flags
+from sweepgate.cli.commands.flags import Text
 from sweepgate.cli.commands.task import Call, command
 from sweepgate.core.errors import CannotCheck
 from sweepgate.core.findings import error, warning
@@ -15,34 +14,30 @@ from sweepgate.core.output import Outcome
 if TYPE_CHECKING:
     from sweepgate.results.database.connection import Database
 
-_DB = "A SQLite file, or postgresql://USER@HOST/NAME (default: SWEEPGATE_DATABASE_URL, else results.db)."
-_REPO = "The GitHub repository, as owner/name, if it is not this checkout's."
 
-
-@command(
-    dir="A folder with one subfolder for each artifact. With it, GitHub is never called.",
-    db=_DB,
-    source_run="The id of the run that measured the results. Without --dir, it is downloaded.",
-    merge_run="The id of the push run that reused them (default: the source run).",
-    payload="A JSON file with the dispatch event or its client_payload, in place of the two ids.",
-    attempt="With --dir: the source run's attempt (default: 1).",
-    commit="With --dir: the commit that was measured.",
-    date="With --dir: when the results were merged, such as 2026-08-22 (default: now).",
-    overrides="A list of runs and points to purge or correct (default: configs/run-overrides.yaml).",
-    repo=_REPO,
-)
+@command
 def ingest(
     call: Call,
-    dir: str | None = None,
-    db: str | None = None,
-    source_run: str | None = None,
-    merge_run: str | None = None,
-    payload: str | None = None,
-    attempt: str | None = None,
-    commit: str | None = None,
-    date: str | None = None,
-    overrides: str | None = None,
-    repo: str | None = None,
+    dir: Annotated[
+        Text, "A folder with one subfolder for each artifact. With it, GitHub is never called."
+    ] = None,
+    db: flags.Db = None,
+    source_run: Annotated[
+        Text, "The id of the run that measured the results. Without --dir, it is downloaded."
+    ] = None,
+    merge_run: Annotated[Text, "The id of the push run that reused them (default: the source run)."] = None,
+    payload: Annotated[
+        Text, "A JSON file with the dispatch event or its client_payload, in place of the two ids."
+    ] = None,
+    attempt: Annotated[Text, "With --dir: the source run's attempt (default: 1)."] = None,
+    commit: Annotated[Text, "With --dir: the commit that was measured."] = None,
+    date: Annotated[
+        Text, "With --dir: when the results were merged, such as 2026-08-22 (default: now)."
+    ] = None,
+    overrides: Annotated[
+        Text, "A list of runs and points to purge or correct (default: configs/run-overrides.yaml)."
+    ] = None,
+    repo: flags.Repo = None,
 ) -> Outcome:
     """Load a run's results into the database. Repeating it adds nothing."""
     from sweepgate.results.ingest.attribution import stated_run
@@ -76,12 +71,17 @@ def ingest(
     return job.run(call.github(repo), source, merge or source)
 
 
-@command(
-    out="The folder to write the site into. Open its index.html; it needs no server and no network.",
-    db=_DB,
-    dir="A folder of artifacts to draw over the published curves, without ingesting it.",
-)
-def report(call: Call, out: str | None = None, db: str | None = None, dir: str | None = None) -> Outcome:
+@command
+def report(
+    call: Call,
+    out: Annotated[
+        Text, "The folder to write the site into. Open its index.html; it needs no server and no network."
+    ] = None,
+    db: flags.Db = None,
+    dir: Annotated[
+        Text, "A folder of artifacts to draw over the published curves, without ingesting it."
+    ] = None,
+) -> Outcome:
     """Draw the published curves, eval scores and changelog as a static site."""
     from sweepgate.results.report.site import write_report
 
@@ -89,22 +89,17 @@ def report(call: Call, out: str | None = None, db: str | None = None, dir: str |
     return write_report(_database(db), folder, call.tree_if_any(), Path(dir) if dir else None, dry=call.dry)
 
 
-@command(
-    dir="A folder with one subfolder for each artifact.",
-    run="A workflow run to download, by id or URL, in place of --dir.",
-    db=_DB,
-    tolerance="The fall in throughput or interactivity, in percent, that still passes (default: 5).",
-    strict="Exit 1 if there is a regression.",
-    repo=_REPO,
-)
+@command
 def compare(
     call: Call,
-    dir: str | None = None,
-    run: str | None = None,
-    db: str | None = None,
-    tolerance: str | None = None,
-    strict: bool = False,
-    repo: str | None = None,
+    dir: Annotated[Text, "A folder with one subfolder for each artifact."] = None,
+    run: Annotated[Text, "A workflow run to download, by id or URL, in place of --dir."] = None,
+    db: flags.Db = None,
+    tolerance: Annotated[
+        Text, "The fall in throughput or interactivity, in percent, that still passes (default: 5)."
+    ] = None,
+    strict: Annotated[bool, "Exit 1 if there is a regression."] = False,
+    repo: flags.Repo = None,
 ) -> Outcome:
     """Set a run against the published curves, point by point. `--format markdown` suits a PR comment."""
     from sweepgate.core.github.links import parse_run
@@ -128,7 +123,7 @@ def compare(
     return compare_run(opened, database, percent, error if strict else warning)
 
 
-def _database(address: str | None, target: str | None = None) -> Database:
+def _database(address: str | None, target: str | None = None) -> "Database":
     """A dispatch for another target, such as staging, must never fall back on the production database."""
     from sweepgate.results.database.connection import URL_VARIABLE, Database
 

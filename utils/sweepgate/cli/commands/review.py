@@ -1,29 +1,26 @@
 """The reviewer's tasks."""
 
 from datetime import date
+from typing import Annotated
 
 from sweepgate.cli.commands import flags
+from sweepgate.cli.commands.flags import Text
 from sweepgate.cli.commands.task import Call, command
 from sweepgate.core.errors import CannotCheck
 from sweepgate.core.output import Outcome
 
 
-@command(
-    base="The ref to compare with, and to read policy from (default: the default branch).",
-    head="The ref to review (default: the working tree).",
-    pr="The PR's number, after which a new waiver must be named.",
-    title="The PR's title. One that claims a refresh blocks a new family.",
-    date="The day of the review, as YYYY-MM-DD, for deprecations (default: today).",
-    notes="Also list the faults of configs and files outside the change.",
-)
+@command
 def review(
     call: Call,
-    base: str | None = None,
-    head: str | None = None,
-    pr: str | None = None,
-    title: str | None = None,
-    date: str | None = None,
-    notes: bool = False,
+    base: Annotated[
+        Text, "The ref to compare with, and to read policy from (default: the default branch)."
+    ] = None,
+    head: Annotated[Text, "The ref to review (default: the working tree)."] = None,
+    pr: Annotated[Text, "The PR's number, after which a new waiver must be named."] = None,
+    title: Annotated[Text, "The PR's title. One that claims a refresh blocks a new family."] = None,
+    date: Annotated[Text, "The day of the review, as YYYY-MM-DD, for deprecations (default: today)."] = None,
+    notes: Annotated[bool, "Also list the faults of configs and files outside the change."] = False,
 ) -> Outcome:
     """Run the review checks offline. Exits 1 if one blocks, and 3 if only a person can decide."""
     from sweepgate.checks.review.checks import review_outcome
@@ -45,20 +42,18 @@ def _day(text: str | None) -> date | None:
         raise CannotCheck(f"`--date` takes a day such as 2026-08-03, not `{text}`.") from None
 
 
-@command(
-    pr="The PR's number.",
-    url="The link of the sign-off to judge (default: an owner's newest). It can stand in for --pr.",
-    repo="owner/name on GitHub (default: GITHUB_REPOSITORY, else origin).",
-    if_signed="For workflows: exit 0 and do nothing if the PR is a draft, is closed or has no sign-off.",
-    publish="Post the verdict and set the commit status.",
-)
+@command
 def signoff(
     call: Call,
-    pr: str | None = None,
-    url: str | None = None,
-    repo: str | None = None,
-    if_signed: bool = False,
-    publish: bool = False,
+    pr: flags.Pr = None,
+    url: Annotated[
+        Text, "The link of the sign-off to judge (default: an owner's newest). It can stand in for --pr."
+    ] = None,
+    repo: flags.Repo = None,
+    if_signed: Annotated[
+        bool, "For workflows: exit 0 and do nothing if the PR is a draft, is closed or has no sign-off."
+    ] = False,
+    publish: Annotated[bool, "Post the verdict and set the commit status."] = False,
 ) -> Outcome:
     """Verify a CODEOWNER's sign-off: Checks 0 to 12. Exits 1 if one fails, 3 if a person must decide."""
     from sweepgate.checks.signoff.form import parse_address
@@ -73,7 +68,7 @@ def signoff(
         raise CannotCheck(
             f"That link is to PR {address.number} of {address.repository}, not {number} of {name}."
         )
-    anchor, writes = address.anchor if address else None, publish and not call.dry
+    anchor = address.anchor if address else None
     return verify_signoff(
-        connect(name), call.checkout, number, anchor=anchor, if_signed=if_signed, publish=writes
+        connect(name), call.checkout, number, anchor=anchor, if_signed=if_signed, publish=publish
     )

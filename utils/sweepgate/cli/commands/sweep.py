@@ -2,52 +2,50 @@
 
 import os
 from pathlib import Path
+from typing import Annotated
 
 from sweepgate.cli.commands import flags
+from sweepgate.cli.commands.flags import Text, Texts
 from sweepgate.cli.commands.task import Call, command
 from sweepgate.core.errors import CannotCheck
 from sweepgate.core.output import Outcome
 
 
-@command(
-    repeatable=("key", "conc", "node"),
-    key="A config key, or a pattern with *. Repeat it for more. Without it, the change's plan is run.",
-    base="Run what the changelog entries added since this ref ask for (default: the default branch).",
-    row="Run one row of a plan, given as JSON, as a workflow's job does. Nothing is collected.",
-    out="The folder for the artifacts. Jobs that are finished there are skipped.",
-    node="A node of configs/runners.yaml (default: the label's first). Repeat it to run jobs side by side.",
-    conc="Run only the jobs with this concurrency. Repeat it for more.",
-    no_evals="Leave out the eval jobs.",
-    evals_only="Run only the eval jobs.",
-    all_evals="Run an eval at every concurrency.",
-    no_canary="Do not try the smallest job alone first.",
-    keep_going="Start the other jobs even after one has failed, unless it was the canary.",
-    again="Run finished jobs too, and replace their results.",
-    timeout="Minutes after which a job is stopped, waiting in a queue included (default: 480).",
-    fast_agentic="Shorten agentic replays. Such results are not for publishing.",
-    tools="A folder with llama-server, aiperf or lm_eval, searched before PATH.",
-    model_path="The model's weights (a folder, or a GGUF file), so that nothing is downloaded.",
-    dry_run="Print each job's command and environment, and run nothing.",
-)
+@command
 def sweep(
     call: Call,
-    key: list[str] | None = None,
-    base: str | None = None,
-    row: str | None = None,
-    out: str | None = None,
-    node: list[str] | None = None,
-    conc: list[str] | None = None,
-    no_evals: bool = False,
-    evals_only: bool = False,
-    all_evals: bool = False,
-    no_canary: bool = False,
-    keep_going: bool = False,
-    again: bool = False,
-    timeout: str = "480",
-    fast_agentic: bool = False,
-    tools: str | None = None,
-    model_path: str | None = None,
-    dry_run: bool = False,
+    key: Annotated[
+        Texts, "A config key, or a pattern with *. Repeat it for more. Without it, the change's plan is run."
+    ] = None,
+    base: Annotated[
+        Text, "Run what the changelog entries added since this ref ask for (default: the default branch)."
+    ] = None,
+    row: Annotated[
+        Text, "Run one row of a plan, given as JSON, as a workflow's job does. Nothing is collected."
+    ] = None,
+    out: Annotated[Text, "The folder for the artifacts. Jobs that are finished there are skipped."] = None,
+    node: Annotated[
+        Texts,
+        "A node of configs/runners.yaml (default: the label's first). Repeat it to run jobs side by side.",
+    ] = None,
+    conc: Annotated[Texts, "Run only the jobs with this concurrency. Repeat it for more."] = None,
+    no_evals: Annotated[bool, "Leave out the eval jobs."] = False,
+    evals_only: Annotated[bool, "Run only the eval jobs."] = False,
+    all_evals: Annotated[bool, "Run an eval at every concurrency."] = False,
+    no_canary: Annotated[bool, "Do not try the smallest job alone first."] = False,
+    keep_going: Annotated[
+        bool, "Start the other jobs even after one has failed, unless it was the canary."
+    ] = False,
+    again: Annotated[bool, "Run finished jobs too, and replace their results."] = False,
+    timeout: Annotated[
+        str, "Minutes after which a job is stopped, waiting in a queue included (default: 480)."
+    ] = "480",
+    fast_agentic: Annotated[bool, "Shorten agentic replays. Such results are not for publishing."] = False,
+    tools: Annotated[Text, "A folder with llama-server, aiperf or lm_eval, searched before PATH."] = None,
+    model_path: Annotated[
+        Text, "The model's weights (a folder, or a GGUF file), so that nothing is downloaded."
+    ] = None,
+    dry_run: Annotated[bool, "Print each job's command and environment, and run nothing."] = False,
 ) -> Outcome:
     """Run configs, or the plan of a change, here or on Slurm, and leave a folder of artifacts."""
     from sweepgate.core.change import resolve_change

@@ -6,10 +6,11 @@ import inspect
 import sys
 from collections.abc import Callable
 from functools import cached_property, wraps
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 from invoke import Argument, Context, Exit, Task
 
+from sweepgate.cli.commands.flags import Texts
 from sweepgate.core.errors import CannotCheck
 from sweepgate.core.output import Outcome
 from sweepgate.core.startup import keep_bytecode, tune_gc
@@ -31,7 +32,9 @@ class Call:
     def __init__(self, folder: str | None, output_format: str, *, dry: bool) -> None:
         self._folder = folder
         self.format = output_format
-        self.dry = dry  # invoke's own `--dry`: a task that writes must honour it
+        self.dry = (
+            dry  # invoke's own `--dry`: it turns `--publish` off, and a task that writes files must honour it
+        )
 
     @cached_property
     def checkout(self) -> Checkout:
@@ -75,25 +78,30 @@ class _HelpfulTask(Task[Any]):
         return arguments
 
 
-def command(*, repeatable: tuple[str, ...] = (), **flag_help: str) -> Callable[..., Task[Any]]:
-    """Decorate `def name(call: Call, flag: str | None = None, ...) -> Outcome`, with help for each flag.
+def command(function: Callable[..., Outcome]) -> Task[Any]:
+    """Decorate `def name(call: Call, flag: Annotated[Text, "Its help."] = None, ...) -> Outcome`.
 
     invoke takes a flag's type from its default and fails badly on numbers, so flags are strings or booleans.
     """
 
-    def decorate(function: Callable[..., Outcome]) -> Task[Any]:
-        @wraps(function)
-        def body(context: Context, checkout: str | None = None, format: str = "text", **flags: Any) -> None:
-            call = Call(checkout, format, dry=context.config.run.dry)
-            if status := _run(lambda: function(call, **flags), call):
-                raise Exit(code=status)
+    @wraps(function)
+    def body(context: Context, checkout: str | None = None, format: str = "text", **flags: Any) -> None:
+        call = Call(checkout, format, dry=context.config.run.dry)
+        if call.dry and "publish" in flags:
+            flags["publish"] = False
+        if status := _run(lambda: function(call, **flags), call):
+            raise Exit(code=status)
 
-        own = inspect.signature(function).parameters.values()
-        shared = list(inspect.signature(body, follow_wrapped=False).parameters.values())[1:3]
-        body.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
-        return _HelpfulTask(body, help=flag_help | _SHARED_HELP, iterable=repeatable, auto_shortflags=False)
-
-    return decorate
+    context, *own = inspect.signature(function, eval_str=True).parameters.values()
+    shared = list(inspect.signature(body, follow_wrapped=False).parameters.values())[1:3]
+    body.__signature__ = inspect.Signature([context, *own, *shared])  # type: ignore[attr-defined]
+    declared = {flag.name: get_args(flag.annotation) for flag in own}
+    return _HelpfulTask(
+        body,
+        help={name: text for name, (_, text) in declared.items()} | _SHARED_HELP,
+        iterable=[name for name, (kind, _) in declared.items() if kind == Texts],
+        auto_shortflags=False,
+    )
 
 
 def _run(work: Callable[[], Outcome], call: Call) -> int:

@@ -1,30 +1,26 @@
 """The tasks that judge a change offline."""
 
-from typing import Any
+from typing import Annotated
 
 from sweepgate.cli.commands import flags
+from sweepgate.cli.commands.flags import Text, Texts
 from sweepgate.cli.commands.task import Call, command
 from sweepgate.core.errors import CannotCheck
 from sweepgate.core.output import Outcome
 
-_HELP: dict[str, Any] = {
-    "base": flags.BASE_HELP,
-    "head": flags.HEAD_HELP,
-    "pr": "The PR's number, which new changelog links must name.",
-    "repo": "owner/name that new changelog links must name (default: GITHUB_REPOSITORY).",
-    "notes": "Also list the faults that the base already had.",
-}
+LinkedPr = Annotated[Text, "The PR's number, which new changelog links must name."]
+LinkedRepo = Annotated[Text, "owner/name that new changelog links must name (default: GITHUB_REPOSITORY)."]
 
 
-@command(fix="Repair the changelog's layout in the working tree first.", **_HELP)
+@command
 def validate(
     call: Call,
-    base: str | None = None,
-    head: str | None = None,
-    pr: str | None = None,
-    repo: str | None = None,
-    fix: bool = False,
-    notes: bool = False,
+    base: flags.Base = None,
+    head: flags.Head = None,
+    pr: LinkedPr = None,
+    repo: LinkedRepo = None,
+    fix: Annotated[bool, "Repair the changelog's layout in the working tree first."] = False,
+    notes: flags.Notes = False,
 ) -> Outcome:
     """Check a change against every offline rule, and show the jobs it would start."""
     from sweepgate.checks.validate.task import Validation, validate_change
@@ -40,15 +36,15 @@ def validate(
     return Outcome(outcome.findings, [*repairs, *outcome.blocks], fields)
 
 
-@command(repeatable=("label",), label="A label of the PR.", **_HELP)
+@command
 def gate(
     call: Call,
-    base: str | None = None,
-    head: str | None = None,
-    pr: str | None = None,
-    label: list[str] | None = None,
-    repo: str | None = None,
-    notes: bool = False,
+    base: flags.Base = None,
+    head: flags.Head = None,
+    pr: LinkedPr = None,
+    label: Annotated[Texts, "A label of the PR."] = None,
+    repo: LinkedRepo = None,
+    notes: flags.Notes = False,
 ) -> Outcome:
     """Validate for CI, with refs, PR number and labels from the Actions event unless flags give them."""
     from sweepgate.checks.gate import run_gate

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, redirect_stderr
 from io import StringIO
 from pathlib import Path
@@ -90,8 +90,8 @@ def run_demo(folder: Path) -> Outcome:
         again = len(actions.gpu_jobs) - swept
         blocks.append(f"The rows are in {actions.database}, and {count(again, 'GPU job')} ran again.")
     places = {"database": str(actions.database), "report": str(folder / "report" / "index.html")}
-    fields = recovery.fields | places | {"gpu_jobs": {"sweep": swept, "recovery": again}}
-    return Outcome(recovery.findings + report.findings, blocks + report.blocks, fields)
+    fields = {**recovery.fields, **places, "gpu_jobs": {"sweep": swept, "recovery": again}}
+    return Outcome([*recovery.findings, *report.findings], [*blocks, *report.blocks], fields)
 
 
 def _open_and_sweep(hub: StandIn) -> int:
@@ -123,5 +123,5 @@ def _introduction(number: int, actions: Simulation) -> str:
     )
 
 
-def _transcript(command: str, blocks: list[Block]) -> Verbatim:
+def _transcript(command: str, blocks: Sequence[Block]) -> Verbatim:
     return Verbatim(f"$ sweepgate {command}\n{text.render(Outcome(blocks=blocks))}")

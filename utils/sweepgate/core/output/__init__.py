@@ -1,6 +1,6 @@
 """What a task hands back, and its renderers: text, JSON, Markdown and GitHub annotations."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -25,11 +25,11 @@ class Verbatim:
 Block = str | Table | Verbatim
 
 
-@dataclass
+@dataclass(frozen=True)
 class Outcome:
-    findings: list[Finding] = field(default_factory=list)
-    blocks: list[Block] = field(default_factory=list)  # for people, shown after the findings
-    fields: dict[str, Any] = field(default_factory=dict)  # for programs, beside `findings`
+    findings: Sequence[Finding] = ()
+    blocks: Sequence[Block] = ()  # for people, shown after the findings
+    fields: Mapping[str, Any] = field(default_factory=dict)  # for programs, beside `findings`
     exit_code: ExitCode | None = None  # None: 1 if any finding is an error, else 0
 
     @property

@@ -6,11 +6,11 @@ from enum import StrEnum
 
 from sweepgate.core.errors import Refused
 from sweepgate.core.findings import Finding
+from sweepgate.core.github.event import Trigger
 from sweepgate.core.settings.sections import RepositorySettings
 from sweepgate.core.wording import listing
 from sweepgate.plan.model import PlanFlags
 from sweepgate.reuse.resolver import Resolution
-from sweepgate.sweep.ci.trigger import Trigger
 
 SWEEPING_ACTIONS = ("ready_for_review", "synchronize", "labeled", "unlabeled")
 

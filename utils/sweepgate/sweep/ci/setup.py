@@ -10,6 +10,7 @@ from sweepgate.core.change import resolve_change
 from sweepgate.core.errors import Refused
 from sweepgate.core.git import Checkout
 from sweepgate.core.github.client import GitHub
+from sweepgate.core.github.event import Trigger
 from sweepgate.core.output import Block, Outcome, Table, Verbatim
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import MatrixSettings, RepositorySettings, ReuseSettings
@@ -24,7 +25,6 @@ from sweepgate.reuse.decision import ReusePolicy
 from sweepgate.reuse.resolver import Resolution, Resolver, ResolverEvent
 from sweepgate.sweep.ci.decision import Mode, SweepDecision, decide
 from sweepgate.sweep.ci.schedule import Matrices, schedule
-from sweepgate.sweep.ci.trigger import Trigger
 
 PLAN_FILE, ROWS_FILE = "plan.json", "rows.jsonl"
 MOST_OUTPUT_CHARACTERS = 480_000  # GitHub allows a job 1 MB, counted as UTF-16
@@ -110,7 +110,7 @@ def set_up(checkout: Checkout, trigger: Trigger, decision: SweepDecision, run_id
     return setup
 
 
-def of_decision(decision: SweepDecision) -> Outcome:
+def decision_outcome(decision: SweepDecision) -> Outcome:
     blocks: list[Block] = [f"{_HEADLINES[decision.mode]}: {decision.reason}."]
     if decision.resolution:
         # `recover` reads this from the job's log, to confirm which run was reused.
@@ -118,16 +118,14 @@ def of_decision(decision: SweepDecision) -> Outcome:
     return Outcome(decision.remarks, blocks, {"mode": decision.mode.value, "reason": decision.reason})
 
 
-def of_setup(setup: Setup) -> Outcome:
-    outcome = of_decision(setup.decision)
-    outcome.fields |= setup.schedule._asdict()
-    outcome.blocks += [f"The canary goes first: {ticket['title']}." for ticket in setup.schedule.canary]
+def setup_outcome(setup: Setup) -> Outcome:
+    decided = decision_outcome(setup.decision)
+    blocks = list(decided.blocks)
+    blocks += [f"The canary goes first: {item['title']}." for item in setup.schedule.canary]
     if batches := setup.schedule.batches:
         rows = [(batch["name"], batch["part"], len(batch["jobs"])) for batch in batches]
-        outcome.blocks.append(
-            Table(("matrix", "part", "jobs"), rows, count(len(batches), "matrix", "matrices"))
-        )
-    return outcome
+        blocks.append(Table(("matrix", "part", "jobs"), rows, count(len(batches), "matrix", "matrices")))
+    return Outcome(decided.findings, blocks, {**decided.fields, **setup.schedule._asdict()})
 
 
 def request_ingest(github: GitHub, policy: ReuseSettings, source: int, merge: int, *, agentic: bool) -> str:
