@@ -2,11 +2,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from sweepgate.core.output import Table, markdown
+from sweepgate.core.output import Table, render
 from sweepgate.core.output.actions import write_outputs
-from sweepgate.core.output.boundary import guarded
+from sweepgate.core.output.console import guarded
+from sweepgate.core.output.render import table_text
 from sweepgate.core.output.safety import printable
-from sweepgate.core.output.text import table_text
 
 MARKUP = st.lists(st.sampled_from([*"`*_[]()<>|\\#-!&~\n a", "<b>", "``", "1."]), max_size=12).map("".join)
 
@@ -14,11 +14,11 @@ MARKUP = st.lists(st.sampled_from([*"`*_[]()<>|\\#-!&~\n a", "<b>", "``", "1."])
 @given(MARKUP)
 def test_text_in_markdown_stays_text(text):
     parser = MarkdownIt().enable(["table", "strikethrough"])
-    tokens = parser.parse(markdown.block_markdown(Table(["head"], [[f"x{text}"]])))
+    tokens = parser.parse(render.block_markdown(Table(["head"], [[f"x{text}"]])))
     inline = {child.type for token in tokens for child in token.children or ()}
     assert inline <= {"text", "code_inline"}
     assert sum(token.type == "td_open" for token in tokens) == 1
-    assert [token.type for token in parser.parse(markdown.fenced(text))] == ["fence"]
+    assert [token.type for token in parser.parse(render.fenced(text))] == ["fence"]
 
 
 def test_secrets_and_terminal_codes_are_not_printed(monkeypatch):

@@ -95,7 +95,7 @@ def test_a_variable_is_trusted_only_along_a_traced_route(line, a_is_known, b_is_
         ("(" * 2000 + " x" + " )" * 2000, ""),
         ("ma\0rk 1\n", "NUL"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_what_cannot_be_followed_is_reported(script, reason):
     assert any(reason in doubt.reason for doubt in trace_of(script).unresolved)

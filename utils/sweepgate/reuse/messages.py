@@ -8,7 +8,7 @@ from sweepgate.core.findings import Finding, Location, error, warning
 from sweepgate.core.github import clock
 from sweepgate.core.github.records import Pull
 from sweepgate.core.output import Block, Outcome, Table, Verbatim
-from sweepgate.core.output.boundary import stopped
+from sweepgate.core.output.console import stopped
 from sweepgate.core.wording import count, listing
 from sweepgate.execution.verdicts import ChangeKind, ExecutionComparison
 from sweepgate.reuse.authorization import ReuseCommand

@@ -6,8 +6,7 @@ from sweepgate.core.errors import ExitCode, Refused, SweepgateError
 from sweepgate.core.findings import errors_in
 from sweepgate.core.git import Commit
 from sweepgate.core.output import Block, Outcome
-from sweepgate.core.output.boundary import stopped
-from sweepgate.core.output.console import progress
+from sweepgate.core.output.console import progress, stopped
 from sweepgate.reuse.assessment import Assessment, assess
 from sweepgate.reuse.authorization import authorize
 from sweepgate.reuse.commits import MERGE_SUBJECT, write_carrier, write_commit

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from sweepgate.core.errors import ExitCode
 from sweepgate.core.findings import Finding
 from sweepgate.core.output import Outcome, console
-from sweepgate.core.output.boundary import guarded
+from sweepgate.core.output.console import guarded
 from sweepgate.core.scalars import as_positive
 from sweepgate.core.startup import tune_gc
 

@@ -6,7 +6,7 @@ from sweepgate.checks.registry import ReviewRule, review_rules, run_rule
 from sweepgate.checks.review.checks import Check, Evidence, Passed, Review, conclude
 from sweepgate.checks.review.scope import Scope
 from sweepgate.core.errors import BadFile
-from sweepgate.core.findings import Finding, error, note, warning
+from sweepgate.core.findings import Finding, error, human, note, warning
 
 
 def review(scope: Scope, *, everything: bool) -> Review:
@@ -66,14 +66,21 @@ def _evidence(rule: ReviewRule, scope: Scope, *, forgiving: bool) -> list[Eviden
 
 
 def _applied(rule: ReviewRule, scope: Scope) -> list[Evidence]:
-    """A file that the rule cannot read leaves the check to a person."""
-    return run_rule(lambda scope: scope.each([scope], lambda scope, _: rule.function(scope)), scope)
+    def judge(scope: Scope) -> Iterator[Evidence]:
+        try:
+            yield from rule.function(scope)
+        except BadFile as fault:  # What cannot be read is left to a person.
+            yield from (finding.as_severity(human) for finding in fault.findings)
+
+    return run_rule(judge, scope)
 
 
 def _faults_elsewhere(scope: Scope, known: list[Finding]) -> Iterator[Finding]:
     whole = scope.whole_head()
     seen = {(finding.location, finding.message) for finding in known}
-    for rule in (rule for rule in _checks() if not rule.of_change):
+    for rule in _checks():
+        if rule.of_change:
+            continue
         for found in _check(rule, _applied(rule, whole)).findings:
             if found.severity in (error, warning) and (found.location, found.message) not in seen:
                 yield found.as_severity(note)

@@ -7,7 +7,7 @@ from sweepgate.checks.review.checks import Check, Result
 from sweepgate.core.errors import CannotCheck, ExitCode
 from sweepgate.core.github.client import GitHub
 from sweepgate.core.github.records import Pull
-from sweepgate.core.output.markdown import escape, prose
+from sweepgate.core.output.render import escape, prose
 from sweepgate.core.wording import listing
 
 NAMES = (

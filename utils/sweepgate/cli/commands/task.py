@@ -108,7 +108,7 @@ def _run(work: Callable[[], Outcome], call: Call) -> int:
     keep_bytecode()
     tune_gc()
     from sweepgate.core.output import console
-    from sweepgate.core.output.boundary import guarded
+    from sweepgate.core.output.console import guarded
 
     def checked() -> Outcome:
         if call.format not in console.FORMATS:

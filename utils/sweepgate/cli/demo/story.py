@@ -16,7 +16,7 @@ from sweepgate.cli.standin.server import StandIn
 from sweepgate.cli.standin.state import ADMIN, MAIN
 from sweepgate.core.errors import Refused
 from sweepgate.core.git import Checkout
-from sweepgate.core.output import Block, Outcome, Table, Verbatim, text
+from sweepgate.core.output import Block, Outcome, Table, Verbatim, render
 from sweepgate.core.repository_name import CHANGELOG_PATH, pull_url
 from sweepgate.core.wording import count, listing
 from sweepgate.results.database.connection import Database
@@ -124,4 +124,4 @@ def _introduction(number: int, actions: Simulation) -> str:
 
 
 def _transcript(command: str, blocks: Sequence[Block]) -> Verbatim:
-    return Verbatim(f"$ sweepgate {command}\n{text.render(Outcome(blocks=blocks))}")
+    return Verbatim(f"$ sweepgate {command}\n{render.as_text(Outcome(blocks=blocks))}")

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from sweepgate.core.errors import CannotCheck
 from sweepgate.core.findings import Finding, Severity
-from sweepgate.core.output import Outcome, markdown, text
+from sweepgate.core.output import Outcome
+from sweepgate.core.output.render import as_markdown, as_text
 from sweepgate.core.output.safety import printable
 
 _LEVELS = {Severity.ERROR: "error", Severity.NOTE: "notice"}
@@ -21,7 +22,7 @@ def in_actions() -> bool:
 
 def render(outcome: Outcome) -> str:
     # GitHub shows ten annotations of each level, so the log repeats them all.
-    return "\n".join([*map(_annotation, outcome.findings), inert(text.render(outcome))])
+    return "\n".join([*map(_annotation, outcome.findings), inert(as_text(outcome))])
 
 
 def inert(log: str) -> str:
@@ -34,7 +35,7 @@ def inert(log: str) -> str:
 
 def write_summary(outcome: Outcome) -> None:
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
-        data = printable(markdown.render(outcome)).encode()
+        data = printable(as_markdown(outcome)).encode()
         if len(data) > _SUMMARY_BYTES:
             data = data[:_SUMMARY_BYTES].rpartition(b"\n")[0] + b"\n\nCut short; the log has the rest."
         _append(Path(path), data + b"\n")

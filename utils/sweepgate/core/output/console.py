@@ -1,11 +1,16 @@
-"""Writing to stdout and stderr."""
+"""Writing to stdout and stderr, and the one place where an exception becomes a message and an exit code."""
 
 import io
 import json
+import os
 import sys
+from collections.abc import Callable
+from contextlib import suppress
 from typing import TextIO
 
-from sweepgate.core.output import Outcome, actions, markdown, text
+from sweepgate.core.errors import CannotCheck, ExitCode, SweepgateError
+from sweepgate.core.findings import error
+from sweepgate.core.output import Outcome, actions, render
 from sweepgate.core.output.safety import printable, redact
 
 FORMATS = ("text", "json", "markdown", "github")
@@ -25,8 +30,10 @@ def show(outcome: Outcome, output_format: str, stream: TextIO | None = None) -> 
     elif output_format == "github":
         print(printable(actions.render(outcome)), flush=True)
         actions.write_summary(outcome)
-    elif rendered := (markdown if output_format == "markdown" else text).render(outcome):
-        say(rendered, stream or sys.stdout)
+    else:
+        rendered = render.as_markdown(outcome) if output_format == "markdown" else render.as_text(outcome)
+        if rendered:
+            say(rendered, stream or sys.stdout)
 
 
 def _indented(value: object) -> str:
@@ -47,3 +54,43 @@ def say(message: str, stream: TextIO) -> None:
 def progress(message: str) -> None:
     """Tell the user what is happening. It goes to stderr, so that stdout stays one result."""
     say(message, sys.stderr)
+
+
+def guarded(work: Callable[[], Outcome]) -> Outcome:
+    """What `work` returns, or an outcome that says why it stopped."""
+    try:
+        return work()
+    except SweepgateError as failure:
+        return stopped(failure)
+    except KeyboardInterrupt:
+        return Outcome([error("interrupted", "Interrupted.")], exit_code=ExitCode.INTERRUPTED)
+    except BrokenPipeError:
+        # The reader has gone, as with `| head`. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return Outcome()
+    except OSError as fault:
+        subject = f"{fault.filename}: " if fault.filename else ""
+        return stopped(CannotCheck(f"{subject}{fault.strerror or fault}."))
+    except Exception as fault:
+        if os.environ.get("SWEEPGATE_TRACEBACK"):
+            raise
+        return _report_bug(fault)
+
+
+def stopped(failure: SweepgateError) -> Outcome:
+    return Outcome(failure.findings, exit_code=failure.exit_code)
+
+
+def _report_bug(fault: Exception) -> Outcome:
+    import traceback
+
+    from sweepgate.core.cache import cache_dir
+
+    fix = "Run it again with SWEEPGATE_TRACEBACK=1 and report the output."
+    with suppress(OSError):
+        log = cache_dir() / "crash.log"
+        log.parent.mkdir(parents=True, exist_ok=True)
+        log.write_text(redact("".join(traceback.format_exception(fault))), "utf-8", "backslashreplace")
+        fix = f"Please report it with {log}."
+    message = f"This is a bug in sweepgate: {type(fault).__name__}: {fault}"
+    return Outcome([error("internal-error", message, fix=fix)], exit_code=ExitCode.BUG)

@@ -85,14 +85,18 @@ class ChangelogDiff:
         for old in reversed(olds):
             if old not in self._matched and (key := likeness(old)):
                 waiting[key].append(old)
-        for new in news if waiting else ():
+        if not waiting:
+            return
+        for new in news:
             if new not in self.pairs and (alike := waiting.get(likeness(new))):
                 self._record(alike.pop(), new, fate)
 
     def _pair_repairs(self, olds: list[Entry], news: list[Entry]) -> None:
         """An entry made of a broken entry's words repairs it; one may come apart into several."""
         broken = {old: _words(old) for old in olds if old not in self._matched and entry_faults(old)}
-        for new in news if broken else ():
+        if not broken:
+            return
+        for new in news:
             words = _words(new)
             old = max(broken, key=lambda old: (words & broken[old]).total())
             if new not in self.pairs and (words & broken[old]).total() >= _REPAIR_OVERLAP * words.total():

@@ -115,7 +115,8 @@ class Changelog:
 
     def require_readable(self) -> None:
         """Raise `BadFile` if the file as a whole cannot be cut into entries."""
-        if found := "\n<<<<<<<" in f"\n{self.text}" and CONFLICT_MARKER.search(self.text):
+        opens_conflict = "\n<<<<<<<" in f"\n{self.text}"
+        if opens_conflict and (found := CONFLICT_MARKER.search(self.text)):
             at = Location(self.path, self.text.count("\n", 0, found.start()) + 1)
             fix = "Run `changelog.resolve` while the merge or rebase is stopped, or remove the markers."
             raise BadFile("A conflict marker is left in the file.", at, fix=fix, rule="yaml-syntax")
@@ -179,8 +180,8 @@ def entry_faults(entry: Entry) -> list[Finding]:
     except BadFile as fault:
         return _spoilt_opener(entry) or fault.findings
     faults = list(_ENTRY(normalise(document.data[0]), (0,)))
-    for name in EVAL_FIELDS if entry.data.get("append-only") is True else ():
-        if entry.data.get(name):
+    for name in EVAL_FIELDS:
+        if entry.data.get("append-only") is True and entry.data.get(name):
             message = f"`append-only` excludes `{name}`: an append-only sweep runs no evals."
             faults.append(schema.Fault((0, name), message, f"Remove `{name}`."))
     if len(document.data) > 1:

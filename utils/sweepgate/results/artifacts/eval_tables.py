@@ -6,7 +6,7 @@ from typing import Any
 
 from tabulate import tabulate
 
-from sweepgate.core.output.markdown import escape
+from sweepgate.core.output.render import escape
 from sweepgate.core.scalars import as_number, as_text
 
 _Fields = Mapping[str, Any]

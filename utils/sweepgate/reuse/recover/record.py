@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from sweepgate.core.findings import Severity
 from sweepgate.core.github.records import Pull
-from sweepgate.core.output import Outcome, markdown
+from sweepgate.core.output import Outcome, render
 from sweepgate.core.output.safety import printable
 from sweepgate.core.wording import listing
 from sweepgate.reuse.commits import CARRIER_SUBJECT, without_skip_markers
@@ -119,10 +119,10 @@ def _carrier_text(case: Investigation, recovery: Pull) -> str:
 def _document(lead: str, case: Investigation, rows: list[tuple[str, str]], gaps: Iterable[str]) -> str:
     shown = [finding for finding in case.findings if finding.severity is not Severity.HUMAN][:30]
     facts = [*rows, *(("Not verified", gap) for gap in gaps)]
-    listed = "\n".join(f"- **{name}:** {markdown.prose(text)}" for name, text in facts)
-    parts = [lead, listed, *(["**Remarks**", markdown.render(Outcome(shown))] if shown else [])]
+    listed = "\n".join(f"- **{name}:** {render.prose(text)}" for name, text in facts)
+    parts = [lead, listed, *(["**Remarks**", render.as_markdown(Outcome(shown))] if shown else [])]
     room = _MOST_CHARACTERS - sum(map(len, parts))
-    for text in map(markdown.block_markdown, execution_blocks(case.evidence.execution)):
+    for text in map(render.block_markdown, execution_blocks(case.evidence.execution)):
         if (room := room - len(text)) < 0:
             parts.append("The other changes are too long to show here.")
             break
