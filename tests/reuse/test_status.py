@@ -91,7 +91,7 @@ def test_drift_expiry_and_a_placeholder_only_warn(repo, github):
     github.clock.advance(days=80)
     result = task(repo, "status", pull.number)
     assert (result.code, result.json["reusable"], result.json["execution"]["verdict"]) == (0, True, "drift")
-    assert result.rules("warning") == ["expiring-results", "changelog-link"]
+    assert result.rules("warning") == ["unmapped-name", "expiring-results", "changelog-link"]
     assert [finding["path"] for finding in result.findings("human")] == [SCRIPT]
 
 

@@ -113,7 +113,8 @@ def test_a_failed_sweep_must_be_named_and_is_partial(repo, github):
     merge(github, pull)
     assert f"--run {run.id}" in task(repo, "recover", pull.number).findings(rule="no-source")[0]["fix"]
     result = task(repo, "recover", pull.number, "--run", run.id)
-    assert (result.json["reason"], result.rules("warning")) == ("no-artifacts", ["partial-coverage"])
+    assert result.json["reason"] == "no-artifacts"
+    assert result.rules("warning") == ["partial-coverage", "unmapped-name"]
 
 
 def test_a_merge_that_github_never_recorded(repo, github):
@@ -126,7 +127,7 @@ def test_a_merge_that_github_never_recorded(repo, github):
 def test_a_hand_over_that_looks_complete_is_a_warning(repo, github):
     pull, _ = swept(github)
     merge(github, pull, REUSED, "success")
-    assert task(repo, "recover", pull.number).rules("warning") == ["looks-landed"]
+    assert task(repo, "recover", pull.number).rules("warning") == ["looks-landed", "unmapped-name"]
 
 
 @pytest.mark.slow
