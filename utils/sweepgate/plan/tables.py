@@ -5,8 +5,7 @@ from collections.abc import Callable
 
 from sweepgate.core.output import Block, Table
 from sweepgate.core.wording import count
-from sweepgate.plan.configs.schema import ROLES
-from sweepgate.plan.rows import Job, Row, concurrencies, gpus, is_eval, is_multinode, workload
+from sweepgate.plan.rows import Job, Row, concurrencies, gpus, is_eval, workload
 
 
 def runner_load(jobs: list[Job]) -> list[dict[str, object]]:
@@ -43,19 +42,11 @@ def _by_config(jobs: list[Job]) -> Table:
 
 
 def _each_row(jobs: list[Job]) -> Table:
-    rows = [
-        [
-            job.key,
-            workload(row),
-            _layout(row),
-            " ".join(map(str, concurrencies(row))),
-            gpus(row),
-            _purpose(row),
-        ]
-        for job in jobs
-        for row in [job.row]
-    ]
-    return Table(["config", "workload", "parallelism", "concurrency", "GPUs", "runs"], rows)
+    rows = []
+    for job in jobs:
+        row, concs = job.row, " ".join(map(str, concurrencies(job.row)))
+        rows.append([job.key, workload(row), job.points[0].setup, concs, gpus(row), _purpose(row)])
+    return Table(["config", "workload", "setup", "concurrency", "GPUs", "runs"], rows)
 
 
 def headline(jobs: list[Job]) -> str:
@@ -72,19 +63,6 @@ def _grouped(jobs: list[Job], by: Callable[[Job], tuple[str, ...]]) -> dict[tupl
 def _span(rows: list[Row]) -> str:
     values = {conc for row in rows for conc in concurrencies(row)}
     return f"{min(values)}..{max(values)}" if len(values) > 1 else str(min(values))
-
-
-def _layout(row: Row) -> str:
-    if is_multinode(row):
-        return ", ".join(f"{row[role]['num-worker']}x {role} {_layout(row[role])}" for role in ROLES)
-    sizes = [
-        f"{name.removesuffix('-size')}{row[name]}"
-        for name in ("pp", "dcp-size", "pcp-size", "ep")
-        if row[name] > 1
-    ]
-    if row["dp-attn"]:
-        sizes.append("dp-attn")
-    return " ".join([f"tp{row['tp']}", *sizes])
 
 
 def _purpose(row: Row) -> str:

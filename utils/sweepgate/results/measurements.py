@@ -12,7 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from sweepgate.core.findings import Finding, error, warning
-from sweepgate.core.scalars import as_boolean, as_text, mapping_at
+from sweepgate.core.scalars import as_boolean, as_text
 from sweepgate.core.settings import SETTINGS_PATH
 from sweepgate.core.settings.sections import NameSettings
 from sweepgate.core.wording import count, listing
@@ -20,7 +20,7 @@ from sweepgate.plan.point import Kind, Point
 from sweepgate.results.artifacts.coverage import PlannedKeys
 from sweepgate.results.artifacts.layout import job_of
 from sweepgate.results.artifacts.metrics import Metrics, metrics_of
-from sweepgate.results.artifacts.rows import KEY_FIELD, ROLES, ResultRow, size_in
+from sweepgate.results.artifacts.rows import KEY_FIELD, ResultRow, size_in
 from sweepgate.results.artifacts.scores import EvalVerdict, judge_eval
 from sweepgate.results.artifacts.thresholds import Thresholds
 
@@ -104,10 +104,11 @@ class RunContents:
         """Once all are in, each gets its job. Rows that name one point in two ways count as one."""
         root = "" if folder == Path() else f"{folder}/"
         for written, measurement in self._by_written_point.items():
-            artifact = job_files.get(written, "").removeprefix(root).partition("/")[0]
+            if file := job_files.get(written):
+                measurement = measurement._replace(job=job_of(file.removeprefix(root).partition("/")[0]))
             if (identity := measurement.identity) in self.measurements:
                 self._replaced.append(written)
-            self.measurements[identity] = measurement._replace(job=job_of(artifact))
+            self.measurements[identity] = measurement
         self._by_written_point.clear()
 
     def add_eval(self, row: ResultRow, verdict: EvalVerdict, fault: Finding | None) -> None:
@@ -170,7 +171,8 @@ class RunContents:
             yield _unknown("metrics", unknown)
 
     def _note(self, row: ResultRow) -> None:
-        self.has_samples |= bool(as_boolean(row.data.get("sample")))
+        if "sample" in row.data and as_boolean(row.data["sample"]):
+            self.has_samples = True
         if self._with_metrics:
             # An eval's `source` depends on where the folder lies.
             fields = row.data | {"source": None, "isl": row.point.isl, "osl": row.point.osl}
@@ -180,7 +182,7 @@ class RunContents:
         written, data = row.point, row.data
         setup = self._named_setup(
             replace(written, conc=0, checkpoint=as_text(data.get("model"))),
-            tuple(size_in(data, f"num_{role}gpu", 0) for role in ROLES),
+            (size_in(data, "num_prefill_gpu", 0), size_in(data, "num_decode_gpu", 0)),
             "disagg" in data or written.kind is Kind.EVAL,
         )
         return replace(setup, conc=written.conc, key=as_text(data.get(KEY_FIELD)) or self._keys.of(written))
@@ -200,8 +202,8 @@ class RunContents:
         return point
 
     def _dataset(self, row: ResultRow) -> str:
-        dataset = mapping_at(row.data, "dataset")
-        if dataset.get("source_type") != "public_dataset":
+        dataset = row.data.get("dataset")
+        if not isinstance(dataset, dict) or dataset.get("source_type") != "public_dataset":
             return ""
         name = as_text(dataset.get("hf_dataset_name")).rpartition("/")[2].lower()
         if name and not any(fnmatchcase(name, pattern) for pattern in self._names.datasets):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, Location, Severity, error, warning
 from sweepgate.plan.point import Point
-from sweepgate.results.artifacts.eval_jobs import read_eval_job
+from sweepgate.results.artifacts.evals import read_eval_job
 from sweepgate.results.artifacts.folder import ArtifactFolder, json_files, require_folder
 from sweepgate.results.artifacts.json_files import read_value
 from sweepgate.results.artifacts.layout import EVAL_METADATA_FILE, ArtifactKind, artifact_kind

@@ -34,7 +34,7 @@ def row_fault(row: ResultRow) -> Finding | None:
     """One finding that names each field at fault. `thresholds` judges an eval's scores."""
     if unusable := unusable_fields(row):
         return error("result-row", f"The row has no usable {listing(f'`{n}`' for n in unusable)}.", row.at)
-    if row.point.gpus > LARGEST_SIZE:
+    if row.point.workers[0].gpus > LARGEST_SIZE or row.point.workers[-1].gpus > LARGEST_SIZE:
         return error("result-row", f"The GPU count is out of range: {row.point}.", row.at)
     if row.point.kind is Kind.EVAL:
         return None
@@ -79,11 +79,16 @@ def _malformed(row: ResultRow) -> Iterator[str]:
         if "\0" in value if type(value) is str else isinstance(value, list | dict):
             yield name
     for name in sizes:
-        size = as_whole(row.data[name])
-        if as_text(row.data[name]) if size is None else not 0 <= size <= LARGEST_SIZE:
+        value = row.data[name]
+        size = value if type(value) is int else as_whole(value)
+        if as_text(value) if size is None else not 0 <= size <= LARGEST_SIZE:
             yield name
     for name in flags:
-        if as_boolean(row.data[name]) is None and _states_flag(row, name):
+        if (
+            type(row.data[name]) is not bool
+            and as_boolean(row.data[name]) is None
+            and _states_flag(row, name)
+        ):
             yield name
     if "\0" in row.point.kv_offload_backend:
         yield "kv_offload_backend"

@@ -123,7 +123,9 @@ def _worker(data: Mapping[str, Any], role: str, count: int) -> Worker:
 
 def size_in(data: Mapping[str, Any], name: str, unstated: int) -> int:
     """A size that is stated but unreadable makes the row a fault, so the stand-in for it is never used."""
-    size = as_whole(data.get(name, unstated))
+    size = data.get(name, unstated)
+    if type(size) is not int:  # rarely, and a large run asks this millions of times
+        size = as_whole(size)
     return unstated if size is None else size
 
 

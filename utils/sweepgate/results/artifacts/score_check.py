@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, Location, error, errors_in
 from sweepgate.core.scalars import as_fraction, as_text, as_whole, mapping_at
-from sweepgate.results.artifacts import eval_jobs, eval_result
-from sweepgate.results.artifacts.eval_jobs import conc_in_name
+from sweepgate.results.artifacts.eval_result import declared_metrics
+from sweepgate.results.artifacts.evals import conc_in_name, shortfall
 from sweepgate.results.artifacts.json_files import read_object
 from sweepgate.results.artifacts.row_checks import shown
 from sweepgate.results.artifacts.scores import partial_run, task_findings
@@ -138,11 +138,11 @@ def _check_file(file: str, request: ScoreRequest, report: ScoreReport) -> None:
                 message = f"{task} {metric} must be a number from 0 to 1, but is {shown(values, metric)}."
                 report.findings.append(error("eval-score", message, at))
         report.findings += task_findings(request.thresholds, report.model_prefix, task, at)
-        if shortfall := eval_jobs.shortfall(result, task):
-            report.findings.append(partial_run(task, shortfall, at))
+        if samples := shortfall(result, task):
+            report.findings.append(partial_run(task, samples, at))
 
 
 def _metrics(result: Mapping[str, Any], task: str, prefix: str) -> list[str]:
     """Those that the task reports, and those that it should."""
-    names = dict.fromkeys([*mapping_at(result, "results", task), *eval_result.declared_metrics(result, task)])
+    names = dict.fromkeys([*mapping_at(result, "results", task), *declared_metrics(result, task)])
     return [name for name in names if name.startswith(prefix) and "stderr" not in name]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sweepgate.core.findings import Finding, Location, error, note, warning
 from sweepgate.core.scalars import as_fraction
 from sweepgate.plan.point import Point
-from sweepgate.results.artifacts.eval_jobs import Scored
+from sweepgate.results.artifacts.evals import Scored
 from sweepgate.results.artifacts.row_checks import shown
 from sweepgate.results.artifacts.thresholds import THRESHOLDS_PATH, Minimum, Thresholds
 

@@ -15,7 +15,7 @@ from sweepgate.core.scalars import as_whole, mapping_at
 from sweepgate.core.text import decode_leniently
 from sweepgate.core.wording import count
 from sweepgate.plan.point import Kind
-from sweepgate.results.artifacts.eval_jobs import timestamp
+from sweepgate.results.artifacts.evals import timestamp
 from sweepgate.results.artifacts.layout import ArtifactKind
 from sweepgate.results.database.writing import RunWriter
 from sweepgate.results.measurements import Measurement, Score

@@ -1,21 +1,26 @@
 """The stages of an ingest, in order. Everything that one run writes is one transaction."""
 
+import os
+import shutil
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sweepgate.core.errors import SweepgateError
+from sweepgate.core.errors import Refused, SweepgateError
 from sweepgate.core.findings import Finding, errors_in, note, warning
+from sweepgate.core.github import clock
 from sweepgate.core.github.client import GitHub
+from sweepgate.core.github.records import Artifact, WorkflowRun
 from sweepgate.core.output import Outcome, Table
+from sweepgate.core.output.console import progress
 from sweepgate.core.revision import Revision
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import ResultSettings
 from sweepgate.plan.point import Kind, Point
-from sweepgate.results.artifacts.download import downloaded, relative_to
-from sweepgate.results.artifacts.layout import CHANGELOG
+from sweepgate.results.artifacts.download import Download, downloaded, fetch_all, newest_uploads, relative_to
+from sweepgate.results.artifacts.layout import CHANGELOG, job_of
 from sweepgate.results.changelog import ChangelogEntry
 from sweepgate.results.database import latest
 from sweepgate.results.database.connection import Database
@@ -23,7 +28,7 @@ from sweepgate.results.database.reading import stored_summary
 from sweepgate.results.database.records import RunInfo
 from sweepgate.results.database.writing import UNKNOWN_REF, RunWriter
 from sweepgate.results.ingest import notify
-from sweepgate.results.ingest.attachments import store_attachments, store_samples
+from sweepgate.results.ingest.attachments import attached_to, store_attachments, store_samples
 from sweepgate.results.ingest.attribution import attribute, attribution_findings, from_github
 from sweepgate.results.ingest.overrides import (
     Override,
@@ -32,7 +37,6 @@ from sweepgate.results.ingest.overrides import (
     purge_of,
     without_purged,
 )
-from sweepgate.results.ingest.prepare import complete_download, finished_run
 from sweepgate.results.measurements import Measurement, Score
 from sweepgate.results.run import Run, of_download, open_folder
 
@@ -160,3 +164,41 @@ def _fields(info: RunInfo | None) -> dict[str, Any]:
 def _no_changelog(run: Run) -> list[Finding]:
     message = f"There is no `{CHANGELOG}` with both refs and an entry, so the run's name stands in for it."
     return [] if run.changelog.entries else [warning("run-metadata", message)]
+
+
+def finished_run(github: GitHub, run_id: int, wait_seconds: float) -> WorkflowRun:
+    """A run sends its dispatch just before it ends. One that ingests itself cannot end first."""
+    for tick, _ in enumerate(clock.ticks(wait_seconds)):
+        run = github.run(run_id)
+        if run.finished or str(run_id) == os.environ.get("GITHUB_RUN_ID"):
+            break
+        if not tick:
+            progress(f"Waiting for run {run_id} to end.")
+    return run
+
+
+def complete_download(github: GitHub, download: Download, source: int, merge: int) -> None:
+    if not download.fetched:
+        nothing = Refused(f"Run {source} has no unexpired result artifacts.", rule="no-results")
+        raise Refused.of([*nothing.findings, *download.findings])
+    if merge != source:
+        _replace_changelog(github, merge, download.path)
+    jobs = set(map(job_of, download.fetched))
+    bulky = [upload for upload in _live(download.uploads) if attached_to(upload.name, jobs)]
+    fetch_all(github, bulky, download.path)
+
+
+def _replace_changelog(github: GitHub, merge: int, folder: Path) -> None:
+    """The source run's describes the PR as it was then, not what was merged."""
+    shutil.rmtree(folder / CHANGELOG, ignore_errors=True)
+    uploads = [upload for upload in _live(github.artifacts(merge)) if upload.name == CHANGELOG]
+    if not uploads or fetch_all(github, uploads, folder):
+        raise Refused(
+            f"The merge run {merge} has no unexpired `{CHANGELOG}` artifact.",
+            fix="Name the push run that reused the sweep; `recover` makes one.",
+            rule="ingest-attribution",
+        )
+
+
+def _live(uploads: list[Artifact]) -> list[Artifact]:
+    return [upload for upload in newest_uploads(uploads) if not upload.expired]
