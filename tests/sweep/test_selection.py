@@ -1,5 +1,8 @@
+import json
+
 import pytest
 
+from tests.support.artifacts import write_files
 from tests.support.sweeps import CPU
 
 MASTER = "configs/cpu-master.yaml"
@@ -87,3 +90,40 @@ def test_faults_are_found_before_any_job(own, path, old, new, message):
     assert result.code
     assert message in result.text
     assert not (own.path / "run").exists()
+
+
+ROW = {
+    "exp-name": "tiny_1k1k",
+    "model": "acme/Tiny",
+    "model-prefix": "tiny",
+    "image": "img:1",
+    "precision": "fp8",
+    "framework": "vllm",
+    "runner": "cpu",
+    "isl": 1024,
+    "osl": 1024,
+    "tp": 2,
+    "dp-attn": False,
+    "conc": 4,
+}
+
+
+def test_a_job_that_the_first_release_finished_is_kept(own, tmp_path):
+    receipt = {
+        "point": "d1db598cff3c973b",
+        "setup": "",
+        "label": "cpu",
+        "node": "local_0",
+        "artifacts": ["bmk_a"],
+    }
+    receipt |= {"scripts": {}, "weights": "", "results": []}
+    write_files(tmp_path / "run", {"bmk_a/.point": receipt, "bmk_a/agg.json": {}})
+    [job] = preview(own, "--row", json.dumps(ROW), "--out", tmp_path / "run").json["jobs"]
+    assert job["state"] == "kept"
+
+
+def test_a_row_gives_its_job_the_meant_values_or_is_refused(own):
+    [job] = preview(own, "--row", json.dumps(ROW | {"dp-attn": "yes", "tp": "4"})).json["jobs"]
+    assert (job["environment"]["DP_ATTENTION"], job["environment"]["GPU_COUNT"]) == ("true", "4")
+    refused = preview(own, "--row", json.dumps(ROW | {"pp": 2.5}))
+    assert (refused.code, "`pp` cannot be `2.5`" in refused.out) == (2, True)

@@ -10,6 +10,7 @@ from sweepgate.core.wording import did_you_mean
 from sweepgate.plan.changelog.entries import FLAGS, Entry
 from sweepgate.plan.configs.catalog import Catalog
 from sweepgate.plan.configs.schema import ROLES, SCENARIOS
+from sweepgate.plan.configs.spelling import strictly_normalised
 from sweepgate.plan.point import Point
 from sweepgate.plan.rows import Job, Row, is_agentic, is_eval, is_multinode, points_of, workload
 from sweepgate.plan.tables import runner_load
@@ -115,10 +116,10 @@ def rows_in(plan: Mapping[str, Any]) -> list[Row]:
 def points_in(plan: Mapping[str, Any], path: str) -> list[Point]:
     """Of a plan that was read from a file, which names no config keys."""
     try:
-        points = [point for row in rows_in(plan) for point in points_of(row)]
+        points = [point for row in rows_in(plan) for point in points_of(strictly_normalised(row))]
         set(points)  # a list or an object in place of a name cannot be hashed
     except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as fault:
-        cause = f"it lacks {fault}" if isinstance(fault, KeyError) else "a value has the wrong type"
+        cause = f"it lacks {fault}" if isinstance(fault, KeyError) else str(fault)
         fix = "Write one with `utils/process_changelog.py`, or use `--base` and `--head`."
         raise BadFile(f"This is not a plan: {cause}.", Location(path), fix=fix) from None
     return points

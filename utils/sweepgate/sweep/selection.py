@@ -15,6 +15,7 @@ from sweepgate.plan.build import build_plan
 from sweepgate.plan.changelog.entries import Entry
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.configs.check import require_sound
+from sweepgate.plan.configs.spelling import strictly_normalised
 from sweepgate.plan.environment import job_environment, launcher_path, result_filename
 from sweepgate.plan.model import Plan, PlanFlags
 from sweepgate.plan.query import Query
@@ -73,6 +74,7 @@ def parse_row(text: str) -> KeyedRow:
     fix = "Give one row of a plan, as `plan --format json` prints it."
     try:
         row = {name: held for name, held in json.loads(text).items() if name not in _QUEUE_FIELDS}
+        row = strictly_normalised(row)
         key = as_text(row.pop(KEY_FIELD, None))
         job_environment(row, "")
         workload(row)

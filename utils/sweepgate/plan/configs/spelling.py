@@ -17,6 +17,8 @@ _BOOLEAN_FIELDS = frozenset({"multinode", "disagg", "dp-attn", "evals-only", "al
 _READERS: dict[str, Callable[[object], object]] = {
     **dict.fromkeys(INTEGER_FIELDS, as_whole),
     **dict.fromkeys(_BOOLEAN_FIELDS, as_boolean),
+    **dict.fromkeys(("conc", "eval-conc"), as_whole),  # these two lines are fields of a matrix row
+    **dict.fromkeys(("run-eval", "eval-only", "eval-all-concs"), as_boolean),
     "dram-utilization": as_number,
 }
 _LEADING_ZERO = re.compile(r"[-+]?0[0-9_]+")
@@ -32,6 +34,17 @@ def normalise(data: Any, field: str = "") -> Any:
     read = _READERS.get(field)
     meant = read(data) if read else None
     return data if meant is None else meant
+
+
+def strictly_normalised(data: Any, field: str = "") -> Any:
+    """For rows that no schema checks afterwards. Raises `ValueError` for a value that means nothing."""
+    if isinstance(data, dict):
+        return {name: strictly_normalised(held, name) for name, held in data.items()}
+    if isinstance(data, list):
+        return [strictly_normalised(item, field) for item in data]
+    if data is not None and field in _READERS and _READERS[field](data) is None:
+        raise ValueError(f"`{field}` cannot be `{data}`")
+    return normalise(data, field)
 
 
 def spelling_findings(document: Document, key: str | None = None) -> Iterator[Finding]:
