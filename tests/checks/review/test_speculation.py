@@ -133,6 +133,12 @@ def test_a_shared_file_answers_only_for_the_faults_that_it_brings(shared):
     assert result(shared, "golden-al") == "n/a"
 
 
+def test_deleting_the_sourced_file_that_pins_acceptance_fails(repo):
+    repo.commit({AGENTIC_SCRIPT: f"{SOURCING}{SGLANG}\n", "benchmarks/tuning.sh": PIN.format(2.49)})
+    repo.write({"benchmarks/tuning.sh": None})
+    assert result(repo, "golden-al") == "fail"
+
+
 def test_a_draft_length_that_the_launcher_sets_is_paired_with_the_scripts_pin(repo):
     repo.commit({AGENTIC_SCRIPT: "N=${DRAFT:-3}; AL=2.49\n" + VLLM % "synthetic" + "\n"})
     repo.replace(NODE_LAUNCHER, 'bash "', 'export DRAFT=2\nbash "')

@@ -1,4 +1,4 @@
-"""Judges a config's own object, and its entry in the runners file."""
+"""Judges a config's own object, and its label in the runners file."""
 
 import json
 from collections.abc import Iterator, Sequence

@@ -72,15 +72,12 @@ class ScriptEvaluator:
 
     def for_speculation(self) -> list[JobRun]:
         """One run for all rows is usually enough, and an arm may have dozens of them."""
-        if not (
-            SPECULATION.search(" ".join(self._launched))
-            or _mentions_speculation(self._revision, self._script)
-        ):
+        from_launcher = SPECULATION.search(" ".join(self._launched))
+        if not (from_launcher or _mentions_speculation(self._revision, self._script)):
             return []
         overall = self.for_all_rows()
-        if not (
-            overall.speculations or any(map(knobs_of, overall.servers)) or SPECULATION.search(self._code)
-        ):
+        reaches_server = overall.speculations or any(map(knobs_of, overall.servers))
+        if not (reaches_server or SPECULATION.search(self._code)):
             return []
         decided = overall.speculations and all(found.is_certain for found in overall.speculations)
         return [overall] if decided or self._multinode else self.for_each_row()
@@ -118,9 +115,8 @@ def _mentions_speculation(revision: Revision, script: str) -> bool:
         code = code_text(revision, path)
         if SPECULATION.search(code):
             return True
-        paths += {found for name in _SCRIPT_NAME.findall(code) for found in files_called(revision, name)} - {
-            *paths
-        }
+        named = {found for name in _SCRIPT_NAME.findall(code) for found in files_called(revision, name)}
+        paths += named.difference(paths)
     return False
 
 

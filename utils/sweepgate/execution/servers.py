@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from posixpath import basename
 from typing import NamedTuple
 
@@ -56,6 +57,7 @@ class Server(NamedTuple):
         return next((self.options[name] for name in map(plain_name, names) if name in self.options), None)
 
 
+@lru_cache(maxsize=4096)
 def plain_name(name: str) -> str:
     return SPECULATIVE if name == "-sc" else name.lstrip("-").lower().replace("-", "_")
 

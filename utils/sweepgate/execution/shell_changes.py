@@ -143,16 +143,14 @@ class ShellChange:
             kinds.append(
                 ChangeKind.HUMAN if matters else ChangeKind.UNREACHABLE if is_code else ChangeKind.COMMENTS
             )
+        # The whole token lists decide. Regions only place the blame, and may be cut differently on each side.
         if _texts(old) == _texts(new):
             return [ChangeKind.UNREACHABLE if kind is ChangeKind.HUMAN else kind for kind in kinds]
         if ChangeKind.HUMAN in kinds:
             return kinds
-        return [
-            ChangeKind.HUMAN
-            if kind is ChangeKind.UNREACHABLE or ChangeKind.UNREACHABLE not in kinds
-            else kind
-            for kind in kinds
-        ]
+        # Live code differs but no hunk shows it: blame the hunks of code, or all if there is none.
+        blamed = {ChangeKind.UNREACHABLE} if ChangeKind.UNREACHABLE in kinds else set(kinds)
+        return [ChangeKind.HUMAN if kind in blamed else kind for kind in kinds]
 
     def _differences(self, old: list[Token], new: list[Token]) -> list[bool]:
         return [

@@ -40,7 +40,7 @@ class Model(NamedTuple):
 
 class Models(NamedTuple):
     by_prefix: dict[str, Model]
-    closures: list[Deprecation]
+    deprecations: list[Deprecation]
     engines: dict[str, list[str]]  # by prefix, the engines that must come first
 
 
@@ -64,7 +64,7 @@ def _read(revision: Revision) -> Models | None:
             _add_row(models, line._replace(cells={name: _words(cell) for name, cell in line.cells.items()}))
         elif "last day" in line.text and "heading" not in line.inside:
             sentence = re.split(r"\. [A-Z]", _words(line.text))[0]
-            models.closures.extend(_notice(_PREFIX.findall(sentence), sentence, sentence, line))
+            models.deprecations.extend(_notice(_PREFIX.findall(sentence), sentence, sentence, line))
     return models
 
 
@@ -79,16 +79,18 @@ def _add_row(models: Models, row: Line) -> None:
     if (prefixes := row.cell("prefix")) is not None and (active := row.cell("active")) is not None:
         named = re.findall(r"[\w.-]+", prefixes)
         models.by_prefix.update(dict.fromkeys(named, Model(_SCENARIO.findall(active.lower()), at)))
-        models.closures.extend(_matrix_closures(named, active.lower(), row.cell("deprecated") or "", at))
+        models.deprecations.extend(
+            _matrix_deprecations(named, active.lower(), row.cell("deprecated") or "", at)
+        )
     elif (scenario := row.cell("scenario")) and (status := (row.cell("status") or "").lower()):
-        models.closures.extend(_scenario_closures(scenario, status, at))
+        models.deprecations.extend(_scenario_deprecations(scenario, status, at))
     elif primary := row.cell("primary"):
         models.engines.update(dict.fromkeys(named, re.findall("vllm|sglang", primary.lower())))
     elif deprecated := row.cell("deprecated"):
-        models.closures.extend(_notice(named, deprecated, " ".join(row.headings), row))
+        models.deprecations.extend(_notice(named, deprecated, " ".join(row.headings), row))
 
 
-def _matrix_closures(
+def _matrix_deprecations(
     prefixes: list[str], active: str, deprecated: str, at: Location
 ) -> Iterator[Deprecation]:
     if not active or active.strip("*_").startswith(("none", "—", "–", "-")):
@@ -96,12 +98,12 @@ def _matrix_closures(
         active = ""
     ended = [clause for clause in _CLAUSE.findall(active) if _ENDED.search(clause)]
     for clause in (*ended, *_CLAUSE.findall(deprecated)):
-        closure = _closure(prefixes, clause, at)
-        if closure.scenarios or closure.precisions or "retired" in clause:
-            yield closure
+        deprecation = _deprecation(prefixes, clause, at)
+        if deprecation.scenarios or deprecation.precisions or "retired" in clause:
+            yield deprecation
 
 
-def _scenario_closures(scenario: str, status: str, at: Location) -> Iterator[Deprecation]:
+def _scenario_deprecations(scenario: str, status: str, at: Location) -> Iterator[Deprecation]:
     if not (named := _SCENARIO.findall(scenario.lower())):
         return
     if status.strip("*_").startswith("deprecated"):
@@ -112,11 +114,11 @@ def _scenario_closures(scenario: str, status: str, at: Location) -> Iterator[Dep
 
 def _notice(prefixes: list[str], subject: str, dated: str, line: Line) -> Iterator[Deprecation]:
     if prefixes:
-        closure = _closure(prefixes, subject, Location(MODELS_PATH, line.number))
-        yield closure._replace(first_day=_first_day(f"until {dated}"), announced_only=True)
+        deprecation = _deprecation(prefixes, subject, Location(MODELS_PATH, line.number))
+        yield deprecation._replace(first_day=_first_day(f"until {dated}"), announced_only=True)
 
 
-def _closure(prefixes: list[str], clause: str, at: Location) -> Deprecation:
+def _deprecation(prefixes: list[str], clause: str, at: Location) -> Deprecation:
     clause = clause.lower()
     scenarios, precisions = _SCENARIO.findall(clause), _PRECISION.findall(clause)
     unspeculated = _NO_SPECULATION.search(clause) is not None

@@ -28,7 +28,7 @@ T = TypeVar("T")
 
 _BENCHMARK_SCRIPT = re.compile(r"benchmarks/(?!.*speedbench/).*?(?<=/)[^/_]+_[a-z]+\d+_[^/]+\.sh")
 _ABOUT_SPECULATION = re.compile(r"spec_|mtp|draft|accept|golden|thinking|chat.template|--dsv4", re.IGNORECASE)
-_SETS_DRAFTING = re.compile(r"(?:SPEC|DRAFT|MTP|SGLANG_|TLLM_|THINKING)\w*=")
+_SETS_DRAFTING = re.compile(r"(?:SPEC|DRAFT|MTP|ACCEPT|THINKING|EVAL_ONLY|\bSGLANG_|\bTLLM_)\w*=")
 _ROUTES = re.compile(rf"_node/(?!.*recipes/)|_mtp|{INJECTOR.pattern}")
 
 
@@ -89,9 +89,10 @@ class Scope:
         return [Subject(head, arm) for arm in _by_place(arms).values()] + unselected
 
     @cached_property
-    def bystanders(self) -> list[Subject]:
+    def reached_subjects(self) -> list[Subject]:
         """Further arms, which a change to a launcher, the library or a helper reaches."""
-        shared = [file.path for file in self.files if self._keys is None and _may_move_verdicts(file)]
+        paths = self.touched_scripts if self._keys is None else []
+        shared = [path for path in paths if _may_move_verdicts(ChangedFile(self.change, path, path))]
         keys = dict.fromkeys(key for keys in reached_configs(self.change, shared).values() for key in keys)
         catalog = load_configs(self.change.head)
         arms = _by_place(arm for key in keys for arm in _readable_arms(catalog[key]))
@@ -125,7 +126,7 @@ class Scope:
     def each_subject(self, judge: Callable[["Scope", Subject], Iterable[Evidence]]) -> Iterator[Evidence]:
         yield from self.each_config(_require_arms)
         yield from self.each(self.subjects, judge)
-        for subject in self.bystanders:
+        for subject in self.reached_subjects:
             yield from self._new_evidence(subject, judge)
 
     def each(
@@ -164,13 +165,14 @@ def _may_move_verdicts(file: ChangedFile) -> bool:
     edited = "\n".join((*file.added.values(), removed))
     if file.path.startswith("runners/"):
         # A launcher mentions speculation whenever it gains a branch for a new config, so that says nothing.
-        bears = bool(_SETS_DRAFTING.search(edited) or _ROUTES.search(removed))
+        bears = bool(_ROUTES.search(removed))
     else:
         bears = shapes_servers(edited) or bool(_ABOUT_SPECULATION.search(edited))
-    if bears or not SETS_KNOB.search(file.text + file.old_text):
-        return bears
+    if bears or _SETS_DRAFTING.search(edited):
+        return True
     # The edit may be to the conditions under which acceptance is pinned.
-    return bool(SETS_KNOB.search(changed_statements(file.change, file.path)))
+    pins = SETS_KNOB.search(file.text + file.old_text)
+    return bool(pins and SETS_KNOB.search(changed_statements(file.change, file.path)))
 
 
 def _readable_arms(config: Config) -> list[Arm]:

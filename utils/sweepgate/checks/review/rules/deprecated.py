@@ -54,33 +54,39 @@ def _judge(scope: Scope, subject: Subject) -> Iterator[Evidence]:
 def _judge_listed(scope: Scope, subject: Subject, models: Models) -> Evidence:
     scenario, precision, at = _workload(subject)
     runs = f"`{subject.name}` runs {subject.prefix} {precision} {scenario}"
-    closures = [
-        closure
-        for closure in models.closures
-        if subject.prefix in (closure.prefixes or [subject.prefix])
-        and scenario in (closure.scenarios or [scenario])
-        and precision in (closure.precisions or [precision])
+    deprecations = [
+        deprecation
+        for deprecation in models.deprecations
+        if subject.prefix in (deprecation.prefixes or [subject.prefix])
+        and scenario in (deprecation.scenarios or [scenario])
+        and precision in (deprecation.precisions or [precision])
     ]
-    due = [closure for closure in closures if not closure.first_day or closure.first_day <= scope.day]
-    for closure in sorted(due, key=lambda closure: (closure.only_unspeculated, closure.announced_only)):
-        if not (closure.only_unspeculated and subject.speculates):
-            return _closed(runs, closure, at)
+    due = [
+        deprecation
+        for deprecation in deprecations
+        if not deprecation.first_day or deprecation.first_day <= scope.day
+    ]
+    for deprecation in sorted(
+        due, key=lambda deprecation: (deprecation.only_unspeculated, deprecation.announced_only)
+    ):
+        if not (deprecation.only_unspeculated and subject.speculates):
+            return _closed(runs, deprecation, at)
     model = models.by_prefix[subject.prefix]
-    if scenario in model.scenarios or any(closure not in due for closure in closures):
+    if scenario in model.scenarios or any(deprecation not in due for deprecation in deprecations):
         return Passed(f"{runs}, which is open.")
     message = f"{runs}, which {MODELS_PATH} lists neither as active nor as deprecated."
     return human("deprecated", message, at, fix="Add the scenario to the model's row.", related=[model.at])
 
 
-def _closed(runs: str, closure: Deprecation, at: Location) -> Finding:
-    since = f" since {closure.first_day}" if closure.first_day else ""
-    if closure.only_unspeculated:
+def _closed(runs: str, deprecation: Deprecation, at: Location) -> Finding:
+    since = f" since {deprecation.first_day}" if deprecation.first_day else ""
+    if deprecation.only_unspeculated:
         severity, message = human, f"{runs} without speculation, whose retirement is announced."
-    elif closure.announced_only:
+    elif deprecation.announced_only:
         severity, message = human, f"{runs}, closed{since} by a notice but not by the support matrix."
     else:
         severity, message = error, f"{runs}, which is deprecated{since}."
-    return severity("deprecated", message, at, fix=_FIX, related=[closure.at])
+    return severity("deprecated", message, at, fix=_FIX, related=[deprecation.at])
 
 
 def _workload(subject: Subject) -> tuple[str, str, Location]:

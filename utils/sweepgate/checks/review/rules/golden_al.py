@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from sweepgate.checks.registry import review_rule
 from sweepgate.checks.review import acceptance
+from sweepgate.checks.review.acceptance import match_curve
 from sweepgate.checks.review.checks import Evidence
-from sweepgate.checks.review.curve_match import match_curve
 from sweepgate.checks.review.scope import Scope
 from sweepgate.checks.review.subject import Subject
 from sweepgate.core.findings import Finding, Location, error, human
