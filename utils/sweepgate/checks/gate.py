@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from sweepgate.checks.review.task import fork_point
-from sweepgate.checks.validate.task import Validation, validate_change
+from sweepgate.checks.validate.task import validate_change
+from sweepgate.checks.validate.validation import Validation
 from sweepgate.core.change import resolve_change
 from sweepgate.core.git import Checkout
 from sweepgate.core.github.event import Trigger

@@ -18,7 +18,7 @@ from sweepgate.core.findings import Finding, Severity
 if TYPE_CHECKING:
     from sweepgate.checks.review.checks import Evidence
     from sweepgate.checks.review.scope import Scope
-    from sweepgate.checks.validate.task import Validation
+    from sweepgate.checks.validate.validation import Validation
 
     ValidateFunction = Callable[[Validation], Iterable[Finding]]
     ReviewFunction = Callable[[Scope], Iterable[Evidence]]

@@ -2,7 +2,7 @@
 # The first severity is the usual one. The groups `validate` and `review` are filled from the registry.
 
 validate:
-  title: Is the change swept?
+  title: Every change
   about: >-
     `validate` and the gate apply these rules to every change.
 

@@ -1,5 +1,6 @@
 """Bytes to text, for every file format we read."""
 
+import codecs
 import os
 import re
 from pathlib import Path
@@ -24,6 +25,11 @@ def decode(data: bytes, path: str) -> str:
 def decode_leniently(data: bytes) -> str:
     """For scripts and logs, where a stray byte must not hide the rest. Lines end in LF."""
     return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
+
+def byte_order_mark(data: bytes) -> bytes:
+    """The mark that `decode` drops, if any: bash chokes on it, and an exact edit must put it back."""
+    return codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
 
 
 def check_size(size: int, path: str, limit: int = limits.TEXT_FILE_BYTES) -> None:

@@ -28,9 +28,11 @@ def validation(scope: Scope) -> list[Finding]:
         if rule.needs_file and not scope.policy.exists(rule.needs_file):
             continue  # a repository without that policy need not hear of it on every change
         for found in _check(rule, _evidence(rule, scope, forgiving=not rule.excusable)).findings:
-            if found.rule == rule.rule.id:  # others are of unreadable files, which have rules of their own
+            if found.rule == rule.rule.id:
                 lenient = found.severity is error and (rule.excusable or rule.nit)
                 findings.append(found.as_severity(warning) if lenient else found)
+            elif found.severity is error:  # it stopped the rule; an unreadable file has a rule of its own
+                findings.append(found)
     return findings
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from sweepgate.checks.registry import rule
-from sweepgate.checks.validate.task import Validation
+from sweepgate.checks.validate.validation import Validation
 from sweepgate.core.change import Change
 from sweepgate.core.findings import Finding, Location, error, warning
 from sweepgate.core.wording import count, listing

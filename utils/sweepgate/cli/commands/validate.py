@@ -23,7 +23,8 @@ def validate(
     notes: flags.Notes = False,
 ) -> Outcome:
     """Check a change against every offline rule, and show the jobs it would start."""
-    from sweepgate.checks.validate.task import Validation, validate_change
+    from sweepgate.checks.validate.task import validate_change
+    from sweepgate.checks.validate.validation import Validation
     from sweepgate.core.change import resolve_change
     from sweepgate.core.repository_name import stated_name
     from sweepgate.plan.changelog.rules import PullContext

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import re
 import shutil
 import subprocess
@@ -13,7 +12,7 @@ from typing import TYPE_CHECKING
 from sweepgate.core import limits
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Location
-from sweepgate.core.text import decode
+from sweepgate.core.text import byte_order_mark, decode
 from sweepgate.execution.shell.parsing.grammar import parse_raw
 from sweepgate.execution.shell.parsing.tree import TreeBuilder
 from sweepgate.execution.shell.syntax import Block, Unreadable
@@ -60,7 +59,7 @@ def script_file(path: str, data: bytes) -> Script:
     """Equal files share one tree, whichever revision they come from."""
     if len(data) > limits.SCRIPT_BYTES:
         reason = f"the script is larger than the limit of {limits.SCRIPT_BYTES // 2**20} MiB"
-    elif data.startswith(codecs.BOM_UTF8):
+    elif byte_order_mark(data):
         reason = "the file starts with a byte order mark, which bash takes for part of a command"
     else:
         try:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import re
 from collections.abc import Iterator
 from functools import cached_property
@@ -12,7 +11,7 @@ from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, Location, error
 from sweepgate.core.repository_name import CHANGELOG_PATH, server_url
 from sweepgate.core.revision import Revision
-from sweepgate.core.text import CONFLICT_MARKER, decode
+from sweepgate.core.text import CONFLICT_MARKER, byte_order_mark, decode
 from sweepgate.core.yaml import Document, parse_yaml
 from sweepgate.plan.configs import schema
 from sweepgate.plan.configs.schema import SCENARIOS
@@ -87,7 +86,7 @@ class Changelog:
         self.path = path
         self.data = data
         # Edits must give back every other byte, so the mark is set aside and stray bytes are kept.
-        self.mark = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
+        self.mark = byte_order_mark(data)
         self.text = body = data.decode("utf-8-sig", "surrogateescape")
         self.entries: list[Entry] = []
         starts = [found.start() for found in _OPENER.finditer(f"\n{body}")]
