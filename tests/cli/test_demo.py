@@ -1,8 +1,11 @@
 import os
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
+from tests.support import PROJECT
 from tests.support.running import run_task
 
 # What a maintainer's shell may hold. None of it may reach the demo.
@@ -32,7 +35,10 @@ def test_the_lost_results_reach_the_database_and_the_report(tmp_path):
 
 
 def test_the_story_fits_one_screen(tmp_path):
-    lines = run_task("demo", "--out", tmp_path, cwd=tmp_path).out.replace(str(tmp_path), "DIR").splitlines()
+    # In a process of its own, where the stand-in lacks the routes that the tests add.
+    command = [sys.executable, "-m", "sweepgate", "demo", "--out", tmp_path]
+    story = subprocess.check_output(command, cwd=PROJECT / "utils", encoding="utf-8")
+    lines = story.replace(str(tmp_path), "DIR").splitlines()
     assert "On main, `setup` fails: 0 ingests." in lines[1]
     assert "orphaned-source" in lines[lines.index("$ sweepgate audit") + 3]
     assert len(lines) <= 30 and max(map(len, lines)) <= 110

@@ -17,6 +17,7 @@ import os
 import re
 from contextlib import contextmanager
 from datetime import datetime
+from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
 from urllib.parse import urlsplit
@@ -24,7 +25,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from sweepgate.cli.standin.routes import find_route
-from sweepgate.cli.standin.runs import Runs
+from sweepgate.cli.standin.runs import Runs, zipped
 from sweepgate.cli.standin.server import StandIn
 from sweepgate.cli.standin.state import ADMIN, MAIN, WRITER, Denied, HubEvent
 from sweepgate.core.github.client import GitHub
@@ -67,6 +68,27 @@ class Push(NamedTuple):
 
 
 class EditableRuns(Runs):
+    def add(self, workflow, event, sha, *, jobs=None, artifacts=None, **how):
+        """`artifacts` may be a folder with a subfolder for each."""
+        run = super().add(workflow, event, sha, **how)
+        for name, conclusion in (jobs or {}).items():
+            self.add_job(run, name, conclusion)
+        if isinstance(artifacts, Path):
+            artifacts = {folder.name: folder for folder in sorted(artifacts.iterdir()) if folder.is_dir()}
+        self.upload_all(run, artifacts or {})
+        return run
+
+    def upload_all(self, run, artifacts):
+        for name, contents in artifacts.items():
+            self.upload(run, name, contents)
+
+    def upload(self, run, name, contents):
+        """`contents` are files by name, a folder, or the archive itself."""
+        if isinstance(contents, Path):
+            files = (path for path in sorted(contents.rglob("*")) if path.is_file())
+            contents = {path.relative_to(contents).as_posix(): path.read_bytes() for path in files}
+        return super().upload(run, name, contents if isinstance(contents, bytes) else zipped(contents))
+
     def forget(self, run):
         """Delete a run, as retention does in the end."""
         del self._by_id[run.id]
@@ -92,6 +114,12 @@ class Hosted(StandIn):
         self.writes = []  # what clients changed, in order: API writes and git pushes
         self.job_permissions = {}  # of the simulated job that is running
 
+    def add_pull(self, branch, head, *, merged_as=None, **fields):
+        pull = super().add_pull(branch, head, **fields)
+        if merged_as:
+            self.record_merge(pull.number, merged_as)
+        return pull
+
     def client(self, login=ADMIN):
         return GitHub(self.name, Transport(self._api.url, self.environment(login)["GH_TOKEN"]))
 
@@ -100,6 +128,9 @@ class Hosted(StandIn):
         tree = self.remote.merged_tree(self.main, self.tip(branch))
         assert tree, f"{branch} conflicts with main: push the resolved files with onto='{MAIN}'."
         return self.set_branch(branch, self.remote.commit(self.main, {}, message, self.clock.stamp(), tree))
+
+    def set_status(self, sha: str, context: str, state: str, **details: str | None) -> None:
+        self.statuses.setdefault(sha, {})[context] = {"context": context, "state": state, **details}
 
     def purge(self):
         """Drop every commit that no ref reaches, as GitHub may at any time."""

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from sweepgate.cli.standin import replies
 from sweepgate.cli.standin.hub import Hub
 from sweepgate.cli.standin.replies import (
     FILLER_URL,
@@ -14,7 +15,7 @@ from sweepgate.cli.standin.replies import (
     same,
     time,
 )
-from sweepgate.cli.standin.routes import ApiCall, Paged, route
+from sweepgate.cli.standin.routes import ApiCall, Paged, find_run, route
 from sweepgate.cli.standin.state import BOT, STRANGER, CommentState, Denied, PullState
 
 _FILE_STATUS = {"A": "added", "D": "removed", "R": "renamed", "M": "modified"}
@@ -55,6 +56,29 @@ def get_membership(call: ApiCall, organization: str, team: str, login: str) -> J
     if call.login in (BOT, STRANGER) or login.casefold() not in members:
         raise Denied(404, "Not Found")
     return {"role": "member", "state": "active", "url": FILLER_URL}
+
+
+@route("PATCH", "issues/comments/#")
+def edit_comment(call: ApiCall, comment_id: int) -> Json:
+    for pull in call.hub.pulls.values():
+        for comment in pull.comments:
+            if comment.id == comment_id:
+                comment.body, comment.updated_at = call.body["body"], call.hub.clock.stamp()
+                return replies.comment(call.hub, pull, comment)
+    raise Denied(404, "Not Found")
+
+
+@route("GET", "actions/runs/#/attempts/#")
+def get_attempt(call: ApiCall, run_id: int, attempt: int) -> Json:
+    return replies.run(find_run(call, run_id, attempt), call.hub.clock.now(), attempt)
+
+
+@route("POST", "statuses/*", 201)
+def create_status(call: ApiCall, sha: str) -> Json:
+    if len(call.body.get("description", "")) > 140:
+        raise Denied(422, "description is too long (maximum is 140 characters)")
+    call.hub.set_status(sha, **call.body)
+    return replies.status(call.body, call.hub.clock.now())
 
 
 def comparison(base: str, fork_point: str, ahead: list[tuple[str, str]], behind: int) -> Json:

@@ -127,7 +127,7 @@ class Hub:
             self.label(pull.number, name, by=by)
         return pull
 
-    def add_pull(self, branch: str, head: str, *, merged_as: str | None = None, **fields: Any) -> PullState:
+    def add_pull(self, branch: str, head: str, **fields: Any) -> PullState:
         """Record a PR over existing commits, and start nothing. `fields` are those of `PullState`."""
         now = self.clock.stamp()
         usual: dict[str, Any] = {
@@ -139,8 +139,6 @@ class Hub:
         pull = PullState(branch=branch, head=head, **fields)
         self.pulls[pull.number] = pull
         self.remote.set_ref(f"refs/pull/{pull.number}/head", head)
-        if merged_as:
-            self.record_merge(pull.number, merged_as)
         return pull
 
     def record_merge(self, number: int, sha: str) -> None:
@@ -167,9 +165,6 @@ class Hub:
             raise Denied(422, f"Body is too long (maximum is {_LONGEST_COMMENT} characters)")
         pull = self.pull(number)
         return self._remark(pull, pull.inline_comments if inline else pull.comments, body, by)
-
-    def set_status(self, sha: str, context: str, state: str, **details: str | None) -> None:
-        self.statuses.setdefault(sha, {})[context] = {"context": context, "state": state, **details}
 
     def merge(
         self, number: int, title: str | None = None, message: str | None = None, *, by: str = ADMIN

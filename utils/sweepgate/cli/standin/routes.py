@@ -145,16 +145,6 @@ def create_comment(call: ApiCall, number: int) -> Json:
     return replies.comment(call.hub, call.hub.pull(number), comment)
 
 
-@route("PATCH", "issues/comments/#")
-def edit_comment(call: ApiCall, comment_id: int) -> Json:
-    for pull in call.hub.pulls.values():
-        for comment in pull.comments:
-            if comment.id == comment_id:
-                comment.body, comment.updated_at = call.body["body"], call.hub.clock.stamp()
-                return replies.comment(call.hub, pull, comment)
-    raise Denied(404, "Not Found")
-
-
 @route("POST", "issues/#/labels")
 def add_labels(call: ApiCall, number: int) -> list[Json]:
     for name in call.body["labels"]:
@@ -194,23 +184,18 @@ def list_runs(call: ApiCall, workflow: str | None) -> Paged:
 
 @route("GET", "actions/runs/#")
 def get_run(call: ApiCall, run_id: int) -> Json:
-    return replies.run(_run(call, run_id), call.hub.clock.now())
-
-
-@route("GET", "actions/runs/#/attempts/#")
-def get_attempt(call: ApiCall, run_id: int, attempt: int) -> Json:
-    return replies.run(_run(call, run_id, attempt), call.hub.clock.now(), attempt)
+    return replies.run(find_run(call, run_id), call.hub.clock.now())
 
 
 @route("GET", "actions/runs/#/jobs")
 def list_jobs(call: ApiCall, run_id: int) -> Paged:
-    latest = len(_run(call, run_id).conclusions)
+    latest = len(find_run(call, run_id).conclusions)
     return list_attempt_jobs(call, run_id, None if call.query.get("filter") == "all" else latest)
 
 
 @route("GET", "actions/runs/#/attempts/#/jobs")
 def list_attempt_jobs(call: ApiCall, run_id: int, attempt: int | None) -> Paged:
-    run = _run(call, run_id, 1 if attempt is None else attempt)
+    run = find_run(call, run_id, 1 if attempt is None else attempt)
     jobs = [job for job in run.jobs if attempt in (None, job.attempt)]
     # To a job of a simulated run, the jobs before it have ended.
     now = run.finishes_at if call.hub.in_workflow else call.hub.clock.now()
@@ -229,7 +214,7 @@ def download_log(call: ApiCall, job_id: int) -> bytes:
 @route("GET", "actions/runs/#/artifacts")
 def list_artifacts(call: ApiCall, run_id: int) -> Paged:
     now = call.hub.clock.now()
-    return Paged(_run(call, run_id).artifacts, lambda one: replies.artifact(one, now), "artifacts")
+    return Paged(find_run(call, run_id).artifacts, lambda one: replies.artifact(one, now), "artifacts")
 
 
 @route("GET", "actions/artifacts/#/zip", 302)
@@ -257,14 +242,6 @@ def get_statuses(call: ApiCall, sha: str) -> Paged:
     return Paged(statuses, lambda one: replies.status(one, call.hub.clock.now()), "statuses", beside=combined)
 
 
-@route("POST", "statuses/*", 201)
-def create_status(call: ApiCall, sha: str) -> Json:
-    if len(call.body.get("description", "")) > 140:
-        raise Denied(422, "description is too long (maximum is 140 characters)")
-    call.hub.set_status(sha, **call.body)
-    return replies.status(call.body, call.hub.clock.now())
-
-
 @route("POST", "dispatches", 204)
 def dispatch(call: ApiCall) -> None:
     kind = call.body["event_type"]
@@ -279,7 +256,7 @@ def _runs(call: ApiCall) -> list[RunState]:
     return [run for run in call.hub.runs if run.repository.casefold() == call.repository.casefold()]
 
 
-def _run(call: ApiCall, run_id: int, attempt: int = 1) -> RunState:
+def find_run(call: ApiCall, run_id: int, attempt: int = 1) -> RunState:
     run = call.hub.runs[run_id]
     if run.repository.casefold() != call.repository.casefold() or not 1 <= attempt <= len(run.conclusions):
         raise Denied(404, "Not Found")

@@ -5,14 +5,11 @@ import io
 import zipfile
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
-from pathlib import Path
 
 from sweepgate.cli.standin.state import MAIN, ArtifactState, Denied, JobState, RunState, SimulatedClock
 
 RETENTION = timedelta(days=90)
 _FIRST_RUN = 20_000_000_000  # as on GitHub, ids do not fit 32 bits
-
-Contents = Mapping[str, str | bytes] | Path | bytes  # files by name, a folder, or the archive itself
 
 
 class Runs:
@@ -38,15 +35,13 @@ class Runs:
         *,
         branch: str = MAIN,
         conclusion: str = "success",
-        jobs: Mapping[str, str] = {},
-        artifacts: Mapping[str, Contents] | Path | None = None,
         seconds: float = 0,
         id: int | None = None,
         title: str = "Change",
         repository: str | None = None,
         fork: str | None = None,
     ) -> RunState:
-        """A run that ends after `seconds`. `artifacts` may be a folder with a subfolder for each."""
+        """A run that ends after `seconds`."""
         now, home = self._clock.stamp(), repository or self._repository
         run = RunState(
             id=id or _FIRST_RUN + next(self._ids),
@@ -62,36 +57,22 @@ class Runs:
             conclusions=[conclusion],
         )
         self._by_id[run.id] = run
-        for name, result in jobs.items():
-            self.add_job(run, name, result)
-        self.upload_all(run, artifacts or {})
         return run
 
     def add_job(self, run: RunState, name: str, conclusion: str, log: str = "") -> JobState:
         run.jobs.append(JobState(next(self._ids), name, conclusion, len(run.conclusions), log))
         return run.jobs[-1]
 
-    def upload_all(self, run: RunState, artifacts: Mapping[str, Contents] | Path) -> None:
-        if isinstance(artifacts, Path):
-            artifacts = {folder.name: folder for folder in sorted(artifacts.iterdir()) if folder.is_dir()}
-        for name, contents in artifacts.items():
-            self.upload(run, name, contents)
-
-    def upload(self, run: RunState, name: str, contents: Contents) -> ArtifactState:
-        archive, now = _zipped(contents), self._clock.now()
+    def upload(self, run: RunState, name: str, archive: bytes) -> ArtifactState:
+        now = self._clock.now()
         digest = f"sha256:{hashlib.sha256(archive).hexdigest()}"
         run.artifacts.append(ArtifactState(next(self._ids), name, archive, digest, now, now + RETENTION))
         return run.artifacts[-1]
 
 
-def _zipped(contents: Contents) -> bytes:
-    if isinstance(contents, bytes):
-        return contents
-    if isinstance(contents, Path):
-        files = (path for path in sorted(contents.rglob("*")) if path.is_file())
-        contents = {path.relative_to(contents).as_posix(): path.read_bytes() for path in files}
+def zipped(files: Mapping[str, str | bytes]) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        for name, data in contents.items():
+        for name, data in files.items():
             archive.writestr(name, data)
     return buffer.getvalue()

@@ -14,6 +14,7 @@ from sweepgate.cli.standin.actions.dev import DEV_SCRIPT, run_script
 from sweepgate.cli.standin.actions.expressions import Known, Scope, Unsupported, filled, filled_texts, holds
 from sweepgate.cli.standin.actions.workflow import JobSpec, StepSpec
 from sweepgate.cli.standin.hub import Hub
+from sweepgate.cli.standin.runs import zipped
 from sweepgate.cli.standin.state import MAIN, RunState
 from sweepgate.core.github.links import run_url
 
@@ -140,7 +141,7 @@ class Machine:
         if others != self.run.artifacts and overwrite != "true":
             raise StepFailed(f"An artifact named {name} already exists.")
         self.run.artifacts = others
-        artifact = self.hub.runs.upload(self.run, name, visible)
+        artifact = self.hub.runs.upload(self.run, name, zipped(visible))
         return {"artifact-url": f"{run_url(self.run.repository, self.run.id)}/artifacts/{artifact.id}"}
 
     def _download(self, name: str = "", pattern: str = "*", path: str = ".") -> None:
