@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 
 from sweepgate.core.errors import Refused
@@ -20,7 +18,7 @@ def decided(trigger, answer=None, message="Change", **changes):
     """With no `answer`, asking GitHub fails the test."""
     labels = Settings()[RepositorySettings]
     return decide(
-        replace(trigger, **changes), message, labels, "main", lambda: answer or pytest.fail("asked")
+        trigger._replace(**changes), message, labels, "main", lambda: answer or pytest.fail("asked")
     )
 
 
