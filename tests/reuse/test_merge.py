@@ -61,7 +61,8 @@ def test_a_pinned_failed_sweep_gets_a_new_head_to_check(repo, github):
     pull, run = swept(github, authorized=False, conclusion="failure")
     simulation = github.simulate()
     result = task(repo, "merge", pull.number, "--run", run.id, "--publish")
-    assert (result.code, simulation.gpu_jobs, result.rules("warning")) == (0, [], ["partial-coverage"])
+    assert (result.code, simulation.gpu_jobs) == (0, [])
+    assert result.rules("warning") == ["partial-coverage", "unmapped-name"]
 
 
 SPOILERS = {

@@ -86,7 +86,7 @@ def test_from_a_failed_hand_over_to_rows_and_an_audit(repo, github, mishap, caus
 
     result = task(repo, "recover", pull.number, "--publish")
 
-    assert (result.code, result.json["cause"], result.findings("warning")) == (0, cause, [])
+    assert (result.code, result.json["cause"], result.rules("warning")) == (0, cause, ["unmapped-name"])
     assert (github.written(), simulation.gpu_jobs) == (WRITES, [])
     assert (stored(simulation, "benchmarks"), stored(simulation, "evals")) == (7, 2)
     [recovery] = recovery_pulls(github)
@@ -258,7 +258,8 @@ def test_an_unreadable_ingest_is_said_and_later_found_by_its_log(repo, github, i
     neighbours, github.neighbours = github.neighbours, {"acme/bench-app"}
     github.faults.before("download_log", github.neighbours.clear)
     result = publish(repo, incident)
-    assert (result.code, result.rules("warning"), result.json["ingest_run"]) == (0, ["not-verified"], None)
+    assert (result.code, result.json["ingest_run"]) == (0, None)
+    assert result.rules("warning") == ["unmapped-name", "not-verified"]
     assert "Not verified" in assert_recovered_once(github, incident)
     github.neighbours, [ingest] = neighbours, incident.simulation.ingests
     ingest.title, ingest.jobs[0].log = (
