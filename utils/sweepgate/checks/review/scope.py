@@ -29,6 +29,7 @@ T = TypeVar("T")
 _BENCHMARK_SCRIPT = re.compile(r"benchmarks/(?!.*speedbench/).*?(?<=/)[^/_]+_[a-z]+\d+_[^/]+\.sh")
 _ABOUT_SPECULATION = re.compile(r"spec_|mtp|draft|accept|golden|thinking|chat.template|--dsv4", re.IGNORECASE)
 _SETS_DRAFTING = re.compile(r"(?:SPEC|DRAFT|MTP|ACCEPT|THINKING|EVAL_ONLY|\bSGLANG_|\bTLLM_)\w*=")
+_MESSAGE = re.compile(r'echo "[^"]*"(?: >&2)?')
 _ROUTES = re.compile(rf"_node/(?!.*recipes/)|_mtp|{INJECTOR.pattern}")
 
 
@@ -162,7 +163,7 @@ def _may_move_verdicts(file: ChangedFile) -> bool:
     if not is_shell(file.path) or _stands_alone(file.path):
         return False
     removed = "\n".join(file.removed)
-    edited = "\n".join((*file.added.values(), removed))
+    edited = "\n".join(line for line in (*file.added.values(), *file.removed) if not _MESSAGE.fullmatch(line))
     if file.path.startswith("runners/"):
         # A launcher mentions speculation whenever it gains a branch for a new config, so that says nothing.
         bears = bool(_ROUTES.search(removed))

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from sweepgate.core.revision import Revision
 from sweepgate.execution.shell.values import ANY_HOLE, FOREIGN, HOLE, HOLES, ROOT, is_known
@@ -90,6 +90,7 @@ class Files:
         return found
 
 
+@lru_cache(maxsize=8192)
 def absolute(text: str, cwd: str) -> str:
     path = text if text.startswith(("/", HOLE, FOREIGN)) else f"{cwd}/{text}"
     steps: list[str] = []

@@ -1,1 +1,1 @@
-"""One module for each rule. Its `check(scope)` yields findings, and what it found sound."""
+"""The rules of a review. Each is given the scope, and yields findings and what it found sound."""
