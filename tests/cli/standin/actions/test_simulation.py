@@ -4,7 +4,7 @@ from textwrap import dedent, indent
 
 import pytest
 
-from sweepgate.cli.standin.actions.expressions import Unsupported
+from sweepgate.core.github.expressions import Unsupported
 
 
 @pytest.fixture

@@ -11,8 +11,8 @@ from tempfile import TemporaryDirectory
 from unittest import mock
 
 from sweepgate.cli import program
-from sweepgate.cli.standin.actions.expressions import Unsupported
 from sweepgate.cli.standin.samples import write_launcher_files
+from sweepgate.core.github.expressions import Unsupported
 from sweepgate.sweep.job import NodeJob
 
 # Takes the place of `./dev` in a job's checkout. It writes down its call, and waits for the exit status.

@@ -12,11 +12,11 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from sweepgate.cli.standin import replies
-from sweepgate.cli.standin.actions.expressions import Known, Scope, Unsupported, filled, filled_texts, holds
 from sweepgate.cli.standin.actions.steps import Machine, Outputs
 from sweepgate.cli.standin.actions.workflow import JobSpec, read_workflow, starts
 from sweepgate.cli.standin.server import StandIn
 from sweepgate.cli.standin.state import BOT, MAIN, HubEvent, RunState
+from sweepgate.core.github.expressions import Known, Scope, Unsupported, filled, filled_texts, holds
 
 # The wheel holds a copy, made when it is built. A checkout has the files themselves.
 _PACKAGED = Path(__file__).with_name("workflows")

@@ -11,11 +11,11 @@ from inspect import signature
 from pathlib import Path
 
 from sweepgate.cli.standin.actions.dev import DEV_SCRIPT, run_script
-from sweepgate.cli.standin.actions.expressions import Known, Scope, Unsupported, filled, filled_texts, holds
 from sweepgate.cli.standin.actions.workflow import JobSpec, StepSpec
 from sweepgate.cli.standin.hub import Hub
 from sweepgate.cli.standin.runs import zipped
 from sweepgate.cli.standin.state import MAIN, RunState
+from sweepgate.core.github.expressions import Known, Scope, Unsupported, filled, filled_texts, holds
 from sweepgate.core.github.links import run_url
 
 Outputs = dict[str, str]

@@ -12,9 +12,9 @@ from typing import Any
 
 import msgspec
 
-from sweepgate.cli.standin.actions.expressions import Unsupported
 from sweepgate.cli.standin.hub import Hub
 from sweepgate.cli.standin.state import BOT, MAIN, HubEvent
+from sweepgate.core.github.expressions import Unsupported
 from sweepgate.core.yaml import read_yaml_file
 
 _USUAL_PULL_ACTIONS = ["opened", "synchronize", "reopened"]

@@ -17,7 +17,7 @@ _STATUS_CHECK = re.compile(r"\b(always|cancelled|failure|success)\(\)")
 
 
 class Unsupported(Exception):
-    """A workflow file is wrong, or uses something that the simulation lacks."""
+    """A workflow file is wrong, or uses something that is not modelled."""
 
 
 class Known(dict[str, Any]):
@@ -140,6 +140,9 @@ _BUILT_IN = {
     "contains": _contains,
     "fromJSON": json.loads,
     "toJSON": json.dumps,
+    "fromJson": json.loads,
+    "toJson": json.dumps,
+    "join": lambda items, gap=",": gap.join(map(as_text, items if isinstance(items, list) else [items])),
     "always": lambda: True,
     "cancelled": lambda: False,  # nobody can cancel a run, because it ends before the next request is served
 }

@@ -1,6 +1,6 @@
 import pytest
 
-from sweepgate.cli.standin.actions.expressions import Known, Unsupported, evaluate, filled, holds
+from sweepgate.core.github.expressions import Known, Unsupported, evaluate, filled, holds
 
 SCOPE = {
     "github": Known(event={"pulls": [{"number": 7}], "labels": []}, event_name="push"),
