@@ -34,7 +34,7 @@ def test_an_expression_has_the_value_that_github_gives_it(source, value):
 
 
 @pytest.mark.parametrize(
-    "source", ["needs.setup.result", "github.evnt", "env.A", "join('a')", "1 < 2", "a ="]
+    "source", ["needs.setup.result", "github.evnt", "env.A", "hashFiles('a')", "1 < 2", "a ="]
 )
 def test_a_typo_or_an_unknown_feature_is_an_error(source):
     with pytest.raises(Unsupported):
