@@ -7,6 +7,8 @@ BENCHMARKS="$(dirname "${BASH_SOURCE[0]}")"
 source "$BENCHMARKS/messages.sh"
 # shellcheck source=benchmarks/tools.sh
 source "$BENCHMARKS/tools.sh"
+# shellcheck source=benchmarks/power.sh
+source "$BENCHMARKS/power.sh"
 
 require python3 "Run: sudo apt-get install python3"
 require curl "Run: sudo apt-get install curl"
@@ -45,9 +47,11 @@ start_server() {
     ! server_answers || fail "Another server already answers on port $PORT. Stop it, or unset PORT."
     step "Starting the server"
     echo "+ $*" >&2
+    local limit="${SERVER_READY_SECONDS:-3600}" started=$SECONDS
+    # vLLM has a limit of its own, ten minutes, which a large model's start can exceed.
+    export VLLM_ENGINE_READY_TIMEOUT_S="${VLLM_ENGINE_READY_TIMEOUT_S:-$limit}"
     in_background "$@" >server.log 2>&1
     SERVER_PID=$!
-    local limit="${SERVER_READY_SECONDS:-3600}" started=$SECONDS
     until server_answers; do
         check_server "before it was ready"
         ((SECONDS - started <= limit)) ||
@@ -90,11 +94,13 @@ run_aiperf() {
         unset HF_HUB_OFFLINE TRANSFORMERS_OFFLINE # with these, aiperf takes the folder for a name on the Hub
     fi
     step "Measuring at concurrency $CONC"
+    start_power_sampler
     # A request would fail now and then on a pooled connection that the server has just closed.
     run_client aiperf profile --url "$SERVER_URL" --model "$MODEL" --tokenizer "$tokenizer" \
         --concurrency "$CONC" --streaming --extra-inputs ignore_eos:true --use-server-token-count \
         --connection-reuse-strategy never --random-seed 1 --no-gpu-telemetry --no-server-metrics --ui none \
         --artifact-dir "$RESULT_DIR/aiperf_artifacts" "$@"
+    stop_power_sampler
 }
 
 # run_benchmark_serving [--use-chat-template] [AIPERF_FLAG...]: random prompts of up to ISL and OSL tokens.
@@ -106,9 +112,9 @@ run_benchmark_serving() {
         shift
     fi
     run_aiperf --endpoint-type "$endpoint" --isl "$ISL" --osl "$OSL" \
-        --random-corpus-style sglang --random-range-ratio "$RANDOM_RANGE_RATIO" \
-        --request-count $((CONC * ${REQUESTS_PER_USER:-10})) --warmup-request-count "$CONC" \
-        --num-dataset-entries $((CONC * (${REQUESTS_PER_USER:-10} + 1))) "$@"
+        --prompt-corpus random --random-corpus-style sglang --random-range-ratio "$RANDOM_RANGE_RATIO" \
+        --request-count $((CONC * ${REQUESTS_PER_USER:-10})) --warmup-request-count $((2 * CONC)) \
+        --num-dataset-entries $((CONC * (${REQUESTS_PER_USER:-10} + 2))) "$@"
     python3 "$BENCHMARKS/helpers/aiperf_result.py" fixed "$RESULT_DIR/aiperf_artifacts"
 }
 

@@ -59,6 +59,15 @@ require_engine() {
         fail "$1 is not installed. Use a docker_ or slurm_ node, or run: pip install $1"
 }
 
+# A download can take hours, so it must not count as the server's start, and several ranks must not race for it.
+fetch_weights() {
+    [[ -n "${MODEL_PATH:-}" || -e "$MODEL" ]] && return
+    use_python_tool hf huggingface-hub
+    step "Fetching $MODEL, unless it is cached"
+    hf download "$MODEL" --exclude 'original/*' >download.log 2>&1 ||
+        fail "$MODEL could not be downloaded. download.log ends: $(grep . download.log | tail -n 1)"
+}
+
 # use_llama_cpp BUILD
 use_llama_cpp() {
     if command -v llama-server >/dev/null; then

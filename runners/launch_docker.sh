@@ -10,17 +10,22 @@ image="${IMAGE/\#//}" # enroot writes registry#name
 container="sweep-$RUNNER_NAME-$$"
 
 options=(--name "$container" --gpus "$GPU_COUNT" --ipc host --ulimit memlock=-1 --workdir /workspace)
-for mount in "${MOUNTS[@]}"; do options+=(--volume "$mount"); done
+volumes=()
+for mount in "${MOUNTS[@]}"; do volumes+=(--volume "$mount"); done
+options+=("${volumes[@]}")
 # By name alone, so that no secret shows in the process list.
 for name in $JOB_VARIABLES HF_TOKEN MODEL_PATH SERVER_READY_SECONDS; do options+=(--env "$name"); done
 
 clean_up() {
     trap '' HUP INT TERM
     docker rm --force "$container" >/dev/null 2>&1 || true
-    # The container wrote as root, and its files could not be moved or removed.
-    docker run --rm --pull never --volume "$PWD:/workspace" --entrypoint chown "$image" \
-        -R "$(id -u):$(id -g)" /workspace >chown.log 2>&1 || true
+    # The container wrote as root, so the user could neither remove its files nor add to the caches.
+    # A cache may be shared, and what root owned there before this job is left alone.
+    docker run --rm --pull never "${volumes[@]}" --entrypoint find "$image" /workspace /cache "$HF_HUB_CACHE" \
+        -user 0 -cnewer /workspace/.started -exec chown --no-dereference "$(id -u):$(id -g)" {} + \
+        >chown.log 2>&1 || true
 }
+touch .started
 trap clean_up EXIT
 
 step "Starting $image"

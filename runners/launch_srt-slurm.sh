@@ -11,14 +11,20 @@ recipe="benchmarks/multi_node/srt-slurm-recipes/${CONFIG_FILE#recipes/}"
 import_image
 mkdir -p "$HF_HUB_CACHE_MOUNT"
 
-# srtctl finds this in the working directory. It resolves the recipe's model and container.
-cat >srtslurm.yaml <<EOF
+mounts="  \"$HF_HUB_CACHE_MOUNT\": /hf_hub_cache"
+if [[ -n "${MODEL_PATH:-}" ]]; then # srt-slurm mounts the weights at /model
+    mounts+=$'\n'$(linked_folders /model | sed -E 's/^(.*):([^:]*)$/  "\1": "\2"/')
+fi
+
+# This resolves the recipe's model and container. The job does so again, from srt-slurm's own folder.
+export SRTSLURM_CONFIG="$PWD/srtslurm.yaml"
+cat >"$SRTSLURM_CONFIG" <<EOF
 default_account: "$SBATCH_ACCOUNT"
 default_partition: "$SBATCH_PARTITION"
 default_time_limit: "${SBATCH_TIMELIMIT:-$JOB_TIMEOUT_MINUTES}"
 use_segment_sbatch_directive: false
 default_mounts:
-  "$HF_HUB_CACHE_MOUNT": /hf_hub_cache
+$mounts
 model_paths:
   "hf:$MODEL": "${MODEL_PATH:-hf:$MODEL}"
 containers:
@@ -36,6 +42,7 @@ apply_recipe() {
 }
 submit apply_recipe
 logs="outputs/$(job_id)/logs"
+ln -s "$logs" LOGS # where power telemetry is looked for
 follow_job "$logs/sweep_$(job_id).log"
 
 # The names end in _gpus_<all>_ctx_<prefill>_gen_<decode>, from which the rows take their GPU counts.

@@ -30,5 +30,20 @@ use_host_folders() { export RESULT_DIR="$PWD/results" HF_HUB_CACHE="$HF_HUB_CACH
 list_mounts() {
     mkdir -p "$HF_HUB_CACHE_MOUNT" "$IMAGE_CACHE/cache"
     MOUNTS=("$PWD:/workspace" "$HF_HUB_CACHE_MOUNT:$HF_HUB_CACHE" "$IMAGE_CACHE/cache:/cache")
-    if [[ -n "${MODEL_PATH:-}" ]]; then MOUNTS+=("$MODEL_PATH:$MODEL_PATH"); fi
+    [[ -n "${MODEL_PATH:-}" ]] || return 0
+    MOUNTS+=("$MODEL_PATH:$MODEL_PATH")
+    local pair
+    while IFS= read -r pair; do MOUNTS+=("$pair"); done < <(linked_folders "$MODEL_PATH")
+}
+
+# linked_folders MOUNT_POINT: a Hugging Face snapshot holds links into a folder beside it. This prints a
+# HOST:CONTAINER pair for each such folder, without which they would dangle where the weights are mounted.
+linked_folders() {
+    [[ -d "$MODEL_PATH" ]] || return 0
+    local link target
+    find "$MODEL_PATH/" -type l -printf '%P\n' | while IFS= read -r link; do
+        target=$(readlink "$MODEL_PATH/$link")
+        [[ "$target" == /* ]] || target=$(realpath --no-symlinks -m "$1/$(dirname "$link")/$target")
+        [[ "$target" == "$1"/* ]] || echo "$(dirname "$(realpath "$MODEL_PATH/$link")"):$(dirname "$target")"
+    done | sort --unique
 }

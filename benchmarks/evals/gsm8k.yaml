@@ -9,7 +9,7 @@ output_type: generate_until
 doc_to_text: "{{question}}\nFinish with a line that holds #### and the number."
 doc_to_target: "{{answer}}"
 generation_kwargs:
-  until: []
+  until: ["<|endoftext|>"] # Dynamo refuses an empty list, and no answer holds this
   max_gen_toks: 6144
   temperature: 0
 filter_list:

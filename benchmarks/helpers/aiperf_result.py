@@ -45,6 +45,8 @@ def fixed_result(summary: Summary) -> dict[str, Any]:
         "max_concurrency": int(environ["CONC"]),
         "completed": int(average(summary, "request_count")),
         "duration": average(summary, "benchmark_duration"),
+        "total_input_tokens": int(average(summary, "total_isl")),
+        "total_output_tokens": int(average(summary, "total_osl")),
         "total_token_throughput": average(summary, "total_token_throughput"),
         "output_throughput": average(summary, "output_token_throughput"),
     } | {
@@ -52,6 +54,17 @@ def fixed_result(summary: Summary) -> dict[str, Any]:
         for name, metric in LATENCIES.items()
         if metric in summary
         for ours, theirs in FIXED_STATISTICS.items()
+    }
+
+
+def measured_window(folder: str) -> dict[str, float]:
+    """From the first measured request's start to the last one's end. Power is integrated over it."""
+    with Path(folder, "profile_export.jsonl").open("rb") as lines:
+        requests = [json.loads(line)["metadata"] for line in lines if line.strip()]
+    measured = [request for request in requests if request["benchmark_phase"] == "profiling"]
+    return {
+        "benchmark_start_time_unix": min(request["request_start_ns"] for request in measured) / 1e9,
+        "benchmark_end_time_unix": max(request["request_end_ns"] for request in measured) / 1e9,
     }
 
 
@@ -107,7 +120,7 @@ def main(scenario: str, folder: str) -> None:
     summary = json.loads(Path(folder, "profile_export_aiperf.json").read_bytes())
     agentic = scenario == "agentic"
     check_requests(summary, float(environ["AIPERF_FAILED_REQUEST_THRESHOLD"]) if agentic else 0)
-    result = agentic_result(summary) if agentic else fixed_result(summary)
+    result = agentic_result(summary) if agentic else fixed_result(summary) | measured_window(folder)
     Path(f"{environ['RESULT_FILENAME']}.json").write_text(json.dumps(result, indent=2))
 
 

@@ -45,11 +45,22 @@ def verdict_after(repo, path, old, new):
         (ROW_MAKER, *DOUBLED, "changed"),
         (f"{OWN}sweep/harvest.py", "aggregate_row(", "doubled(", "changed"),
         (f"{OWN}plan/environment.py", '"0.8"', '"1.0"', "changed"),
+        (f"{OWN}sweep/launch.py", "os.environ", "(os.environ | {'TP': '1'})", "changed"),
+        (f"{OWN}results/power/energy.py", "total += ", "total += 2 * ", "changed"),
         (ROW_MAKER, '"""', '"""Reworded. ', "same"),
         (WORDING, '"""', '"""Reworded. ', "same"),
         (WORDING, "\ndef ", "\nWIDTH = 80\n\n\ndef ", "same"),
     ],
-    ids=["row", "harvest", "environment", "docstring on the path", "docstring off it", "wording"],
+    ids=[
+        "row",
+        "harvest",
+        "environment",
+        "launch",
+        "power",
+        "docstring on the path",
+        "docstring off it",
+        "wording",
+    ],
 )
 def test_only_the_environment_and_the_making_of_a_row_count(project, path, old, new, verdict):
     assert verdict_after(project, path, old, new) == verdict
@@ -69,8 +80,16 @@ def test_a_fork_that_installs_the_package_has_its_drop_in_script_on_the_path(pro
 def test_the_modules_that_make_a_row_take_no_value_from_one_that_is_off_the_path():
     own = load_settings(Checkout(PROJECT).working_tree())[ExecutionSettings].own_code
     # These report faults, read and write files, or name things.
-    harmless = {"core/errors", "core/findings", "plan/configs/schema"}
-    harmless |= {f"results/artifacts/{name}" for name in ("json_files", "layout", "row_checks")}
+    harmless = {
+        "core/cache",
+        "core/errors",
+        "core/limits",
+        "core/output/console",
+        "core/text",
+        "core/findings",
+        "plan/configs/schema",
+    }
+    harmless |= {f"results/artifacts/{name}" for name in ("layout", "row_checks")}
     annotations = {"Arm", "NameSettings"}
     imported = {
         node.module.removeprefix("sweepgate.").replace(".", "/")

@@ -38,6 +38,32 @@ _THROUGHPUT = {
     "input_tput_per_gpu": 27.94869,
 }
 
+JOB = {
+    "RUNNER_TYPE": "cluster:h200-lab",
+    "FRAMEWORK": "vllm",
+    "PRECISION": "fp8",
+    "SPEC_DECODING": "none",
+    "RESULT_FILENAME": "job",
+    "ISL": "8192",
+    "OSL": "1024",
+    "DISAGG": "false",
+    "MODEL_PREFIX": "tiny",
+    "IMAGE": "",
+}
+SINGLE_NODE_JOB = JOB | {
+    "TP": "2",
+    "PP_SIZE": "2",
+    "DCP_SIZE": "2",
+    "PCP_SIZE": "",
+    "EP_SIZE": "2",
+    "DP_ATTENTION": "true",
+}
+_ROLE = {"GPUS": "4", "NUM_WORKERS": "1", "TP": "4", "EP": "4", "DP_ATTN": "false"}
+MULTI_NODE_JOB = JOB | {
+    f"{role}_{name}": value for role in ("PREFILL", "DECODE") for name, value in _ROLE.items()
+}
+MULTI_NODE_JOB |= {"IS_MULTINODE": "TRUE", "DISAGG": "true", "DECODE_GPUS": "16"}
+
 
 def raw_result(**changes):
     """What the benchmark client writes."""

@@ -10,6 +10,7 @@ import socket
 import subprocess
 import sys
 import time
+from datetime import datetime
 from pathlib import Path
 
 NAME, ARGS = Path(sys.argv[0]).stem, sys.argv[1:]
@@ -64,7 +65,34 @@ def aiperf():
     if faulty("failed-requests"):
         summary["error_request_count"] = {"avg": 2}
         summary["error_summary"] = [{"error_details": {"message": "prompt is\ntoo long"}, "count": 2}]
+    summary |= {"benchmark_duration": {"avg": 0.5}, "total_isl": {"avg": 900}, "total_osl": {"avg": 100}}
     write(f"{flag('--artifact-dir')}/profile_export_aiperf.json", summary)
+    start = time.time_ns() + 10**9  # a sampler has begun by then
+    times = {"request_start_ns": start, "request_end_ns": start + 5 * 10**8}
+    write(
+        f"{flag('--artifact-dir')}/profile_export.jsonl",
+        {"metadata": times | {"benchmark_phase": "profiling"}},
+    )
+
+
+def nvidia_smi():
+    print("timestamp, index, power.draw [W]")
+    while True:
+        now = datetime.now().strftime("%Y/%m/%d %H:%M:%S.%f")
+        print(*(f"{now}, {gpu}, 500.00 W" for gpu in range(8)), sep="\n", flush=True)
+        time.sleep(0.2)
+
+
+def amd_smi():
+    print("'CTRL' + 'C' to stop watching output:" if "-w" in ARGS else "gpu,total_energy_consumption\n0,1")
+    while "-w" in ARGS:
+        print("timestamp,gpu,socket_power", *(f"{int(time.time())},{gpu},500" for gpu in range(8)), sep="\n")
+        time.sleep(0.2)
+
+
+def hf():
+    if faulty("gated"):
+        sys.exit("Access to the model is restricted.")
 
 
 def lm_eval():
@@ -121,7 +149,7 @@ def srtctl():
 
 def record(name):
     settings = Path("srtslurm.yaml").read_text() if name == "srtctl" else None
-    kept = ("SGLANG_", "CUDA_", "SLURM_JOB_ID", "HF_HUB_CACHE")
+    kept = ("SGLANG_", "CUDA_", "SLURM_JOB_ID", "HF_HUB_CACHE", "VLLM_", "SRTSLURM_")
     env = {key: value for key, value in os.environ.items() if key.startswith(kept)}
     call = {"name": name, "args": ARGS, "pid": os.getpid(), "env": env, "settings": settings}
     with Path(os.environ["CALLS"]).open("a") as calls:
@@ -130,4 +158,4 @@ def record(name):
 
 if __name__ == "__main__":
     record(NAME)
-    server() if NAME in ("llama-server", "vllm", "launch_server") else globals()[NAME]()
+    server() if NAME in ("llama-server", "vllm", "launch_server") else globals()[NAME.replace("-", "_")]()

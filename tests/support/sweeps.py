@@ -12,7 +12,7 @@ from tests.support import PROJECT
 from tests.support.repos import Repo
 
 CPU = "smollm2-q8-cpu-llamacpp"
-SERVING = ("llama-server", "vllm", "aiperf", "lm_eval", "sglang/launch_server.py")
+SERVING = ("llama-server", "vllm", "aiperf", "hf", "lm_eval", "sglang/launch_server.py")
 CLUSTER = ("docker", "enroot", "sbatch", "squeue", "srtctl")
 LAUNCHER = "runners/launch_local.sh"
 # All that a throughput job must do, for tests that need no server.
@@ -59,7 +59,11 @@ class Bench:
         self.repo.write({LAUNCHER: script})
 
     def arguments(self, *args):
-        return ["sweep", "--out", self.out, "--tools", self.tools, "--model-path", self.model, *args]
+        weights = ["--model-path", self.model] if self.model else []
+        return ["sweep", "--out", self.out, "--tools", self.tools, *weights, *args]
+
+    def add_tool(self, name):
+        shutil.copy(self.tools / "aiperf", self.tools / name)
 
     def sweep(self, *args, **env):
         return self.repo.run(*self.arguments(*args), "--format", "json", env=self.env | env)

@@ -3,9 +3,11 @@
 import pytest
 
 from sweepgate.core.yaml import parse_yaml
+from tests.support import PROJECT
 from tests.support.sweeps import states
 
 AGENTIC = ("--key", "qwen3.5-fp8-h200-sglang-agentic-mtp", "--conc", "8", "--node", "docker_h200-0")
+VLLM = ("--key", "dsr1-fp8-h200-vllm", "--conc", "4", "--no-evals")
 DISAGGREGATED = ("--key", "dsr1-fp8-h200-dynamo-vllm")
 
 
@@ -33,6 +35,9 @@ def test_vllm(bench, conc, parallelism):
     )
     assert "--endpoint-type completions --isl 8192 --osl 1024" in bench.line("aiperf")
     assert f"--request-count {10 * conc} " in bench.line("aiperf")
+    assert f"--warmup-request-count {2 * conc} " in bench.line("aiperf")
+    assert "--prompt-corpus random" in bench.line("aiperf")
+    assert bench.calls("vllm")[0]["env"]["VLLM_ENGINE_READY_TIMEOUT_S"] == "3600"
     assert [row["tput_per_gpu"] for row in bench.rows()] == [100 * conc]
 
 
@@ -91,6 +96,7 @@ def test_dynamo_recipe_gives_a_row_and_an_eval_for_each_concurrency(bench):
     cluster = parse_yaml(bench.calls("srtctl")[0]["settings"], "srtslurm.yaml").data
     assert cluster["model_paths"][model["path"]] == str(bench.model)
     assert cluster["containers"][model["container"]].endswith("image.sqsh")
+    assert bench.calls("srtctl")[0]["env"]["SRTSLURM_CONFIG"].endswith("/workspace/srtslurm.yaml")
     assert len(bench.calls("enroot")) == 1
     rates = [(row["conc"], row["tput_per_gpu"], row["output_tput_per_gpu"]) for row in bench.rows()]
     assert rates == [(4, 100, 20), (16, 100, 20), (64, 100, 20)]
@@ -116,7 +122,7 @@ def test_dynamo_failures(bench, env, message):
 def test_docker_gets_the_gpus_and_no_secret_in_its_arguments(bench):
     bench.sweep("--key", "dsr1-fp8-h200-vllm", "--conc", "4", "--no-evals", HF_TOKEN="hf_secret_value")
 
-    run, remove, _ = (call["args"] for call in bench.calls("docker"))
+    run, remove, hand_back = (call["args"] for call in bench.calls("docker"))
     line = " ".join(run)
     assert "--gpus 8 --ipc host" in line
     assert f"--volume {bench.env['HF_HUB_CACHE']}:/mnt/hf_hub_cache/" in line
@@ -127,6 +133,8 @@ def test_docker_gets_the_gpus_and_no_secret_in_its_arguments(bench):
         "benchmarks/single_node/fixed_seq_len/dsr1_fp8_h200_vllm.sh",
     ]
     assert remove == ["rm", "--force", run[run.index("--name") + 1]]
+    assert "/workspace /cache /mnt/hf_hub_cache/ -user 0" in " ".join(hand_back)
+    assert f"{bench.env['HF_HUB_CACHE']}:/mnt/hf_hub_cache/" in hand_back
 
 
 @pytest.mark.slow
@@ -156,3 +164,51 @@ def test_a_speculating_script_can_ask_for_the_chat_template(bench):
     bench.sweep("--key", "dsr1-fp8-h200-vllm", "--conc", "4", "--no-evals")
     assert "--endpoint-type chat --isl 8192" in bench.line("aiperf")
     assert "--use-chat-template" not in bench.line("aiperf")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sampler", ["nvidia-smi", "amd-smi"])
+def test_a_job_samples_its_power_and_stops_the_sampler(bench, sampler):
+    bench.add_tool(sampler)
+    bench.sweep(*VLLM)
+
+    [row] = bench.rows()
+    assert (row["avg_power_w"], row["joules_per_output_token"]) == (500, 20)
+    assert len(list(bench.out.glob("server_logs_*/power_validation_*.json"))) == 1
+    assert not bench.survivors()
+
+
+@pytest.mark.slow
+def test_a_job_without_a_sampler_fails_only_if_power_is_required(bench):
+    assert "telemetry_file_missing" in bench.sweep(*VLLM, REQUIRE_POWER="1").out
+    assert states(bench.sweep(*VLLM)) == ["done"]
+    assert bench.rows()[0]["power_valid"] == 0
+
+
+@pytest.mark.slow
+def test_weights_are_fetched_before_the_server_starts(bench):
+    bench.model = None
+    assert "Access to the model is restricted" in bench.sweep(*VLLM, FAULT="gated@4").out
+    assert not bench.calls("vllm")
+    assert states(bench.sweep(*VLLM)) == ["done"]
+    assert bench.line("hf").startswith("download deepseek-ai/DeepSeek-R1-0528")
+
+
+@pytest.mark.slow
+def test_the_links_of_a_hugging_face_snapshot_lead_somewhere_in_a_container(bench, tmp_path):
+    blobs, bench.model = tmp_path / "models--a--b/blobs", tmp_path / "models--a--b/snapshots/1"
+    blobs.mkdir(parents=True)
+    (blobs / "f00").touch()
+    bench.model.mkdir(parents=True)
+    (bench.model / "config.json").symlink_to("../../blobs/f00")
+
+    bench.sweep(*VLLM)
+    assert f"--volume {blobs}:{blobs} " in bench.line("docker")
+    bench.sweep(*DISAGGREGATED, "--no-evals")
+    mounts = parse_yaml(bench.calls("srtctl")[0]["settings"], "srtslurm.yaml").data["default_mounts"]
+    assert mounts[str(blobs)] == "/blobs"  # srt-slurm mounts the snapshot at /model
+
+
+def test_an_eval_sends_a_stop_string_since_dynamo_refuses_an_empty_list():
+    for task in (PROJECT / "benchmarks/evals").glob("*.yaml"):
+        assert parse_yaml(task.read_text(), task.name).data["generation_kwargs"]["until"]

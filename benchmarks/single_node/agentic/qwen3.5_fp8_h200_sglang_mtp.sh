@@ -3,6 +3,7 @@ set -euo pipefail
 # shellcheck source=benchmarks/benchmark_lib.sh
 source "$(dirname "$0")/../../benchmark_lib.sh"
 require_engine sglang
+fetch_weights
 
 DRAFT_LENGTH=3
 

@@ -3,6 +3,7 @@ set -euo pipefail
 # shellcheck source=benchmarks/benchmark_lib.sh
 source "$(dirname "$0")/../../benchmark_lib.sh"
 require_engine vllm
+fetch_weights
 
 parallelism=(--tensor-parallel-size "$TP")
 if [[ "$DP_ATTENTION" == true ]]; then

@@ -3,6 +3,7 @@ set -euo pipefail
 # shellcheck source=benchmarks/benchmark_lib.sh
 source "$(dirname "$0")/../../benchmark_lib.sh"
 require_engine sglang
+fetch_weights
 
 # With the radix cache, a repeated prompt would skip the prefill that is being measured.
 start_server python3 -m sglang.launch_server \

@@ -4,32 +4,8 @@ from math import nan
 import pytest
 
 from sweepgate.scripts.process_result import main
-from tests.support.artifacts import raw_result, write_files
+from tests.support.artifacts import JOB, MULTI_NODE_JOB, SINGLE_NODE_JOB, raw_result, write_files
 from tests.support.running import run_main
-
-JOB = {
-    "RUNNER_TYPE": "cluster:h200-lab",
-    "FRAMEWORK": "vllm",
-    "PRECISION": "fp8",
-    "SPEC_DECODING": "none",
-    "RESULT_FILENAME": "job",
-    "ISL": "8192",
-    "OSL": "1024",
-    "DISAGG": "false",
-    "MODEL_PREFIX": "tiny",
-    "IMAGE": "",
-}
-SINGLE = JOB | {
-    "TP": "2",
-    "PP_SIZE": "2",
-    "DCP_SIZE": "2",
-    "PCP_SIZE": "",
-    "EP_SIZE": "2",
-    "DP_ATTENTION": "true",
-}
-ROLE = {"GPUS": "4", "NUM_WORKERS": "1", "TP": "4", "EP": "4", "DP_ATTN": "false"}
-MULTI = JOB | {f"{role}_{name}": value for role in ("PREFILL", "DECODE") for name, value in ROLE.items()}
-MULTI |= {"IS_MULTINODE": "TRUE", "DISAGG": "true", "DECODE_GPUS": "16"}
 
 
 def process(folder, env, **changes):
@@ -42,7 +18,7 @@ def per_gpu(row):
 
 def test_a_single_node_row_is_printed_and_written(tmp_path):
     result = process(
-        tmp_path, SINGLE | {"ROUTER_METADATA": '{"name": "r", "version": "1"}'}, median_tpot_ms=20
+        tmp_path, SINGLE_NODE_JOB | {"ROUTER_METADATA": '{"name": "r", "version": "1"}'}, median_tpot_ms=20
     )
     row = result.json
     assert result.out == (tmp_path / "agg_job.json").read_text() + "\n"
@@ -52,28 +28,33 @@ def test_a_single_node_row_is_printed_and_written(tmp_path):
 
 
 def test_each_role_of_a_multi_node_job_has_its_own_gpus(tmp_path):
-    row = process(tmp_path, MULTI | {"PREFILL_HARDWARE": "b200", "DECODE_HARDWARE": "h200"}).json
+    row = process(tmp_path, MULTI_NODE_JOB | {"PREFILL_HARDWARE": "b200", "DECODE_HARDWARE": "h200"}).json
     assert (per_gpu(row), row["decode_hw"]) == ((90, 12.5, 400), "h200")
 
 
 def test_an_aggregated_multi_node_job_has_no_decode_pool(tmp_path):
-    row = process(tmp_path, MULTI | {"DECODE_GPUS": "0"}).json
+    row = process(tmp_path, MULTI_NODE_JOB | {"DECODE_GPUS": "0"}).json
     assert (per_gpu(row), row["decode_tp"], row["decode_ep"]) == ((450, 50, 400), 0, 0)
 
 
 def test_a_spread_of_zero_has_no_interactivity(tmp_path):
-    row = process(tmp_path, SINGLE, std_tpot_ms=0).json
+    row = process(tmp_path, SINGLE_NODE_JOB, std_tpot_ms=0).json
     assert (row["std_tpot"], "std_intvty" in row) == (0, False)
 
 
-@pytest.mark.parametrize("required", ["1", "true"])
-def test_a_job_that_requires_power_figures_fails_but_keeps_its_row(tmp_path, required):
-    result = process(tmp_path, SINGLE | {"REQUIRE_POWER": required})
-    assert (result.code, result.json["power_valid"]) == (1, 0)
+def test_a_record_of_sglangs_client_gives_the_same_row(tmp_path):
+    rates = {"input_throughput": 1600.0, "output_throughput": 200.0, "max_concurrency": 4, "completed": 40}
+    record = rates | {"mean_e2e_latency_ms": 9000, "median_tpot_ms": 20}
+    write_files(tmp_path, {"job.json": record | {"server_info": {"model_path": "acme/Tiny"}}})
+    row = run_main(main, cwd=tmp_path, env=SINGLE_NODE_JOB).json
+    assert (row["model"], per_gpu(row), row["mean_e2el"]) == ("acme/Tiny", (450, 50, 400), 9)
+
+    write_files(tmp_path, {"job.json": record})
+    assert "`sglang.bench_serving` names no model" in run_main(main, cwd=tmp_path, env=SINGLE_NODE_JOB).err
 
 
 def test_requests_that_did_not_complete_are_pointed_out(tmp_path):
-    result = process(tmp_path, SINGLE, completed=12)
+    result = process(tmp_path, SINGLE_NODE_JOB, completed=12)
     assert (result.code, result.err) == (0, "WARNING: job.json: Only 12 of 40 requests completed.\n")
 
 
@@ -81,16 +62,20 @@ def test_requests_that_did_not_complete_are_pointed_out(tmp_path):
     ("env", "changes", "cause"),
     [
         (JOB, {}, "Missing required environment variables: TP, EP_SIZE, DP_ATTENTION"),
-        (SINGLE | {"PP_SIZE": "0"}, {}, "PP_SIZE must be a whole number of at least 1"),
-        (SINGLE | {"DISAGG": "True"}, {}, "needs IS_MULTINODE"),
-        (SINGLE | {"ROUTER_METADATA": '{"name": "r"}'}, {}, "ROUTER_METADATA must be"),
-        (SINGLE | {"RESULT_FILENAME": "other"}, {}, "other.json: The file cannot be read"),
-        (MULTI | {"PREFILL_GPUS": "0"}, {}, "PREFILL_GPUS must be"),
-        (MULTI | {"DECODE_HARDWARE": "h200"}, {}, "Set both"),
-        (SINGLE, {"completed": 0}, "job.json: No request completed"),
-        (SINGLE, {"output_throughput": nan}, "`output_throughput` must be a positive number, but is NaN"),
-        (SINGLE, {"mean_ttft_ms": None}, "`mean_ttft_ms` must be a finite number"),
-        (SINGLE, {"median_tpot_ms": 0}, "`median_tpot` is 0"),
+        (SINGLE_NODE_JOB | {"PP_SIZE": "0"}, {}, "PP_SIZE must be a whole number of at least 1"),
+        (SINGLE_NODE_JOB | {"DISAGG": "True"}, {}, "needs IS_MULTINODE"),
+        (SINGLE_NODE_JOB | {"ROUTER_METADATA": '{"name": "r"}'}, {}, "ROUTER_METADATA must be"),
+        (SINGLE_NODE_JOB | {"RESULT_FILENAME": "other"}, {}, "other.json: The file cannot be read"),
+        (MULTI_NODE_JOB | {"PREFILL_GPUS": "0"}, {}, "PREFILL_GPUS must be"),
+        (MULTI_NODE_JOB | {"DECODE_HARDWARE": "h200"}, {}, "Set both"),
+        (SINGLE_NODE_JOB, {"completed": 0}, "job.json: No request completed"),
+        (
+            SINGLE_NODE_JOB,
+            {"output_throughput": nan},
+            "`output_throughput` must be a positive number, but is NaN",
+        ),
+        (SINGLE_NODE_JOB, {"mean_ttft_ms": None}, "`mean_ttft_ms` must be a finite number"),
+        (SINGLE_NODE_JOB, {"median_tpot_ms": 0}, "`median_tpot` is 0"),
     ],
 )
 def test_a_fault_is_named_and_no_row_is_written(tmp_path, env, changes, cause):
@@ -107,7 +92,7 @@ def test_real_raw_files_reproduce_their_published_rows(corpus, tmp_path):
     for raw in raws:
         published = json.loads((pairs / f"bmk_{raw.stem}" / f"agg_{raw.name}").read_text())
         fields = {"RUNNER_TYPE": "hw", "MODEL_PREFIX": "infmax_model_prefix", "EP_SIZE": "ep"}
-        env = {name: str(published.get(fields.get(name, name.lower()), "")) for name in SINGLE}
+        env = {name: str(published.get(fields.get(name, name.lower()), "")) for name in SINGLE_NODE_JOB}
         write_files(tmp_path, {"job.json": raw.read_bytes()})
         row = run_main(main, cwd=tmp_path, env=env | {"RESULT_FILENAME": "job"}).json
         assert [(name, row[name]) for name in row if name in published] == list(published.items())

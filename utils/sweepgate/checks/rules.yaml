@@ -179,6 +179,10 @@ sweeps:
       severity: [error]
       reason: The launcher was asked to pin acceptance and cannot, so the job would measure something else.
       remedy: Give `SYNTHETIC_ACCEPTANCE_LENGTH` and a recipe that speculates, or drop the opt-in.
+    invalid-power:
+      severity: [error]
+      reason: The job requires power figures, and its telemetry is missing or cannot be trusted.
+      remedy: Look up the reasons in [Power](power.md), mend the sampler, and run the job again.
     job-environment:
       severity: [error]
       reason: A variable that describes the job is unset or wrong.

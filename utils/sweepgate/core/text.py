@@ -4,6 +4,7 @@ import codecs
 import os
 import re
 from pathlib import Path
+from typing import TextIO
 
 from sweepgate.core import limits
 from sweepgate.core.errors import BadFile, CannotCheck
@@ -25,6 +26,11 @@ def decode(data: bytes, path: str) -> str:
 def decode_leniently(data: bytes) -> str:
     """For scripts and logs, where a stray byte must not hide the rest. Lines end in LF."""
     return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
+
+def open_lines(path: Path) -> TextIO:
+    """For a file too long to hold whole. Line ends are left as they are."""
+    return path.open(encoding="utf-8-sig", newline="")
 
 
 def byte_order_mark(data: bytes) -> bytes:

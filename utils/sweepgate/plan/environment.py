@@ -8,6 +8,7 @@ import math
 import os
 from pathlib import Path
 
+from sweepgate.core.scalars import flag_variable
 from sweepgate.plan.configs.schema import AGENTIC, FIXED, ROLES
 from sweepgate.plan.point import Worker
 from sweepgate.plan.rows import Row, concurrencies, is_agentic, is_multinode
@@ -37,6 +38,8 @@ def launcher_environment(
     variables = job_environment(row, node)
     if fast_agentic:
         variables["AIPERF_EXPERIMENTAL_FAST"] = "1"
+    if flag_variable(os.environ, "REQUIRE_POWER"):
+        variables["REQUIRE_POWER"] = "1"
     host = {
         "JOB_VARIABLES": " ".join(variables),
         "JOB_TIMEOUT_MINUTES": math.ceil(minutes),
@@ -95,7 +98,7 @@ def _every_job(row: Row) -> dict[str, str]:
         "ROUTER_METADATA": json.dumps(row["router"]) if row.get("router") else "",
         "EVAL_LIMIT": "",
         "SWEBENCH_GEN_MODE": "",
-        "REQUIRE_POWER": "0",
+        "REQUIRE_POWER": "1" if row.get("require-power") else "0",
         "AIPERF_EXPERIMENTAL_FAST": "0",
         "RANDOM_RANGE_RATIO": "0.8",
         "SWEBENCH_USE_MODAL": "true",

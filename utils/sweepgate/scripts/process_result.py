@@ -4,15 +4,11 @@ import argparse
 import os
 from pathlib import Path
 
-from sweepgate.core.errors import Refused
 from sweepgate.core.findings import Location
-from sweepgate.core.scalars import flag_variable
 from sweepgate.results.artifacts.json_files import read_object, write_json
 from sweepgate.results.artifacts.raw_result import aggregate_row, incomplete_run, require_variables
+from sweepgate.results.power.job import measure_power, require_power
 from sweepgate.scripts.runner import report, run_script
-
-# As InferenceX marks a row without telemetry.
-_NO_POWER = {"power_metric_schema_version": 2, "power_valid": 0}
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -28,8 +24,6 @@ def _process() -> None:
     raw, at = read_object(str(source)), Location(str(source))
     row = aggregate_row(raw, os.environ, at)
     report(incomplete_run(raw, at))
-    print(write_json(source.with_name(f"agg_{source.name}"), row | _NO_POWER))
-    if flag_variable(os.environ, "REQUIRE_POWER"):
-        raise Refused(
-            "REQUIRE_POWER is set, but this script reads no power telemetry.", rule="job-environment"
-        )
+    power = measure_power(row, raw, os.environ, source.with_name(f"power_validation_{source.name}"))
+    print(write_json(source.with_name(f"agg_{source.name}"), row | power.row_fields()))
+    require_power(power, os.environ)

@@ -118,7 +118,9 @@ class OutputFolder:
 
     def keep_logs(self, job: NodeJob) -> None:
         """And drop the rest of the workspace."""
-        self._keep(job, ("**/*.log", "**/*.out", "*logs.tar.gz"), self.log(job).parent)
+        logs = ("**/*.log", "**/*.out", "*logs.tar.gz")
+        power = ("gpu_metrics*", "power_validation*.json", "LOGS/power/**/*")
+        self._keep(job, (*logs, *power), self.log(job).parent)
         _remove(self.workspace(job).parent)
 
     def _keep(self, job: NodeJob, patterns: Sequence[str], folder: Path) -> None:

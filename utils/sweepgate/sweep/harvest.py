@@ -15,6 +15,7 @@ from sweepgate.results.artifacts.json_files import read_object, write_json
 from sweepgate.results.artifacts.layout import EVAL_METADATA_FILE
 from sweepgate.results.artifacts.raw_result import aggregate_row
 from sweepgate.results.artifacts.rows import KEY_FIELD
+from sweepgate.results.power.job import measure_power, require_power
 
 _GPUS = re.compile(r"_gpus_(\d+)(?:_ctx_(\d+)_gen_(\d+))?")
 
@@ -37,9 +38,10 @@ def harvest(row: Row, key: str, environment: Mapping[str, str], files: list[Path
             write_json(artifact / file.name, raw | label)
         else:
             variables = {**environment, **_gpus_used(file, environment["RESULT_FILENAME"])}
-            write_json(
-                artifact / f"agg_{file.name}", aggregate_row(raw, variables, Location(file.name)) | label
-            )
+            result = aggregate_row(raw, variables, Location(file.name))
+            power = measure_power(result, raw, variables, file.with_name(f"power_validation_{file.name}"))
+            require_power(power, variables)
+            write_json(artifact / f"agg_{file.name}", result | power.row_fields() | label)
 
 
 def _gpus_used(file: Path, stem: str) -> dict[str, str]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from sweepgate.core.errors import BadFile, Refused
 from sweepgate.core.findings import Finding, Location, warning
-from sweepgate.core.scalars import as_number, as_whole, flag_variable
+from sweepgate.core.scalars import as_number, as_whole, flag_variable, mapping_at
 from sweepgate.plan.point import Worker
 from sweepgate.results.artifacts.row_checks import row_fault, shown
 from sweepgate.results.artifacts.rows import ROLES, benchmark_row
@@ -34,6 +34,8 @@ def require_variables(env: Environment) -> None:
 def aggregate_row(raw: Mapping[str, Any], env: Environment, at: Location) -> dict[str, Any]:
     """The row, with its fields in InferenceX's order. `at` is the raw file, for messages."""
     require_variables(env)
+    if "mean_e2e_latency_ms" in raw and "model_id" not in raw:
+        raw = _from_sglang(raw, env, at)
     if as_number(raw.get("completed")) == 0:
         raise _bad_result("No request completed, so the benchmark measured nothing.", at)
     if not raw.get("model_id"):
@@ -50,6 +52,17 @@ def incomplete_run(raw: Mapping[str, Any], at: Location) -> Iterator[Finding]:
     completed, sent = as_whole(raw.get("completed")), as_whole(raw.get("num_prompts"))
     if completed and sent and completed < sent:
         yield warning("result-metric", f"Only {completed:,} of {sent:,} requests completed.", at)
+
+
+def _from_sglang(raw: Mapping[str, Any], env: Environment, at: Location) -> dict[str, Any]:
+    """A record of `sglang.bench_serving`, under the names that vLLM's client gives the same figures."""
+    server = mapping_at(raw, "server_info")
+    model = env.get("MODEL") or server.get("served_model_name") or server.get("model_path")
+    if not model:
+        raise _bad_environment("A record of `sglang.bench_serving` names no model, so MODEL must be set.")
+    total = _positive(raw, "input_throughput", at) + _positive(raw, "output_throughput", at)
+    renamed = {name.replace("_e2e_latency_", "_e2el_"): value for name, value in raw.items()}
+    return renamed | {"model_id": model, "total_token_throughput": total}
 
 
 def _description(raw: Mapping[str, Any], env: Environment, at: Location) -> dict[str, Any]:

@@ -19,9 +19,16 @@ own-code:
   always:
     # A job's environment, and the making of its row.
     - plan/environment.py
+    - sweep/job.py
+    - sweep/launch.py
     - sweep/harvest.py
+    - results/artifacts/json_files.py
     - results/artifacts/raw_result.py
     - results/artifacts/eval_result.py
+    - results/power/job.py
+    - results/power/energy.py
+    - results/power/single_node.py
+    - results/power/multi_node.py
     # Those take sizes and numbers from these.
     - core/scalars.py
     - plan/point.py

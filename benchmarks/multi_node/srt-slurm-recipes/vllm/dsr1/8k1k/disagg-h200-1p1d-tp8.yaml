@@ -34,6 +34,12 @@ health_check:
 backend:
   type: vllm
   connector: nixl
+  # Only with HF_HOME here does srt-slurm download the weights once, before the workers race for them.
+  prefill_environment: &worker_environment
+    HF_HOME: /hf_hub_cache
+    HF_HUB_CACHE: /hf_hub_cache
+    VLLM_ENGINE_READY_TIMEOUT_S: "3600"
+  decode_environment: *worker_environment
   vllm_config:
     prefill:
       served-model-name: deepseek-ai/DeepSeek-R1-0528
