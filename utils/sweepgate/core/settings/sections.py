@@ -68,6 +68,31 @@ class ExecutionSettings(SettingsGroup, frozen=True):
     most_steps: int
 
 
+class EngineFlags(SettingsGroup, frozen=True):
+    tp: tuple[str, ...] = ()
+    pp: tuple[str, ...] = ()
+    dp: tuple[str, ...] = ()
+    dcp: tuple[str, ...] = ()
+    pcp: tuple[str, ...] = ()
+    ep: tuple[str, ...] = ()
+    ep_switch: tuple[str, ...] = ()
+    dp_attention: tuple[str, ...] = ()
+    dp_attention_shares_gpus: bool = False
+    model: tuple[str, ...] = ()
+    quantization: tuple[str, ...] = ()
+    length: tuple[str, ...] = ()
+    offload: tuple[str, ...] = ()
+    transfer: tuple[str, ...] = ()
+    usual_transfer: str = ""
+    config_file: tuple[str, ...] = ()
+
+
+class EngineSettings(SettingsGroup, frozen=True):
+    flags: dict[str, EngineFlags]
+    offload_connectors: tuple[str, ...]
+    transfer_connectors: dict[str, str]
+
+
 class Patching(SettingsGroup, frozen=True):
     engine_packages: tuple[str, ...]
     doubtful_packages: tuple[str, ...]
@@ -87,6 +112,8 @@ class ReviewSettings(SettingsGroup, frozen=True):
     engine_organisations: dict[str, str]
     unordered_frameworks: tuple[str, ...]
     registries: tuple[str, ...]
+    unreleased_images: tuple[str, ...]
+    client_lengths: dict[str, tuple[str, ...]]
     refresh_words: tuple[str, ...]
     client_calls: tuple[str, ...]
     chat_template_flags: tuple[str, ...]
@@ -214,6 +241,7 @@ class NameSettings(SettingsGroup, frozen=True):
 
 
 SECTIONS: dict[str, type[SettingsGroup]] = {
+    "engines": EngineSettings,
     "execution": ExecutionSettings,
     "golden": GoldenSettings,
     "matrix": MatrixSettings,

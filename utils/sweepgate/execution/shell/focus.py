@@ -38,6 +38,8 @@ class Focus:
     matters: Matters = lambda _: True
     goals: Collection[Node] = ()
     budget: Budget | None = None
+    # For a job yet to run: a failing `exit` ends its route, and `unset` of an unknown name is ignored.
+    as_written: bool = False
 
     def visit(self, node: Node) -> None:
         if self.budget:

@@ -18,6 +18,14 @@ class Doubt(NamedTuple):
         return f"{self.at}: {self.reason}"
 
 
+class MissingScript(NamedTuple):
+    """A script of the repository that is started or sourced, and is not there."""
+
+    at: Location
+    name: str
+    certain: bool  # the name is known, and no undecided branch encloses the command
+
+
 class TracedCall(NamedTuple):
     """A program or function that may run, with its words expanded."""
 
@@ -58,4 +66,6 @@ class Trace:
         self.reads: set[str] = set()  # the variables that are read; a name may be partly unknown
         self.external: dict[Doubt, None] = {}  # code from outside the repository
         self.unresolved: dict[Doubt, None] = {}
+        self.missing: dict[MissingScript, None] = {}
+        self.failures: dict[str, Location] = {}  # scripts that always fail, and where; see `Focus.as_written`
         self.cut_short = False  # a limit was passed, so what was not seen to run may run all the same

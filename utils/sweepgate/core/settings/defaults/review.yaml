@@ -6,10 +6,13 @@ engine-organisations: {vllm: vllm, sglang: lmsysorg}
 unordered-frameworks: []
 # An image with no registry in its name is on Docker Hub.
 registries: [docker.io, nvcr.io, ghcr.io, quay.io, public.ecr.aws]
+# Builds of code that an engine has not merged, as globs of `organisation/name:tag`. A person judges them.
+unreleased-images: ["*staging*", "*[-_:]pr[-_][0-9]*", "*[-_:]pr[0-9]*", "*[-_:]pull[-_][0-9]*"]
 # A title with one of these words, or with -ing, -ed or -s after it, claims to add nothing new.
 refresh-words: [refresh, bump, 刷新]
-# The load generator of fixed-length scripts, and its flags that apply the chat template.
+# The load generator of fixed-length scripts, and its flags that give the lengths and apply the chat template.
 client-calls: [run_benchmark_serving]
+client-lengths: {isl: [--input-len, --isl], osl: [--output-len, --osl]}
 chat-template-flags: [--use-chat-template, --dsv4]
 
 # Keys of a model's config.json; a harmless one covers all below it.

@@ -16,6 +16,7 @@ _INTEGER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})")
 _ASSIGNED = re.compile(
     r"(\w+)(?:\[[^\]]*\])?\s*(?:(?:[-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--)|(?:\+\+|--)\s*([A-Za-z_]\w*)", re.ASCII
 )
+_CHOICE = re.compile(r"^([^?:]+)\?([^?:]+):([^?:]+)$")
 _MOST_COMBINATIONS = 32
 _OPERATIONS: dict[type, Callable[[int, int], int]] = {
     ast.Add: operator.add,
@@ -60,12 +61,13 @@ def calculate(shell: Shell, expressions: Value, state: ShellState) -> Value:
 @lru_cache(maxsize=4096)
 def _result(expression: str, variables: tuple[tuple[str, str], ...]) -> str:
     numbers = {name: 0 if text in ("", UNSET) else integer(text) for name, text in variables}
-    if None in numbers.values() or not re.fullmatch(r"[-+*/%<>=!&|()\w\s]{0,200}", expression, re.ASCII):
+    if None in numbers.values() or not re.fullmatch(r"[-+*/%<>=!&|?:()\w\s]{0,200}", expression, re.ASCII):
         return HOLE
     python = _NAME.sub(lambda name: f"({numbers[name[0]]})", expression)
     if re.search(r"[0-9)]\s*\(", python):  # `0x10`, `1e3`
         return HOLE
     python = " ".join(python.replace("&&", " and ").replace("||", " or ").split())
+    python = _CHOICE.sub(r"(\2) if (\1) else (\3)", python)
     try:
         return str(_evaluate(ast.parse(python or "0", mode="eval").body))
     except (SyntaxError, KeyError, ArithmeticError):
@@ -84,6 +86,8 @@ def _evaluate(node: ast.expr) -> int:
             result = int(_OPERATIONS[type(comparison)](_evaluate(node.left), _evaluate(right)))
         case ast.BoolOp():
             result = int((all if isinstance(node.op, ast.And) else any)(map(_evaluate, node.values)))
+        case ast.IfExp():
+            result = _evaluate(node.body if _evaluate(node.test) else node.orelse)
         case _:
             raise KeyError(type(node))
     if abs(result) >= 2**63:

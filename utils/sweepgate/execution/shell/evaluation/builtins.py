@@ -38,9 +38,12 @@ def _test(shell: Shell, call: TracedCall, state: ShellState) -> int:
 
 
 def _exit(shell: Shell, call: TracedCall, state: ShellState) -> int:
+    succeeds = len(call.words) == 1 or any(integer(text) in (0, None) for text in call.words[1].values)
+    if shell.focus and shell.focus.as_written and not succeeds:
+        shell.jumps.failure = call.at
+        return NEVER
     shell.jumps.exits.append(state.copy())
     # The job did run, so a failure that seems certain may be our mistake: what follows it stays reachable.
-    succeeds = len(call.words) == 1 or any(integer(text) in (0, None) for text in call.words[1].values)
     return NEVER if succeeds else FALSE
 
 
@@ -119,7 +122,7 @@ def _unset(shell: Shell, call: TracedCall, state: ShellState) -> int:
             name = text.partition("[")[0]
             if name in state.functions:
                 state.functions = state.functions | {name: state.functions[name] | {None}}
-            if not is_known(name):
+            if not (is_known(name) or (shell.focus and shell.focus.as_written)):
                 state.blur()
             elif name.isidentifier():
                 sure = word.only == name and call.words[1].only != "-f" and name not in shell.readonly

@@ -172,7 +172,8 @@ class Parameters:
         default = self._expand(part.operand)
         if kind == "?":
             return kept or protect(self._state, UNKNOWN, use, part.quoted)
-        self._shell.assign(self._state, part.name, union(present, default), keyed=part.subscript is not None)
+        at, keyed = self._shell.script.at(part.operand.start), part.subscript is not None
+        self._shell.assign(self._state, part.name, union(present, default), at, keyed=keyed)
         return union(kept, protect(self._state, default, use, part.quoted))
 
     def _operate(self, part: Parameter, value: Value) -> Value:

@@ -60,6 +60,7 @@ class Jumps:
 
     def __init__(self) -> None:
         self.exits: list[ShellState] = []
+        self.failure: Location | None = None  # the last failing `exit` that was taken to end its route
         self.returns: list[tuple[ShellState, int]] = []
         self.loops: list[LoopExits] = []
         self.traps: list[Callable[[ShellState], int]] = []

@@ -12,8 +12,18 @@ from sweepgate.execution.shell.files import PATH_LIKE, SCRIPT_SUFFIXES
 from sweepgate.execution.shell.script import Script, inline_script, script_file
 from sweepgate.execution.shell.state import ARGUMENTS, BLANKS, ShellState, Variable, Variables, blurred
 from sweepgate.execution.shell.syntax import Command, Node, Unreadable, Word, walk
-from sweepgate.execution.shell.trace import Doubt, TracedCall
-from sweepgate.execution.shell.values import ANY_FIELDS, EITHER, FOREIGN, HOLE, ROOT, Fields, Value, shown
+from sweepgate.execution.shell.trace import Doubt, MissingScript, TracedCall
+from sweepgate.execution.shell.values import (
+    ANY_FIELDS,
+    EITHER,
+    FOREIGN,
+    HOLE,
+    ROOT,
+    Fields,
+    Value,
+    only,
+    shown,
+)
 
 _MOST_STARTS = 4
 _COMMENT_LINE = re.compile(r"^[ \t]*# .*\n", re.MULTILINE)
@@ -39,7 +49,14 @@ def run_waiting(shell: Shell, path: str) -> None:
     if shell.starts[path] > _MOST_STARTS:  # it starts itself, so cover every start that is left
         arguments, state = ANY_FIELDS, ShellState({}, {})
     with shell.using(program=f"{ROOT}/{path}", undecided=undecided):
-        start(shell, script, partial(run_whole_script, shell, script), arguments, state.variables)
+        start(shell, script, partial(_run_process, shell, script), arguments, state.variables)
+
+
+def _run_process(shell: Shell, script: Script, state: ShellState) -> int:
+    status = run_whole_script(shell, script, state)
+    if shell.jumps.failure and not (status or shell.jumps.exits):
+        shell.trace.failures[script.path] = shell.jumps.failure
+    return status
 
 
 def start(
@@ -136,6 +153,10 @@ def locate(shell: Shell, names: Value, call: TracedCall, state: ShellState) -> t
                 outside.append(text)
         elif _should_be_ours(shell, text, state):
             shell.trace.unresolved[Doubt(call.at, f"`{shown(text)}` names no script of this revision")] = None
+            inside = {shell.files.inside(text, cwd) for cwd in state.get("PWD").values}
+            name = min(filter(None, inside), default=text)
+            certain = len(names) == 1 and only(frozenset({name})) is not None and not shell.undecided
+            shell.trace.missing[MissingScript(call.at, name, certain)] = None
         else:
             outside.append(text)
             shell.trace.external[Doubt(call.at, f"runs `{shown(text)}` from outside the repository")] = None
