@@ -1,7 +1,7 @@
 """The Pareto front of throughput against interactivity."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
-from itertools import pairwise
 
 Pair = tuple[float | None, float | None]  # interactivity and throughput; more of each is better
 
@@ -19,7 +19,11 @@ def front(pairs: Sequence[Pair]) -> list[int]:
 
 def throughput_at(curve: Sequence[tuple[float, float]], interactivity: float) -> float | None:
     """The height of a front, drawn with straight lines. None beyond its ends."""
-    for (left, high), (right, low) in pairwise(curve):
-        if left <= interactivity <= right:
-            return high + (low - high) * (interactivity - left) / (right - left)
-    return None
+    if not (curve and curve[0][0] <= interactivity <= curve[-1][0]):
+        return None
+    place = bisect_left(curve, (interactivity,))
+    right, low = curve[place]
+    if right == interactivity:
+        return low
+    left, high = curve[place - 1]
+    return high + (low - high) * (interactivity - left) / (right - left)

@@ -192,6 +192,8 @@ class ResultSettings(SettingsGroup, frozen=True):
     overrides_file: str
     wait_seconds: Annotated[float, Meta(ge=0)]
     tolerance_percent: Annotated[float, Meta(ge=0)]
+    noise_percent: Annotated[float, Meta(gt=0, le=100)]
+    prices: dict[str, Annotated[float, Meta(gt=0, le=1e9)]]
     title: str
 
 

@@ -2,7 +2,11 @@
 overrides-file: configs/run-overrides.yaml
 # How long an ingest waits for a run that is still going.
 wait-seconds: 300
-# `compare` marks a point whose throughput or interactivity falls by more than this.
+# `compare` calls a curve a regression if its throughput or interactivity falls by more than this.
 tolerance-percent: 5
+# How much two measurements of one point are taken to differ, on hardware that has too few repeats to tell.
+noise-percent: 5
+# Dollars per GPU-hour by hardware, such as `h200: 2.5`, for the report's costs. Its readers can see them.
+prices: {}
 # The heading of the report.
 title: Inference benchmark results
