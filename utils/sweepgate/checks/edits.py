@@ -34,7 +34,7 @@ def fix_layout(change: Change, root: Path, *, write: bool) -> bool:
     ):
         return False
     if write:
-        write_file(root / diff.after.path, fixed)
+        write_file(root / change.head.repository_path(diff.after.path), fixed)
     return True
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from sweepgate.core.errors import CannotCheck
 from sweepgate.core.git import Checkout, Commit
-from sweepgate.core.revision import Revision, changed_paths
+from sweepgate.core.revision import Revision, changed_paths, require_tree
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,22 @@ class Change:
     def paths(self) -> list[str]:
         return changed_paths(self.before, self.head)
 
+    @property
+    def repository_paths(self) -> list[str]:
+        """The changed paths as GitHub lists them, in which moving the tree changes every file."""
+        differing = self.before.repository_entries.items() ^ self.head.repository_entries.items()
+        return sorted({path for path, _ in differing})
+
 
 def resolve_change(checkout: Checkout, base: str | None = None, head: str | None = None) -> Change:
+    """The change that a task judges. It must have a benchmark tree."""
+    change = find_change(checkout, base, head)
+    require_tree(change.before, change.head)
+    checkout.subjects = [change.head, change.before]
+    return change
+
+
+def find_change(checkout: Checkout, base: str | None = None, head: str | None = None) -> Change:
     """The base defaults to the default branch, the head to the working tree."""
     if head is None and not checkout.find_commit("HEAD"):
         raise CannotCheck("This repository has no commit yet.", fix="Commit the files first.")

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from sweepgate.core.errors import CannotCheck
 from sweepgate.core.findings import Location
-from sweepgate.core.revision import EXECUTABLE, FILE, SUBMODULE, SYMLINK, Revision, TreeEntry
+from sweepgate.core.revision import EXECUTABLE, FILE, SUBMODULE, SYMLINK, Revision, TreeEntry, require_tree
 from sweepgate.core.text import check_size, read_file
 from sweepgate.core.wording import did_you_mean
 
@@ -47,6 +47,10 @@ class WorkingTree(Revision):
         super().__init__("the working tree", None)
         self._checkout = checkout
         self._edited: set[str] = set()
+
+    def file(self, path: str) -> Path:
+        """Where a tree path is on disk."""
+        return self._checkout.root / self.repository_path(path)
 
     def _list(self) -> dict[str, TreeEntry]:
         git = self._checkout.git
@@ -114,6 +118,7 @@ class Checkout:
         self.repo = _open(Path(folder))
         self.root = Path(self.repo.working_dir)
         self._commits: dict[str, Commit] = {}
+        self.subjects: list[Revision] = []  # what a task judges, and so whose paths it shows; the head first
 
     def close(self) -> None:
         self.repo.git.clear_cache()
@@ -174,6 +179,13 @@ class Checkout:
         if self.repo.bare:
             raise CannotCheck("A bare repository has no working tree.", fix="Name a commit with `--head`.")
         return WorkingTree(self)
+
+    def benchmark_tree(self, ref: str | None = None) -> Revision:
+        """A commit, or else the working tree, as the subject of a task that reads configs or history."""
+        revision = self.commit(ref) if ref else self.working_tree()
+        require_tree(revision)
+        self.subjects = [revision]
+        return revision
 
     def merge_base(self, first: Commit, *others: Commit) -> Commit:
         """With several others: the merge base of `first` and a merge of them."""

@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar, cast
 
+from sweepgate.core.errors import CannotCheck
+from sweepgate.core.layout import Layout, find_layout
 from sweepgate.core.text import decode, decode_leniently
 
 T = TypeVar("T")
@@ -20,7 +22,7 @@ class TreeEntry(NamedTuple):
 
 
 class Revision(ABC):
-    """Paths are relative to the repository's root, with forward slashes."""
+    """Paths are tree paths (see `layout.py`), with forward slashes."""
 
     def __init__(self, name: str, sha: str | None) -> None:
         self.name = name  # for messages: the ref as given, or "the working tree"
@@ -35,9 +37,24 @@ class Revision(ABC):
     def _load(self, path: str, entry: TreeEntry) -> bytes: ...
 
     @cached_property
+    def repository_entries(self) -> Mapping[str, TreeEntry]:
+        """As `entries`, but under the paths that git and GitHub know."""
+        return self._list()
+
+    @cached_property
+    def layout(self) -> Layout:
+        return find_layout(self.repository_entries)
+
+    @cached_property
     def entries(self) -> Mapping[str, TreeEntry]:
         """Every file, symbolic link and submodule."""
-        return self._list()
+        if not self.layout.folder:
+            return self.repository_entries
+        return {self.layout.tree_path(path): entry for path, entry in self.repository_entries.items()}
+
+    def repository_path(self, path: str) -> str:
+        """What git, GitHub and the user call a tree path."""
+        return self.layout.repository_path(path)
 
     def under(self, folder: str) -> list[str]:
         """The paths at any depth below a folder, in name order."""
@@ -46,14 +63,15 @@ class Revision(ABC):
 
     def real_path(self, path: str) -> str | None:
         """The entry that a path leads to through symbolic links, or None if it leads to none."""
+        entries, path = self.repository_entries, self.repository_path(posixpath.normpath(path))
         for _ in range(_MOST_LINKS):
             path, rest = posixpath.normpath(path), ""
-            while path not in self.entries and "/" in path:
+            while path not in entries and "/" in path:
                 path, _, name = path.rpartition("/")
                 rest = f"/{name}{rest}"
-            entry = self.entries.get(path)
+            entry = entries.get(path)
             if entry is None or entry.mode != SYMLINK:
-                return path if entry and not rest else None
+                return self.layout.tree_path(path) if entry and not rest else None
             target = self._bytes(path).decode(errors="surrogateescape")
             path = posixpath.join(posixpath.dirname(path), target) + rest
         return None
@@ -64,7 +82,9 @@ class Revision(ABC):
     def read(self, path: str) -> bytes | None:
         """A file's exact bytes, or None if there is no such file."""
         real = self.real_path(path)
-        return None if real is None or self.entries[real].mode == SUBMODULE else self._bytes(real)
+        if real is None or self.entries[real].mode == SUBMODULE:
+            return None
+        return self._bytes(self.repository_path(real))
 
     def text(self, path: str) -> str | None:
         data = self.read(path)
@@ -82,8 +102,18 @@ class Revision(ABC):
 
     def _bytes(self, path: str) -> bytes:
         if path not in self._contents:
-            self._contents[path] = self._load(path, self.entries[path])
+            self._contents[path] = self._load(path, self.repository_entries[path])
         return self._contents[path]
+
+
+def require_tree(*revisions: Revision) -> None:
+    """Nothing to check is not a pass. One of the revisions must have a benchmark tree."""
+    if not any(revision.layout.found for revision in revisions):
+        message = (
+            f"There is no configs/*-master.yaml in {revisions[-1].name}, "
+            "at the root or in exactly one folder directly below it."
+        )
+        raise CannotCheck(message, fix="Run this in a benchmark repository, or name one with `--checkout`.")
 
 
 def changed_paths(before: Revision, after: Revision) -> list[str]:

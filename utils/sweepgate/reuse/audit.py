@@ -13,7 +13,6 @@ from sweepgate.core.github import clock
 from sweepgate.core.github.errors import Rejected
 from sweepgate.core.github.records import Pull, WorkflowRun
 from sweepgate.core.output import Block, Outcome, Table
-from sweepgate.core.repository_name import CHANGELOG_PATH
 from sweepgate.core.wording import count, listing
 from sweepgate.plan.changelog.diff import added_entries, diff_changelogs
 from sweepgate.plan.changelog.entries import Entry
@@ -28,7 +27,7 @@ from sweepgate.reuse.diagnosis import (
     find_push_run,
     is_push_run,
 )
-from sweepgate.reuse.history import RECOVERY_BRANCH_PREFIX, MainCommit, earlier_recovery, main_log
+from sweepgate.reuse.history import RECOVERY_BRANCH_PREFIX, MainCommit, changelog_commits, earlier_recovery
 from sweepgate.reuse.ingests import Ingests, titled_with
 from sweepgate.reuse.messages import expiry_warning, explain, explain_unrecoverable
 from sweepgate.reuse.sweep import SweepRun
@@ -95,7 +94,7 @@ class MergeAudit:
 
     def __init__(self, workspace: Workspace, last: int) -> None:
         self._workspace = workspace
-        self.merges = list(main_log(workspace, f"--max-count={last}", "--", f":/{CHANGELOG_PATH}"))
+        self.merges = list(islice(changelog_commits(workspace), last))
         self._unknown: list[str] = []
         self._forgotten: list[str] = []
         self._ingests = Ingests(workspace)

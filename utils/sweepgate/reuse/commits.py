@@ -122,10 +122,16 @@ class TrialMerge:
     @property
     def hard_conflicts(self) -> list[str]:
         """Those that only a person can resolve."""
-        return [path for path in self.conflicts if path != CHANGELOG_PATH]
+        return [path for path in self.conflicts if path != self._changelog]
+
+    @property
+    def _changelog(self) -> str:
+        """Where the merge has it: git follows the side that moved the tree."""
+        side = self.head if self.main.layout.folder == self.base.layout.folder else self.main
+        return side.repository_path(CHANGELOG_PATH)
 
     def settled_tree(self, url: str) -> str:
         """The merged tree, with the PR's entries after main's and linked to `url`."""
         base, ours, main = (side.read(CHANGELOG_PATH) or b"" for side in (self.base, self.head, self.main))
         changelog = canonicalize(base, ours, url) if base == main else resolve_conflict(base, ours, main, url)
-        return tree_with(self.checkout, self.tree, CHANGELOG_PATH, changelog)
+        return tree_with(self.checkout, self.tree, self._changelog, changelog)

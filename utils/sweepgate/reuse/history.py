@@ -9,6 +9,7 @@ from sweepgate.core.errors import BadFile, Refused
 from sweepgate.core.findings import Finding
 from sweepgate.core.git import Commit
 from sweepgate.core.github.records import Pull
+from sweepgate.core.layout import CHANGELOG_PATH
 from sweepgate.plan.changelog.diff import added_entries
 from sweepgate.plan.changelog.edit import tidy, with_link
 from sweepgate.plan.changelog.entries import PLACEHOLDER, Entry, entry_faults, parse_link, read_changelog
@@ -74,12 +75,29 @@ class MainCommit(NamedTuple):
         return pull_in_subject(self.subject)
 
 
-def main_log(workspace: Workspace, *limits: str) -> Iterator[MainCommit]:
+def main_log(workspace: Workspace, *limits: str, tip: Commit | None = None) -> Iterator[MainCommit]:
     """Main's own commits, the newest first."""
     flags = ("--first-parent", "--no-show-signature", "-z", "--format=%H %cI %s")
-    for record in workspace.checkout.git("log", *flags, workspace.main.sha, *limits).split("\0")[:-1]:
+    start = (tip or workspace.main).sha
+    for record in workspace.checkout.git("log", *flags, start, *limits).split("\0")[:-1]:
         sha, time, subject = record.split(" ", 2)
         yield MainCommit(sha, datetime.fromisoformat(time), subject)
+
+
+def changelog_commits(workspace: Workspace) -> Iterator[MainCommit]:
+    """Main's commits that changed the changelog, wherever the tree then was. A move alone is no change."""
+    checkout = workspace.checkout
+    tip: Commit | None = workspace.main
+    while tip:
+        path = f":(top,literal){tip.repository_path(CHANGELOG_PATH)}"
+        added = ("-1", "--diff-filter=A", "--no-renames", "--no-patch")
+        arrival = next(main_log(workspace, *added, "--", path, tip=tip), None)
+        if arrival is None:
+            return
+        yield from main_log(workspace, f"^{arrival.sha}", "--", path, tip=tip)
+        tip = checkout.find_commit(f"{arrival.sha}^")
+        if not tip or tip.read(CHANGELOG_PATH) != checkout.commit(arrival.sha).read(CHANGELOG_PATH):
+            yield arrival
 
 
 def find_merge(workspace: Workspace, pull: Pull) -> Commit:

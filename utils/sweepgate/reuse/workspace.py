@@ -12,6 +12,7 @@ from sweepgate.core.git import Checkout, Commit, GitResult
 from sweepgate.core.github.client import GitHub, connect
 from sweepgate.core.github.records import Pull
 from sweepgate.core.repository_name import pull_url, repository_name
+from sweepgate.core.revision import require_tree
 from sweepgate.core.settings import SETTINGS_PATH, load_settings
 from sweepgate.reuse.authorization import Authorization, read_authorization
 from sweepgate.reuse.decision import PullSweeps, ReusePolicy
@@ -171,6 +172,8 @@ def open_workspace(checkout: Checkout, repository: str | None = None) -> Workspa
     local = checkout.find_commit("HEAD") if checkout.repo.bare else checkout.working_tree()
     policy = ReusePolicy.of(load_settings(local))
     main = Origin(checkout).branch(policy.branch)
+    require_tree(main)
+    checkout.subjects = [main]
     if not (local and local.exists(SETTINGS_PATH)):
         policy = ReusePolicy.of(load_settings(main))
     return Workspace(checkout, github, main, policy)

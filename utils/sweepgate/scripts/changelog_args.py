@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from sweepgate.core.change import Change, resolve_change
+from sweepgate.core.change import Change, find_change
 from sweepgate.core.errors import CannotCheck, Refused
 from sweepgate.core.findings import Location, warning
 from sweepgate.core.git import Checkout
@@ -32,21 +32,22 @@ def refs_parser(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
-def repository_path(checkout: Checkout, name: str) -> str:
-    """A path given from the current folder or, failing that, from the repository's root."""
+def tree_path(checkout: Checkout, revision: Revision, name: str) -> str:
+    """A path given from the current folder or, failing that, from the repository's root or the tree's."""
     file, root = Path(name).absolute(), checkout.root.resolve()
     file = file.parent.resolve() / file.name
     if not file.exists() and not Path(name).is_absolute():
-        return Path(name).as_posix()
+        path = Path(name).as_posix()
+        return revision.layout.tree_path(path) if path in revision.repository_entries else path
     if not file.is_relative_to(root):
         raise CannotCheck(f"The file is outside the repository at {root}.", Location(name))
-    return file.relative_to(root).as_posix()
+    return revision.layout.tree_path(file.relative_to(root).as_posix())
 
 
 def changelog_change(args: argparse.Namespace) -> ChangelogChange:
     checkout = Checkout()
-    change = resolve_change(checkout, args.base_ref, args.head_ref)
-    path = repository_path(checkout, args.changelog_file)
+    change = find_change(checkout, args.base_ref, args.head_ref)
+    path = tree_path(checkout, change.head, args.changelog_file)
     if not change.head.exists(path):
         raise CannotCheck(f"There is no such file in `{args.head_ref}`.", Location(path))
     diff = ChangelogDiff(read_changelog(change.before, path), read_changelog(change.head, path))

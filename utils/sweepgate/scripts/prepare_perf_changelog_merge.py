@@ -2,12 +2,12 @@
 
 import argparse
 
-from sweepgate.core.change import resolve_change
+from sweepgate.core.change import find_change
 from sweepgate.core.git import Checkout
 from sweepgate.core.repository_name import CHANGELOG_PATH, pull_url, repository_name
 from sweepgate.core.text import read_file, write_file
 from sweepgate.plan.changelog.merge import canonicalize, settle
-from sweepgate.scripts.changelog_args import repository_path
+from sweepgate.scripts.changelog_args import tree_path
 from sweepgate.scripts.runner import positive, run_script
 
 
@@ -31,12 +31,14 @@ def main(argv: list[str] | None = None) -> int:
 
 def _prepare(args: argparse.Namespace) -> None:
     checkout = Checkout()
-    path = repository_path(checkout, args.changelog_file)
+    tree = checkout.working_tree()
+    in_tree = tree_path(checkout, tree, args.changelog_file)
+    path = tree.repository_path(in_tree)
     url = pull_url(repository_name(checkout, args.repo), args.pr_number)
     if args.command == "resolve-conflict":
         prepared = settle(checkout, path, url).content
     else:
-        base = resolve_change(checkout, args.base_ref).before.read(path) or b""
+        base = find_change(checkout, args.base_ref).before.read(in_tree) or b""
         prepared = canonicalize(base, read_file(checkout.root / path), url, path)
     if prepared == read_file(checkout.root / path):
         print(f"{args.changelog_file} already prepared for PR #{args.pr_number}")

@@ -59,8 +59,9 @@ def _choose(case: SignoffCase, candidates: list[Signoff]) -> tuple[Signoff | Non
     if not candidates:
         return None, _check(0, [_unsigned(case)])
     codeowners, checks = read_codeowners(case.workspace.main), {}
+    paths = case.change.repository_paths
     for signer in dict.fromkeys(signoff.signer for signoff in candidates):
-        checks[signer] = _check(0, ownership(case.workspace.github, signer, codeowners, case.change.paths))
+        checks[signer] = _check(0, ownership(case.workspace.github, signer, codeowners, paths))
         if checks[signer].result is Result.PASS:
             break
     rank = [Result.PASS, Result.HUMAN, Result.FAIL]

@@ -52,9 +52,9 @@ def reminder(github: GitHub, pull: Pull, policy: SignoffSettings) -> Message | s
         return f"PR {pull.number} already has the reminder."
     files = github.pull_files(pull)
     paths = (path for file in files for path in (file.filename, file.previous_filename) if path)
-    if files.complete and not any(
-        fnmatchcase(p, pattern) for p in paths for pattern in policy.reminder_paths
-    ):
+    # GitHub's paths start at the repository's root, and the tree may be in any folder.
+    patterns = [start + pattern for pattern in policy.reminder_paths for start in ("", "*/")]
+    if files.complete and not any(fnmatchcase(path, pattern) for path in paths for pattern in patterns):
         return f"PR {pull.number} changes no config, benchmark or changelog."
     checklist = f"{server_url()}/{github.repository}/blob/HEAD/{quote(policy.checklist)}"
     labels = {"preferred": policy.preferred_label, "thorough": policy.thorough_label}

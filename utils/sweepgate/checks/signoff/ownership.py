@@ -55,7 +55,7 @@ class Codeowners(NamedTuple):
 
 
 def read_codeowners(revision: Revision) -> Codeowners | None:
-    path = next(filter(revision.exists, PLACES), None)
+    path = next(filter(revision.exists, map(revision.layout.tree_path, PLACES)), None)
     if path is None or len(revision.read(path) or b"") >= _IGNORED_FROM_BYTES:
         return None
     return parse_codeowners(revision.text(path) or "", path)

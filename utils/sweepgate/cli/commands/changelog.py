@@ -45,12 +45,12 @@ def add(
     }
     fields = {name: value for name, value in given.items() if value}
     link = _url(call, pr, repo) or PLACEHOLDER
-    content, entry = with_new_entry(
-        resolve_change(call.checkout, base), key or [], description or [], link, fields
-    )
+    change = resolve_change(call.checkout, base)
+    content, entry = with_new_entry(change, key or [], description or [], link, fields)
+    path = change.head.repository_path(CHANGELOG_PATH)
     if not call.dry:
-        write_file(call.checkout.root / CHANGELOG_PATH, content)
-    done = f"{'Would append' if call.dry else 'Appended'} to {CHANGELOG_PATH}:"
+        write_file(call.checkout.root / path, content)
+    done = f"{'Would append' if call.dry else 'Appended'} to {path}:"
     return Outcome(blocks=[done, Verbatim(entry)], fields={"entry": entry})
 
 
@@ -61,12 +61,13 @@ def resolve(call: Call, pr: NewLinkPr = None, repo: NewLinkRepo = None) -> Outco
     from sweepgate.core.text import write_file
     from sweepgate.plan.changelog.merge import settle
 
-    resolution = settle(call.checkout, CHANGELOG_PATH, _url(call, pr, repo))
+    path = call.checkout.benchmark_tree().repository_path(CHANGELOG_PATH)
+    resolution = settle(call.checkout, path, _url(call, pr, repo))
     if call.dry:
-        return Outcome(blocks=[f"Would resolve and stage {CHANGELOG_PATH}."])
-    write_file(call.checkout.root / CHANGELOG_PATH, resolution.content)
-    call.checkout.git("add", "--", CHANGELOG_PATH)
-    return Outcome(blocks=[f"Resolved and staged {CHANGELOG_PATH}. Next: `{resolution.next_step}`."])
+        return Outcome(blocks=[f"Would resolve and stage {path}."])
+    write_file(call.checkout.root / path, resolution.content)
+    call.checkout.git("add", "--", path)
+    return Outcome(blocks=[f"Resolved and staged {path}. Next: `{resolution.next_step}`."])
 
 
 def _url(call: Call, pr: str | None, repo: str | None) -> str | None:

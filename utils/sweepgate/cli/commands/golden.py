@@ -32,7 +32,7 @@ def show(
     from sweepgate.checks.golden.overview import all_curves, one_value
     from sweepgate.core.scalars import as_boolean
 
-    tree = call.checkout.working_tree()
+    tree = call.checkout.benchmark_tree()
     if not any((model, length, method, head, sampling, engine, value)):
         return all_curves(tree)
     if (mode := as_boolean(thinking)) is None:

@@ -40,7 +40,6 @@ def matrix(
 ) -> Outcome:
     """Show the rows of some configs, with jobs and GPUs per runner."""
     from sweepgate.plan import tables
-    from sweepgate.plan.configs.catalog import require_configs
     from sweepgate.plan.expand import Expander
     from sweepgate.plan.filters import Filters
     from sweepgate.plan.query import Query, run_query
@@ -71,8 +70,7 @@ def matrix(
     )
     if query.fault:
         raise CannotCheck(query.fault)
-    revision = call.checkout.commit(head) if head else call.checkout.working_tree()
-    require_configs(revision)
+    revision = call.checkout.benchmark_tree(head)
     jobs, found = run_query(query, Expander.at(revision))
     blocks: list[Block] = [*tables.show(jobs, rows=rows), f"{tables.headline(jobs)}."] if jobs else []
     return Outcome(found, blocks, {"rows": [job.row for job in jobs], "runners": tables.runner_load(jobs)})

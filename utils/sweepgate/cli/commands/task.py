@@ -42,16 +42,22 @@ class Call:
 
         return Checkout(self._folder or ".")
 
+    @property
+    def subjects(self) -> list[Revision]:
+        return self.checkout.subjects if "checkout" in vars(self) else []
+
     def tree_if_any(self) -> Revision | None:
         """The working tree, for tasks that also run outside a repository."""
         from sweepgate.core.git import NotARepository
 
         try:
-            return self.checkout.working_tree()
+            tree = self.checkout.working_tree()
         except NotARepository:
             if self._folder:
                 raise
             return None
+        self.checkout.subjects.append(tree)
+        return tree
 
     def github(self, repo: str | None) -> GitHub:
         """A client, for tasks that also run outside a repository."""
@@ -109,6 +115,7 @@ def _run(work: Callable[[], Outcome], call: Call) -> int:
     tune_gc()
     from sweepgate.core.output import console
     from sweepgate.core.output.console import guarded
+    from sweepgate.core.output.paths import with_repository_paths
 
     def checked() -> Outcome:
         if call.format not in console.FORMATS:
@@ -123,6 +130,8 @@ def _run(work: Callable[[], Outcome], call: Call) -> int:
 
     console.use_utf8()
     outcome = guarded(checked)
+    if call.subjects:
+        outcome = with_repository_paths(outcome, call.subjects)
     call.close()
     failure = guarded(shown)
     console.show(failure, "text", sys.stderr)

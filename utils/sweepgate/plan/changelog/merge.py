@@ -128,8 +128,9 @@ def settle(checkout: Checkout, path: str, url: str | None) -> SettledConflict:
         onto, picked = _rebase_target(checkout), checkout.find_commit("REBASE_HEAD")
         if not (onto and picked):
             raise
-    base = checkout.merge_base(onto, picked).read(path) or b""
-    return SettledConflict(resolve_conflict(base, pr, onto.read(path) or b"", url, path), next_step)
+    in_tree = onto.layout.tree_path(path)
+    base = checkout.merge_base(onto, picked).read(in_tree) or b""
+    return SettledConflict(resolve_conflict(base, pr, onto.read(in_tree) or b"", url, path), next_step)
 
 
 def _operation(checkout: Checkout, path: str) -> tuple[str, bool]:

@@ -1,21 +1,20 @@
 """All the configs of a revision. Nothing is parsed until it is asked for."""
 
-import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
 
 from sweepgate.core.cache import cached
-from sweepgate.core.errors import BadFile, CannotCheck
+from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, error
-from sweepgate.core.revision import Revision
+from sweepgate.core.layout import MASTER_PATH as MASTER_PATH
+from sweepgate.core.revision import Revision, require_tree
 from sweepgate.core.text import decode
 from sweepgate.core.yaml import Document, parse_yaml
 from sweepgate.plan.configs.config import Config, ConfigBlock, split_blocks
 from sweepgate.plan.configs.runners import Runners
 
 CONFIG_FOLDER, OLD_CONFIG_FOLDER = "configs", ".github/configs"
-MASTER_PATH = re.compile(r"(?:\.github/)?configs/[^/]*-master\.yaml")
 
 
 class Catalog:
@@ -103,10 +102,7 @@ def load_configs(revision: Revision) -> Catalog:
 
 
 def require_configs(*revisions: Revision) -> None:
-    """Nothing to check is not a pass."""
-    if not any(load_configs(revision).masters for revision in revisions):
-        message = f"There is no {CONFIG_FOLDER}/*-master.yaml in {revisions[-1].name}."
-        raise CannotCheck(message, fix="Run this in a benchmark repository, or name one with `--checkout`.")
+    require_tree(*revisions)
 
 
 def changed_keys(before: Revision, after: Revision) -> list[str]:

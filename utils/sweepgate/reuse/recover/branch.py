@@ -57,7 +57,7 @@ class RecoveryBranch:
         """`tip` with what it still lacks: main, the entries and a carrier."""
         checkout, tip = self.checkout, tip or main
         changelog = append_entries(main.read(CHANGELOG_PATH) or b"", (relinked(e, url) for e in self.entries))
-        tree = tree_with(checkout, tree_of(checkout, main), CHANGELOG_PATH, changelog)
+        tree = tree_with(checkout, tree_of(checkout, main), main.repository_path(CHANGELOG_PATH), changelog)
         behind = not checkout.is_ancestor(main, tip)
         if not behind and tree_of(checkout, tip) == tree:
             if checkout.is_ancestor(self.source, tip):
