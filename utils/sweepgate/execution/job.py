@@ -4,20 +4,23 @@ Each answer is worked out when it is first asked for, and no more code is evalua
 """
 
 import re
+from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from posixpath import basename
 
 from sweepgate.core.revision import Revision
 from sweepgate.core.settings import load_settings
-from sweepgate.core.settings.sections import ExecutionSettings
+from sweepgate.core.settings.sections import EngineSettings, ExecutionSettings
 from sweepgate.core.yaml import KeyPath
-from sweepgate.execution.launch import BENCHMARK_SCRIPT, conventional_scripts, launchers
+from sweepgate.execution.facts import ServerFacts
+from sweepgate.execution.launch import BENCHMARK_SCRIPT, Launcher, conventional_scripts, launchers
 from sweepgate.execution.path import ExecutionPath
 from sweepgate.execution.recipes import Recipe, RecipeFile, find_recipes, read_recipes
+from sweepgate.execution.resources import recipe_pools, total_gpus
 from sweepgate.execution.runs import JobRun, ScriptEvaluator
-from sweepgate.execution.servers import SERVER, recipe_servers
-from sweepgate.execution.shell.focus import Focus
+from sweepgate.execution.servers import SERVER, Server, recipe_servers
 from sweepgate.execution.source_text import code_text, files_called, is_shell, is_yaml
+from sweepgate.execution.starts import Start, branch_values, evaluate_launcher
 from sweepgate.plan.configs.config import Arm, Config
 from sweepgate.plan.environment import additional_settings
 from sweepgate.plan.expand import arm_rows
@@ -40,8 +43,17 @@ class ResolvedJob:
     @cached_property
     def launchers(self) -> list[str]:
         """One for each kind of machine that could take the job."""
-        found = launchers(self.revision, self.rows[0]["runner"]) if self.rows else []
-        return list(dict.fromkeys(launcher.path for launcher in found))
+        return list(dict.fromkeys(launcher.path for launcher in self._launchers))
+
+    @cached_property
+    def starts(self) -> list[Start]:
+        """What each launcher does with the job."""
+        return [evaluate_launcher(self.revision, launcher, self.rows) for launcher in self._launchers]
+
+    @property
+    def started_scripts(self) -> list[str]:
+        """The benchmark scripts that a launcher is seen to start."""
+        return list(dict.fromkeys(script for start in self.starts for script in start.scripts))
 
     @property
     def uses_recipe(self) -> bool:
@@ -53,9 +65,9 @@ class ResolvedJob:
         """The benchmark scripts that the launchers start and, on several nodes, the scripts of the nodes."""
         if self.uses_recipe:
             return []
-        started = self._launch.benchmark_scripts
-        if len(self._launch.guessed) == len(self._launch.rows) * len(self.launchers):  # none starts a script
-            started = conventional_scripts(self.revision, self.rows[0], self.rows[0]["runner"])[:1] or started
+        started, row = self.started_scripts, self.rows[0]
+        for node in (row["runner"], *(launcher.node for launcher in self._launchers)):
+            started = started or conventional_scripts(self.revision, row, node)[:1]
         if not self.multinode:
             return started
         return started + [path for script in started for path in self._node_scripts(script)]
@@ -68,7 +80,8 @@ class ResolvedJob:
         # A launcher may copy another folder into the usual place. Without a namesake it has none to copy.
         if all(set(files_called(self.revision, basename(file.name))) <= {file.path} for file in usual):
             return usual
-        return find_recipes(self.revision, execution, self.settings, self._launch.trace.copies)
+        copies = {copy for start in self.starts for copy in start.trace.copies}
+        return find_recipes(self.revision, execution, self.settings, copies)
 
     @cached_property
     def recipes(self) -> list[Recipe]:
@@ -81,21 +94,48 @@ class ResolvedJob:
 
     def runs(self, script: str) -> list[JobRun]:
         """The commands and servers of one of `scripts`, in the throughput job of each row."""
-        return self._evaluator(script).for_each_row()
+        return _distinct(run for each in self._evaluators(script) for run in each.for_each_row())
 
     def overall_run(self, script: str) -> JobRun:
         """One run that covers every row, with what varies between rows left unknown. It is much quicker."""
-        return self._evaluator(script).for_all_rows()
+        return self._evaluators(script)[0].for_all_rows()
+
+    def serving_runs(self, row: Row | None = None, *, as_eval: bool = False) -> list[JobRun]:
+        """How one row runs, or all of them at once: by each recipe, or each way in which a script starts."""
+        if self.uses_recipe:
+            recipes = (as_eval and self.eval_recipes) or self.recipes
+            return [JobRun(recipe_servers(recipe), []) for recipe in recipes]
+        evaluators = [each for script in self._serving_scripts for each in self._evaluators(script)]
+        if row is None:
+            return _distinct(each.for_these_rows(as_eval=as_eval) for each in evaluators)
+        return _distinct(each.for_row(row, as_eval=as_eval) for each in evaluators)
+
+    def first_run(self, script: str) -> JobRun:
+        """One of `scripts`, for all rows at once, as the first launcher that starts it does."""
+        return self._evaluators(script)[0].for_these_rows()
+
+    def facts(self, server: Server) -> ServerFacts:
+        return ServerFacts(server, load_settings(self.revision)[EngineSettings])
+
+    def gpus(self, row: Row) -> int | None:
+        """The GPUs that the row's job takes, if its recipe or script settles that."""
+        if self.uses_recipe:
+            counts = {total_gpus(recipe_pools(recipe)) for recipe in self.recipes}
+        elif self.multinode:
+            return None
+        else:
+            sizes = (self.facts(server).gpus for run in self.serving_runs(row) for server in run.servers)
+            alone = all(sum(server.certain for server in run.servers) < 2 for run in self.serving_runs(row))
+            counts = {size.value if size and alone else None for size in sizes}
+        return counts.pop() if len(counts) == 1 else None
 
     @cached_property
     def speculative_runs(self) -> list[JobRun]:
         """The throughput runs of the recipes, or of those scripts that have to do with speculation."""
         if self.uses_recipe:
             return [JobRun(recipe_servers(recipe), []) for recipe in self.recipes]
-        serving = (
-            s for s in self.scripts if not self.multinode or SERVER.search(code_text(self.revision, s))
-        )
-        return [run for script in serving for run in self._evaluator(script).for_speculation()]
+        evaluators = (each for script in self._serving_scripts for each in self._evaluators(script))
+        return _distinct(run for each in evaluators for run in each.for_speculation())
 
     @cached_property
     def path(self) -> ExecutionPath:
@@ -103,14 +143,21 @@ class ResolvedJob:
         return ExecutionPath(self.revision, [self.rows])
 
     @cached_property
-    def _launch(self) -> ExecutionPath:
-        """The launchers alone, evaluated up to where they start a script or hand over a recipe."""
-        return _launch(self.revision, self.rows)
+    def _launchers(self) -> list[Launcher]:
+        return launchers(self.revision, self.rows[0]["runner"]) if self.rows else []
 
-    def _evaluator(self, script: str) -> ScriptEvaluator:
-        started_by = script if script in self._launch.trace.environments else self.scripts[0]
-        inherited = self._launch.trace.environments.get(started_by, {})
-        return ScriptEvaluator(self.revision, script, self.rows, inherited, multinode=self.multinode)
+    @property
+    def _serving_scripts(self) -> list[str]:
+        return [s for s in self.scripts if not self.multinode or SERVER.search(code_text(self.revision, s))]
+
+    def _evaluators(self, script: str) -> list[ScriptEvaluator]:
+        """One for each launcher that leads to the script, as each hands on variables of its own."""
+        started_by = script if script in self.started_scripts else self.scripts[0]
+        handed_on = [start.environment(started_by) for start in self.starts if started_by in start.scripts]
+        return [
+            ScriptEvaluator(self.revision, script, self.rows, variables, multinode=self.multinode)
+            for variables in handed_on or [{}]
+        ]
 
     def _recipes(self, setting: str) -> list[Recipe]:
         files = self.recipe_files if self.uses_recipe else []
@@ -155,10 +202,15 @@ class _ArmJob(ResolvedJob):
         self._arm = arm
 
     @cached_property
-    def _launch(self) -> ExecutionPath:
-        """The many arms of a config share one evaluation, unless it leaves open which script is whose."""
-        shared = _shared_launch(self.revision, self._arm.config, _script_choice(self._arm))
-        return shared if len(shared.benchmark_scripts) < 2 else _launch(self.revision, self.rows)
+    def starts(self) -> list[Start]:
+        """The many arms of a config share one evaluation, unless a launcher may tell them apart."""
+        starts = []
+        for launcher in self._launchers:
+            choice = branch_values(self.revision, launcher, self.rows[0])
+            shared = _shared_start(self.revision, self._arm.config, launcher, choice)
+            is_open = len(shared.scripts) > 1 or any(not found.certain for found in shared.trace.missing)
+            starts.append(evaluate_launcher(self.revision, launcher, self.rows) if is_open else shared)
+        return starts
 
 
 def arm_job(revision: Revision, arm: Arm) -> ResolvedJob:
@@ -171,15 +223,13 @@ def _arm_jobs(revision: Revision, config: Config) -> dict[KeyPath, ResolvedJob]:
     return {arm.keys: _ArmJob(revision, arm) for arm in config.arms}
 
 
-def _launch(revision: Revision, rows: list[Row]) -> ExecutionPath:
-    return ExecutionPath(revision, [rows], focus=Focus(enters=lambda path: path.startswith("runners/")))
+@lru_cache(maxsize=512)
+def _shared_start(revision: Revision, config: Config, launcher: Launcher, choice: object) -> Start:
+    jobs = (job for job in _arm_jobs(revision, config).values() if job.rows)
+    alike = (job for job in jobs if branch_values(revision, launcher, job.rows[0]) == choice)
+    return evaluate_launcher(revision, launcher, [row for job in alike for row in job.rows])
 
 
-@lru_cache(maxsize=256)
-def _shared_launch(revision: Revision, config: Config, choice: object) -> ExecutionPath:
-    arms = (arm for arm in config.arms if _script_choice(arm) == choice)
-    return _launch(revision, [row for arm in arms for row in arm_rows(revision, arm)])
-
-
-def _script_choice(arm: Arm) -> object:
-    return arm.scenario, arm.data.get("spec-decoding")
+def _distinct(runs: Iterable[JobRun]) -> list[JobRun]:
+    """Equal environments give the very same run."""
+    return list({id(run): run for run in runs}.values())

@@ -11,9 +11,11 @@ from typing import Any, NamedTuple
 from sweepgate.core.findings import Location
 from sweepgate.core.revision import Revision
 from sweepgate.core.settings.sections import ExecutionSettings
-from sweepgate.core.yaml import Document, KeyPath, read_yaml
+from sweepgate.core.yaml import Document, KeyPath, parse_yaml, read_yaml
 from sweepgate.execution.shell.files import SCRIPT_SUFFIXES, Files
 from sweepgate.execution.shell.values import ROOT
+
+PREFILL, DECODE, AGGREGATED = "prefill", "decode", "agg"  # the roles of a recipe's workers
 
 _FILE_NAME = re.compile(r"(?<![\w./-])[\w./-]+\.(?:sh|bash|py|jinja2?|jsonl?|csv|patch|txt|ya?ml)\b")
 _SELECTOR = re.compile(r"(.*?)(?:\[(\d{1,6})\])?")
@@ -138,6 +140,16 @@ def read_recipes(revision: Revision, path: str, selector: str | None) -> list[Re
         for position in (range(_width(data[block])) if block.startswith(_ZIP) else [None])
         if index is None or position == int(index)
     ]
+
+
+def read_section(revision: Revision, path: str, selector: str | None, name: str) -> list[Recipe]:
+    """As `read_recipes`, for a reader of one top-level key. If that stands alone, the rest is not parsed."""
+    text = revision.search_text(path)
+    found = re.search(rf"(?m)^{name}:.*\n(?:(?:[ #].*)?\n)*", text + "\n")
+    if not found or "*" in found[0] or re.search("(?m)^(?:base|roles):", text):
+        return read_recipes(revision, path, selector)
+    document = parse_yaml(found[0], path, text.count("\n", 0, found.start()) + 1)
+    return [Recipe(path, dict(_leaves(document, document.data, (), None)))]
 
 
 def _documents(_: Revision) -> dict[str, Document]:

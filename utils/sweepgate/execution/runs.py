@@ -5,34 +5,40 @@ leave its variables alone. So these runs show what was written, and never prove 
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from posixpath import basename
 from typing import NamedTuple
 
+from sweepgate.core.findings import Location
 from sweepgate.core.revision import SYMLINK, Revision, TreeEntry
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import ExecutionSettings
 from sweepgate.execution.servers import ENGINE_PREFIXES, SERVER, Server, script_servers
-from sweepgate.execution.shell.focus import Focus
+from sweepgate.execution.shell.focus import Focus, Matters
 from sweepgate.execution.shell.run import Evaluator, exported
 from sweepgate.execution.shell.state import Definition, Variable, Variables
-from sweepgate.execution.shell.trace import TracedCall
-from sweepgate.execution.shell.values import HOLE, UNSET, one
+from sweepgate.execution.shell.trace import MissingScript, TracedCall
+from sweepgate.execution.shell.values import FOREIGN, HOLE, UNSET, Value, one, union
 from sweepgate.execution.source_text import code_text, files_called, without_comments
 from sweepgate.execution.speculation import SPECULATION, Speculation, drafting, knobs_of, speculation_of
+from sweepgate.execution.starts import missing_scripts
 from sweepgate.plan.environment import job_environment
 from sweepgate.plan.rows import Row
 
 DRAFT_SETTING = "DECODE_MTP_SIZE"  # the draft length of a multi-node arm that has no recipe
 
+_Environment = frozenset[tuple[str, Variable]]
 JobCommand = TracedCall  # a program or function that may run, with its place and its words
 
 _THROUGHPUT = {"EVAL_ONLY": "false", "RUN_EVAL": "false"}
+_EVAL = {"EVAL_ONLY": "true", "RUN_EVAL": "true"}
 _SAME_FOR_ALL_ROWS = re.compile("MODEL|ENGINE|FRAMEWORK|SPEC_DECODING|IS_AGENTIC|SCENARIO|.*MTP|.*EVAL")
-_WITH_DEFAULT = re.compile(r"\$\{(\w+):?[-=][^}]")
+_WITH_DEFAULT = re.compile(r"\$\{(\w+):?[-=]")
+_SET_BY_MACHINE = re.compile(r"SLURM|\w*VISIBLE_DEVICES|\w*TOKEN$|(?:HOME|PATH|USER|BASH\w*|\d+)$")
+_USED_AS_TEST = re.compile(r"(?m)(?:\b(?:if|elif) (?:! )?|^)([a-z_]\w+)\b[^\n#]*(?:; *then|&&|\|\||\nthen)")
 _SCRIPT_NAME = re.compile(r"(?<![\w.-])[\w.-]+\.(?:ba)?sh\b")
-_SETS_ENGINE_VARIABLE = re.compile(r"\b(?:SGLANG|TLLM|DYN)_\w+=")
+_SETS_ENGINE_VARIABLE = re.compile(r"\b(?:SGLANG|TLLM|DYN)_\w+:?=")
 
 
 class JobRun(NamedTuple):
@@ -40,6 +46,8 @@ class JobRun(NamedTuple):
 
     servers: list[Server]
     commands: list[JobCommand]
+    missing: Sequence[MissingScript] = ()
+    failure: Location | None = None  # the `exit` at which the script always gives up
 
     @property
     def speculations(self) -> list[Speculation]:
@@ -56,26 +64,38 @@ class ScriptEvaluator:
         self._code = code_text(revision, script)
         self._rows = rows
         self._launched = {
-            name: variable
+            # Without its place, launchers that hand on the same value share one run.
+            name: variable if name.startswith(ENGINE_PREFIXES) else variable._replace(at=None)
             for name, variable in launched.items()
             if variable.at and (name in self._code or name.startswith(ENGINE_PREFIXES))
         }
 
+    def for_row(self, row: Row, *, as_eval: bool = False) -> JobRun:
+        job = self._job_environment(row) | (_EVAL if as_eval else {})
+        return self._exact_run({name: one(value) for name, value in job.items()})
+
     def for_each_row(self) -> list[JobRun]:
-        jobs = [self._job_environment(row) for row in self._rows] or [_THROUGHPUT]
-        return [self._run(job) for job in dict.fromkeys(map(self._variables, jobs))]
+        return [self.for_row(row) for row in self._rows] or [self.for_all_rows()]
+
+    def for_these_rows(self, *, as_eval: bool = False) -> JobRun:
+        """One run that covers the rows of an arm. It knows what they agree on, and their concurrencies."""
+        jobs = [self._job_environment(row) | (_EVAL if as_eval else {}) for row in self._rows]
+        values = {name: frozenset(job.get(name, UNSET) for job in jobs) for name in jobs[0]}
+        return self._exact_run(
+            {n: union(v, v) if len(v) == 1 or n == "CONC" else one(HOLE) for n, v in values.items()}
+        )
 
     def for_all_rows(self) -> JobRun:
         job = self._job_environment(self._rows[0]) if self._rows else _THROUGHPUT
-        left_open = {n: v if _SAME_FOR_ALL_ROWS.match(n) else HOLE for n, v in job.items()}
-        return self._run(self._variables(left_open))
+        left_open = {n: one(v if _SAME_FOR_ALL_ROWS.match(n) else HOLE) for n, v in job.items()}
+        return self._run(self._variables(left_open), as_written=False)
 
     def for_speculation(self) -> list[JobRun]:
         """One run for all rows is usually enough, and an arm may have dozens of them."""
         from_launcher = SPECULATION.search(" ".join(self._launched))
         if not (from_launcher or _mentions_speculation(self._revision, self._script)):
             return []
-        overall = self.for_all_rows()
+        overall = self.for_these_rows() if self._rows and not self._multinode else self.for_all_rows()
         reaches_server = overall.speculations or any(map(knobs_of, overall.servers))
         if not (reaches_server or SPECULATION.search(self._code)):
             return []
@@ -91,15 +111,35 @@ class ScriptEvaluator:
         # Leaving out what the script does not name lets the arms that it cannot tell apart share one run.
         return {name: value for name, value in job.items() if name in self._code}
 
-    def _variables(self, job: Mapping[str, str]) -> frozenset[tuple[str, Variable]]:
-        """On one node, a variable with a default is unset unless the launcher or the job sets it."""
-        defaulted = [] if self._multinode else _WITH_DEFAULT.findall(self._code)
-        unset = exported(dict.fromkeys(defaulted, one(UNSET)))
-        given = exported({name: one(value) for name, value in job.items()})
-        return frozenset((unset | self._launched | given).items())
+    def _exact_run(self, job: Mapping[str, Value]) -> JobRun:
+        run = self._run(self._variables(job), as_written=not self._multinode)
+        if run.failure:  # It may fail only for want of a variable that the machine or the workflow sets.
+            return self._run(self._variables(job, from_outside=True), as_written=True)
+        return run
 
-    def _run(self, variables: frozenset[tuple[str, Variable]]) -> JobRun:
-        return _evaluate(self._revision, self._script, variables, self._multinode)
+    def _variables(self, job: Mapping[str, Value], *, from_outside: bool = False) -> _Environment:
+        """On one node, a variable with a default is unset unless the launcher or the job sets it."""
+        launched, defaulted = self._launched, frozenset[str]()
+        if not (self._multinode or from_outside):
+            library = load_settings(self._revision)[ExecutionSettings].library
+            defaulted = _defaulted(self._code) | _defaulted(code_text(self._revision, library))
+            launched = {n: v._replace(values=v.values - {FOREIGN} or v.values) for n, v in launched.items()}
+        unset = exported(dict.fromkeys(defaulted, one(UNSET)))
+        # The launcher was evaluated for more rows, so its word counts only where it changed a value.
+        kept = {n: v for n, v in job.items() if n not in launched or _passes_on(launched[n], v)}
+        return frozenset((unset | launched | exported(kept)).items())
+
+    def _run(self, variables: _Environment, *, as_written: bool) -> JobRun:
+        return _evaluate(self._revision, self._script, variables, self._multinode, as_written)
+
+
+def _passes_on(launched: Variable, given: Value) -> bool:
+    return given <= launched.values or HOLE in given
+
+
+@lru_cache(maxsize=512)
+def _defaulted(code: str) -> frozenset[str]:
+    return frozenset(name for name in _WITH_DEFAULT.findall(code) if not _SET_BY_MACHINE.match(name))
 
 
 def shapes_servers(code: str) -> bool:
@@ -120,13 +160,26 @@ def _mentions_speculation(revision: Revision, script: str) -> bool:
     return False
 
 
-def _function_shapes_servers(definition: Definition) -> bool:
+@lru_cache(maxsize=64)
+def _functions_that_matter(tests: frozenset[str]) -> Matters:
+    """Those of the library that shape a server, and those on whose answer the script branches."""
+    return lambda definition: definition.function.name in tests or _text_shapes_servers(definition)
+
+
+@lru_cache(maxsize=1024)
+def _text_shapes_servers(definition: Definition) -> bool:
     return shapes_servers(without_comments(definition.text))
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=512)
+def _tests_of(revision: Revision, script: str, library: str) -> frozenset[str]:
+    names = set(_USED_AS_TEST.findall(code_text(revision, script)))
+    return frozenset(name for name in names if f"{name}()" in code_text(revision, library))
+
+
+@lru_cache(maxsize=512)
 def _evaluate(
-    revision: Revision, script: str, variables: frozenset[tuple[str, Variable]], multinode: bool
+    revision: Revision, script: str, variables: _Environment, multinode: bool, as_written: bool
 ) -> JobRun:
     def enters(path: str) -> bool:
         """A multi-node job's scripts are evaluated one by one, each with the settings that it sources."""
@@ -135,15 +188,23 @@ def _evaluate(
         code = code_text(revision, path)
         return bool(SPECULATION.search(code)) and not SERVER.search(code)
 
-    focus = Focus(enters, load_settings(revision)[ExecutionSettings].library, _function_shapes_servers)
+    library = load_settings(revision)[ExecutionSettings].library
+    tests = _tests_of(revision, script, library) if as_written else frozenset()
+    focus = Focus(enters, library, _functions_that_matter(tests), as_written=as_written)
     evaluator = Evaluator(revision.once(_ReadableScripts), harmless=["*"], focus=focus)
     evaluator.start(script, dict(variables))
     evaluator.run()
-    servers = script_servers(evaluator.trace.calls)
+    trace = evaluator.trace
+    servers = script_servers(revision, trace.calls)
+    hidden = any('eval "$(python' in code_text(revision, path) for path in trace.scripts if path != library)
+    if multinode or hidden or trace.cut_short:  # code that was not followed may add arguments
+        servers = [server._replace(complete=False) for server in servers]
     size = min(dict(variables)[DRAFT_SETTING].values) if DRAFT_SETTING in dict(variables) else ""
     if size.isdecimal() and int(size):
         servers = [drafting(server, size) for server in servers]
-    return JobRun(servers, evaluator.trace.calls)
+    # A failure after the server has started rests on results, which cannot be foreseen.
+    failure = None if servers or trace.cut_short else trace.failures.get(revision.real_path(script) or script)
+    return JobRun(servers, trace.calls, missing_scripts(revision, trace), failure)
 
 
 class _ReadableScripts(Revision):

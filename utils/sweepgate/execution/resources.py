@@ -1,0 +1,115 @@
+"""The workers, GPUs and nodes that a recipe asks for, and the GPUs that a job really takes."""
+
+import re
+from contextlib import suppress
+from functools import lru_cache
+from posixpath import basename
+from typing import NamedTuple
+
+from sweepgate.core.errors import BadFile
+from sweepgate.core.findings import Location
+from sweepgate.core.revision import Revision
+from sweepgate.core.scalars import as_whole
+from sweepgate.core.settings import load_settings
+from sweepgate.core.settings.sections import ExecutionSettings
+from sweepgate.execution.recipes import AGGREGATED, DECODE, PREFILL, Recipe, find_recipes, read_section
+from sweepgate.execution.source_text import files_called
+from sweepgate.plan.rows import Job, is_multinode, workers
+
+
+class Count(NamedTuple):
+    value: int
+    at: Location
+
+
+class Pool(NamedTuple):
+    """The workers of one role. What the recipe does not say is None."""
+
+    role: str
+    workers: Count | None
+    gpus_each: Count | None
+    nodes: Count | None
+
+    @property
+    def gpus(self) -> int | None:
+        return self.workers.value * self.gpus_each.value if self.workers and self.gpus_each else None
+
+
+def recipe_pools(recipe: Recipe) -> list[Pool]:
+    """Prefill and decode, or the one aggregated pool, from `resources` or from `roles`."""
+
+    def count(*places: tuple[str, ...]) -> Count | None:
+        for value in filter(None, (recipe.get(*keys) for keys in places)):
+            if (number := as_whole(value.data)) is not None:
+                return Count(number, value.at)
+        return None
+
+    def pool(role: str) -> Pool:
+        started = count(("roles", role, "workers"), ("resources", f"{role}_workers"))
+        nodes = count(("roles", role, "nodes"), ("resources", f"{role}_nodes"))
+        each = count(("roles", role, "gpus"), ("resources", f"gpus_per_{role}"))
+        per_node = count(("resources", "gpus_per_node"))
+        if each is None and nodes and nodes.value and per_node and started and started.value:
+            each = Count(nodes.value * per_node.value // started.value, nodes.at)  # as srt-slurm divides them
+        return Pool(role, started, each, nodes)
+
+    aggregated = pool(AGGREGATED)
+    return [aggregated] if aggregated.workers and aggregated.workers.value else [pool(PREFILL), pool(DECODE)]
+
+
+def total_gpus(pools: list[Pool]) -> int | None:
+    counts = [pool.gpus for pool in pools]
+    return None if None in counts else sum(filter(None, counts))
+
+
+def job_gpus(revision: Revision, job: Job) -> int:
+    """The GPUs that a job takes. Where they cannot be read, the fewest that its row allows.
+
+    A matrix has thousands of rows, so a job is resolved only if a quick look leaves the answer open.
+    """
+    # Each share of the experts needs a GPU, whatever `tp` says.
+    fewest = sum(worker.num_workers * max(worker.gpus_each, worker.ep) for worker in workers(job.row))
+    with suppress(BadFile):  # `validate` reports a file that cannot be read
+        candidates, settled = _quick_counts(revision, job)
+        if candidates <= {fewest}:
+            return fewest
+        if settled:
+            return candidates.pop() or fewest
+        from sweepgate.execution.job import arm_job
+
+        return arm_job(revision, job.arm).gpus(job.row) or fewest
+    return fewest
+
+
+def _quick_counts(revision: Revision, job: Job) -> tuple[set[int | None], bool]:
+    """The counts that the job's files may give, and whether it is known which of them holds."""
+    settings = load_settings(revision)[ExecutionSettings]
+    files = find_recipes(revision, settings, job.arm.settings)[:1]
+    if not files:
+        return ({None} if not is_multinode(job.row) and _may_fix_size(revision, job) else set()), False
+    file = files[0]
+    namesakes = files_called(revision, basename(file.name))  # a launcher may copy any of them into place
+    counts = {count for path in namesakes for count in _recipe_gpus(revision, path, file.selector)}
+    return counts, len(counts) == 1 and file.path is not None
+
+
+@lru_cache(maxsize=2048)
+def _recipe_gpus(revision: Revision, path: str, selector: str | None) -> set[int | None]:
+    return {
+        total_gpus(recipe_pools(recipe)) for recipe in read_section(revision, path, selector, "resources")
+    }
+
+
+def _may_fix_size(revision: Revision, job: Job) -> bool:
+    stem = f"{job.row['model-prefix']}_{job.row['precision']}_"
+    return any(name.startswith(stem) for name in revision.once(_scripts_with_fixed_sizes))
+
+
+def _scripts_with_fixed_sizes(revision: Revision) -> list[str]:
+    """The names of scripts that give a server a size of their own, where most pass on the row's."""
+    size = re.compile(
+        r"(?m)^[^#\n]*-(?:[tdp]p(?:[-_]size)?|(?:tensor|data|pipeline)-parallel-size)[= ]\"?[2-9]"
+    )
+    scripts = (path for path in revision.under("benchmarks/single_node") if path.endswith(".sh"))
+    current = (path for path in scripts if "/deprecated/" not in path)
+    return [basename(path) for path in current if size.search(revision.search_text(path))]
