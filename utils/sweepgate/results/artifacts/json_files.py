@@ -4,18 +4,21 @@ import json
 import math
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import msgspec
 
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Location
-from sweepgate.core.text import check_size, decode
+from sweepgate.core.text import byte_order_mark, check_size, decode
 
 RESULT_FILE_BYTES = 2**30  # about 600,000 rows
+_LINE_BYTES = 64 * 2**20
 _DEEPEST = 64
+_NESTING = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
 _decode_items = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _DECLINED = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
@@ -49,6 +52,71 @@ def read_items(path: str) -> Iterator[tuple[Any, Location]]:
         counted, end = start, start + len(item)
         at = Location(path, line)
         yield _parse(item, at), at
+
+
+def read_lines(path: Path) -> Iterator[tuple[Any, Location]]:
+    """The values of a file with one to a line, of any size."""
+    with _streamed(path) as stream:
+        for number, line in enumerate(iter(lambda: stream.readline(_LINE_BYTES), b""), 1):
+            at = Location(str(path), number)
+            if len(line) == _LINE_BYTES:
+                raise BadFile(f"The line is longer than {_LINE_BYTES // 2**20} MiB.", at, rule="limit")
+            if not line.isspace():
+                yield _parse(line.rstrip(), at), at
+
+
+def read_pruned(path: Path, kept: Mapping[str, Any]) -> Any:
+    """The named members of a file of any size. All else passes by without being held.
+
+    `kept` maps a key, or `*`, to True or to the same for the next level. It applies to each item of an array.
+    """
+    import ijson
+
+    with _streamed(path) as stream:
+        events = ijson.basic_parse(stream, use_float=True)
+        try:
+            value = _pruned(next(events), events, kept)
+            next(events, None)  # anything after the value is a fault
+        except (ijson.JSONError, UnicodeDecodeError, RecursionError) as fault:
+            cause = str(fault).partition("\n")[0].rstrip(".")[:80]
+            raise BadFile(f"The file is not valid JSON: {cause}.", Location(str(path))) from None
+    return value
+
+
+def _pruned(first: tuple[str, Any], events: Iterator[tuple[str, Any]], kept: Any) -> Any:
+    event, value = first
+    if event == "start_array":
+        return [_pruned(item, events, kept) for item in iter(events.__next__, ("end_array", None))]
+    if event != "start_map":
+        return value
+    members = {}
+    for _, key in iter(events.__next__, ("end_map", None)):
+        if below := kept is True or kept.get(key) or kept.get("*"):
+            members[key] = _pruned(next(events), events, below)
+        else:
+            _pass_value(events)
+    return members
+
+
+def _pass_value(events: Iterator[tuple[str, Any]]) -> None:
+    depth = 0
+    for event, _ in events:
+        if event in _NESTING:
+            depth += _NESTING[event]
+        if not depth:
+            return
+
+
+@contextmanager
+def _streamed(path: Path) -> Iterator[IO[bytes]]:
+    if not path.is_file():
+        raise BadFile("This is not a regular file.", Location(str(path)))
+    try:
+        with path.open("rb") as stream:
+            stream.seek(len(byte_order_mark(stream.read(3))))
+            yield stream
+    except OSError as fault:
+        raise BadFile(f"The file cannot be read: {fault.strerror}.", Location(str(path))) from None
 
 
 def write_json(path: Path, value: object) -> str:
