@@ -9,3 +9,11 @@
     - "Add DeepSeek-R1 on H200 with vLLM, on one node and disaggregated under Dynamo"
     - "Add Qwen3.5 on H200 with SGLang, for fixed sequences and for agentic coding with MTP"
   pr-link: XXX
+
+- config-keys:
+    - smollm2-q8-cpu-llamacpp-agentic
+    - qwen3.5-fp8-h200-sglang-agentic-mtp
+  description:
+    - "Add an agentic replay of three small sessions on a CPU, which is not comparable with AgentX"
+    - "Make agentic rows from aiperf's records, with AgentX's seed and the server's metrics"
+  pr-link: XXX

@@ -98,7 +98,7 @@ run_aiperf() {
     # A request would fail now and then on a pooled connection that the server has just closed.
     run_client aiperf profile --url "$SERVER_URL" --model "$MODEL" --tokenizer "$tokenizer" \
         --concurrency "$CONC" --streaming --extra-inputs ignore_eos:true --use-server-token-count \
-        --connection-reuse-strategy never --random-seed 1 --no-gpu-telemetry --no-server-metrics --ui none \
+        --connection-reuse-strategy never --no-gpu-telemetry --ui none \
         --artifact-dir "$RESULT_DIR/aiperf_artifacts" "$@"
     stop_power_sampler
 }
@@ -111,22 +111,42 @@ run_benchmark_serving() {
         endpoint=chat
         shift
     fi
-    run_aiperf --endpoint-type "$endpoint" --isl "$ISL" --osl "$OSL" \
+    run_aiperf --endpoint-type "$endpoint" --isl "$ISL" --osl "$OSL" --random-seed 1 --no-server-metrics \
         --prompt-corpus random --random-corpus-style sglang --random-range-ratio "$RANDOM_RANGE_RATIO" \
         --request-count $((CONC * ${REQUESTS_PER_USER:-10})) --warmup-request-count $((2 * CONC)) \
         --num-dataset-entries $((CONC * (${REQUESTS_PER_USER:-10} + 2))) "$@"
-    python3 "$BENCHMARKS/helpers/aiperf_result.py" fixed "$RESULT_DIR/aiperf_artifacts"
+    python3 "$BENCHMARKS/helpers/aiperf_result.py" "$RESULT_DIR/aiperf_artifacts"
 }
 
-# run_agentic_replay DATASET: recorded coding sessions, through the chat endpoint.
+# run_agentic_replay TRACES [AIPERF_FLAG...]: recorded coding sessions, through the chat endpoint.
+# TRACES is the name of one of aiperf's public datasets, or the path of a folder. sweepgate makes the row.
 run_agentic_replay() {
-    local seconds="$DURATION"
-    if [[ "$AIPERF_EXPERIMENTAL_FAST" == 1 ]]; then seconds=1200; fi
+    local traces="${WEKA_LOADER_OVERRIDE:-$1}" seconds="$DURATION" flags urls
+    shift
+    if [[ "$AIPERF_EXPERIMENTAL_FAST" == 1 ]] && ((seconds > 1200)); then seconds=1200; fi
+    flags=(--public-dataset "$traces" --num-dataset-entries 393)
+    if [[ "$traces" == */* ]]; then flags=(--custom-dataset-type weka_trace --input-file "$traces"); fi
+    # Otherwise aiperf refuses, before it sends a request, whatever AgentX would not accept.
+    if [[ "${AGENTX_COMPARABLE:-true}" == false ]]; then flags+=(--unsafe-override); fi
+    if [[ -n "${AIPERF_SERVER_METRICS_URLS:-}" ]]; then
+        IFS=, read -ra urls <<<"$AIPERF_SERVER_METRICS_URLS"
+        flags+=(--server-metrics "${urls[@]}")
+    fi
     # Preparing the traces takes longer than aiperf waits by default.
     export AIPERF_DATASET_CONFIGURATION_TIMEOUT=1800 AIPERF_SERVICE_PROFILE_CONFIGURE_TIMEOUT=1800
-    run_aiperf --endpoint-type chat --scenario inferencex-agentx-mvp --public-dataset "$1" \
-        --trajectory-start-min-ratio 0.25 --trajectory-start-max-ratio 0.75 --benchmark-duration "$seconds"
-    python3 "$BENCHMARKS/helpers/aiperf_result.py" agentic "$RESULT_DIR/aiperf_artifacts"
+    run_aiperf --endpoint-type chat --scenario inferencex-agentx-mvp "${flags[@]}" --random-seed 42 \
+        --trajectory-start-min-ratio 0.25 --trajectory-start-max-ratio 0.75 --agentic-warmup-grace-period 1800 \
+        --failed-request-threshold "${AIPERF_FAILED_REQUEST_THRESHOLD:-0.10}" --tokenizer-trust-remote-code \
+        --slice-duration 1.0 --server-metrics-formats json csv --benchmark-duration "$seconds" "$@"
+    # The row takes the size of the KV cache from it.
+    if [[ -f server.log ]]; then cp server.log "$RESULT_DIR"; fi
+    require_server_metrics "${AIPERF_REQUIRED_SERVER_METRIC_PREFIX:-}"
+}
+
+# require_server_metrics PREFIX: unless that is empty, aiperf must have scraped a metric whose name starts so.
+require_server_metrics() {
+    [[ -z "$1" ]] || grep -qsF "\"$1" "$RESULT_DIR/aiperf_artifacts/server_metrics_export.json" ||
+        fail "aiperf scraped no server metric that starts with $1 (AIPERF_REQUIRED_SERVER_METRIC_PREFIX)."
 }
 
 # Scores the server on EVAL_TASK. srt-slurm calls this too: it sets PORT, MODEL_NAME and the concurrencies.

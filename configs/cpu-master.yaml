@@ -14,3 +14,19 @@ smollm2-q8-cpu-llamacpp:
       osl: 16
       search-space:
       - { tp: 1, conc-list: [1, 4] }
+
+# Replays the three short sessions of benchmarks/traces/small.
+smollm2-q8-cpu-llamacpp-agentic:
+  image: conda-forge/llama.cpp:9222
+  model: HuggingFaceTB/SmolLM2-135M-Instruct
+  model-prefix: smollm2
+  precision: q8
+  framework: llamacpp
+  runner: cluster:cpu
+  multinode: false
+  scenarios:
+    agentic-coding:
+    - agentx-comparable: false
+      duration: 30
+      search-space:
+      - { tp: 1, kv-offloading: none, conc-list: [1, 2] }

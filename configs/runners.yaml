@@ -5,6 +5,8 @@ labels:
   cpu:
     - local_0
     - slurm_cpu-0
+  cluster:cpu:
+    - local_0
   h200:
     - docker_h200-0
     - slurm_h200-0

@@ -1,4 +1,4 @@
-"""Turns aiperf's summary into the job's <RESULT_FILENAME>.json, and fails the job if requests failed.
+"""Turns aiperf's summary into a fixed-sequence job's <RESULT_FILENAME>.json, unless a request failed.
 
 It runs beside the server, perhaps in a container, so it uses the standard library alone.
 """
@@ -22,18 +22,17 @@ LATENCIES = {
     "e2el": "request_latency",
 }
 FIXED_STATISTICS = {"mean": "avg", "median": "p50", "std": "std", "p90": "p90", "p99": "p99"}
-AGENTIC_STATISTICS = {"mean": "avg", "p50": "p50", "p75": "p75", "p90": "p90", "p95": "p95"}
 
 
 def average(summary: Summary, metric: str) -> float:
     return float((summary.get(metric) or {}).get("avg", 0))
 
 
-def check_requests(summary: Summary, tolerated: float) -> None:
+def check_requests(summary: Summary) -> None:
     """aiperf exits 0 as long as one request succeeds."""
     failed = int(average(summary, "error_request_count"))
     total = int(average(summary, "request_count")) + failed
-    if failed == total or failed > tolerated * total:
+    if failed or not total:
         causes = [str(item["error_details"]["message"]) for item in summary.get("error_summary") or []]
         cause = " ".join(" ".join(causes[:1]).split())[:300]
         sys.exit(f"==> error: {failed} of {total} requests failed. {cause}")
@@ -68,59 +67,10 @@ def measured_window(folder: str) -> dict[str, float]:
     }
 
 
-def agentic_result(summary: Summary) -> dict[str, Any]:
-    """Unlike a fixed-sequence result, this is the final row."""
-    succeeded = int(average(summary, "request_count"))
-    return describe_job() | {
-        "num_requests_total": succeeded + int(average(summary, "error_request_count")),
-        "num_requests_successful": succeeded,
-        "request_metrics": {"latency": agentic_latency(summary), "throughput": agentic_throughput(summary)},
-    }
-
-
-def describe_job() -> dict[str, Any]:
-    texts = ("image", "model", "framework", "precision", "spec_decoding", "recipe_fingerprint")
-    return {
-        "hw": environ["RUNNER_TYPE"],
-        "infmax_model_prefix": environ["MODEL_PREFIX"],
-        **{name: environ[name.upper()] for name in texts},
-        **{name: int(environ[name.upper()]) for name in ("conc", "tp", "dcp_size", "pcp_size")},
-        "pp": int(environ["PP_SIZE"]),
-        "ep": int(environ["EP_SIZE"]),
-        "dp_attention": environ["DP_ATTENTION"],
-        "disagg": False,
-        "is_multinode": False,
-        "scenario_type": environ["SCENARIO_TYPE"],
-        "kv_offloading": environ["KV_OFFLOADING"],
-        "kv_offload_backend": json.loads(environ["KV_OFFLOAD_BACKEND_METADATA"] or "null"),
-        "allocated_cpu_dram_gb": int(environ["TOTAL_CPU_DRAM_GB"] or 0),
-    }
-
-
-def agentic_latency(summary: Summary) -> dict[str, dict[str, float]]:
-    # Agentic rows give the per-request mean as both `itl` and `tpot`.
-    latency = {
-        name: {ours: summary[metric][theirs] / 1000 for ours, theirs in AGENTIC_STATISTICS.items()}
-        for name, metric in (LATENCIES | {"itl": LATENCIES["tpot"]}).items()
-    }
-    return latency | {"intvty": {name: 1 / seconds for name, seconds in latency["tpot"].items()}}
-
-
-def agentic_throughput(summary: Summary) -> dict[str, Any]:
-    total, output = average(summary, "total_token_throughput"), average(summary, "output_token_throughput")
-    rates = {"total": total, "output": output, "input": total - output}
-    return {
-        **{name: {"tokens_per_second": rate} for name, rate in rates.items()},
-        "duration_seconds": average(summary, "benchmark_duration"),
-        "per_gpu": {f"{name}_tput_tps": rate / int(environ["GPU_COUNT"]) for name, rate in rates.items()},
-    }
-
-
-def main(scenario: str, folder: str) -> None:
+def main(folder: str) -> None:
     summary = json.loads(Path(folder, "profile_export_aiperf.json").read_bytes())
-    agentic = scenario == "agentic"
-    check_requests(summary, float(environ["AIPERF_FAILED_REQUEST_THRESHOLD"]) if agentic else 0)
-    result = agentic_result(summary) if agentic else fixed_result(summary) | measured_window(folder)
+    check_requests(summary)
+    result = fixed_result(summary) | measured_window(folder)
     Path(f"{environ['RESULT_FILENAME']}.json").write_text(json.dumps(result, indent=2))
 
 

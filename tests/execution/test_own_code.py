@@ -88,6 +88,7 @@ def test_the_modules_that_make_a_row_take_no_value_from_one_that_is_off_the_path
         "core/text",
         "core/findings",
         "plan/configs/schema",
+        "results/agentic/verdict",
     }
     harmless |= {f"results/artifacts/{name}" for name in ("layout", "row_checks")}
     annotations = {"Arm", "NameSettings"}

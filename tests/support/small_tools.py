@@ -59,6 +59,9 @@ def aiperf():
             record("stuck-helper")
         time.sleep(60)
     conc = int(flag("--concurrency"))
+    if "--scenario" in ARGS:
+        replay(conc, int(flag("--benchmark-duration")))
+        return
     totals = {"request_count": 20, "total_token_throughput": 800 * conc, "output_token_throughput": 80 * conc}
     latencies = ("time_to_first_token", "inter_token_latency", "inter_chunk_latency", "request_latency")
     summary = {name: {"avg": value} for name, value in totals.items()} | dict.fromkeys(latencies, LATENCY)
@@ -73,6 +76,26 @@ def aiperf():
         f"{flag('--artifact-dir')}/profile_export.jsonl",
         {"metadata": times | {"benchmark_phase": "profiling"}},
     )
+
+
+def replay(conc, seconds):
+    """Twenty requests, one after the other, at 800 tokens a second for each session."""
+    start, each = time.time_ns(), seconds / 20
+    metrics = {"time_to_first_token": 500, "inter_token_latency": 20, "request_latency": each * 1000}
+    metrics |= {"input_sequence_length": 720 * conc * each, "output_sequence_length": 80 * conc * each}
+    ends = [start + turn * seconds * 10**9 // 20 for turn in range(21)]
+    records = [
+        {"metadata": {"request_start_ns": ends[turn], "request_end_ns": ends[turn + 1]}, "metrics": metrics}
+        for turn in range(20)
+    ]
+    if faulty("failed-requests"):
+        records += [{"error": {"type": "Timeout"}}] * 2
+    folder = flag("--artifact-dir")
+    write(
+        f"{folder}/profile_export_aiperf.json",
+        {"metadata": {"submission_valid": "--unsafe-override" not in ARGS}},
+    )
+    Path(folder, "profile_export.jsonl").write_text("\n".join(map(json.dumps, records)))
 
 
 def nvidia_smi():

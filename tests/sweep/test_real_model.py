@@ -29,3 +29,26 @@ def test_from_sweep_to_report(own, slurm, tmp_path):
         assert str(row["tput_per_gpu"]) in page
     [evaluation] = json.loads(own.read("run/eval_results_all/agg_eval_all.json"))
     assert f"{evaluation['score']:.2f}" in page
+
+    replay_and_publish(own, env)
+
+
+def replay_and_publish(own, env):
+    """Part of the one test, so that the tools are set up once and nothing else loads the cores."""
+    point = ("--key", f"{CPU}-agentic", "--conc", "2", "--no-evals")
+    result = own.run("sweep", *point, "--out", "replay", "--format", "json", env=env)
+    assert states(result) == ["done"], result.text
+
+    [row] = json.loads(own.read("replay/results_bmk/agg_bmk.json"))
+    assert (row["agentx_comparable"], row["server_metrics"]["present"]) == (False, True)
+    [records] = own.path.glob("replay/agentic_*/aiperf_artifacts/profile_export.jsonl")
+    assert any(json.loads(line)["metadata"]["agent_depth"] for line in records.read_text().splitlines())
+
+    checked = own.run("artifacts", "--dir", "replay", "--format", "json")
+    assert (checked.findings(), checked.json["raw"]) == ([], {"checked": 1, "unchecked": 0})
+    ingested = own.run("ingest", "--dir", "replay", "--format", "json")
+    assert (ingested.code, ingested.json["rows"]["agentic"]) == (0, 1), ingested.text
+    assert own.run("report", "--out", "site").code == 0
+    assert str(row["request_metrics"]["throughput"]["per_gpu"]["total_tput_tps"]) in own.read(
+        "site/index.html"
+    )

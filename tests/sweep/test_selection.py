@@ -44,8 +44,9 @@ def test_an_unlisted_label_takes_the_launcher_of_its_name(own, label, node):
 
 
 def test_evals_that_differ_only_in_image_get_their_own_artifacts(own):
-    own.append(MASTER, own.read(MASTER).replace(f"\n{CPU}:", "\nsmollm2-newer:").replace(":9222", ":9300"))
-    jobs = preview(own, "--key", "smollm2-*", "--evals-only").json["jobs"]
+    fixed = own.read(MASTER).partition("\n\n")[0]
+    own.append(MASTER, fixed.replace(f"\n{CPU}:", "\nsmollm2-newer:").replace(":9222", ":9300"))
+    jobs = preview(own, "--key", CPU, "--key", "smollm2-newer", "--evals-only").json["jobs"]
     assert len({job["environment"]["RESULT_FILENAME"] for job in jobs}) == len(jobs) == 2
 
 

@@ -26,6 +26,7 @@ start_server python3 -m sglang.launch_server \
     --ep-size "$EP_SIZE" \
     --max-running-requests $((2 * CONC)) \
     --mem-fraction-static 0.8 \
+    --enable-metrics \
     --reasoning-parser qwen3 \
     --tool-call-parser qwen3_coder \
     --speculative-algorithm NEXTN \

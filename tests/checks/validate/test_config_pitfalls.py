@@ -37,6 +37,12 @@ FAULTS = {
     "empty_body": ("tiny-fp4-b200-sglang:", "hollow:\ntiny-fp4-b200-sglang:", "hollow", "empty"),
     "empty_scenario": (f"{ARM}\n", f"{ARM}\n    agentic-coding: #\n", "coding: #", "empty"),
     "workers": ("tp: 4, kv-offloading: none", "prefill: {}, decode: {}", "prefill: {}", "single-node"),
+    "own_duration": (
+        "agentic-coding:\n    - ",
+        "agentic-coding:\n    - duration: 60\n      ",
+        "duration",
+        "agentx-comparable",
+    ),
     "typo": ("precision: fp4", "precison: fp4", "precison", "`precision`"),
     "tab": ("  runner: b200", "\trunner: b200", "\trunner", "tab"),
     "version": (TRANSFER, f"{TRANSFER}  router: {{name: r, version: 1.10}}\n", "1.10", "quotes"),

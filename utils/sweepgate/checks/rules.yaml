@@ -183,6 +183,10 @@ sweeps:
       severity: [error]
       reason: The job requires power figures, and its telemetry is missing or cannot be trusted.
       remedy: Look up the reasons in [Power](power.md), mend the sampler, and run the job again.
+    server-metrics:
+      severity: [warning]
+      reason: A replay's export of server metrics is missing, unreadable or of an unknown engine, so its row lacks them.
+      remedy: Have the server serve `/metrics`, and name any other address in `AIPERF_SERVER_METRICS_URLS`.
     job-environment:
       severity: [error]
       reason: A variable that describes the job is unset or wrong.
@@ -212,6 +216,18 @@ results:
       severity: [error]
       reason: An aggregate and the jobs' own files differ in rows or values.
       remedy: Run the collecting job again.
+    failed-requests:
+      severity: [error]
+      reason: Too many of a job's requests failed, so its figures describe only the easier ones.
+      remedy: Look in the server's log for the cause, and run the job again.
+    invalid-submission:
+      severity: [error]
+      reason: aiperf marks the replay as cancelled or as no valid AgentX submission, so its row is not published.
+      remedy: "Run the job again without the cause, or give the config `agentx-comparable: false`."
+    raw-mismatch:
+      severity: [error]
+      reason: An agentic row's throughput, counts or latencies are not those of its raw records. It is not published.
+      remedy: Make the row again from the records, as [Agentic replays](agentic.md) shows, or run the job again.
     artifacts-expired:
       severity: [error, human]
       reason: GitHub has deleted artifacts that are needed. In a sign-off it needs a person.

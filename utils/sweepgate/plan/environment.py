@@ -9,7 +9,7 @@ import os
 from pathlib import Path
 
 from sweepgate.core.scalars import flag_variable
-from sweepgate.plan.configs.schema import AGENTIC, FIXED, ROLES
+from sweepgate.plan.configs.schema import AGENTIC, COMPARABLE, FIXED, ROLES
 from sweepgate.plan.point import Worker
 from sweepgate.plan.rows import Row, concurrencies, is_agentic, is_multinode
 
@@ -20,7 +20,8 @@ def job_environment(row: Row, node: str) -> dict[str, str]:
     """Every variable of a job on the machine `node`, but for secrets and the workspace."""
     kind = _multi_node(row) if is_multinode(row) else _single_node(row)
     names = {"RUNNER_NAME": node, "RESULT_FILENAME": result_filename(row, node)}
-    return _every_job(row) | names | kind | additional_settings(row)
+    declared = {"AGENTX_COMPARABLE": "false"} if row.get(COMPARABLE) is False else {}
+    return _every_job(row) | names | kind | declared | additional_settings(row)
 
 
 def launcher_environment(

@@ -11,7 +11,7 @@ from sweepgate.core.settings.sections import MatrixSettings
 from sweepgate.plan.configs.catalog import Catalog, load_configs
 from sweepgate.plan.configs.config import Arm
 from sweepgate.plan.configs.runners import dram_gb
-from sweepgate.plan.configs.schema import AGENTIC, FIXED, IDENTITY_FIELDS, ROLES
+from sweepgate.plan.configs.schema import AGENTIC, COMPARABLE, FIXED, IDENTITY_FIELDS, ROLES
 from sweepgate.plan.filters import Filters
 from sweepgate.plan.point import sequence_name
 from sweepgate.plan.rows import Job, Row
@@ -81,6 +81,8 @@ def _agentic(arm: Arm, dram_gb: int) -> Row:
         row["kv-offload-backend"] = (
             _without_nulls(backend) if isinstance(backend, dict) else {"name": backend}
         )
+    if arm.item.get(COMPARABLE) is False:
+        row[COMPARABLE] = False
     duration = arm.item.get("duration") or _AGENTIC_SECONDS
     return row | {"total-cpu-dram-gb": dram_gb, "duration": duration, "scenario-type": AGENTIC}
 

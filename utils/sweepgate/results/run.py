@@ -18,6 +18,7 @@ from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import NameSettings
 from sweepgate.core.wording import count, listing
 from sweepgate.plan.point import Kind, Point
+from sweepgate.results.agentic.recheck import RAW_FILES, check_raw_output, checked_in_words
 from sweepgate.results.artifacts.benchmarks import BenchmarkCheck
 from sweepgate.results.artifacts.coverage import PlannedKeys, coverage_findings, distinct
 from sweepgate.results.artifacts.download import Download, download_run, downloaded, relative_to
@@ -50,6 +51,7 @@ class Run:
     changelog: RunChangelog
     planned: int | None  # how many points the plan has, if one was given
     missing: int  # planned points without a row
+    raw_checked: int  # agentic rows that were worked out again from their raw records
 
     @property
     def passed(self) -> bool:
@@ -94,9 +96,12 @@ class Run:
             blocks.append(
                 f"{self.planned - self.missing:,} of {count(self.planned, 'planned point')} present."
             )
+        raw = {"checked": self.raw_checked, "unchecked": self.rows["agentic"] - self.raw_checked}
+        if self.rows["agentic"]:
+            blocks.append(checked_in_words(**raw))
         errors = len(errors_in(self.findings))
         blocks.append(f"{count(errors, 'error') if errors else 'Sound'}: {self.summary}.")
-        return Outcome(self.findings, blocks, {"rows": self.rows, "coverage": coverage})
+        return Outcome(self.findings, blocks, {"rows": self.rows, "coverage": coverage, "raw": raw})
 
 
 def open_folder(
@@ -116,7 +121,8 @@ def open_folder(
     changelog = read_changelog(folder, names)
     contents = RunContents(names, PlannedKeys(planned or ()), changelog.evals_only, with_metrics)
 
-    benchmarks = BenchmarkCheck(folder, contents.add_benchmark)
+    raw = check_raw_output(folder)
+    benchmarks = BenchmarkCheck(folder, contents.add_benchmark, raw.faults)
     contents.settle_benchmarks(benchmarks.job_files, path)
     found = list(benchmarks.points.items())
     has_fixed_rows = any(point.kind is Kind.FIXED for point in benchmarks.points)
@@ -149,6 +155,7 @@ def open_folder(
         changelog,
         planned=None if planned is None else len(distinct(planned)),
         missing=sum(finding.rule == "missing-point" for finding in findings),
+        raw_checked=len(raw.checked),
     )
 
 
@@ -161,13 +168,15 @@ def open_github(
     thresholds: Thresholds | None = None,
     with_metrics: bool = True,
     keep_in: Path | None = None,
+    with_records: bool = False,
 ) -> Run:
     """As `open_folder`. Unless the download is kept, the findings' paths start at the artifact's name."""
+    raw_files = RAW_FILES if with_records else ()
     if keep_in:
-        download = download_run(github, run_id, keep_in)
+        download = download_run(github, run_id, keep_in, raw_files)
         run = open_folder(keep_in, tree, planned, thresholds=thresholds, with_metrics=with_metrics)
         return replace(run, findings=[*download.findings, *run.findings])
-    with downloaded(github, run_id) as download:
+    with downloaded(github, run_id, raw_files) as download:
         run = open_folder(download.path, tree, planned, thresholds=thresholds, with_metrics=with_metrics)
     return of_download(run, download)
 

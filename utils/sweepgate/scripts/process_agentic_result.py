@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sweepgate.core.errors import Refused
 from sweepgate.core.findings import Location, warning
-from sweepgate.results.agentic.records import RECORDS_FILE, find_records, read_replay
+from sweepgate.results.agentic.records import RECORDS_FILE, find_output, read_replay
 from sweepgate.results.agentic.row import agentic_row
 from sweepgate.results.agentic.verdict import job_faults
 from sweepgate.results.artifacts.job_fields import require_job_variables, size_variable
@@ -26,7 +26,7 @@ def _process() -> None:
     env = os.environ
     require_job_variables(env, ("MODEL", "CONC"))
     folder = Path(env.get("RESULT_DIR") or "results")
-    if not (records := find_records(folder, size_variable(env, "CONC"))):
+    if not (records := find_output(folder, size_variable(env, "CONC"))):
         message = f"The folder holds no {RECORDS_FILE}."
         raise Refused(message, Location(str(folder)), fix="Set RESULT_DIR to the replay's output.")
     replay = read_replay(records)

@@ -13,6 +13,7 @@ from sweepgate.core.revision import Revision
 from sweepgate.core.wording import listing
 from sweepgate.plan.point import Kind
 from sweepgate.plan.rows import is_agentic, is_eval
+from sweepgate.results.agentic.records import RECORDS_FILE
 from sweepgate.results.artifacts.evals import read_eval_job
 from sweepgate.results.artifacts.json_files import read_object
 from sweepgate.results.artifacts.layout import EVAL_METADATA_FILE
@@ -25,6 +26,7 @@ from sweepgate.sweep.folder import OutputFolder, Receipt, script_versions
 from sweepgate.sweep.harvest import harvest
 from sweepgate.sweep.job import NodeJob
 from sweepgate.sweep.launch import Launch
+from sweepgate.sweep.replays import RAW_FOLDERS, records_left, write_replay_rows
 
 # A file written on another node takes a moment to show on a shared file system.
 RESULT_WAIT_SECONDS = 10.0
@@ -82,7 +84,8 @@ class Attempt:
         if status is None:
             self._last_seen_running = seconds
             return seconds <= self.job.options.timeout_minutes * 60
-        awaited = status == 0 and not results_left(self.job, self._folder.workspace(self.job))
+        workspace = self._folder.workspace(self.job)
+        awaited = status == 0 and not (results_left(self.job, workspace) or records_left(self.job, workspace))
         return awaited and seconds < self._last_seen_running + RESULT_WAIT_SECONDS
 
     def _check_exit(self, status: int | None) -> None:
@@ -150,14 +153,18 @@ def _headline(row: ResultRow) -> str:
 
 def stage_results(job: NodeJob, workspace: Path, staging: Path) -> list[ResultRow]:
     """Build the job's artifacts in `staging` and return their rows. Raises `Refused` if any is unsound."""
+    replays = is_agentic(job.row) and not is_eval(job.row)
+    if replays:
+        write_replay_rows(job, workspace)
     if not (files := results_left(job, workspace)):
-        raise Refused(f"The launcher succeeded, but left no {job.result_pattern} in its working directory.")
+        wanted = f"{RECORDS_FILE} or {job.result_pattern}" if replays else job.result_pattern
+        raise Refused(f"The launcher succeeded, but left no {wanted} in its working directory.")
     for file in [] if is_eval(job.row) else files:
         if failed_requests := next(incomplete_run(read_object(str(file)), Location(file.name)), None):
             raise Refused(failed_requests.message)
     artifact = staging / job.result_artifact
     harvest(job.row, job.key, job.environment(workspace), files, artifact)
-    if is_agentic(job.row) and not is_eval(job.row):
+    if replays:
         _keep_replay(workspace, staging / job.raw_artifact)
     rows = _eval_rows(artifact) if is_eval(job.row) else _benchmark_rows(artifact)
     if fault := next(filter(None, map(row_fault, rows)), None):
@@ -173,7 +180,11 @@ def results_left(job: NodeJob, workspace: Path) -> list[Path]:
 
 def remove_earlier_results(job: NodeJob, workspace: Path) -> None:
     """A script that was once run by hand left files in the working tree, which would pass for this job's."""
-    for file in [*results_left(job, workspace), *workspace.glob(EVAL_METADATA_FILE)]:
+    for file in [
+        *results_left(job, workspace),
+        *records_left(job, workspace),
+        *workspace.glob(EVAL_METADATA_FILE),
+    ]:
         file.unlink()
 
 
@@ -190,6 +201,6 @@ def _eval_rows(artifact: Path) -> list[ResultRow]:
 
 def _keep_replay(workspace: Path, artifact: Path) -> None:
     artifact.mkdir()
-    for folder in (workspace / "results", workspace / "LOGS" / "agentic"):  # single-node, multi-node
+    for folder in (workspace / name for name in RAW_FOLDERS):
         if folder.is_dir():
             shutil.copytree(folder, artifact, symlinks=True, dirs_exist_ok=True)

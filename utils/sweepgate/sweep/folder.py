@@ -20,6 +20,7 @@ from sweepgate.plan.rows import recipe
 from sweepgate.results.artifacts.layout import EVAL_METADATA_FILE
 from sweepgate.sweep.job import NodeJob
 from sweepgate.sweep.launch import stop_abandoned
+from sweepgate.sweep.replays import RAW_FOLDERS
 
 _RECEIPT = ".point"
 _SOURCE_FOLDERS = ("benchmarks", "configs", "runners", "utils")
@@ -112,9 +113,8 @@ class OutputFolder:
 
     def keep_rejected(self, job: NodeJob) -> None:
         """What a failed job measured, in a subfolder of its logs, where no task takes it for a result."""
-        self._keep(
-            job, (job.result_pattern, EVAL_METADATA_FILE, "results/**/*"), self.log(job).parent / "left"
-        )
+        raw = [f"{folder}/**/*" for folder in RAW_FOLDERS]
+        self._keep(job, (job.result_pattern, EVAL_METADATA_FILE, *raw), self.log(job).parent / "left")
 
     def keep_logs(self, job: NodeJob) -> None:
         """And drop the rest of the workspace."""

@@ -20,6 +20,9 @@ def artifacts(
     run: Annotated[Text, "A workflow run to download instead: its id or URL."] = None,
     repo: flags.Repo = None,
     out: Annotated[Text, "With --run: keep the download in this new folder."] = None,
+    raw: Annotated[
+        bool, "With --run: fetch the agentic jobs' raw records too, and check the rows by them."
+    ] = False,
     plan: Annotated[
         Text, "A plan as JSON, from utils/process_changelog.py. Each of its points must have a row."
     ] = None,
@@ -48,7 +51,14 @@ def artifacts(
     github = call.github(repo)
     run_id, keep_in = parse_run(str(run), github.repository), Path(out) if out else None
     opened = open_github(
-        github, run_id, tree, planned, thresholds=minimums, with_metrics=False, keep_in=keep_in
+        github,
+        run_id,
+        tree,
+        planned,
+        thresholds=minimums,
+        with_metrics=False,
+        keep_in=keep_in,
+        with_records=raw,
     )
     return opened.outcome()
 

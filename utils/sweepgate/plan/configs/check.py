@@ -8,7 +8,7 @@ from sweepgate.core.wording import did_you_mean
 from sweepgate.plan.configs.catalog import Catalog
 from sweepgate.plan.configs.config import Arm, Config, gpu_count
 from sweepgate.plan.configs.runners import Runners, offloading_gpus
-from sweepgate.plan.configs.schema import AGENTIC, ROLES, Fault, shape_faults
+from sweepgate.plan.configs.schema import AGENTIC, COMPARABLE, ROLES, Fault, shape_faults
 from sweepgate.plan.configs.spelling import spelling_findings
 
 _TRANSFER = "kv-p2p-transfer"
@@ -34,6 +34,10 @@ def _scenario_faults(config: Config) -> Iterator[Fault]:
     if scenarios.get(AGENTIC) and not config.data["runner"].startswith("cluster:"):
         message = f"An agentic config must run on a `cluster:` label, not on `{config.data['runner']}`."
         yield Fault(("runner",), message, "Name the cluster, so that every point runs on the same hardware.")
+    for index, item in enumerate(scenarios.get(AGENTIC) or ()):
+        if item.get("duration") and item.get(COMPARABLE) is not False:
+            fix = f"Remove `duration`, or add `{COMPARABLE}: false`."
+            yield Fault(("scenarios", AGENTIC, index, "duration"), "AgentX fixes a replay's `duration`.", fix)
 
 
 def _component_faults(config: Config) -> Iterator[Fault]:

@@ -15,6 +15,7 @@ FIXED, AGENTIC = "fixed-seq-len", "agentic-coding"
 SCENARIOS = (FIXED, AGENTIC)
 IDENTITY_FIELDS = ("image", "model", "model-prefix", "precision", "framework", "runner")
 ROLES = ("prefill", "decode")
+COMPARABLE = "agentx-comparable"  # of an agentic item, and of its rows where it is false
 
 
 class Fault(NamedTuple):
@@ -151,11 +152,12 @@ def _is_multinode(data: Any) -> bool:
 def _config_shape(multinode: bool, strict: bool) -> Shape:
     fixed = {"isl": _POSITIVE, "osl": _POSITIVE, "search-space": _arms(multinode, strict, agentic=False)}
     agentic = {"search-space": _arms(multinode, strict, agentic=True)}
+    replay = {"dram-utilization": _FRACTION, COMPARABLE: boolean}
+    if strict:
+        replay["duration"] = _POSITIVE
     items = {
         FIXED: list_of(record(fixed, {}, closed=strict), may_be_empty=not strict),
-        AGENTIC: list_of(
-            record(agentic, {"dram-utilization": _FRACTION}, closed=strict), may_be_empty=not strict
-        ),
+        AGENTIC: list_of(record(agentic, replay, closed=strict), may_be_empty=not strict),
     }
     required: dict[str, Shape] = dict.fromkeys(IDENTITY_FIELDS, text)
     optional = {"disagg": boolean, "router": _router(strict), "kv-p2p-transfer": text}

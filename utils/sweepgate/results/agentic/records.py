@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Location
 from sweepgate.core.scalars import as_number, as_text, as_whole, mapping_at
-from sweepgate.results.artifacts.json_files import read_lines, read_object
+from sweepgate.results.artifacts.json_files import read_lines
 
 RECORDS_FILE = "profile_export.jsonl"
 SUMMARY_FILE = "profile_export_aiperf.json"
@@ -49,6 +49,11 @@ class Replay:
     errors: Counter[str] = field(default_factory=Counter)
 
     @property
+    def summary_file(self) -> Path:
+        """aiperf writes none if it is killed, or if every request fails."""
+        return self.file.with_name(SUMMARY_FILE)
+
+    @property
     def failed(self) -> int:
         """Of the measured requests."""
         return self.total - self.warm_ups - len(self.requests)
@@ -73,12 +78,10 @@ class Replay:
         return [request[index] for request in self.requests if request[index] is not None]
 
 
-def find_records(folder: Path, conc: int) -> Path | None:
-    """The record file of one concurrency, anywhere under a job's raw output."""
+def find_output(folder: Path, conc: int, name: str = RECORDS_FILE) -> Path | None:
+    """A file of the replay at one concurrency, anywhere under a job's raw output."""
     found = [
-        file
-        for file in sorted(folder.rglob(RECORDS_FILE))
-        if _concurrencies_in(file.relative_to(folder)) <= {conc}
+        file for file in sorted(folder.rglob(name)) if _concurrencies_in(file.relative_to(folder)) <= {conc}
     ]
     least = min((len(file.parts) for file in found), default=0)
     nearest = [file for file in found if len(file.parts) == least]
@@ -105,12 +108,6 @@ def read_replay(file: Path) -> Replay:
         elif not warm_up:
             replay.requests.append(_request(record))
     return replay
-
-
-def read_summary(records: Path) -> dict[str, Any] | None:
-    """aiperf writes none if it is killed, or if every request fails."""
-    file = records.with_name(SUMMARY_FILE)
-    return read_object(str(file)) if file.exists() else None
 
 
 def _records(file: Path) -> Iterator[dict[str, Any]]:

@@ -11,7 +11,7 @@ from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Location
 from sweepgate.core.scalars import as_boolean, as_text, flag_variable, mapping_at
 from sweepgate.plan.configs.schema import AGENTIC
-from sweepgate.results.agentic.records import CONCURRENCY_FOLDER, Replay, read_summary
+from sweepgate.results.agentic.records import CONCURRENCY_FOLDER, Replay
 from sweepgate.results.agentic.request_metrics import request_counts, request_metrics
 from sweepgate.results.agentic.server_export import EXPORT_FILE, ServerExport, pool_tokens, read_export
 from sweepgate.results.agentic.server_metrics import UNKNOWN_ENGINE, server_metrics
@@ -28,6 +28,7 @@ from sweepgate.results.artifacts.job_fields import (
     single_node_fields,
     size_variable,
 )
+from sweepgate.results.artifacts.json_files import read_object
 from sweepgate.results.artifacts.rows import ROLES, ResultRow, benchmark_row, size_in
 
 COMPARABLE_FIELD = "agentx_comparable"
@@ -38,7 +39,7 @@ def agentic_row(replay: Replay, env: Environment, stated: Mapping[str, Any] | No
     """`stated` is a row that the launcher wrote. Its word holds, but for all that the replay measured."""
     stated = stated or {}
     row = _description(env) | dict(stated) | _comparability(env)
-    summary = read_summary(replay.file) or {}
+    summary = read_object(str(replay.summary_file)) if replay.summary_file.exists() else {}
     row |= request_counts(replay)
     if dataset := mapping_at(summary, "metadata", "dataset"):
         row["dataset"] = dataset
@@ -46,9 +47,11 @@ def agentic_row(replay: Replay, env: Environment, stated: Mapping[str, Any] | No
     if not gpus:
         raise bad_environment("The job has no GPU to divide its throughput by.")
     row["request_metrics"] = _rounded(request_metrics(replay, summary, gpus))
-    if mapping_at(stated, "server_metrics").get("present"):  # the launcher may have read logs that are gone
-        return row
-    return row | _rounded(_server_fields(replay, row["framework"]))
+    if not mapping_at(stated, "server_metrics").get(
+        "present"
+    ):  # the launcher may have read logs that are gone
+        row |= _rounded(_server_fields(replay, as_text(row["framework"])))
+    return row
 
 
 def gpus_of(row: ResultRow) -> int:

@@ -1,14 +1,16 @@
 """Whether a replay may be published, by aiperf's own output."""
 
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from sweepgate.core.findings import Finding, Location, error
 from sweepgate.core.scalars import as_boolean, as_fraction, as_text, mapping_at
 from sweepgate.core.wording import listing
-from sweepgate.results.agentic.records import SUMMARY_FILE, Replay, read_summary
+from sweepgate.results.agentic.records import SUMMARY_FILE, Replay
 from sweepgate.results.agentic.row import is_comparable
 from sweepgate.results.artifacts.job_fields import Environment, bad_environment
+from sweepgate.results.artifacts.json_files import read_object
 
 _THRESHOLD_VARIABLE, _USUAL_THRESHOLD = "AIPERF_FAILED_REQUEST_THRESHOLD", "0.10"
 
@@ -19,11 +21,11 @@ def job_faults(replay: Replay, row: Mapping[str, Any], env: Environment) -> Iter
     if threshold is None:
         raise bad_environment(f"{_THRESHOLD_VARIABLE} must be from 0 to 1, not `{env[_THRESHOLD_VARIABLE]}`.")
     yield from failed_requests(replay, threshold)
-    if (summary := read_summary(replay.file)) is None:
+    if replay.summary_file.exists():
+        yield from invalid_submission(replay.summary_file, row)
+    else:
         message = f"The replay did not finish: aiperf wrote no {SUMMARY_FILE}."
         yield error("invalid-submission", message, Location(str(replay.file)))
-    else:
-        yield from invalid_submission(replay, summary, row)
 
 
 def failed_requests(replay: Replay, threshold: float) -> Iterator[Finding]:
@@ -38,10 +40,9 @@ def failed_requests(replay: Replay, threshold: float) -> Iterator[Finding]:
     yield error("failed-requests", message, Location(str(replay.file)), fix=fix)
 
 
-def invalid_submission(
-    replay: Replay, summary: Mapping[str, Any], row: Mapping[str, Any]
-) -> Iterator[Finding]:
-    at, metadata = Location(str(replay.file.with_name(SUMMARY_FILE))), mapping_at(summary, "metadata")
+def invalid_submission(summary_file: Path, row: Mapping[str, Any]) -> Iterator[Finding]:
+    summary, at = read_object(str(summary_file)), Location(str(summary_file))
+    metadata = mapping_at(summary, "metadata")
     if as_boolean(summary.get("was_cancelled")):
         yield error("invalid-submission", "The replay was cancelled.", at, fix="Run the job again.")
     elif as_boolean(metadata.get("submission_valid")) is False and is_comparable(row):

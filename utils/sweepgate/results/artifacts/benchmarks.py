@@ -1,6 +1,6 @@
 """Checks a run's benchmark rows: each one alone, and the aggregate against the jobs' own files."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 
 import msgspec
 
@@ -19,10 +19,17 @@ class BenchmarkCheck:
     """Rows are not kept, so that a large run fits in memory: `take` gets each with its fault, if any.
 
     The aggregate is read first, so that a job's own file has the last word. An exact copy is not read again.
+    `raw_faults` are those that a job's raw output shows, and hold for every copy of its row.
     """
 
-    def __init__(self, folder: ArtifactFolder, take: Callable[[ResultRow, Finding | None], None]) -> None:
-        self.findings: list[Finding] = []
+    def __init__(
+        self,
+        folder: ArtifactFolder,
+        take: Callable[[ResultRow, Finding | None], None],
+        raw_faults: Mapping[Point, list[Finding]],
+    ) -> None:
+        self.findings: list[Finding] = [fault for faults in raw_faults.values() for fault in faults]
+        self._raw_faults = raw_faults
         self.points: dict[Point, Location] = {}  # the place of each distinct row
         self.job_files: dict[Point, str] = {}  # where a job uploaded it
         self._take = take
@@ -73,7 +80,8 @@ class BenchmarkCheck:
     def _admit(self, row: ResultRow, seen: dict[Point, Location], *, of_job: bool = False) -> bool:
         """Check a row and add it to `seen`. False if it is there already, or names no point."""
         fault = row_fault(row)
-        self._take(row, fault)
+        raw_faults = self._raw_faults.get(row.point) if self._raw_faults else None
+        self._take(row, raw_faults[0] if raw_faults and not fault else fault)
         if fault:
             self.findings.append(fault)
             if unusable_fields(row):

@@ -6,7 +6,7 @@ import stat
 import sys
 import tempfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path, PurePosixPath, PureWindowsPath
@@ -29,11 +29,16 @@ _MOST_COPIES = 100  # each costs a request, and a workflow's token has 1,000 an 
 _TRIES = 3
 
 
-def unpack(archive: IO[bytes], name: str, folder: Path, most_bytes: int = ARCHIVE_BYTES) -> int:
-    """Write the artifact as a subfolder and return its size. All entries are checked first."""
+def unpack(
+    archive: IO[bytes], name: str, folder: Path, most_bytes: int = ARCHIVE_BYTES, only: Collection[str] = ()
+) -> int:
+    """Write the artifact, or `only` its files of these names, as a subfolder and return its size.
+
+    All that is to be written is checked first.
+    """
     try:
         with ZipFile(archive) as packed:
-            entries = packed.infolist()
+            entries = [e for e in packed.infolist() if not only or PurePosixPath(e.filename).name in only]
             size = _checked_size(entries, name, most_bytes)
             (folder / name).mkdir(exist_ok=True)
             for entry in (entry for entry in entries if not entry.is_dir()):
@@ -83,11 +88,11 @@ class Download(NamedTuple):
 
 
 @contextmanager
-def downloaded(github: GitHub, run_id: int) -> Iterator[Download]:
+def downloaded(github: GitHub, run_id: int, raw_files: Collection[str] = ()) -> Iterator[Download]:
     """A run in a folder that lasts as long as the block. A failure in the block does not name the folder."""
     with tempfile.TemporaryDirectory(prefix=f"run-{run_id}-") as name:
         try:
-            yield download_run(github, run_id, Path(name))
+            yield download_run(github, run_id, Path(name), raw_files)
         except SweepgateError as failure:
             failure.findings = relative_to(Path(name), failure.findings)
             raise
@@ -110,10 +115,10 @@ def relative_to(folder: Path, findings: Iterable[Finding]) -> list[Finding]:
     ]
 
 
-def download_run(github: GitHub, run_id: int, folder: Path) -> Download:
+def download_run(github: GitHub, run_id: int, folder: Path, raw_files: Collection[str] = ()) -> Download:
     """Fetch what a verdict on the run rests on, into a new or empty folder.
 
-    Raw agentic output can run to gigabytes and only has to exist, so it becomes an empty subfolder.
+    Raw agentic output can run to gigabytes, so it becomes an empty subfolder, unless `raw_files` are wanted.
     """
     if folder.exists() and any(folder.iterdir()):
         raise CannotCheck(f"{folder} is not empty.", fix="Name a new folder, so that two runs cannot mix.")
@@ -123,11 +128,13 @@ def download_run(github: GitHub, run_id: int, folder: Path) -> Download:
     live = [artifact for artifact in needed if not artifact.expired]
     copies = _copies_of_aggregate(live)
     folder.mkdir(parents=True, exist_ok=True)
-    for artifact in live:
-        if artifact_kind(artifact.name) is ArtifactKind.AGENTIC_TRACES:
-            (folder / _folder_name(artifact)).mkdir()
+    traces = [artifact for artifact in live if artifact_kind(artifact.name) is ArtifactKind.AGENTIC_TRACES]
+    for artifact in traces:
+        (folder / _folder_name(artifact)).mkdir()
     chosen = [a for a in live if a not in copies and artifact_kind(a.name) is not ArtifactKind.AGENTIC_TRACES]
     expired += fetch_all(github, chosen, folder)
+    if raw_files:
+        expired += fetch_all(github, traces, folder, raw_files)
     findings = []
     if expired:
         message = f"{count(len(expired), 'artifact')} of run {run_id} expired: {listing(expired, 3)}."
@@ -151,7 +158,9 @@ def newest_uploads(artifacts: Iterable[Artifact]) -> list[Artifact]:
     return list(newest.values())
 
 
-def fetch_all(github: GitHub, artifacts: list[Artifact], folder: Path) -> list[str]:
+def fetch_all(
+    github: GitHub, artifacts: list[Artifact], folder: Path, only: Collection[str] = ()
+) -> list[str]:
     """Download, verify and unpack each. Returns the names of those that expired meanwhile."""
     from tqdm import tqdm
 
@@ -161,14 +170,19 @@ def fetch_all(github: GitHub, artifacts: list[Artifact], folder: Path) -> list[s
     with tqdm(total=total, unit="B", unit_scale=True, leave=False, disable=not sys.stderr.isatty()) as bar:
         for artifact in artifacts:
             try:
-                room -= _fetch(github, artifact, folder, min(room, ARCHIVE_BYTES), bar.update)
+                room -= _fetch(github, artifact, folder, min(room, ARCHIVE_BYTES), bar.update, only)
             except NotFound:
                 gone.append(artifact.name)
     return gone
 
 
 def _fetch(
-    github: GitHub, artifact: Artifact, folder: Path, room: int, advance: Callable[[int], object]
+    github: GitHub,
+    artifact: Artifact,
+    folder: Path,
+    room: int,
+    advance: Callable[[int], object],
+    only: Collection[str],
 ) -> int:
     name = _folder_name(artifact)
     if artifact.size_in_bytes > ARCHIVE_BYTES:
@@ -178,7 +192,7 @@ def _fetch(
             github.download_artifact(artifact, archive, most_bytes=ARCHIVE_BYTES, progress=advance)
             digest = f"sha256:{hashlib.file_digest(archive, 'sha256').hexdigest()}"
             if digest == (artifact.digest or digest).lower():  # old uploads have none
-                return unpack(archive, name, folder, room)
+                return unpack(archive, name, folder, room, only)
     raise refused(name, f"its digest is {digest}, but GitHub lists {artifact.digest}")
 
 

@@ -6,6 +6,7 @@ import os
 import stat
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -155,10 +156,19 @@ def _parse(data: bytes, at: Location) -> Any:
     try:
         value = msgspec.json.decode(data)
     except _DECLINED:
-        value = _parse_as_python_does(decode(data, at.path), at)
+        value = _parse_as_python_does(_text(data, at), at)
     if data.count(b"[") + data.count(b"{") > _DEEPEST and _is_deeper(value, _DEEPEST):
         raise _too_deep(at)
     return value
+
+
+def _text(data: bytes, at: Location) -> str:
+    try:
+        return decode(data, at.path)
+    except BadFile as fault:  # its line counts from the start of `data`
+        raise BadFile.of(
+            [replace(f, line=(at.line or 1) + (f.line or 1) - 1) for f in fault.findings]
+        ) from None
 
 
 def _parse_as_python_does(text: str, at: Location) -> Any:

@@ -23,12 +23,19 @@ own-code:
     - sweep/launch.py
     - sweep/harvest.py
     - results/artifacts/json_files.py
+    - results/artifacts/job_fields.py
     - results/artifacts/raw_result.py
     - results/artifacts/eval_result.py
     - results/power/job.py
     - results/power/energy.py
     - results/power/single_node.py
     - results/power/multi_node.py
+    - sweep/replays.py
+    - results/agentic/records.py
+    - results/agentic/request_metrics.py
+    - results/agentic/row.py
+    - results/agentic/server_export.py
+    - results/agentic/server_metrics.py
     # Those take sizes and numbers from these.
     - core/scalars.py
     - plan/point.py
@@ -37,6 +44,7 @@ own-code:
   # What the drop-in scripts do inside a job.
   if-imported:
     - scripts/process_result.py
+    - scripts/process_agentic_result.py
     - scripts/inject_synthetic_acceptance.py
     - checks/golden/inject.py
     - execution/engines.py
