@@ -90,7 +90,7 @@ def test_fix_writes_nothing_under_dry_or_around_a_broken_entry(repo):
     ("text", "cause"),
     [
         (entry(B200, link=8), "names PR 8, but this is PR 7"),
-        (entry(B200, link="TBD"), "not a PR's URL"),
+        (entry(B200, link="soon"), "not a PR's URL"),
         (entry(B200, link=f"{PULL}/7/changes"), "not a PR's URL"),
         (entry(B200, link="https://github.com/other/bench/pull/7"), "other/bench"),
         (NEW.replace("pr-link", "pr_link"), "Did you mean `pr-link`?"),

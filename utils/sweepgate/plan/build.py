@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from sweepgate.core.change import Change
 from sweepgate.core.errors import Refused
+from sweepgate.core.findings import Finding, error
 from sweepgate.plan.append_only import append_only_findings, is_append_only, new_points
 from sweepgate.plan.changelog.diff import diff_changelogs
 from sweepgate.plan.changelog.entries import Entry, entry_faults
@@ -35,6 +36,7 @@ def build_plan(change: Change, flags: PlanFlags = NO_FLAGS, entries: Sequence[En
     expander = Expander.at(change.head)
     faults = [fault for entry in entries for fault in entry_faults(entry)]
     faults += (fault for entry in entries for fault in unknown_key_findings(entry, expander.catalog))
+    faults += _label_faults(entries, flags)
     faults += expander.catalog.unreadable if entries else []
     if faults := faults or append_only_findings(change, entries, flags):
         raise Refused.of(faults)
@@ -47,6 +49,14 @@ def build_plan(change: Change, flags: PlanFlags = NO_FLAGS, entries: Sequence[En
     return Plan([*stamped, *evals], entries, change.base_ref, change.head_ref)
 
 
+def _label_faults(entries: Sequence[Entry], flags: PlanFlags) -> Iterator[Finding]:
+    for entry in entries if flags.all_evals or flags.evals_only else ():
+        for name in filter(entry.data.get, ("no-evals", "retired")):
+            message = f"An entry with `{name}` runs no evals, but the sweep is asked for evals."
+            fix = "Drop the all-evals or evals-only label."
+            yield error("changelog-schema", message, entry.at(name), fix=fix)
+
+
 def entry_jobs(entries: Sequence[Entry], expander: Expander, flags: PlanFlags) -> tuple[list[Job], list[Job]]:
     """Throughput jobs and eval jobs."""
     throughput: list[Job] = []
@@ -56,6 +66,8 @@ def entry_jobs(entries: Sequence[Entry], expander: Expander, flags: PlanFlags) -
         every_eval, least_ep = bool(entry.data.get("all-evals")), entry.data.get("eval-min-prefill-ep") or 1
         if not (flags.evals_only or every_eval or entry.data.get("evals-only")):
             throughput += (job for jobs in _selections(entry, expander, throughput_claims) for job in jobs)
+        if entry.data.get("no-evals"):
+            continue
         for jobs in _selections(entry, expander, eval_claims):
             chosen = select_evals(
                 jobs, expander.settings, evals_only=True, all_evals=every_eval or flags.all_evals

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, Location, error
 from sweepgate.core.settings.sections import RepositorySettings
-from sweepgate.core.wording import did_you_mean
+from sweepgate.core.wording import did_you_mean, listing
 from sweepgate.plan.changelog.entries import FLAGS, Entry
 from sweepgate.plan.configs.catalog import Catalog
 from sweepgate.plan.configs.schema import ROLES, SCENARIOS
@@ -24,7 +24,8 @@ _EVAL_BUCKETS = {  # by (multi-node, agentic)
 
 
 def selected_keys(entries: Iterable[Entry], catalog: Catalog) -> list[str]:
-    patterns = (pattern for entry in entries for pattern in entry.keys)
+    """The configs that the entries sweep."""
+    patterns = (pattern for entry in entries if not entry.retired for pattern in entry.keys)
     return list(dict.fromkeys(key for pattern in patterns for key in catalog.matching(pattern)))
 
 
@@ -34,12 +35,24 @@ def selected_scenarios(entry: Entry) -> tuple[str, ...]:
 
 
 def unknown_key_findings(entry: Entry, catalog: Catalog) -> Iterator[Finding]:
-    for pattern in entry.keys:
+    for pattern in [] if entry.retired else entry.keys:
         if not catalog.matching(pattern) and not catalog.unreadable:
             message = f"`{pattern}` {'matches no config' if '*' in pattern else 'is not a config key'}."
             at = entry.at("config-keys", entry.data["config-keys"].index(pattern))
             fix = did_you_mean(pattern, catalog.keys, "Name a key of a master file.")
             yield error("unknown-config", message, at, fix=fix)
+
+
+def retirement_findings(entry: Entry, before: Catalog, head: Catalog) -> Iterator[Finding]:
+    """What a `retired` entry names must be at the base and gone at the head."""
+    for pattern in entry.keys if entry.retired else []:
+        at = entry.at("config-keys", entry.data["config-keys"].index(pattern))
+        if left := head.matching(pattern):
+            message = f"The entry retires {listing(f'`{key}`' for key in left)}, which the change keeps."
+            yield error("retired-config", message, at, fix="Remove the config, or take it out of the entry.")
+        elif not before.matching(pattern) and not before.unreadable:
+            fix = did_you_mean(pattern, before.keys, "Name a config that this change removes.")
+            yield error("retired-config", f"`{pattern}` names no config of the base.", at, fix=fix)
 
 
 class Claims:

@@ -12,11 +12,19 @@ from sweepgate.core.yaml import KeyPath
 from sweepgate.plan.append_only import is_append_only
 from sweepgate.plan.build import build_plan, entry_jobs
 from sweepgate.plan.changelog.entries import Entry
+from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.configs.check import require_sound
 from sweepgate.plan.evals import select_evals
 from sweepgate.plan.expand import EVERYTHING, Expander
 from sweepgate.plan.filters import Filters
-from sweepgate.plan.model import Plan, PlanFlags, bucket, selected_keys, selected_scenarios
+from sweepgate.plan.model import (
+    Plan,
+    PlanFlags,
+    bucket,
+    retirement_findings,
+    selected_keys,
+    selected_scenarios,
+)
 from sweepgate.plan.point import sequence_name
 from sweepgate.plan.rows import (
     Job,
@@ -92,8 +100,11 @@ def lost_eval_findings(
 def plan_findings(plan: Plan, expander: Expander, flags: PlanFlags) -> Iterator[Finding]:
     evals = [job for job in plan.jobs if is_eval(job.row)]
     for entry in plan.entries:
+        if entry.retired:
+            continue
         yield from _empty_entry(entry, expander, flags)
-        if not (is_append_only(plan.entries) or entry.data.get("eval-min-prefill-ep")):
+        limits_evals = entry.data.get("eval-min-prefill-ep") or entry.data.get("no-evals")
+        if not (is_append_only(plan.entries) or limits_evals):
             yield from lost_eval_findings(
                 _selection(entry, expander), evals, expander.settings, evals_only=True
             )
@@ -158,4 +169,7 @@ def checked_plan(change: Change, flags: PlanFlags, entries: Sequence[Entry]) -> 
     expander = Expander.at(change.head)
     warnings = require_sound(expander.catalog, selected_keys(entries, expander.catalog)) if entries else []
     plan = build_plan(change, flags, entries)
-    return plan, list(dict.fromkeys([*warnings, *plan_findings(plan, expander, flags)]))
+    found = [*warnings, *plan_findings(plan, expander, flags)]
+    for entry in entries:
+        found += retirement_findings(entry, load_configs(change.before), expander.catalog)
+    return plan, list(dict.fromkeys(found))

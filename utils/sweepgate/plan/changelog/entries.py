@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, Location, error
-from sweepgate.core.repository_name import CHANGELOG_PATH, server_url
+from sweepgate.core.layout import CHANGELOG_PATH
+from sweepgate.core.repository_name import server_url
 from sweepgate.core.revision import Revision
 from sweepgate.core.text import CONFLICT_MARKER, byte_order_mark, decode
 from sweepgate.core.yaml import Document, parse_yaml
@@ -23,6 +24,12 @@ DOCUMENT_MARKER = re.compile(r"^(?:---|\.\.\.)[ \t\r]*$", re.MULTILINE)
 _NO_ENTRIES = re.compile(r"(?:\s|#.*|^---|^\.\.\.|\[\])*+", re.MULTILINE)
 FLAGS = ("evals-only", "all-evals", "append-only")
 EVAL_FIELDS = ("evals-only", "all-evals", "eval-min-prefill-ep")
+# A flag, the fields that cannot stand beside it, and why.
+_EXCLUSIONS = (
+    ("append-only", EVAL_FIELDS, "an append-only sweep runs no evals"),
+    ("no-evals", EVAL_FIELDS, "the entry asks for no evals"),
+    ("retired", (*EVAL_FIELDS, "append-only", "no-evals", "scenario-type"), "a retirement runs nothing"),
+)
 _SPOILT_OPENER = re.compile(
     r"^(?!- )[-\ufeff\xa0][-\xa0 ]{0,2}config-keys:|^config-keys:|(?<=\w)- config-keys:", re.MULTILINE
 )
@@ -32,10 +39,11 @@ _ENTRY = schema.record(
     {
         "scenario-type": schema.list_of(schema.one_of(*SCENARIOS)),
         "eval-min-prefill-ep": schema.integer(1),
-        **dict.fromkeys(FLAGS, schema.boolean),
+        **dict.fromkeys((*FLAGS, "no-evals", "retired"), schema.boolean),
     },
 )
 PLACEHOLDER = "XXX"
+_PLACEHOLDERS = (PLACEHOLDER, "TBD")
 
 
 class Entry:
@@ -71,6 +79,11 @@ class Entry:
         """Config keys and patterns."""
         listed = self.data.get("config-keys")
         return [key for key in listed if isinstance(key, str)] if isinstance(listed, list) else []
+
+    @property
+    def retired(self) -> bool:
+        """Whether the entry records that its configs were removed. It then plans nothing."""
+        return self.data.get("retired") is True
 
     @property
     def link(self) -> str | None:
@@ -179,10 +192,11 @@ def entry_faults(entry: Entry) -> list[Finding]:
     except BadFile as fault:
         return _spoilt_opener(entry) or fault.findings
     faults = list(_ENTRY(normalise(document.data[0]), (0,)))
-    for name in EVAL_FIELDS:
-        if entry.data.get("append-only") is True and entry.data.get(name):
-            message = f"`append-only` excludes `{name}`: an append-only sweep runs no evals."
-            faults.append(schema.Fault((0, name), message, f"Remove `{name}`."))
+    for flag, excluded, reason in _EXCLUSIONS:
+        for name in excluded:
+            if entry.data.get(flag) is True and entry.data.get(name):
+                message = f"`{flag}` excludes `{name}`: {reason}."
+                faults.append(schema.Fault((0, name), message, f"Remove `{name}`."))
     if len(document.data) > 1:
         faults.append(schema.Fault((1,), "This entry is indented.", "Start it at the beginning of the line."))
     found = [
@@ -215,9 +229,9 @@ class Link(NamedTuple):
 
 def parse_link(text: str | None) -> Link | None:
     """None if the text is neither a canonical PR URL nor a placeholder."""
-    if text == PLACEHOLDER:
+    if text in _PLACEHOLDERS:
         return Link(None, None)
     servers = "|".join(map(re.escape, {server_url(), "https://github.com"}))
-    pattern = rf"(?:{servers})/([\w.-]+/[\w.-]+)/pull/(?:([1-9][0-9]{{0,17}})|{PLACEHOLDER})"
+    pattern = rf"(?:{servers})/([\w.-]+/[\w.-]+)/pull/(?:([1-9][0-9]{{0,17}})|{'|'.join(_PLACEHOLDERS)})"
     found = re.fullmatch(pattern, text or "", re.ASCII)
     return Link(found[1], int(found[2]) if found[2] else None) if found else None

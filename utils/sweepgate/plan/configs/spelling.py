@@ -9,11 +9,14 @@ from sweepgate.core.scalars import as_boolean, as_number, as_whole
 from sweepgate.core.yaml import Document, KeyPath
 
 INTEGER_FIELDS = frozenset(
-    {"isl", "osl", "tp", "pp", "ep", "dcp-size", "pcp-size", "num-worker"}
+    {"isl", "osl", "tp", "pp", "ep", "dcp-size", "pcp-size", "num-worker", "num-nodes", "dwdp-size", "gpus"}
     | {"conc-start", "conc-end", "conc-list", "eval-min-prefill-ep"}
     | {"available-cpu-dram-mib", "gpus-per-node"}
 )
-_BOOLEAN_FIELDS = frozenset({"multinode", "disagg", "dp-attn", "evals-only", "all-evals", "append-only"})
+_BOOLEAN_FIELDS = frozenset(
+    {"multinode", "disagg", "dp-attn", "power", "cpu-power", "require-power"}
+    | {"evals-only", "all-evals", "append-only", "no-evals", "retired"}
+)
 _READERS: dict[str, Callable[[object], object]] = {
     **dict.fromkeys(INTEGER_FIELDS, as_whole),
     **dict.fromkeys(_BOOLEAN_FIELDS, as_boolean),
