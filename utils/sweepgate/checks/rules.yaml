@@ -85,6 +85,10 @@ configs:
       severity: [warning]
       reason: A similar config in the same selection takes this one's evals.
       remedy: Give it an entry of its own.
+    not-edited:
+      severity: [warning, note]
+      reason: A task that edits configs left something that may need the same edit.
+      remedy: Look at the place that it names.
     priority-policy:
       severity: [error]
       reason: The queue policy, or a criterion given for it, is not understood.
@@ -104,6 +108,11 @@ configs:
       reason: >-
         `configs/sweepgate.yaml` has an unknown or mistyped setting.
       remedy: Compare it with [the defaults](settings.md).
+    shared-recipe:
+      severity: [error]
+      reason: >-
+        `bump` would change a recipe that a config uses which was not named.
+      remedy: Name that config too, or give one of them a copy of the recipe.
     thresholds:
       severity: [error, warning]
       reason: >-

@@ -35,7 +35,6 @@ def add(
     from sweepgate.core.change import resolve_change
     from sweepgate.core.repository_name import CHANGELOG_PATH
     from sweepgate.core.text import write_file
-    from sweepgate.plan.changelog.entries import PLACEHOLDER
 
     given = {
         "scenario-type": scenario_type,
@@ -44,7 +43,7 @@ def add(
         "append-only": append_only,
     }
     fields = {name: value for name, value in given.items() if value}
-    link = _url(call, pr, repo) or PLACEHOLDER
+    link = new_link(call, pr, repo)
     change = resolve_change(call.checkout, base)
     content, entry = with_new_entry(change, key or [], description or [], link, fields)
     path = change.head.repository_path(CHANGELOG_PATH)
@@ -68,6 +67,13 @@ def resolve(call: Call, pr: NewLinkPr = None, repo: NewLinkRepo = None) -> Outco
     write_file(call.checkout.root / path, resolution.content)
     call.checkout.git("add", "--", path)
     return Outcome(blocks=[f"Resolved and staged {path}. Next: `{resolution.next_step}`."])
+
+
+def new_link(call: Call, pr: str | None, repo: str | None) -> str:
+    """The `pr-link` of a new entry."""
+    from sweepgate.plan.changelog.entries import PLACEHOLDER
+
+    return _url(call, pr, repo) or PLACEHOLDER
 
 
 def _url(call: Call, pr: str | None, repo: str | None) -> str | None:

@@ -23,7 +23,7 @@ from sweepgate.plan.rows import concurrencies
 # A line under `containers:` in the file that a launcher writes for srt-slurm.
 _ALIAS = r"""(?m)^[ \t]+["']?{}["']?:[ \t]*["']?\$\{{?(?!NGINX)\w*(?:SQUASH|SQSH|IMAGE)"""
 _HASH = re.compile(r"[0-9a-f]{7,40}")
-_PINS = (("dynamo", "hash"), ("dynamo", "wheel"), ("dynamo", "version"))
+DYNAMO_PINS = (("dynamo", "hash"), ("dynamo", "wheel"), ("dynamo", "version"))
 _WORKERS_FIX = "Make the arm's `num-worker` and the recipe's `resources` agree."
 
 
@@ -140,10 +140,10 @@ def _judge_router_version(_: Scope, subject: Subject) -> Iterator[Evidence]:
 
 
 def _compare_router(key: str, reported: str, at: Location, recipe: Recipe) -> Evidence:
-    pin = next((value for keys in _PINS if (value := recipe.get(*keys)) and value.text), None)
+    pin = next((value for keys in DYNAMO_PINS if (value := recipe.get(*keys)) and value.text), None)
     identity = recipe.get("identity", "frameworks", "dynamo")
     reports = f"`{key}` reports router version `{reported}`"
-    if pin and _is_hash(pin.text) == _is_hash(reported) and not _same_version(pin.text, reported):
+    if pin and is_hash(pin.text) == is_hash(reported) and not _same_version(pin.text, reported):
         message = f"{reports}, but its recipe installs Dynamo `{pin.text}`."
         fix = f"Set `router.version` to `{pin.text}`."
         return error("router-version", message, at, fix=fix, related=[pin.at])
@@ -155,17 +155,17 @@ def _compare_router(key: str, reported: str, at: Location, recipe: Recipe) -> Ev
     return human("router-version", f"{reports}, but its recipe {pins}.", at, fix=fix, related=related)
 
 
-def _is_hash(version: str) -> bool:
+def is_hash(version: str) -> bool:
     return _HASH.fullmatch(version) is not None
 
 
 def _same_version(one: str, other: str) -> bool:
-    if _is_hash(one) and _is_hash(other):
+    if is_hash(one) and is_hash(other):
         return one.startswith(other) or other.startswith(one)
-    return _wheel_spelling(one) == _wheel_spelling(other)
+    return wheel_spelling(one) == wheel_spelling(other)
 
 
-def _wheel_spelling(version: str) -> str:
+def wheel_spelling(version: str) -> str:
     """A git tag as a wheel spells it: `v1.3.0-dev.1` is `1.3.0.dev1`."""
     return re.sub(r"[-.]?(dev|post|rc)\.?", r".\1", version.removeprefix("v"))
 
