@@ -181,7 +181,7 @@ class Hosted(StandIn):
 
     def comment(self, number, body, *, by=ADMIN, inline=False):
         remark, pull = super().comment(number, body, by=by, inline=inline), self.pulls[number]
-        said = {"comment": {"body": body}}
+        said = {"comment": {"id": remark.id, "body": body}}
         if inline:
             self.emit(
                 HubEvent("pull_request_review_comment", "created", by, pull.head, pull=pull, payload=said)

@@ -64,7 +64,27 @@ def edit_comment(call: ApiCall, comment_id: int) -> Json:
         for comment in pull.comments:
             if comment.id == comment_id:
                 comment.body, comment.updated_at = call.body["body"], call.hub.clock.stamp()
-                return replies.comment(call.hub, pull, comment)
+                return replies.comment(call.hub, pull, comment, call.login)
+    raise Denied(404, "Not Found")
+
+
+@route("GET", "issues/comments/#/reactions")
+def list_reactions(call: ApiCall, comment_id: int) -> Paged:
+    reactions = list(_comment(call, comment_id).reactions.items())
+    return Paged(reactions, lambda pair: {"user": replies.user(pair[0]), "content": pair[1]})
+
+
+@route("POST", "issues/comments/#/reactions", 201)
+def create_reaction(call: ApiCall, comment_id: int) -> Json:
+    _comment(call, comment_id).reactions[call.login] = call.body["content"]
+    return {"user": replies.user(call.login), "content": call.body["content"]}
+
+
+def _comment(call, comment_id):
+    for pull in call.hub.pulls.values():
+        for comment in pull.comments:
+            if comment.id == comment_id:
+                return comment
     raise Denied(404, "Not Found")
 
 

@@ -42,7 +42,8 @@ OPERATIONS = {
     "list_check_runs": "checks/list-for-ref",
     "get_statuses": "repos/get-combined-status-for-ref",
 }
-UNDESCRIBED = {"download_log", "dispatch", "create_status"}  # two have no body; we read none of the third's
+# The corpus's description lacks these. Of their bodies we read only a reaction's user and content.
+UNDESCRIBED = {"download_log", "dispatch", "create_status", "cancel_run", "list_reactions", "create_reaction"}
 
 
 def closed(schema):

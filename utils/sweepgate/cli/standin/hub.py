@@ -36,6 +36,7 @@ class Hub:
         self.runs = Runs(self.name, self.clock, self.ids)
         self.roles = {ADMIN: "admin", WRITER: "write"}  # anyone else may read
         self.associations: dict[str, str] = {}  # by default MEMBER with a role, else NONE
+        self.private_members: set[str] = set()  # only other members see that they are members
         self.statuses: dict[str, dict[str, dict[str, Any]]] = {}  # by commit, then by context
         self.neighbours = {f"{name}-app".casefold()}  # other repositories, which have only runs
         self.protected = False  # branch policy blocks every merge but an admin's
@@ -105,6 +106,11 @@ class Hub:
 
     def may_write(self, login: str) -> bool:
         return login == BOT or self.roles.get(login) in ("admin", "maintain", "write")
+
+    def association(self, login: str | None, viewer: str) -> str:
+        if login in self.private_members and viewer not in self.roles:
+            return "CONTRIBUTOR"
+        return self.associations.get(login or "", "MEMBER" if login in self.roles else "NONE")
 
     def open_pull(
         self,

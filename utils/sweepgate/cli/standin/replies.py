@@ -6,7 +6,15 @@ from functools import cache
 from typing import Any
 
 from sweepgate.cli.standin.hub import Hub
-from sweepgate.cli.standin.state import MAIN, ArtifactState, CommentState, JobState, PullState, RunState
+from sweepgate.cli.standin.state import (
+    ADMIN,
+    MAIN,
+    ArtifactState,
+    CommentState,
+    JobState,
+    PullState,
+    RunState,
+)
 from sweepgate.core.github.links import run_url
 from sweepgate.core.repository_name import pull_url
 
@@ -140,9 +148,10 @@ def commit(sha: str, message: str) -> Json:
     return {"sha": sha, "commit": details | people, **people, **filler}
 
 
-def comment(hub: Hub, pull: PullState, remark: CommentState) -> Json:
+def comment(hub: Hub, pull: PullState, remark: CommentState, viewer: str) -> Json:
     hidden = {"minimized": {"reason": "outdated"}} if remark.hidden else {}
-    return remark_fields(hub, pull, remark, "issuecomment-") | remark_dates(remark) | links("issue") | hidden
+    fields = remark_fields(hub, pull, remark, "issuecomment-") | _author(hub, remark.author, viewer)
+    return fields | remark_dates(remark) | links("issue") | hidden
 
 
 def _mergeable_state(hub: Hub, pull: PullState) -> str:
@@ -159,9 +168,8 @@ def _branch(full_name: str, name: str, sha: str) -> Json:
     return {"label": f"{owner}:{name}", "ref": name, "sha": sha, **home}
 
 
-def _author(hub: Hub, login: str | None) -> Json:
-    association = hub.associations.get(login or "", "MEMBER" if login in hub.roles else "NONE")
-    return {"user": user(login) if login else None, "author_association": association}
+def _author(hub: Hub, login: str | None, viewer: str = ADMIN) -> Json:
+    return {"user": user(login) if login else None, "author_association": hub.association(login, viewer)}
 
 
 def remark_fields(hub: Hub, pull: PullState, remark: CommentState, anchor: str) -> Json:
@@ -186,6 +194,7 @@ def run(state: RunState, now: datetime, attempt: int | None = None) -> Json:
         "display_title": state.title,
         "path": state.path,
         "workflow_id": node(state.path)["id"],
+        "check_suite_id": state.id,
         "event": state.event,
         "run_number": 1,
         "run_attempt": attempt,
@@ -206,7 +215,7 @@ def job(state: RunState, one: JobState, now: datetime) -> Json:
         "run_id": state.id,
         "run_attempt": one.attempt,
         "head_branch": state.branch,
-        "labels": [],
+        "labels": ["self-hosted"] if one.on_gpus else [],
         "created_at": time(state.created_at),
     }
 
@@ -245,7 +254,9 @@ def combined_status(home: str, sha: str, states: set[str]) -> Json:
 
 
 def _job_or_check(state: RunState, one: JobState, now: datetime) -> Json:
-    progress = _progress(state, now, one.attempt, one.conclusion)
+    # GitHub lists a job that is skipped as completed from the first.
+    seen_at = max(now, state.finishes_at) if one.conclusion == "skipped" else now
+    progress = _progress(state, seen_at, one.attempt, one.conclusion)
     return {
         **node(one.id),
         **progress,

@@ -136,13 +136,13 @@ def list_commit_pulls(call: ApiCall, sha: str) -> Paged:
 @route("GET", "issues/#/comments")
 def list_comments(call: ApiCall, number: int) -> Paged:
     pull = call.hub.pull(number)
-    return Paged(pull.comments, partial(replies.comment, call.hub, pull))
+    return Paged(pull.comments, partial(replies.comment, call.hub, pull, viewer=call.login))
 
 
 @route("POST", "issues/#/comments", 201)
 def create_comment(call: ApiCall, number: int) -> Json:
     comment = call.hub.comment(number, call.body["body"], by=call.login)
-    return replies.comment(call.hub, call.hub.pull(number), comment)
+    return replies.comment(call.hub, call.hub.pull(number), comment, call.login)
 
 
 @route("POST", "issues/#/labels")
@@ -185,6 +185,12 @@ def list_runs(call: ApiCall, workflow: str | None) -> Paged:
 @route("GET", "actions/runs/#")
 def get_run(call: ApiCall, run_id: int) -> Json:
     return replies.run(find_run(call, run_id), call.hub.clock.now())
+
+
+@route("POST", "actions/runs/#/cancel", 202)
+def cancel_run(call: ApiCall, run_id: int) -> Json:
+    call.hub.runs.cancel(find_run(call, run_id))
+    return {}
 
 
 @route("GET", "actions/runs/#/jobs")

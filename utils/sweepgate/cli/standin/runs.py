@@ -5,6 +5,7 @@ import io
 import zipfile
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
+from itertools import dropwhile
 
 from sweepgate.cli.standin.state import MAIN, ArtifactState, Denied, JobState, RunState, SimulatedClock
 
@@ -62,6 +63,16 @@ class Runs:
     def add_job(self, run: RunState, name: str, conclusion: str, log: str = "") -> JobState:
         run.jobs.append(JobState(next(self._ids), name, conclusion, len(run.conclusions), log))
         return run.jobs[-1]
+
+    def cancel(self, run: RunState) -> None:
+        """End a run now. Its time goes on its GPU jobs, so those and all after them come to nothing."""
+        if run.finishes_at <= self._clock.now():
+            raise Denied(409, "Cannot cancel a workflow run that is completed.")
+        run.finishes_at, run.conclusions[-1] = self._clock.now(), "cancelled"
+        run.artifacts.clear()
+        for job in dropwhile(lambda job: not job.on_gpus, run.jobs):
+            if job.conclusion != "skipped":
+                job.conclusion = "cancelled"
 
     def upload(self, run: RunState, name: str, archive: bytes) -> ArtifactState:
         now = self._clock.now()

@@ -54,6 +54,7 @@ class CommentState:
     commit: str
     state: str = "COMMENTED"
     hidden: bool = False
+    reactions: dict[str, str] = field(default_factory=dict)  # by login
 
 
 @dataclass
@@ -85,6 +86,7 @@ class JobState:
     conclusion: str
     attempt: int = 1
     log: str = ""
+    on_gpus: bool = False
 
 
 @dataclass

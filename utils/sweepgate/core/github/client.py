@@ -24,6 +24,7 @@ from sweepgate.core.github.records import (
     Pull,
     PullFile,
     PullReview,
+    Reaction,
     Record,
     WorkflowJob,
     WorkflowRun,
@@ -196,6 +197,10 @@ class People(Endpoints):
         found = self._items(Comment, f"issues/{number}/comments", f"the comments on PR {number}")
         return sorted(found, key=lambda comment: (comment.created_at, comment.id))
 
+    def reactions(self, comment_id: int) -> list[Reaction]:
+        path = f"issues/comments/{comment_id}/reactions"
+        return list(self._items(Reaction, path, f"the reactions to comment {comment_id}"))
+
     def reviews(self, number: int) -> list[PullReview]:
         return list(self._items(PullReview, f"pulls/{number}/reviews", f"the reviews of PR {number}"))
 
@@ -316,6 +321,16 @@ class Actions(Endpoints):
     def run(self, run_id: int, attempt: int | None = None) -> WorkflowRun:
         """By default, the latest attempt."""
         return self._get(WorkflowRun, _run_path(run_id, attempt), f"run {run_id}")
+
+    def cancel_run(self, run_id: int) -> bool:
+        """False if it had ended already."""
+        try:
+            self._set("POST", f"{_run_path(run_id, None)}/cancel", f"cancel run {run_id}")
+        except Rejected as refusal:
+            if refusal.status != HTTPStatus.CONFLICT:
+                raise
+            return False
+        return True
 
     def jobs(self, run_id: int, attempt: int | None = None) -> list[WorkflowJob]:
         """The jobs of one attempt; by default, the latest."""

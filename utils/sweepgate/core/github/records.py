@@ -126,6 +126,10 @@ class Comment(Authored, frozen=True):
         return self.updated_at > self.created_at
 
 
+class Reaction(Authored, frozen=True):
+    content: str  # such as `+1` or `-1`
+
+
 class PullReview(Authored, frozen=True):
     id: int
     state: str  # APPROVED, CHANGES_REQUESTED, COMMENTED, DISMISSED or PENDING
@@ -169,6 +173,7 @@ class WorkflowRun(RunProgress, frozen=True):
     run_started_at: Time | None = None
     name: str | None = None
     display_title: str = ""
+    check_suite_id: int | None = None
     html_url: str = ""
 
     @property
@@ -186,6 +191,7 @@ class WorkflowJob(RunProgress, frozen=True):
     name: str
     html_url: str | None = None
     steps: tuple[Step, ...] = ()
+    labels: tuple[str, ...] = ()  # of the runner that it asks for
 
 
 class Artifact(Record, frozen=True):
@@ -198,10 +204,15 @@ class Artifact(Record, frozen=True):
     expires_at: Time | None = None
 
 
+class CheckSuite(Record, frozen=True):
+    id: int
+
+
 class CheckRun(RunProgress, frozen=True):
     id: int
     name: str
     html_url: str | None = None
+    check_suite: CheckSuite | None = None  # a workflow run has one of its own
 
 
 class CommitStatus(Record, frozen=True):
