@@ -65,6 +65,19 @@ def test_a_swept_and_authorized_pr_is_ingested_without_another_gpu_job(github):
     }
     assert f"Ingested run {sweep.id}: 7 fixed-sequence, 0 agentic and 2 eval rows" in ingest.jobs[0].log
     assert [artifact.name for artifact in ingest.artifacts] == ["report"]
+    assert ingest.outcome["pages"] == "skipped"
+
+
+def test_a_repository_that_opts_in_deploys_its_report_and_a_failure_there_loses_no_results(github):
+    _, run = swept(github)
+    actions = github.simulate("ingest.yml")
+    actions.vars["SWEEPGATE_PAGES_URL"] = "https://example.invalid/"
+    for forced in {}, {"pages": "failure"}:
+        actions.forced = forced
+        actions.trigger("repository_dispatch", "ingest-results", client_payload={"run-id": str(run.id)})
+    deployed, failed = actions.ingests
+    assert "Deployed index.html." in deployed.jobs[-1].log
+    assert (failed.outcome["pages"], failed.conclusions) == ("failure", ["success"])
 
 
 SLIPS = {

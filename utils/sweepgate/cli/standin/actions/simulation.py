@@ -43,6 +43,7 @@ class Simulation:
         self.workflows = list(workflows)
         self.seconds = seconds
         self.secrets = {"SWEEPGATE_DATABASE_URL": str(database)}
+        self.vars: dict[str, str] = {}  # the repository's variables
         self.forced: dict[str, str] = {}  # conclusions of jobs that do not run, as {"eval /*": "cancelled"}
         self.runs: dict[str, list[RunState]] = {path.name: [] for path in self.workflows}
         self.gpu_jobs: list[str] = []  # the names of all that started
@@ -69,7 +70,12 @@ class Simulation:
         run = hub.runs.add(path.name, event.name, event.sha, branch=branch, fork=fork, seconds=self.seconds)
         self.runs[path.name].append(run)
         inputs = event.payload.get("inputs", {})
-        scope = {"github": _github(hub, event, run), "inputs": inputs, "secrets": self.secrets, "vars": {}}
+        scope = {
+            "github": _github(hub, event, run),
+            "inputs": inputs,
+            "secrets": self.secrets,
+            "vars": self.vars,
+        }
         run.title = filled(read_workflow(path).run_name, scope) or title
         run.conclusions[-1] = _Scheduler(self, run).run_workflow(path, scope)
         return run
@@ -125,6 +131,7 @@ def _github(hub: StandIn, event: HubEvent, run: RunState) -> Known:
         sha=sha,
         repository=hub.name,
         run_id=run.id,
+        run_attempt=len(run.conclusions),
         token=token,
     )
 
@@ -156,7 +163,7 @@ class _Scheduler:
                 fault.add_note(f"In the job `{key}` of {path}.")
                 raise
             ended[key] = Known(result=result, outputs=Known(dict.fromkeys(job.outputs, "") | outputs))
-        return _overall([job["result"] for job in ended.values()])
+        return _overall([ended[key]["result"] for key in ended if not jobs[key].continue_on_error])
 
     def _run_matrix(self, path: Path, job: JobSpec, scope: Scope, prefix: str) -> tuple[str, Outputs]:
         if not holds(job.condition, scope):

@@ -94,6 +94,8 @@ class Machine:
             "actions/checkout": self._checkout,
             "actions/upload-artifact": self._upload,
             "actions/download-artifact": self._download,
+            "actions/upload-pages-artifact": self._upload,
+            "actions/deploy-pages": self._deploy_pages,
         }
         action = actions.get(step.uses.partition("@")[0])
         inputs = {name.replace("-", "_"): text for name, text in filled_texts(step.arguments, scope).items()}
@@ -143,6 +145,10 @@ class Machine:
         self.run.artifacts = others
         artifact = self.hub.runs.upload(self.run, name, zipped(visible))
         return {"artifact-url": f"{run_url(self.run.repository, self.run.id)}/artifacts/{artifact.id}"}
+
+    def _deploy_pages(self, artifact_name: str) -> None:
+        self._download(artifact_name, path="deployed")
+        self.log += [f"Deployed {file.name}.\n" for file in (self.workspace / "deployed").iterdir()]
 
     def _download(self, name: str = "", pattern: str = "*", path: str = ".") -> None:
         choices = (name or pattern).removeprefix("{").removesuffix("}").split(",")

@@ -60,6 +60,7 @@ class JobSpec(_Section):
     concurrency: Any = None
     environment: str = ""
     timeout_minutes: int = 360
+    continue_on_error: bool = False
 
     @property
     def needed(self) -> list[str]:
