@@ -42,6 +42,26 @@ def bump(
     return Outcome(findings, _finish(call, edits), {"files": edits.paths})
 
 
+@command
+def retire(
+    call: Call,
+    key: Keys = None,
+    description: Description = None,
+    base: flags.Base = None,
+    pr: NewLinkPr = None,
+    repo: NewLinkRepo = None,
+) -> Outcome:
+    """Move configs out of their master files, and list the scripts and recipes that nothing else uses."""
+    from sweepgate.checks.upkeep.retire import retire_configs
+
+    change, edits, keys = _start(call, key, base)
+    orphans, findings = retire_configs(change, edits, keys, description or [], new_link(call, pr, repo))
+    unused: list[Block] = ["No script or recipe is left unused."]
+    if orphans:
+        unused = ["No other config uses these files, so you may delete them:", edits.shown(orphans)]
+    return Outcome(findings, [*_finish(call, edits), *unused], {"files": edits.paths, "orphans": orphans})
+
+
 def _start(call: Call, patterns: Texts, base: Text) -> tuple[Change, FileEdits, list[str]]:
     from sweepgate.checks.upkeep.files import FileEdits
     from sweepgate.core.change import resolve_change
