@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from sweepgate.plan.filters import stepped
 from sweepgate.scripts.generate_sweep_configs import main
+from tests.support import samples
 from tests.support.changes import AGENTIC, B200, DISAGG, H200
 from tests.support.repos import Repo
 from tests.support.running import run_main, run_script
@@ -157,3 +158,10 @@ def test_configs_that_are_not_shown_raise_no_warning(repo):
     repo.replace(MASTER_PATH, "runner: b200", "runner: b2000")
     assert repo.run("matrix", "--format", "json", "--precision", "fp4").rules() == ["unknown-runner"]
     assert repo.run("matrix", "--format", "json", "--precision", "fp8").rules() == []
+
+
+@pytest.mark.parametrize("flags", [(), ("--evals-only",)])
+def test_matrix_counts_the_jobs_that_a_plan_would_start(repo, flags):
+    repo.append(samples.CHANGELOG_PATH, "\n" + samples.entry("tiny-*"))
+    shown, planned = (repo.run(task, *flags, "--format", "json").json for task in ("matrix", "plan"))
+    assert (shown["jobs"], shown["runners"]) == (planned["jobs"], planned["runners"])

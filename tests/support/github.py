@@ -97,6 +97,7 @@ class EditableRuns(Runs):
         """A new attempt. Earlier artifacts stay, so uploading again repeats a name."""
         earlier = run.outcome
         run.conclusions.append(conclusion)
+        run.restarts[len(run.conclusions)] = self._clock.now()
         for name, result in (earlier | (jobs or {})).items():
             self.add_job(run, name, result)
 

@@ -128,3 +128,24 @@ def test_a_row_gives_its_job_the_meant_values_or_is_refused(own):
     assert (job["environment"]["DP_ATTENTION"], job["environment"]["GPU_COUNT"]) == ("true", "4")
     refused = preview(own, "--row", json.dumps(ROW | {"pp": 2.5}))
     assert (refused.code, "`pp` cannot be `2.5`" in refused.out) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("key", "arms", "concs"),
+    [
+        ("tiny-fp8-h200-vllm", ["1"], [4, 8, 16]),
+        ("tiny-fp8-h200-vllm", ["tp8"], [4, 16, 32, 64, 32, 64]),
+        ("tiny-fp8-h200-vllm-agentic", ["native offload"], [8, 8]),
+        ("tiny-*", ["1p1d", "TP2"], [8, 32, [8, 64], [8, 64]]),
+    ],
+)
+def test_an_arm_is_selected_by_its_number_or_its_words(repo, key, arms, concs):
+    result = repo.run(
+        "sweep", "--key", key, *(f"--arm={arm}" for arm in arms), "--dry-run", "--format", "json"
+    )
+    assert [job["row"]["conc"] for job in result.json["jobs"]] == concs
+
+
+def test_an_unknown_arm_lists_the_arms(repo):
+    result = repo.run("sweep", "--key", "tiny-fp8-h200-vllm", "--arm", "TP", "--dry-run")
+    assert result.code == 2 and "2: 8k1k TP8" in result.text

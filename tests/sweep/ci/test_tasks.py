@@ -4,6 +4,7 @@ import pytest
 
 from sweepgate.sweep.ci import setup
 from tests.support import PROJECT, samples
+from tests.support.events import event_of, run_step
 from tests.support.github import KEY
 
 FULL = "full-sweep-fail-fast"
@@ -14,25 +15,9 @@ def job(repo, github, tmp_path):
     """Runs a task as a step of a job would. The result also has the step's `outputs`."""
 
     def run(name, event, *args):
-        repo.git("fetch", "--quiet", "origin")
-        (tmp_path / "event.json").write_text(event if isinstance(event, str) else json.dumps(event))
-        (tmp_path / "outputs").write_text("")
-        env = {"EVENT_NAME": name, "EVENT_PATH": tmp_path / "event.json", "OUTPUT": tmp_path / "outputs"}
-        env = {f"GITHUB_{key}": str(value) for key, value in (env | {"REF": "refs/heads/main"}).items()}
-        result = repo.run(*(args or ["ci.setup", "--out", tmp_path / "plan"]), env=env)
-        result.outputs = dict(line.split("=", 1) for line in (tmp_path / "outputs").read_text().splitlines())
-        return result
+        return run_step(repo, tmp_path, name, event, *(args or ["ci.setup", "--out", tmp_path / "plan"]))
 
     return run
-
-
-def event_of(github, pull, action="synchronize"):
-    def side(sha, home):
-        return {"ref": "main", "sha": sha, "repo": {"full_name": home}}
-
-    fields = {"number": pull.number, "labels": [{"name": name} for name in pull.labels], "draft": pull.draft}
-    sides = {"head": side(pull.head, pull.fork or github.name), "base": side(github.main, github.name)}
-    return {"action": action, "pull_request": fields | sides}
 
 
 def propose_all(github, files=None, labels=(FULL,)):

@@ -81,6 +81,18 @@ def run_query(query: Query, expander: Expander) -> tuple[list[Job], list[Finding
     return chosen, found
 
 
+def planned_jobs(query: Query, expander: Expander) -> list[Job]:
+    """The jobs that a sweep of the query's rows starts. In a sweep, each eval is a job of its own."""
+    catalog = expander.catalog
+    jobs = expander.jobs(
+        [key for key in query.candidates(catalog) if query.admits(catalog[key])], query.filters
+    )
+    if query.no_evals:
+        return jobs
+    evals = select_evals(jobs, expander.settings, evals_only=True, all_evals=query.all_evals)
+    return evals if query.evals_only or query.all_evals else [*jobs, *evals]
+
+
 def _require_known(labels: Sequence[str], catalog: Catalog) -> None:
     for label in labels:
         if label not in (known := catalog.runners.labels):

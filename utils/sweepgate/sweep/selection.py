@@ -1,6 +1,7 @@
 """The rows that a sweep runs, and the machines that may run them."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -21,6 +22,7 @@ from sweepgate.plan.model import Plan, PlanFlags
 from sweepgate.plan.query import Query
 from sweepgate.plan.rows import (
     KEY_FIELD,
+    Job,
     Row,
     canonical,
     fingerprint,
@@ -30,7 +32,7 @@ from sweepgate.plan.rows import (
     workload,
 )
 
-_QUEUE_FIELDS = ("priority", "queue-token", "skip-queue-pr")
+QUEUE_FIELDS = ("priority", "queue-token", "skip-queue-pr")
 
 
 class KeyedRow(NamedTuple):
@@ -56,6 +58,34 @@ def plan_for_change(change: Change, flags: PlanFlags) -> Plan:
     return plan
 
 
+def of_arms(plan: Plan, wanted: Sequence[str]) -> Plan:
+    """An arm is named by its number in its config, or by whole words of its description."""
+    numbers = {(job.key, job.arm.keys): _arm_number(job) for job in plan.jobs}
+    described = {(job.key, job.arm.keys): _arm_description(job) for job in plan.jobs}
+    chosen = set()
+    for name in wanted:
+        words = re.compile(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", re.IGNORECASE)
+        found = {
+            arm
+            for arm, text in described.items()
+            if (name == str(numbers[arm]) if name.isdigit() else name and words.search(text))
+        }
+        if not found:
+            arms = "\n".join(f"{numbers[arm]}: {text}" for arm, text in described.items())
+            raise CannotCheck(f"`--arm {name}` names no arm.", fix=f"The arms are:\n{arms}")
+        chosen |= found
+    return plan._replace(jobs=[job for job in plan.jobs if not wanted or (job.key, job.arm.keys) in chosen])
+
+
+def _arm_number(job: Job) -> int:
+    return [arm.keys for arm in job.arm.config.arms].index(job.arm.keys) + 1
+
+
+def _arm_description(job: Job) -> str:
+    recipe = job.row.get("srt-recipe") or job.arm.settings.get("CONFIG_FILE", "")
+    return f"{workload(job.row)} {job.points[0].setup} {recipe.rpartition('/')[2]}".strip()
+
+
 def narrowed(plan: Plan, concs: Sequence[int], *, evals: bool) -> list[KeyedRow]:
     """A multi-node job is kept whole, since its recipe decides what it measures."""
     rows = [KeyedRow(job.key, row) for job, row in zip(plan.jobs, plan.rows, strict=True)]
@@ -73,7 +103,7 @@ def narrowed(plan: Plan, concs: Sequence[int], *, evals: bool) -> list[KeyedRow]
 def parse_row(text: str) -> KeyedRow:
     fix = "Give one row of a plan, as `plan --format json` prints it."
     try:
-        row = {name: held for name, held in json.loads(text).items() if name not in _QUEUE_FIELDS}
+        row = {name: held for name, held in json.loads(text).items() if name not in QUEUE_FIELDS}
         row = strictly_normalised(row)
         key = as_text(row.pop(KEY_FIELD, None))
         job_environment(row, "")

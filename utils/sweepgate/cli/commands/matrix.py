@@ -42,7 +42,7 @@ def matrix(
     from sweepgate.plan import tables
     from sweepgate.plan.expand import Expander
     from sweepgate.plan.filters import Filters
-    from sweepgate.plan.query import Query, run_query
+    from sweepgate.plan.query import Query, planned_jobs, run_query
 
     filters = Filters(
         scenarios=scenario_type or (),
@@ -71,9 +71,12 @@ def matrix(
     if query.fault:
         raise CannotCheck(query.fault)
     revision = call.checkout.benchmark_tree(head)
-    jobs, found = run_query(query, Expander.at(revision))
+    expander = Expander.at(revision)
+    selected, found = run_query(query, expander)
+    jobs = planned_jobs(query, expander)
     blocks: list[Block] = [*tables.show(jobs, rows=rows), f"{tables.headline(jobs)}."] if jobs else []
-    return Outcome(found, blocks, {"rows": [job.row for job in jobs], "runners": tables.runner_load(jobs)})
+    fields = {"rows": [job.row for job in selected], "jobs": len(jobs), "runners": tables.runner_load(jobs)}
+    return Outcome(found, blocks, fields)
 
 
 @command

@@ -29,6 +29,10 @@ def sweep(
         "A node of configs/runners.yaml (default: the label's first). Repeat it to run jobs side by side.",
     ] = None,
     conc: Annotated[Texts, "Run only the jobs with this concurrency. Repeat it for more."] = None,
+    arm: Annotated[
+        Texts,
+        "Run only this arm: its number in the config, or a word of its setup or recipe. Repeat it for more.",
+    ] = None,
     no_evals: Annotated[bool, "Leave out the eval jobs."] = False,
     evals_only: Annotated[bool, "Run only the eval jobs."] = False,
     all_evals: Annotated[bool, "Run an eval at every concurrency."] = False,
@@ -87,7 +91,7 @@ def sweep(
             selection.plan_for_keys(change, key, wanted) if key else selection.plan_for_change(change, wanted)
         )
         concs = [flags.number("conc", value) for value in conc or ()]
-        rows = selection.narrowed(plan, concs, evals=not no_evals)
+        rows = selection.narrowed(selection.of_arms(plan, arm or ()), concs, evals=not no_evals)
         work = LocalSweep(rows, change.head, folder, options, plan.metadata)
     return work.preview() if dry_run else work.run()
 

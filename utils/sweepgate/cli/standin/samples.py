@@ -18,6 +18,7 @@ from sweepgate.results.artifacts.rows import PER_GPU_METRICS
 from sweepgate.sweep.job import NodeJob
 
 SAMPLE_MARK = {"sample": True}
+_FAST_SECONDS = 1200
 _SPREAD = {"mean": 1.05, "median": 1.0, "std": 0.1, "p90": 1.2, "p99": 1.5}
 
 
@@ -32,7 +33,7 @@ def _benchmark_files(job: NodeJob) -> Iterator[tuple[str, dict[str, Any]]]:
     for point in points_of(job.row):
         name = f"{job.stem}_conc{point.conc}" if point.is_multinode else job.stem
         if point.kind is Kind.AGENTIC:
-            yield f"{name}.json", agentic_result(job.row, point)
+            yield f"{name}.json", agentic_result(job.row, point, fast=job.options.fast_agentic)
             yield "results/aiperf_artifacts/profile_export_aiperf.json", {}
         elif point.is_multinode:
             prefill, decode = (worker.gpus for worker in point.workers)
@@ -66,7 +67,8 @@ def fixed_result(row: Row, point: Point) -> dict[str, Any]:
     return aggregate_row(_raw_result(row, point), environment, Location("a sample"))
 
 
-def agentic_result(row: Row, point: Point) -> dict[str, Any]:
+def agentic_result(row: Row, point: Point, *, fast: bool = False) -> dict[str, Any]:
+    seconds = min(row["duration"], _FAST_SECONDS) if fast else row["duration"]
     fixed = fixed_result(row, point)
     statistics = {"mean": "mean", "p50": "median", "p90": "p90", "std": "std"}
     latency = {
@@ -86,7 +88,10 @@ def agentic_result(row: Row, point: Point) -> dict[str, Any]:
         "kv_offload_backend": row.get("kv-offload-backend"),
         "num_requests_total": 50 * point.conc,
         "num_requests_successful": 50 * point.conc,
-        "request_metrics": {"latency": latency, "throughput": {"per_gpu": per_gpu}},
+        "request_metrics": {
+            "latency": latency,
+            "throughput": {"per_gpu": per_gpu, "duration_seconds": seconds},
+        },
     }
 
 

@@ -114,6 +114,7 @@ class RunState:
     conclusions: list[str]  # one for each attempt
     jobs: list[JobState] = field(default_factory=list)
     artifacts: list[ArtifactState] = field(default_factory=list)
+    restarts: dict[int, datetime] = field(default_factory=dict)  # when each later attempt began
 
     @property
     def outcome(self) -> dict[str, str]:

@@ -150,11 +150,15 @@ class Machine:
         self._download(artifact_name, path="deployed")
         self.log += [f"Deployed {file.name}.\n" for file in (self.workspace / "deployed").iterdir()]
 
-    def _download(self, name: str = "", pattern: str = "*", path: str = ".") -> None:
+    def _download(
+        self, name: str = "", pattern: str = "*", path: str = ".", run_id: str = "", github_token: str = ""
+    ) -> None:
+        """As in the real action, `run-id` counts only with a token."""
+        run = self.hub.runs[int(run_id)] if run_id and github_token else self.run
         choices = (name or pattern).removeprefix("{").removesuffix("}").split(",")
         if "{" in "".join(choices):
             raise Unsupported(f"In `{pattern}`, the braces must enclose the whole pattern.")
-        found = [one for one in self.run.artifacts if any(fnmatchcase(one.name, glob) for glob in choices)]
+        found = [one for one in run.artifacts if any(fnmatchcase(one.name, glob) for glob in choices)]
         if name and not found:
             raise StepFailed(f"Artifact not found for name: {name}")
         for artifact in found:
