@@ -160,3 +160,9 @@ def test_a_real_bump_is_reproduced_with_the_router_version_that_it_forgot(histor
     added = [line for line in clone.git("diff", "--", "configs").split("\n") if line.startswith("+ ")]
     assert added == [f"+  image: {image}", f'+  router: {{ name: dynamo-router, version: "{dynamo}" }}']
     assert clone.run("validate", "--base", "HEAD").code == 0
+
+
+def test_a_recipe_from_another_repository_is_pointed_out(repo):
+    repo.commit({RECIPE_PATH: None})
+    done = bump(repo)
+    assert (done.json["files"], done.rules("warning")) == ([MASTER_PATH, CHANGELOG_PATH], ["not-edited"])

@@ -180,9 +180,10 @@ def _shared_recipes(
 
 def _left_as_it_was(tree: Revision, config: Config, bump: Bump) -> Iterator[Finding]:
     old = config.data["image"]
-    for file in (file for arm in config.arms for file in arm_job(tree, arm).recipe_files if not file.path):
-        message = f"`{config.key}` takes `{file.name}` from another repository, so it was not edited."
-        yield warning("not-edited", message, config.at(), fix="Check the image and versions that it names.")
+    files = (file for arm in config.arms for file in arm_job(tree, arm).recipe_files)
+    if outside := list(dict.fromkeys(f"`{file.name}`" for file in files if not file.path)):
+        message = f"`{config.key}` takes recipes from another repository, which stay: {listing(outside, 2)}."
+        yield warning("not-edited", message, config.at(), fix="Check the image and versions that they name.")
     if not bump.image or bump.image == old:
         return
     for keys, data in leaves(config.data):
