@@ -7,7 +7,7 @@ from tests.support.running import run_task
 
 @pytest.fixture
 def published(sqlite, run_folder):
-    sqlite.ingest(run_folder(curve(4, 8, 16)), "--source-run", 1)
+    sqlite.ingest(run_folder(curve(4, 8, 16), files=changelog()), "--source-run", 1)
     return sqlite
 
 
@@ -56,9 +56,9 @@ def test_a_new_version_of_an_offload_backend_is_the_same_point(sqlite, run_folde
 
 
 def test_points_that_the_run_would_drop_are_named_unless_it_is_append_only(published, run_folder):
-    result = published.run("compare", "--dir", run_folder(curve(4)))
+    result = published.run("compare", "--dir", run_folder(curve(4, 8), files=changelog()))
     assert ([point["conc"] for point in result.json["dropped"]], result.rules()) == (
-        [8, 16],
+        [16],
         ["dropped-points"],
     )
     appended = run_folder(curve(32), files=changelog(entry(append_only=True)))
@@ -94,11 +94,3 @@ def test_nothing_to_compare_is_not_a_pass(sqlite, run_folder):
     assert sqlite.run("compare", "--dir", run_folder(files=eval_files("eval_a"))).code == 1
     assert sqlite.run("compare", "--dir", run_folder(curve(4))).rules() == ["database"]
     assert not (sqlite.folder / "results.db").exists()
-
-
-def test_an_append_only_run_on_another_image_drops_the_curve(published, run_folder):
-    appended = run_folder(curve(32, image="other:v2"), files=changelog(entry(append_only=True)))
-    dropped = published.run("compare", "--dir", appended).json["dropped"]
-    assert [point["conc"] for point in dropped] == [4, 8, 16]
-    published.ingest(appended, "--source-run", 2)
-    assert published.published() == [("2", 32)]

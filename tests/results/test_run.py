@@ -55,7 +55,7 @@ def test_what_ingest_refuses_the_artifacts_task_rejects_in_the_same_words(sqlite
 
 def test_a_row_that_ingest_skips_fails_the_artifacts_task(sqlite, run_folder):
     folder = run_folder([*curve(4), fixed_row(conc=8, tp=2**20, pp=2**20)])
-    assert sqlite.ingest(folder).json["skipped"] == {"invalid row": 1}
+    assert sqlite.ingest(folder, code=1).json["skipped"] == {"invalid row": 1}
     assert set(artifacts(folder).rules("error")) == {"result-row"}
 
 

@@ -27,9 +27,9 @@ class Db:
     def run(self, task, *args, env=None, cwd=None):
         return run_task(task, "--db", self.url, "--format", "json", *args, cwd=cwd or self.folder, env=env)
 
-    def ingest(self, folder, *args, **how):
+    def ingest(self, folder, *args, code=0, **how):
         result = self.run("ingest", "--dir", folder, *args, **how)
-        assert result.code == 0, result.text
+        assert result.code == code, result.text
         return result
 
     def connect(self):

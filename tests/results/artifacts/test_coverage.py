@@ -70,15 +70,18 @@ def test_failed_attempts_do_not_count_once_the_plan_is_covered(repo, run):
     assert check(repo, run).findings() == []
 
 
-def test_rows_of_another_recipe_do_not_cover_the_plan(repo, run):
+def test_rows_of_another_image_do_not_cover_the_plan(repo, run):
     repo.replace(samples.MASTER_PATH, "sglang:v0.5.0", "sglang:v0.6.0")
     result = check(repo, run)
     assert result.rules() == ["missing-point"] * 2 + ["unplanned-row"] * 2
-    assert "differs only in image or recipe" in result.findings()[0]["fix"]
+    assert "differs only in its image" in result.findings()[0]["fix"]
 
 
-def test_rows_from_before_fingerprints_cover_the_plan(repo, run):
-    edit_rows(run, lambda rows: [row | {"recipe_fingerprint": ""} if "isl" in row else row for row in rows])
+@pytest.mark.parametrize("theirs", ["", "f" * 64])
+def test_rows_without_our_fingerprints_cover_the_plan(repo, run, theirs):
+    edit_rows(
+        run, lambda rows: [row | {"recipe_fingerprint": theirs} if "isl" in row else row for row in rows]
+    )
     assert check(repo, run).findings() == []
 
 

@@ -40,7 +40,7 @@ def test_only_what_validation_reads_is_fetched(repo, sweep, tmp_path):
     result = check(repo, sweep, "--out", tmp_path / "kept")
     assert (result.findings(), result.json["rows"]) == ([], {"fixed": 1, "agentic": 1, "eval": 0})
     assert "Downloading 4 artifacts" in result.err
-    kept = {file.parent.name for file in (tmp_path / "kept").rglob("*.*")}
+    kept = {file.parent.name for file in (tmp_path / "kept").rglob("[!.]*.*")}
     assert kept == {"bmk_job0", "bmk_agentic_job0", "results_bmk", "run-stats"}
     assert check(repo, sweep, "--out", tmp_path / "kept").code == 2
 

@@ -59,16 +59,18 @@ def test_bad_rows_are_counted_and_cannot_displace_good_ones(db, run_folder):
         "bmk_nul/a.json": fixed_row(image="a\0b"),
         "bmk_cut/a.json": '{"hw": ',
     }
-    result = db.ingest(run_folder(curve(4), [agentic_row()], files=bad))
+    result = db.ingest(run_folder(curve(4), [agentic_row()], files=bad), code=1)
     assert result.json["skipped"] == {"failed job": 1, "invalid row": 3}
-    assert result.findings("warning", "unreadable-file")[0]["path"].endswith("bmk_cut/a.json")
+    assert result.findings("error", "unreadable-file")[0]["path"].endswith("bmk_cut/a.json")
     assert [metrics["tput_per_gpu"] for metrics in db.metrics()] == [400, 4000]
 
 
-def test_a_jobs_own_file_wins_over_the_aggregate_and_that_is_said(sqlite, run_folder):
-    result = sqlite.ingest(run_folder(curve(4), files={"bmk_job0/agg_job0.json": curve(4, scale=2)[0]}))
-    assert "is 400.0, not 800.0" in result.findings("warning", "aggregate-mismatch")[0]["message"]
-    assert sqlite.metrics()[0]["tput_per_gpu"] == 800
+def test_a_row_that_the_aggregate_contradicts_is_held(sqlite, run_folder):
+    result = sqlite.ingest(
+        run_folder(curve(4), files={"bmk_job0/agg_job0.json": curve(4, scale=2)[0]}), code=1
+    )
+    assert "is 400.0, not 800.0" in result.findings("error", "aggregate-mismatch")[0]["message"]
+    assert (sqlite.metrics()[0]["tput_per_gpu"], sqlite.published()) == (800, [])
 
 
 def test_evals_only_drops_benchmarks_only_if_every_entry_says_so(db, run_folder):
@@ -90,8 +92,8 @@ def test_every_changelog_entry_is_kept_and_replaces_the_made_up_one(db, run_fold
 
 
 def test_a_changelog_that_is_cut_short_is_named(sqlite, run_folder):
-    result = sqlite.ingest(run_folder(curve(4), files={CHANGELOG_FILE: '{"base_ref": '}))
-    assert result.findings("warning", "unreadable-file")[0]["path"].endswith(CHANGELOG_FILE)
+    result = sqlite.ingest(run_folder(curve(4), files={CHANGELOG_FILE: '{"base_ref": '}), code=1)
+    assert result.findings("error", "unreadable-file")[0]["path"].endswith(CHANGELOG_FILE)
 
 
 def test_mixed_append_only_entries_and_two_datasets_are_refused(sqlite, run_folder):
@@ -107,7 +109,7 @@ def test_mixed_append_only_entries_and_two_datasets_are_refused(sqlite, run_fold
 def test_run_statistics_of_clusters_add_up_by_hardware(db, run_folder):
     counts = {"h200-dgxc": (3, 4), "h200-cw": (1, 2), "b200": (0, 0), "mi355x": (5, 2), "tpu9": (1, 1)}
     stats = {label: {"n_success": good, "total": total} for label, (good, total) in counts.items()}
-    result = db.ingest(run_folder(curve(4), files={"run-stats/run_stats.json": stats}))
+    result = db.ingest(run_folder(curve(4), files={"run-stats/run_stats.json": stats}), code=1)
     assert sorted(db.query("select hardware, succeeded, total from run_stats")) == [
         ("b200", 0, 0),
         ("h200", 4, 6),
@@ -130,7 +132,7 @@ def test_a_batched_eval_gives_a_row_and_samples_for_each_concurrency(db, run_fol
         files[f"eval_a/results_2026-01-01T00-00-00_conc{conc}.json"] = eval_result(score, task="GSM8K")
         files[f"eval_a/samples_gsm8k_2026-01-01T00-00-00_conc{conc}.jsonl"] = "\r\n".join([*lines, '{"doc'])
     files["eval_a/samples_gsm8k_cot_2026-01-01T00-00-00_conc4.jsonl"] = '{"doc_id": 9}'
-    result = db.ingest(run_folder(files=files))
+    result = db.ingest(run_folder(files=files), code=1)
     assert db.query("select task, conc from evals order by id") == [("gsm8k", 4), ("gsm8k", 8)]
     assert [metrics["em_strict"] for metrics in db.metrics("evals")] == [0.91, 0.97]
     samples = db.query(
@@ -214,7 +216,7 @@ def test_a_number_that_no_column_holds_is_an_error_and_no_crash(db, run_folder):
 @pytest.mark.parametrize("strict", [None, float("nan")])
 def test_a_flexible_score_does_not_stand_in_for_a_broken_strict_one(sqlite, run_folder, strict):
     result = eval_result(filters={"strict-match": strict, "flexible-extract": 0.99})
-    done = sqlite.ingest(run_folder(curve(4), files=eval_files("eval_a", result))).json
+    done = sqlite.ingest(run_folder(curve(4), files=eval_files("eval_a", result)), code=1).json
     assert (done["rows"]["eval"], done["skipped"]) == (0, {"invalid row": 1})
 
 
@@ -222,15 +224,15 @@ def test_no_sound_row_is_left_out_in_silence(sqlite, run_folder):
     two_images = run_folder([*curve(4), *curve(4, image="other:v2")])
     two_labels = run_folder(files=eval_files("eval_a", hw="h200") | eval_files("eval_b", hw="h200-lab"))
     evals_only = run_folder(curve(4), files=eval_files("eval_a") | changelog(entry(evals_only=True)))
-    for folder in two_images, two_labels, evals_only:
-        assert "skipped-rows" in sqlite.ingest(folder).rules("warning")
+    assert [sqlite.ingest(folder).json["new"] for folder in (two_images, two_labels)] == [2, 2]
+    assert "skipped-rows" in sqlite.ingest(evals_only).rules("warning")
 
 
 def test_a_run_that_another_merge_reuses_ranks_by_that_merge(sqlite, run_folder):
     first = run_folder(curve(4))
     sqlite.ingest(first, "--source-run", 1, "--merge-run", 11, "--date", "2020-01-01")
-    sqlite.ingest(run_folder(curve(8)), "--source-run", 2, "--date", "2020-01-02")
-    for merge, published in (11, ("2", 8)), (12, ("1", 4)):
+    sqlite.ingest(run_folder(curve(4)), "--source-run", 2, "--date", "2020-01-02")
+    for merge, published in (11, ("2", 4)), (12, ("1", 4)):
         sqlite.ingest(first, "--source-run", 1, "--merge-run", merge)
         assert sqlite.published() == [published]
 
@@ -238,5 +240,7 @@ def test_a_run_that_another_merge_reuses_ranks_by_that_merge(sqlite, run_folder)
 def test_a_merge_run_alone_is_the_source_only_if_the_folder_names_none(sqlite, run_folder):
     reuse = {"reused-ingest-metadata/reuse_source_run.json": {"source_run_id": "11"}}
     for files, runs in (reuse, ("11", "22")), ({}, ("22", None)):
-        done = sqlite.ingest(run_folder(curve(4), files=files), "--merge-run", 22).json
+        done = sqlite.ingest(
+            run_folder(curve(4), files=files), "--merge-run", 22, "--date", "2026-01-01"
+        ).json
         assert (done["source_run"], done["merge_run"]) == runs

@@ -21,8 +21,9 @@ def test_a_purged_run_is_removed_and_not_loaded_again(db, run_folder, overrides)
     bad = run_folder(curve(8), files={"server_logs_job0/server.log": "up"})
     db.ingest(bad, "--source-run", 2)
     result = db.ingest(bad, "--source-run", 2, *overrides(f"- {{run: 2, purge: yes, {WHY}}}"))
-    assert (result.json["new"], result.rules()) == (0, ["run-overrides"])
-    assert db.contents() == before
+    assert (result.json["new"], result.rules("warning")) == (0, ["dropped-points"])
+    assert [point["reason"] for point in result.json["dropped"]] == ["an override purges it: A faulty node"]
+    assert db.contents() | {"applied_overrides": []} == before
 
 
 def test_purging_an_attempt_brings_back_the_one_before(db, run_folder, overrides):

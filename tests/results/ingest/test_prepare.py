@@ -66,7 +66,7 @@ def test_a_purged_run_is_not_downloaded(sqlite, repo, github):
         {"configs/run-overrides.yaml": f"- {{run: {run.id}, purge: true, date: 2026-08-01, reason: Bad}}"}
     )
     result = ingest(sqlite, repo, "--source-run", run.id)
-    assert (result.code, result.rules()) == (0, ["run-overrides"])
+    assert (result.code, set(result.rules())) == (0, {"run-overrides"})
 
 
 @pytest.mark.parametrize("payload", [{}, {"run-id": "1; rm"}, {"source-run-id": "1", "merge-run-id": "-2"}])

@@ -227,7 +227,7 @@ results:
       remedy: Run the collecting job again.
     failed-requests:
       severity: [error]
-      reason: Too many of a job's requests failed, so its figures describe only the easier ones.
+      reason: Too many of a job's requests failed, so its figures describe only the easier ones. It is held back.
       remedy: Look in the server's log for the cause, and run the job again.
     invalid-submission:
       severity: [error]
@@ -253,9 +253,9 @@ results:
     duplicate-row:
       severity: [error, warning]
       reason: >-
-        Two rows are the same point, so one would overwrite the other. It warns if two multi-node arms plan
-        the point.
-      remedy: Keep one of the two artifacts.
+        Two rows are the same point, and nothing says which is newer, so the point is held back. It only warns
+        if two multi-node arms plan the point.
+      remedy: Keep one of the two artifacts, or name the run on GitHub, which knows the order of its uploads.
     eval-artifact:
       severity: [error]
       reason: An eval has no usable metadata, or a requested concurrency has no result.
@@ -300,6 +300,16 @@ results:
         A row is not an object, or does not say what was measured. The collector only warns about stray
         files.
       remedy: Run the job again, or remove the file.
+    retried-job:
+      severity: [note]
+      reason: A job was run again under another artifact name. The later row counts; the earlier is only stored.
+      remedy: Nothing.
+    short-run:
+      severity: [error]
+      reason: >-
+        An agentic replay stopped well before its planned duration or, with no plan, before its config's other
+        points did. The point is held back.
+      remedy: Run the job again, or release the point with a [run override](results.md#run-overrides).
     run-stats:
       severity: [error, warning]
       reason: >-
@@ -308,7 +318,7 @@ results:
       remedy: Give the plan, so that coverage decides.
     unmapped-name:
       severity: [warning]
-      reason: A model, hardware, precision, dataset or metric is not in the `names` settings.
+      reason: A model, hardware, framework, precision, dataset or metric is not in the `names` settings.
       remedy: Add it in `configs/sweepgate.yaml`.
     unplanned-row:
       severity: [warning]
@@ -486,8 +496,12 @@ publishing:
       remedy: Send `source-run-id` and `merge-run-id` as digits.
     dropped-points:
       severity: [warning]
-      reason: Ingesting the run would take published points off their curves.
-      remedy: Sweep the whole curve, or mark the entry `append-only`.
+      reason: Published points leave their curves, or would, with no newer measurement in their place.
+      remedy: If that is not meant, give the config those points again.
+    incomplete-sweep:
+      severity: [warning]
+      reason: The run has only some of a config's points, so the config's older points stay published.
+      remedy: Run the missing jobs, and ingest the run again.
     ingest-attribution:
       severity: [error]
       reason: >-
@@ -512,15 +526,14 @@ publishing:
     run-overrides:
       severity: [error, warning, note]
       reason: >-
-        An item of the overrides file is malformed. It only warns if the item's point matches no row. A note
-        says that the run is purged and was not loaded.
+        An item of the overrides file is malformed or matches nothing. The latter only warns, unless the rows
+        that it must mean are still stored. A note says what an item matched.
       remedy: See the format in [results](results.md).
     skipped-rows:
       severity: [warning]
       reason: >-
-        Rows were not stored or drawn, because they are invalid, from a failed job, of an unknown model or
-        hardware, or replaced by another row of the same point.
-      remedy: Run `artifacts`, which names each fault. Add unknown names to the `names` settings.
+        Rows were not stored or drawn, because they are invalid or from a failed job.
+      remedy: Run `artifacts`, which names each fault.
     slack:
       severity: [warning]
       reason: The webhook did not accept a message.

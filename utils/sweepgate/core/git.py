@@ -30,14 +30,14 @@ class Commit(Revision):
 
     def __init__(self, checkout: Checkout, name: str, sha: str) -> None:
         super().__init__(name, sha)
-        self._checkout = checkout
+        self.checkout = checkout
 
     def _list(self) -> dict[str, TreeEntry]:
-        listing = self._checkout.git("ls-tree", "-r", "-z", "--full-tree", self.sha)
+        listing = self.checkout.git("ls-tree", "-r", "-z", "--full-tree", self.sha)
         return {path: TreeEntry(mode, object_id) for (mode, _, object_id), path in _records(listing)}
 
     def _load(self, path: str, entry: TreeEntry) -> bytes:
-        return self._checkout.blob(entry.object_id, path)
+        return self.checkout.blob(entry.object_id, path)
 
 
 class WorkingTree(Revision):
@@ -45,21 +45,21 @@ class WorkingTree(Revision):
 
     def __init__(self, checkout: Checkout) -> None:
         super().__init__("the working tree", None)
-        self._checkout = checkout
+        self.checkout = checkout
         self._edited: set[str] = set()
 
     def file(self, path: str) -> Path:
         """Where a tree path is on disk."""
-        return self._checkout.root / self.repository_path(path)
+        return self.checkout.root / self.repository_path(path)
 
     def _list(self) -> dict[str, TreeEntry]:
-        git = self._checkout.git
+        git = self.checkout.git
         entries = {
             path: TreeEntry(mode, oid) for (mode, oid, _), path in _records(git("ls-files", "-s", "-z"))
         }
         on_disk: list[str] = []
         for path in sorted(set(git("ls-files", "-z", "-m", "-o", "--exclude-standard").split("\0")) - {""}):
-            known, file = entries.pop(path, None), self._checkout.root / path
+            known, file = entries.pop(path, None), self.checkout.root / path
             if file.is_symlink():
                 entries[path] = TreeEntry(SYMLINK, _blob_id(os.fsencode(file.readlink())))
             elif file.is_file() and os.access(file, os.R_OK):
@@ -68,18 +68,18 @@ class WorkingTree(Revision):
                 entries[path] = TreeEntry(SUBMODULE, git("-C", path, "rev-parse", "HEAD"))
             self._edited.add(path)
         for path, object_id in zip(on_disk, self._hash(on_disk), strict=True):
-            entries[path] = TreeEntry(_mode(self._checkout.root / path), object_id)
+            entries[path] = TreeEntry(_mode(self.checkout.root / path), object_id)
         return entries
 
     def _hash(self, paths: list[str]) -> list[str]:
         quoted = (os.fsencode(path).replace(b"\\", b"\\\\").replace(b'"', b'\\"') for path in paths)
         lines = b"".join(b'"%b"\n' % path.replace(b"\n", b"\\n") for path in quoted)
-        return self._checkout.git("hash-object", "--stdin-paths", stdin=lines).split() if paths else []
+        return self.checkout.git("hash-object", "--stdin-paths", stdin=lines).split() if paths else []
 
     def _load(self, path: str, entry: TreeEntry) -> bytes:
         if path not in self._edited:
-            return self._checkout.blob(entry.object_id, path)
-        file = self._checkout.root / path
+            return self.checkout.blob(entry.object_id, path)
+        file = self.checkout.root / path
         if entry.mode == SYMLINK:
             return os.fsencode(file.readlink())
         data = read_file(file)

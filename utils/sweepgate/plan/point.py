@@ -92,7 +92,7 @@ class FamilyKey(NamedTuple):
 
 
 class CurveKey(NamedTuple):
-    """The points that a newer run replaces together, and that an append-only run extends."""
+    """A line of the chart. One config's points on it are a curve, which an append-only run extends."""
 
     family: FamilyKey
     spec_method: str
@@ -125,6 +125,7 @@ class Point(msgspec.Struct, frozen=True, order=True, gc=False):
     image: str = ""
     recipe_fingerprint: str = ""
     key: str = ""  # of its config; empty where that is unknown
+    duration: int = 0  # the seconds that a planned agentic replay is to last
 
     def named(self, names: NameSettings) -> "Point":
         """The point as it is published: one spelling for each name, and each pool's GPUs counted."""
@@ -149,6 +150,7 @@ class Point(msgspec.Struct, frozen=True, order=True, gc=False):
             task=self.task.lower(),
             checkpoint="",
             image=self.pulled_image,
+            duration=0,
         )
 
     # Identities, from the widest to the narrowest.
@@ -170,12 +172,18 @@ class Point(msgspec.Struct, frozen=True, order=True, gc=False):
         """The point, whatever software measured it: a new image, recipe or backend version keeps it."""
         backend = self.kv_offload_backend.partition("@")[0]
         return replace(
-            self, kv_offload_backend=backend, checkpoint="", image="", recipe_fingerprint="", key=""
+            self,
+            kv_offload_backend=backend,
+            checkpoint="",
+            image="",
+            recipe_fingerprint="",
+            key="",
+            duration=0,
         )
 
     @property
     def identity(self) -> "Point":
-        """Of a named point: what a stored run holds once."""
+        """Of a named point: its place and its recipe, whatever config it is of."""
         return replace(self, image="", key="")
 
     # What can be read from it.
@@ -222,7 +230,7 @@ class Point(msgspec.Struct, frozen=True, order=True, gc=False):
     def __str__(self) -> str:
         """For findings: the fields that say something, by name."""
         fields = asdict(self) | {"recipe_fingerprint": self.recipe_fingerprint[:16]}
-        del fields["kind"], fields["checkpoint" if self.model_prefix else "model_prefix"]
+        del fields["kind"], fields["duration"], fields["checkpoint" if self.model_prefix else "model_prefix"]
         topology = "prefill({}) decode({})" if self.is_multinode else "{}"
         return " ".join(
             topology.format(*value) if name == "workers" else f"{name}={value}"

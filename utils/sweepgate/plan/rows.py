@@ -98,6 +98,7 @@ def points_of(row: Row, key: str = "") -> list[Point]:
         image=row["image"],
         recipe_fingerprint=row.get("recipe-fingerprint", ""),
         key=key,
+        duration=0 if is_eval(row) else int(row.get("duration") or 0),
     )
     return [replace(point, conc=conc) for conc in measured_concurrencies(row)]
 

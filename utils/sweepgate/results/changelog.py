@@ -1,14 +1,18 @@
 """The changelog entries that a run carries."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sweepgate.core.findings import Finding, Location, error
 from sweepgate.core.scalars import as_boolean, as_text
 from sweepgate.core.settings.sections import NameSettings
+from sweepgate.plan.configs.schema import AGENTIC, FIXED
+from sweepgate.plan.point import Kind
 from sweepgate.results.artifacts.folder import ArtifactFolder
+from sweepgate.results.config_keys import selects
 
 _FLAGS = ("append-only", "evals-only")
+_KINDS = {FIXED: Kind.FIXED, AGENTIC: Kind.AGENTIC}
 
 
 class ChangelogEntry(NamedTuple):
@@ -25,6 +29,14 @@ class RunChangelog(NamedTuple):
     append_only: bool | None = None
     evals_only: bool = False  # every entry is, so any benchmark rows are not to be published
     faults: Sequence[Finding] = ()
+    swept: Mapping[str, set[str]] = {}  # the keys and patterns whose benchmarks run, with their scenarios
+    named: Sequence[str] = ()  # also those of which only evals run
+    retired: Sequence[str] = ()
+
+    def kinds_of(self, key: str) -> set[Kind]:
+        """The kinds of benchmark that the entries select of a config."""
+        selected = (names for pattern, names in self.swept.items() if selects(pattern, key))
+        return {_KINDS[name] for names in selected for name in names}
 
 
 def read_changelog(folder: ArtifactFolder, names: NameSettings) -> RunChangelog:
@@ -35,13 +47,31 @@ def read_changelog(folder: ArtifactFolder, names: NameSettings) -> RunChangelog:
             entries = [
                 ChangelogEntry(base, head, place, *_contents(item, names)) for place, item in enumerate(items)
             ]
-            append_only, evals_only = (all(_flags(items, name)) for name in _FLAGS)
-            return RunChangelog(entries, append_only, evals_only, list(_faults(items, at)))
+            retired = [key for item in items if as_boolean(item.get("retired")) for key in _keys(item)]
+            items = [item for item in items if not as_boolean(item.get("retired"))]
+            append_only, evals_only = (bool(items) and all(_flags(items, name)) for name in _FLAGS)
+            named = [key for item in items for key in _keys(item)]
+            faults = list(_faults(items, at))
+            return RunChangelog(entries, append_only, evals_only, faults, _swept(items), named, retired)
     return RunChangelog()
 
 
+def _swept(items: list[dict[str, Any]]) -> dict[str, set[str]]:
+    swept: dict[str, set[str]] = {}
+    for item in items:
+        if not (as_boolean(item.get("evals-only")) or as_boolean(item.get("all-evals"))):
+            limit = _as_list(item.get("scenario-type"))
+            for key in _keys(item):
+                swept.setdefault(key, set()).update(name for name in _KINDS if not limit or name in limit)
+    return swept
+
+
+def _keys(item: dict[str, Any]) -> list[str]:
+    return [_text(key) for key in _as_list(item.get("config-keys"))]
+
+
 def _contents(item: dict[str, Any], names: NameSettings) -> tuple[list[str], str, str]:
-    keys = [names.config_key_of(_text(key)) for key in _as_list(item.get("config-keys"))]
+    keys = [names.config_key_of(key) for key in _keys(item)]
     return keys, "\n".join(map(_text, _as_list(item.get("description")))), _text(item.get("pr-link"))
 
 

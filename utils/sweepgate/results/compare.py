@@ -11,7 +11,7 @@ from sweepgate.core.output import Block, Outcome, Table
 from sweepgate.core.wording import count, listing
 from sweepgate.plan.point import CurveKey, Point
 from sweepgate.results.database.connection import Database
-from sweepgate.results.database.latest import can_extend
+from sweepgate.results.database.latest import would_drop
 from sweepgate.results.database.reading import published_points
 from sweepgate.results.database.records import RunInfo
 from sweepgate.results.measurements import Measurement
@@ -71,24 +71,13 @@ def compare_points(measured: Iterable[Measurement], published: Sequence[Publishe
     ]
 
 
-def dropped_points(points: Sequence[Point], published: Sequence[Point], *, append_only: bool) -> list[Point]:
-    """Published points that an ingest of these would take off their curves, with nothing in their place."""
-    new, old = _images_by_curve(points), _images_by_curve(published)
-    replaced = {curve for curve in new if not (append_only and can_extend(new[curve], old[curve]))}
-    places = {point.place for point in points}
-    return [point for point in published if point.curve in replaced and point.place not in places]
-
-
-def _images_by_curve(points: Iterable[Point]) -> dict[CurveKey, set[str]]:
-    images: dict[CurveKey, set[str]] = defaultdict(set)
-    for point in points:
-        images[point.curve].add(point.image)
-    return images
-
-
 def _closest(new: Measurement, candidates: list[Published]) -> Published | None:
     """Of several recipes at one place, the same one, or else the best."""
-    return max(candidates, key=lambda old: (old[0].identity == new.identity, old[0].throughput), default=None)
+    return max(
+        candidates,
+        key=lambda old: (old[0].point.identity == new.point.identity, old[0].throughput),
+        default=None,
+    )
 
 
 def _front(points: list[Measurement]) -> list[tuple[float, float]]:
@@ -205,11 +194,7 @@ def compare_run(run: Run, database: Database, tolerance: float, severity: Severi
     if not run.measurements:
         raise Refused("The run has no benchmark rows.", fix="`artifacts` judges evals.", rule="no-results")
     with database.reading() as connection:
-        published = published_points(connection)
-    dropped = dropped_points(
-        [new.point for new in run.measurements],
-        [old.point for old, _ in published],
-        append_only=bool(run.changelog.append_only),
-    )
+        published = [item for item in published_points(connection) if not item[1].sample]
+        dropped = [point for point, _ in would_drop(connection, run)]
     outcome = describe(compare_points(run.measurements, published), dropped, tolerance, severity)
     return replace(outcome, findings=[*outcome.findings, *warnings])

@@ -1,16 +1,17 @@
 """Opens a run, from a folder or from GitHub: what it measured, and the one verdict on it.
 
-Every task that reads a run comes through here. If the verdict has no error, an ingest refuses nothing and
-skips no row.
+Every task that reads a run comes through here. If the verdict has no error, an ingest refuses nothing,
+skips no row and holds none back.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from sweepgate.core.errors import Refused
-from sweepgate.core.findings import Finding, Severity, error, errors_in, warning
+from sweepgate.core.findings import Finding, Location, Severity, error, errors_in, warning
 from sweepgate.core.github.client import GitHub
 from sweepgate.core.output import Block, Outcome, Table
 from sweepgate.core.revision import Revision
@@ -20,10 +21,12 @@ from sweepgate.core.wording import count, listing
 from sweepgate.plan.point import Kind, Point
 from sweepgate.results.agentic.recheck import RAW_FILES, check_raw_output, checked_in_words
 from sweepgate.results.artifacts.benchmarks import BenchmarkCheck
-from sweepgate.results.artifacts.coverage import PlannedKeys, coverage_findings, distinct
+from sweepgate.results.artifacts.coverage import PlannedPoints, coverage_findings, distinct
 from sweepgate.results.artifacts.download import Download, download_run, downloaded, relative_to
 from sweepgate.results.artifacts.evals import read_evals
 from sweepgate.results.artifacts.folder import ArtifactFolder, no_rows
+from sweepgate.results.artifacts.layout import RECEIPT_FILE, ArtifactKind
+from sweepgate.results.artifacts.retries import Retries, find_retries
 from sweepgate.results.artifacts.row_checks import row_fault, unusable_fields
 from sweepgate.results.artifacts.run_stats import run_stats_findings, sound_counts
 from sweepgate.results.artifacts.scores import (
@@ -35,7 +38,17 @@ from sweepgate.results.artifacts.scores import (
 )
 from sweepgate.results.artifacts.thresholds import Thresholds, load_thresholds
 from sweepgate.results.changelog import RunChangelog, read_changelog
-from sweepgate.results.measurements import Measurement, RunContents, Score
+from sweepgate.results.config_keys import selects
+from sweepgate.results.contents import RunContents
+from sweepgate.results.holds import HOLD_RULES
+from sweepgate.results.measurements import Measurement, Score
+from sweepgate.results.planned import (
+    ConfigSweep,
+    find_planned,
+    planned_coverage,
+    retirements,
+    unplanned_sweeps,
+)
 
 _MOST_OF_A_RULE = 100
 _FAULTS_OF_THE_WHOLE = ("no-results", "run-metadata")
@@ -47,10 +60,12 @@ class Run:
     findings: list[Finding]  # the verdict
     points: list[Point]  # of each distinct row, sound or not, as the row writes it
     verdicts: list[EvalVerdict]
-    contents: RunContents  # the sound rows, under their published names
+    contents: RunContents  # the well-formed rows, under their published names
     changelog: RunChangelog
     planned: int | None  # how many points the plan has, if one was given
     missing: int  # planned points without a row
+    sweeps: list[ConfigSweep]  # what it did with each config
+    lacking: dict[str, list[Point]]  # by config: its points that the run has no row for
     raw_checked: int  # agentic rows that were worked out again from their raw records
 
     @property
@@ -59,7 +74,12 @@ class Run:
 
     @property
     def measurements(self) -> list[Measurement]:
-        return list(self.contents.measurements.values())
+        """The sound ones."""
+        return [item for item in self.contents.measurements.values() if not (item.held or item.repeat)]
+
+    @property
+    def held(self) -> list[Measurement]:
+        return [item for item in self.contents.measurements.values() if item.held and not item.repeat]
 
     @property
     def scores(self) -> list[Score]:
@@ -84,6 +104,13 @@ class Run:
         if fatal:
             raise Refused.of([*fatal, *warnings])
         return warnings
+
+    def incomplete(self) -> Iterator[Finding]:
+        """Configs of which the run has only some points, although it was not meant to append."""
+        for key, points in () if self.changelog.append_only else self.lacking.items():
+            message = f"The run lacks {count(len(points), 'point')} of `{key}`, the first being {points[0]}."
+            fix = "The config's other published points stay until a complete sweep is ingested."
+            yield warning("incomplete-sweep", message, fix=fix)
 
     def outcome(self) -> Outcome:
         """The verdict as the `artifacts` task gives it."""
@@ -111,24 +138,24 @@ def open_folder(
     *,
     thresholds: Thresholds | None = None,
     with_metrics: bool = True,
+    commit: str | None = None,
 ) -> Run:
     """Judge by the names and thresholds of `tree`. With `planned`, each of those points needs a row.
 
+    The configs that were swept are looked for in the folder, then at `commit` of the tree's repository.
     The verdict is the same without metrics, which take most of a large run's memory.
     """
-    folder, names = ArtifactFolder(path), load_settings(tree)[NameSettings]
+    folder, settings = ArtifactFolder(path), load_settings(tree)
     thresholds = thresholds or load_thresholds(tree)
-    changelog = read_changelog(folder, names)
-    contents = RunContents(names, PlannedKeys(planned or ()), changelog.evals_only, with_metrics)
-
-    raw = check_raw_output(folder)
-    benchmarks = BenchmarkCheck(folder, contents.add_benchmark, raw.faults)
-    contents.settle_benchmarks(benchmarks.job_files, path)
-    found = list(benchmarks.points.items())
-    has_fixed_rows = any(point.kind is Kind.FIXED for point in benchmarks.points)
+    changelog = read_changelog(folder, settings[NameSettings])
+    swept = find_planned(folder, changelog, tree, commit)
+    known = PlannedPoints(_together(planned or (), swept))
+    read = _read_benchmarks(folder, lambda: RunContents(settings, known, changelog, with_metrics))
+    contents, found = read.contents, list(read.points.items())
+    has_fixed_rows = any(point.kind is Kind.FIXED for point in read.points)
 
     evals = read_evals(folder)
-    findings = [*changelog.faults, *benchmarks.findings, *evals.findings]
+    findings = [*changelog.faults, *read.findings, *evals.findings]
     verdicts = []
     for scored in evals.current:
         row, verdict, fault = scored.row, judge_scored(scored, thresholds), row_fault(scored.row)
@@ -141,9 +168,17 @@ def open_folder(
             found.append((row.point, row.at))
     findings += (superseded_finding(judge_scored(scored, thresholds)) for scored in evals.superseded)
 
-    findings += run_stats_findings(folder, required=has_fixed_rows, planned=planned is not None)
+    coverage = planned_coverage(swept, contents.planned_rows, changelog)
+    has_all = bool(swept) and not coverage.missing and {p.key for p in swept} <= contents.planned_rows.keys()
+    findings += run_stats_findings(folder, required=has_fixed_rows, planned=planned is not None or has_all)
     contents.add_job_counts(sound_counts(folder))
-    findings += [*contents.findings(), *_nothing_usable(contents, path)]
+    findings += [*contents.findings(), *_nothing_usable(contents, changelog, path)]
+    may_lack_rows = any(
+        finding.rule not in HOLD_RULES for finding in errors_in([*folder.findings, *findings])
+    )
+    vouched = (
+        [] if may_lack_rows or _is_local_sweep(folder) else _vouched_for(contents, changelog, coverage.sweeps)
+    )
     if planned is not None:
         findings += coverage_findings(planned, found)
     return Run(
@@ -155,7 +190,58 @@ def open_folder(
         changelog,
         planned=None if planned is None else len(distinct(planned)),
         missing=sum(finding.rule == "missing-point" for finding in findings),
-        raw_checked=len(raw.checked),
+        raw_checked=read.raw_checked,
+        sweeps=[*coverage.sweeps, *vouched, *retirements(changelog.retired)],
+        lacking=coverage.missing,
+    )
+
+
+def _together(planned: Sequence[Point], swept: Sequence[Point]) -> list[Point]:
+    """A plan from a file names no configs, so where the run's own record has its points, that speaks."""
+    recorded = {point.place for point in swept}
+    return [*swept, *(point for point in planned if point.place not in recorded)]
+
+
+class _Benchmarks(NamedTuple):
+    contents: RunContents
+    points: dict[Point, Location]
+    findings: list[Finding]
+    raw_checked: int
+
+
+def _read_benchmarks(folder: ArtifactFolder, new_contents: Callable[[], RunContents]) -> _Benchmarks:
+    """Retries are rare, so they are looked for only if a point comes twice. Then the rest is read anew."""
+    contents, raw = new_contents(), check_raw_output(folder)
+    check = BenchmarkCheck(folder, contents.add_benchmark, raw.faults)
+    repeats = dict(check.repeats)
+    retries = find_retries(folder, repeats) if repeats else Retries([], {})
+    remarks = retries.findings()
+    if retries.replaced:
+        for earlier, newest in retries.replaced:
+            folder.leave_out(earlier, of_aggregate_too=earlier.data != newest.data)
+        contents = new_contents()
+        check = BenchmarkCheck(folder, contents.add_benchmark, retries.without_replaced(raw.faults))
+        remarks += (f for f in repeats.values() if f.severity is warning and f not in check.findings)
+    undecided = {
+        p: f for p, f in repeats.items() if p in retries.undecided and f in errors_in(check.findings)
+    }
+    contents.settle_benchmarks(check.job_files, folder.path, check.disagreements | undecided, retries)
+    return _Benchmarks(contents, check.points, [*check.findings, *remarks], len(raw.checked))
+
+
+def _vouched_for(
+    contents: RunContents, changelog: RunChangelog, judged: list[ConfigSweep]
+) -> list[ConfigSweep]:
+    """The sweeps that look complete, of the configs that no plan has judged."""
+    measured = [(item.point, contents.owners(item.point)) for item in contents.measurements.values()]
+    sweeps = unplanned_sweeps(measured, changelog, contents.job_counts)
+    return [sweep for sweep in sweeps if not any(selects(sweep.key, other.key) for other in judged)]
+
+
+def _is_local_sweep(folder: ArtifactFolder) -> bool:
+    """Its statistics count only the jobs that were asked for, which `--conc` may have narrowed."""
+    return any(
+        (folder.path / name / RECEIPT_FILE).exists() for name in folder.names(ArtifactKind.JOB_ROWS)[:1]
     )
 
 
@@ -192,8 +278,8 @@ def of_download(run: Run, download: Download) -> Run:
     return replace(run, findings=findings, verdicts=verdicts)
 
 
-def _nothing_usable(contents: RunContents, path: Path) -> Iterator[Finding]:
-    if contents.measurements or contents.scores:
+def _nothing_usable(contents: RunContents, changelog: RunChangelog, path: Path) -> Iterator[Finding]:
+    if contents.measurements or contents.scores or (changelog.retired and not changelog.named):
         return
     finding = no_rows(path)
     if contents.evals_only:

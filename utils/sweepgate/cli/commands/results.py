@@ -32,10 +32,13 @@ def ingest(
     attempt: Annotated[Text, "With --dir: the source run's attempt (default: 1)."] = None,
     commit: Annotated[Text, "With --dir: the commit that was measured."] = None,
     date: Annotated[
-        Text, "With --dir: when the results were merged, such as 2026-08-22 (default: now)."
+        Text, "With --dir: when the results were merged, such as 2026-08-22 (default: from the rows)."
     ] = None,
+    replace: Annotated[
+        bool, "Hand each line that the run has points on to it: all other points there leave."
+    ] = False,
     overrides: Annotated[
-        Text, "A list of runs and points to purge or correct (default: configs/run-overrides.yaml)."
+        Text, "A list of runs and points to purge, release or correct (default: configs/run-overrides.yaml)."
     ] = None,
     repo: flags.Repo = None,
 ) -> Outcome:
@@ -57,6 +60,7 @@ def ingest(
         Path(overrides) if overrides else None,
         announce=request.target == PRODUCTION,
         dry=call.dry,
+        whole_lines=replace,
     )
     if dir:
         return job.folder(
@@ -121,6 +125,17 @@ def compare(
         github = call.github(repo)
         opened = open_github(github, parse_run(str(run), github.repository), tree)
     return compare_run(opened, database, percent, error if strict else warning)
+
+
+@command
+def history(call: Call, key: Annotated[Text, "The config's key."] = None, db: flags.Db = None) -> Outcome:
+    """List each run that changed a config's published curve, with its PR and the change in throughput."""
+    from sweepgate.core.settings import load_settings
+    from sweepgate.core.settings.sections import NameSettings
+    from sweepgate.results.history import config_history
+
+    names = load_settings(call.tree_if_any())[NameSettings]
+    return config_history(_database(db), flags.required("key", key), names)
 
 
 def _database(address: str | None, target: str | None = None) -> "Database":

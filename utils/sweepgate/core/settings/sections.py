@@ -188,7 +188,17 @@ class ReuseSettings(SettingsGroup, frozen=True):
     expiry_warning_days: int
 
 
+Percent = Annotated[float, Meta(ge=0, le=100)]
+
+
+class FailureLimits(SettingsGroup, frozen=True):
+    fixed: Percent
+    agentic: Percent
+
+
 class ResultSettings(SettingsGroup, frozen=True):
+    most_failed_percent: FailureLimits
+    least_duration_percent: Percent
     overrides_file: str
     wait_seconds: Annotated[float, Meta(ge=0)]
     tolerance_percent: Annotated[float, Meta(ge=0)]

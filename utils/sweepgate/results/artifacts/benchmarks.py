@@ -34,18 +34,19 @@ class BenchmarkCheck:
         self.job_files: dict[Point, str] = {}  # where a job uploaded it
         self._take = take
         self._folder = folder
-        self._repeats: list[tuple[Point, Finding]] = []
+        self.repeats: list[tuple[Point, Finding]] = []
+        self.disagreements: dict[Point, Finding] = {}  # between a job's row and the aggregate's
         if folder.names(ArtifactKind.AGGREGATED_ROWS):
             self._check_against_aggregate()
         else:
             self._check_jobs_alone()
         twice = self._planned_twice()
-        self.findings += (f for point, f in self._repeats if f.severity is warning or point not in twice)
+        self.findings += (f for point, f in self.repeats if f.severity is warning or point not in twice)
         self.findings += _unpaired_traces(folder)
 
     def _planned_twice(self) -> set[Point]:
         """Points that two different jobs set out to measure. The aggregate may hold either row, or both."""
-        return {point for point, finding in self._repeats if finding.severity is warning}
+        return {point for point, finding in self.repeats if finding.severity is warning}
 
     def _admit_jobs(self) -> None:
         for row in self._folder.job_rows():
@@ -89,7 +90,7 @@ class BenchmarkCheck:
         elif of_job:
             self.job_files[row.point] = row.at.path
         if (first := seen.setdefault(row.point, row.at)) is not row.at:
-            self._repeats.append((row.point, duplicate(row.point, row.at, first)))
+            self.repeats.append((row.point, duplicate(row.point, row.at, first)))
         return first is row.at
 
     def _mismatches(self, uploads: list[ResultRow], unmatched: set[Point]) -> Iterator[Finding]:
@@ -106,7 +107,10 @@ class BenchmarkCheck:
                 yield error("aggregate-mismatch", message, row.at, fix=_COLLECT_AGAIN)
         for row in self._folder.aggregated_rows() if twins else ():
             if row.point in twins:
-                yield from _differences(row, twins.pop(row.point))
+                original = twins.pop(row.point)
+                for finding in _differences(row, original):
+                    self.disagreements |= {row.point: finding, original.point: finding}
+                    yield finding
         # A fixed-sequence row needs no more than the aggregate.
         for point in sorted(point for point in unmatched if point.kind is Kind.AGENTIC):
             message = f"No `bmk_agentic_*` artifact holds this row of the aggregate: {point}."

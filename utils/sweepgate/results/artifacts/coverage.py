@@ -14,16 +14,11 @@ _Found = tuple[Point, Location]
 def coverage_findings(planned: Iterable[Point], found: Iterable[_Found]) -> Iterator[Finding]:
     """An error for each planned point without a row, and a warning for each row that was not planned."""
     spare = _by_reported(found)
-    wanted = distinct(planned)
-    for fits in (_same_recipe, _may_be_same_recipe):
-        wanted = [point for point in wanted if not _take(spare[_as_reported(point)], point, fits)]
-    for point in wanted:
+    for point in _unmatched(planned, spare):
         others = [at for _, at in spare[_as_reported(point)]]
         fix = "Run the sweep's failed jobs again."
         if others:
-            fix = (
-                "A row differs only in image or recipe. Check that the plan is of the commit that was swept."
-            )
+            fix = "A row differs only in its image. Check that the plan is of the commit that was swept."
         message = f"A planned {point.kind} point has no row: {point}."
         yield error("missing-point", message, fix=fix, related=others[:1])
     for point, at in (row for rows in spare.values() for row in rows):
@@ -35,18 +30,42 @@ def distinct(planned: Iterable[Point]) -> list[Point]:
     return list({replace(point, key=""): point for point in planned}.values())
 
 
-class PlannedKeys:
-    """The config that a row belongs to, where the plan leaves no doubt."""
+def missing_points(planned: Iterable[Point], found: Iterable[Point]) -> list[Point]:
+    return _unmatched(planned, _by_reported((point, Location("")) for point in found))
+
+
+class PlannedPoints:
+    """The planned points that a row stands for."""
 
     def __init__(self, planned: Iterable[Point]) -> None:
         self._planned: dict[Point, list[Point]] = defaultdict(list)
         for point in planned:
             self._planned[_as_reported(point)].append(point)
+            if point.kind is not Kind.EVAL:  # any benchmark's server may be evaluated
+                self._planned[_as_reported(replace(point, kind=Kind.EVAL))].append(point)
 
-    def of(self, found: Point) -> str:
-        alike = self._planned.get(_as_reported(found), []) if self._planned else []
-        keys = {point.key for point in alike if _may_be_same_recipe(point, found)}
-        return keys.pop() if len(keys) == 1 else ""
+    def at_place_of(self, found: Point) -> list[Point]:
+        return self._planned.get(_as_reported(found), []) if self._planned else []
+
+    def of(self, found: Point) -> list[Point]:
+        """Several, if configs share the point or the row does not say which recipe it ran."""
+        if not (alike := self.at_place_of(found)):
+            return []
+        if found.kind is Kind.EVAL:
+            alike = [point for point in alike if point.kind is Kind.EVAL] or alike
+        exact = [point for point in alike if _may_be_same_recipe(point, found)]
+        return exact or [point for point in alike if _same_image(point, found)]
+
+
+def _unmatched(planned: Iterable[Point], spare: dict[Point, list[_Found]]) -> list[Point]:
+    """Takes out of `spare` the rows that it matches.
+
+    InferenceX has changed what its fingerprint covers, so one that differs from ours never costs a row.
+    """
+    wanted = distinct(planned)
+    for fits in (_same_recipe, _may_be_same_recipe, _same_image):
+        wanted = [point for point in wanted if not _take(spare[_as_reported(point)], point, fits)]
+    return wanted
 
 
 def _by_reported(found: Iterable[_Found]) -> dict[Point, list[_Found]]:
@@ -74,6 +93,10 @@ def _may_be_same_recipe(wanted: Point, found: Point) -> bool:
     """Older rows and all evals have no fingerprint, and some no image."""
     if wanted.recipe_fingerprint and found.recipe_fingerprint:
         return wanted.recipe_fingerprint == found.recipe_fingerprint
+    return _same_image(wanted, found)
+
+
+def _same_image(wanted: Point, found: Point) -> bool:
     images = {point.pulled_image for point in (wanted, found) if point.image}
     return len(images) < 2
 

@@ -20,7 +20,13 @@ from sweepgate.core.github.errors import NotFound
 from sweepgate.core.github.records import Artifact
 from sweepgate.core.output.console import progress
 from sweepgate.core.wording import count, listing
-from sweepgate.results.artifacts.layout import BENCHMARK_AGGREGATE, ArtifactKind, artifact_kind
+from sweepgate.results.artifacts.json_files import write_json
+from sweepgate.results.artifacts.layout import (
+    BENCHMARK_AGGREGATE,
+    UPLOAD_ORDER_FILE,
+    ArtifactKind,
+    artifact_kind,
+)
 
 ARCHIVE_BYTES = 2 * 2**30  # of one artifact, packed or unpacked
 ARCHIVE_ENTRIES = 100_000
@@ -135,6 +141,7 @@ def download_run(github: GitHub, run_id: int, folder: Path, raw_files: Collectio
     expired += fetch_all(github, chosen, folder)
     if raw_files:
         expired += fetch_all(github, traces, folder, raw_files)
+    write_json(folder / UPLOAD_ORDER_FILE, [artifact.name for artifact in chosen])
     findings = []
     if expired:
         message = f"{count(len(expired), 'artifact')} of run {run_id} expired: {listing(expired, 3)}."

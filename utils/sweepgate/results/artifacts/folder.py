@@ -9,8 +9,14 @@ from typing import Any
 
 from sweepgate.core.errors import BadFile, CannotCheck
 from sweepgate.core.findings import Finding, Location, error
-from sweepgate.results.artifacts.json_files import read_items, read_object
-from sweepgate.results.artifacts.layout import CHANGELOG, RUN_STATS, ArtifactKind, artifact_kind
+from sweepgate.results.artifacts.json_files import read_items, read_object, read_value
+from sweepgate.results.artifacts.layout import (
+    CHANGELOG,
+    RUN_STATS,
+    UPLOAD_ORDER_FILE,
+    ArtifactKind,
+    artifact_kind,
+)
 from sweepgate.results.artifacts.rows import ResultRow, benchmark_row, eval_row
 
 _ROWLESS = (ArtifactKind.METADATA, ArtifactKind.NO_RESULTS)
@@ -22,6 +28,7 @@ class ArtifactFolder:
     def __init__(self, path: Path) -> None:
         self.path = require_folder(path)
         self.findings: list[Finding] = []
+        self._left_out: dict[ArtifactKind, list[ResultRow]] = defaultdict(list)
         self._artifacts: dict[ArtifactKind, list[str]] = defaultdict(list)
         with os.scandir(path) as entries:
             for name in sorted(entry.name for entry in entries if entry.is_dir()):
@@ -53,15 +60,34 @@ class ArtifactFolder:
     def changelog_metadata(self) -> list[tuple[dict[str, Any], Location]]:
         return self._objects(CHANGELOG)
 
+    def upload_order(self) -> dict[str, int]:
+        """The rank of each job's artifact, if the folder was downloaded by us."""
+        try:
+            names = read_value(str(self.path / UPLOAD_ORDER_FILE))
+        except BadFile:
+            return {}
+        ranks = {str(name): rank for rank, name in enumerate(names if isinstance(names, list) else [])}
+        return {name: ranks[name] for name in self.names(ArtifactKind.JOB_ROWS) if name in ranks}
+
+    def leave_out(self, row: ResultRow, *, of_aggregate_too: bool) -> None:
+        """From now on, read the folder as if this row had not been uploaded."""
+        self._left_out[ArtifactKind.JOB_ROWS].append(row)
+        if of_aggregate_too:
+            self._left_out[ArtifactKind.AGGREGATED_ROWS].append(row)
+
+    def _is_left_out(self, contents: ArtifactKind, item: dict[str, Any], at: Location) -> bool:
+        anywhere = contents is ArtifactKind.AGGREGATED_ROWS
+        return any((anywhere or row.at == at) and row.data == item for row in self._left_out[contents])
+
     def items(self, contents: ArtifactKind) -> Iterator[tuple[dict[str, Any], Location]]:
         """The objects in every artifact of one kind, whether a file holds one or an array."""
         for file in self.files(contents):
             try:
                 for item, at in read_items(file):
-                    if isinstance(item, dict):
-                        yield item, at
-                    else:
+                    if not isinstance(item, dict):
                         self.findings.append(error("result-row", "A row must be a JSON object.", at))
+                    elif not (self._left_out and self._is_left_out(contents, item, at)):
+                        yield item, at
             except BadFile as fault:
                 self.findings += fault.findings
 
@@ -96,7 +122,7 @@ def json_files(folder: str) -> list[str]:
                     continue
                 if entry.is_dir(follow_symlinks=False):
                     pending.append(entry.path)
-                elif entry.name.endswith(".json"):
+                elif entry.name.lower().endswith(".json"):
                     found.append(entry.path)
     return sorted(found)
 
@@ -114,7 +140,7 @@ def no_rows(path: Path) -> Finding:
     elif any(file.suffix == ".zip" for file in files):
         cause = "Unpack each zip file into a folder named after its artifact."
     elif any(
-        file.suffix == ".json" and artifact_kind(file.parent.name) is not ArtifactKind.METADATA
+        file.suffix.lower() == ".json" and artifact_kind(file.parent.name) is not ArtifactKind.METADATA
         for file in files
     ):
         cause = (

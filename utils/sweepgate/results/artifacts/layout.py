@@ -8,6 +8,9 @@ BENCHMARK_AGGREGATE = "results_bmk"
 EVAL_AGGREGATE = "eval_results_all"
 RUN_STATS = "run-stats"
 CHANGELOG = "changelog-metadata"
+SWEEP_PLAN = "sweep-plan"
+UPLOAD_ORDER_FILE = ".uploads.json"  # a download's list of its artifacts, the oldest first
+RECEIPT_FILE = ".point"  # in each finished artifact of a `sweep --out` folder
 EVAL_METADATA_FILE = "meta_env.json"
 
 
@@ -25,6 +28,7 @@ _BY_NAME = {
     EVAL_AGGREGATE: ArtifactKind.AGGREGATED_EVALS,
     RUN_STATS: ArtifactKind.METADATA,
     CHANGELOG: ArtifactKind.METADATA,
+    SWEEP_PLAN: ArtifactKind.METADATA,
     "agentic_aggregated": ArtifactKind.NO_RESULTS,  # a summary that older runs made
 }
 _BY_PREFIX = {

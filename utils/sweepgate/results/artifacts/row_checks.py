@@ -16,12 +16,13 @@ from sweepgate.results.artifacts.rows import ROLES, ResultRow
 LARGEST_SIZE = 2**31 - 1  # that an integer column holds
 _WORKER_SIZES = ("tp", "pp", "dcp_size", "pcp_size", "ep", "num_workers")
 SIZE_FIELDS = frozenset(
-    {"conc", "users", "isl", "osl", "num_prefill_gpu", "num_decode_gpu"}
+    {"conc", "users", "isl", "osl", "num_prefill_gpu", "num_decode_gpu", "num_aggregate_gpu"}
+    | {"prefill_dwdp_size", "run_attempt"}
     | {role + name for role in ("", *ROLES) for name in _WORKER_SIZES}
 )
 NAME_FIELDS = frozenset(
     {"hw", "model", "model_prefix", "infmax_model_prefix", "framework", "precision", "spec_decoding"}
-    | {"image", "recipe_fingerprint", "task", "config_key"}
+    | {"image", "recipe_fingerprint", "task", "config_key", "runner"}
 )
 FLAG_FIELDS = frozenset({"is_multinode", "disagg", "sample", *(f"{r}dp_attention" for r in ("", *ROLES))})
 _METRIC = re.compile(r"(?:\w+_)?tput_per_gpu|(?:mean|median|std|p[\d.]+)_(?:ttft|tpot|itl|e2el|ttlt|intvty)")

@@ -1,5 +1,6 @@
 """Result rows of every generation, read as points. Reading never fails: `row_checks` reports bad values."""
 
+import datetime as dt
 import re
 from collections.abc import Mapping
 from functools import lru_cache
@@ -12,7 +13,8 @@ from sweepgate.core.scalars import as_boolean, as_number, as_text, as_whole, map
 from sweepgate.plan.point import Kind, Point, Worker, backend_name
 
 ROLES = ("prefill_", "decode_")
-KEY_FIELD = "config_key"  # only rows of our own jobs have it
+KEY_FIELD, TIME_FIELD = "config_key", "measured_at"  # only rows of our own jobs have them
+_OUTCOME_COUNTS = ("requested", "completed")
 _LENGTHS_IN_NAME = re.compile(r"_(\d{1,4})k(\d{1,4})k(?![^\W_])")
 _USUAL_EVAL_LENGTHS = (8192, 1024)
 PER_GPU_METRICS = {
@@ -32,9 +34,22 @@ class ResultRow(msgspec.Struct, frozen=True, gc=False):
         """What shows that the job failed, although it wrote a row."""
         if as_number(self.data.get("num_requests_successful")) == 0:
             return "`num_requests_successful` is 0"
-        if mapping_at(self.data, "benchmark_outcome").get("status") == "failed":
+        outcome = mapping_at(self.data, "benchmark_outcome")
+        # With requests that completed it is a measurement, which is held back for those that failed.
+        if outcome.get("status") == "failed" and not all(map(as_whole, map(outcome.get, _OUTCOME_COUNTS))):
             return "`benchmark_outcome.status` is `failed`"
         return None
+
+    @property
+    def measured_at(self) -> dt.datetime | None:
+        """When its job ended, if the row says. A time without a zone is in UTC."""
+        if not (text := self.data.get(TIME_FIELD)):
+            return None
+        try:
+            moment = dt.datetime.fromisoformat(as_text(text))
+            return moment.replace(tzinfo=moment.tzinfo or dt.UTC).astimezone(dt.UTC)
+        except (ValueError, OverflowError):
+            return None
 
     def measured(self) -> Mapping[str, Any]:
         """The fields as written, with nested agentic metrics under the flat names of fixed-sequence rows."""

@@ -1,7 +1,6 @@
 """Opening the database: one transaction, one writer at a time, and always today's schema."""
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,13 +13,14 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from sweepgate.core.errors import CannotCheck
+from sweepgate.results.database.address import parse_address
+from sweepgate.results.database.latest import republish
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 VERSION_TABLE = "sweepgate_version"  # not Alembic's default, which another application may be using
 URL_VARIABLE = "SWEEPGATE_DATABASE_URL"
 DEFAULT_FILE = "results.db"
 _RULE = "database"
-_URL_FORMS = "Give a file, `sqlite:///FILE` or `postgresql://USER@HOST/NAME`."
 _SQLITE_WAIT_SECONDS = 1800  # for another ingest to finish
 _CONNECT_SECONDS = 20
 _POSTGRES_LOCK = int.from_bytes(b"sweepgat")
@@ -44,10 +44,12 @@ def stored_version(connection: sa.Connection, name: str) -> str | None:
 
 
 def upgrade(connection: sa.Connection, name: str) -> None:
+    """Afterwards the derived tables are made anew, so that no migration needs the rules of publishing."""
     if stored_version(connection, name) != current():
         config = Config(attributes={"connection": connection, "version_table": VERSION_TABLE})
         config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
         command.upgrade(config, "head")
+        republish(connection, everything=True)
 
 
 class NoDatabase(CannotCheck):
@@ -56,7 +58,7 @@ class NoDatabase(CannotCheck):
 
 class Database:
     def __init__(self, address: str | None = None) -> None:
-        self._url = _parse(address or os.environ.get(URL_VARIABLE) or DEFAULT_FILE)
+        self._url = parse_address(address or os.environ.get(URL_VARIABLE) or DEFAULT_FILE)
         self._file = Path(self._url.database or "") if self._url.drivername == "sqlite" else None
 
     def __str__(self) -> str:
@@ -64,16 +66,21 @@ class Database:
         host = ":".join(str(part) for part in (self._url.host, self._url.port) if part)
         return str(self._file or f"postgresql://{host}/{self._url.database or ''}")
 
+    @property
+    def may_exist(self) -> bool:
+        return self._file is None or self._file.exists()
+
     @contextmanager
-    def writing(self) -> Iterator[sa.Connection]:
-        """All or nothing, the migration included. Other writers wait."""
+    def writing(self, *, keep: bool = True) -> Iterator[sa.Connection]:
+        """All or nothing, the migration included. Other writers wait. Without `keep` it is a rehearsal."""
         if self._file:
             self._file.parent.mkdir(parents=True, exist_ok=True)
         lock = "BEGIN IMMEDIATE" if self._file else f"SELECT pg_advisory_xact_lock({_POSTGRES_LOCK})"
         with self._transaction(lock) as connection:
             upgrade(connection, str(self))
             yield connection
-            connection.commit()
+            if keep:
+                connection.commit()
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
@@ -81,7 +88,7 @@ class Database:
         missing = NoDatabase(
             f"There are no results in {self}.", fix="Run `ingest` first, or check `--db`.", rule=_RULE
         )
-        if self._file and not self._file.exists():
+        if not self.may_exist:
             raise missing
         snapshot = "BEGIN" if self._file else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"
         with self._transaction(snapshot) as connection:
@@ -105,6 +112,8 @@ class Database:
         # A driver raises the last two itself.
         except (sa.exc.StatementError, OverflowError, UnicodeEncodeError) as fault:
             cause = str(getattr(fault, "orig", fault)).strip().partition("\n")[0]
+            for secret in filter(None, (self._url.password, self._url.query.get("password"))):
+                cause = cause.replace(str(secret), "***")
             raise CannotCheck(f"{self}: {cause}. Nothing was changed.", rule=_RULE) from None
 
     def _engine(self) -> sa.Engine:
@@ -122,18 +131,3 @@ class Database:
         except ImportError:
             fix = "Install sweepgate with its `postgres` extra."
             raise CannotCheck("The PostgreSQL driver is not installed.", fix=fix, rule=_RULE) from None
-
-
-def _parse(address: str) -> sa.URL:
-    if not re.match(r"[\w+]+:/|sqlite:|postgres(?:ql)?:", address):
-        return sa.URL.create("sqlite", database=str(Path(address).expanduser()))
-    try:
-        url = sa.make_url(address)
-    except (sa.exc.ArgumentError, ValueError):
-        raise CannotCheck("The database URL cannot be read.", fix=_URL_FORMS, rule=_RULE) from None
-    kind = url.get_backend_name()
-    if kind in ("postgres", "postgresql"):
-        return url.set(drivername="postgresql+psycopg")
-    if kind == "sqlite" and url.database and not url.host:
-        return url.set(drivername="sqlite")
-    raise CannotCheck("The URL names no SQLite file or PostgreSQL database.", fix=_URL_FORMS, rule=_RULE)

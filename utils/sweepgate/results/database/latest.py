@@ -1,78 +1,178 @@
-"""Rebuilds the derived tables: which points are published, and what was measured on which day."""
+"""Keeps the derived tables: which points are published, when the others left, and what was measured when.
+
+A run that joins the end of the ledger is applied to what is published. One that belongs earlier has the later
+runs undone and applied again after it, so the cost does not grow with the runs before it.
+"""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from sweepgate.plan.point import CurveKey
-from sweepgate.results.database.reading import ranked_runs, stored_configs
-from sweepgate.results.database.records import RunInfo, with_workload
-from sweepgate.results.database.schema import availability, benchmarks, configs, latest, runs
+from sweepgate.core.settings import Settings
+from sweepgate.core.settings.sections import NameSettings
+from sweepgate.plan.point import CurveKey, Point
+from sweepgate.results.config_keys import Owners
+from sweepgate.results.database.reading import KeyReader, ordered_runs, stored_configs, stored_sweeps
+from sweepgate.results.database.records import RunInfo, stored_point
+from sweepgate.results.database.schema import availability, benchmarks, configs, departures, latest, runs
+from sweepgate.results.planned import ConfigSweep
+from sweepgate.results.publishing import Candidate, Published, Reason, RunChange
+from sweepgate.results.run import Run
 
-_CURVE = [benchmarks.c[name] for name in ("run_id", "config_id", "type", "isl", "osl", "offload_mode")]
+_BATCH = 5000  # ids in one statement
+_BULKY = ("metrics", "carried_from")
 
 
-def refresh(connection: sa.Connection) -> None:
-    chosen = _published(connection)
-    connection.execute(latest.delete())
-    if chosen:
-        connection.execute(latest.insert(), chosen)
+class Republished(NamedTuple):
+    dropped: list[tuple[Candidate, Reason]]  # were published, and have no newer measurement in their place
+    spared: list[Candidate]  # that the run would have superseded, if it had a date
 
+
+class _Candidates:
+    """Reads measurements for publishing, without their metrics."""
+
+    def __init__(self, connection: sa.Connection, order: dict[int, RunInfo]) -> None:
+        self._connection, self._order = connection, order
+        self._configs, self._keys = stored_configs(connection), KeyReader(connection)
+
+    def where(self, *conditions: sa.ColumnElement[bool]) -> Iterator[tuple[int, bool, Candidate]]:
+        """Each after its run's id and whether it is held."""
+        columns = [column for column in benchmarks.c if column.name not in _BULKY]
+        query = sa.select(*columns).where(benchmarks.c.repeat == 0, *conditions).order_by(benchmarks.c.id)
+        for row in self._connection.execute(query).mappings():
+            run_id, point = row["run_id"], stored_point(self._configs[row["config_id"]], row)
+            owners = _comparable_keys(self._keys.owners(run_id, point))
+            details = row["variant"], row["comparable"], row["shares_place"]
+            yield (
+                run_id,
+                bool(row["held"]),
+                Candidate(row["id"], self._order[run_id], point, owners, *details),
+            )
+
+    def published(self) -> list[tuple[int, Candidate]]:
+        is_latest = benchmarks.c.id.in_(sa.select(latest.c.benchmark_id))
+        return [(run_id, point) for run_id, _, point in self.where(is_latest)]
+
+    def change(self, run_id: int) -> RunChange:
+        points = list(self.where(benchmarks.c.run_id == run_id))
+        return RunChange(
+            self._order[run_id],
+            [point for _, held, point in points if not held],
+            {point.owners for _, held, point in points if held},
+            _comparable_sweeps(stored_sweeps(self._connection, run_id)),
+        )
+
+
+def republish(
+    connection: sa.Connection, changed: int | None = None, *, everything: bool = False
+) -> Republished:
+    """After the run with the id `changed` was written. `everything` is for when other runs changed too."""
+    order = ordered_runs(connection)
+    ids = list(order)
+    again = ids if everything or changed not in order else ids[ids.index(changed) :]
+    candidates = _Candidates(connection, order)
+    before = candidates.published()
+
+    undone = set(again)
+    standing = [point for run_id, point in before if run_id not in undone]
+    for batch in _batches(again):
+        left_later = benchmarks.c.id.in_(
+            sa.select(departures.c.benchmark_id).where(departures.c.run_id.in_(batch))
+        )
+        returning = candidates.where(left_later) if len(again) < len(ids) else ()
+        standing += (point for run_id, _, point in returning if run_id not in undone)
+        connection.execute(departures.delete().where(departures.c.run_id.in_(batch)))
+
+    published, reasons, spared = Published(standing), dict[int, Reason](), []
+    for run_id in again:
+        effect = published.apply(candidates.change(run_id))
+        reasons |= effect.left
+        spared += effect.spared if run_id == changed else []
+        rows = [{"benchmark_id": n, "run_id": run_id, "reason": why.value} for n, why in effect.left.items()]
+        _insert(connection, departures, rows)
+    _store_latest(connection, published.points.values(), order)
+    _store_availability(connection, None if everything or changed is None else order[changed])
+    gone = [(point, reasons[point.id]) for _, point in before if point.id in reasons]
+    return Republished([item for item in gone if item[1] is not Reason.MEASURED_AGAIN], spared)
+
+
+def would_drop(connection: sa.Connection, run: Run) -> list[tuple[Point, str]]:
+    """The published points that this run would take off as the newest one, with nothing in their place."""
+    before = {point.id: point for _, point in _Candidates(connection, ordered_runs(connection)).published()}
+    info = RunInfo(attempt=1, append_only=run.changelog.append_only, sample=run.contents.has_samples)
+    info = replace(info, dated=True)
+    points = [
+        Candidate(
+            -number,
+            info,
+            item.point,
+            _comparable_keys(run.contents.owners(item.point)),
+            item.variant,
+            item.comparable,
+            item.shares_place,
+        )
+        for number, item in enumerate(run.measurements, 1)
+    ]
+    held = {_comparable_keys(run.contents.owners(item.point)) for item in run.held}
+    effect = Published(before.values()).apply(RunChange(info, points, held, _comparable_sweeps(run.sweeps)))
+    return [
+        (before[number].point, reason.value)
+        for number, reason in effect.left.items()
+        if number in before and reason is not Reason.MEASURED_AGAIN
+    ]
+
+
+@cache
+def _comparable_keys(keys: Owners) -> Owners:
+    """The table `changelog` has its keys with the frameworks renamed, and other tables as written."""
+    return frozenset(map(Settings()[NameSettings].config_key_of, keys))
+
+
+def _comparable_sweeps(sweeps: Iterable[ConfigSweep]) -> list[ConfigSweep]:
+    return [sweep._replace(key=key) for sweep in sweeps for key in _comparable_keys(frozenset([sweep.key]))]
+
+
+def _store_latest(
+    connection: sa.Connection, points: Collection[Candidate], order: dict[int, RunInfo]
+) -> None:
+    """A point's snapshot is the newest run that has a point on its config's curve."""
+    ids, ranks = list(order), {id(run): rank for rank, run in enumerate(order.values())}
+    curves: dict[tuple[Owners, CurveKey], list[Candidate]] = defaultdict(list)
+    for point in points:
+        curves[point.owners, point.point.curve].append(point)
+    wanted = set()
+    for members in curves.values():
+        newest = ids[max(ranks[id(point.run)] for point in members)]
+        wanted |= {(point.id, newest) for point in members}
+    stored = {(point, run) for point, run in connection.execute(latest.select())}
+    for batch in _batches([point for point, _ in stored - wanted]):
+        connection.execute(latest.delete().where(latest.c.benchmark_id.in_(batch)))
+    rows = [{"benchmark_id": point, "snapshot_run_id": run} for point, run in sorted(wanted - stored)]
+    _insert(connection, latest, rows)
+
+
+def _store_availability(connection: sa.Connection, run: RunInfo | None) -> None:
+    """For the day of one run, or for all days."""
     sources = {**runs.c, **configs.c, **benchmarks.c}
     measured = sa.select(*(sources[column.name] for column in availability.c)).distinct()
-    measured = measured.select_from(benchmarks.join(runs).join(configs))
-    connection.execute(availability.delete())
+    measured = measured.select_from(benchmarks.join(runs).join(configs)).where(benchmarks.c.held == "")
+    outdated = availability.delete()
+    if run:
+        same_day = sa.select(runs.c.id).where(runs.c.date == run.date).correlate(None)
+        measured = measured.where(benchmarks.c.run_id.in_(same_day))
+        outdated = outdated.where(availability.c.date == run.date)
+    connection.execute(outdated)
     connection.execute(availability.insert().from_select(list(availability.c), measured))
 
 
-def can_extend(images: set[str], older_images: set[str]) -> bool:
-    """An append-only run extends the curve before it only if both ran one and the same image."""
-    return len(images) == 1 and all(images) and older_images == images
+def _insert(connection: sa.Connection, table: sa.Table, rows: list[dict[str, Any]]) -> None:
+    if rows:
+        connection.execute(table.insert(), rows)
 
 
-def _published(connection: sa.Connection) -> list[dict[str, int]]:
-    by_id = stored_configs(connection)
-
-    @cache
-    def curve_of(config_id: int, *workload: Any) -> CurveKey:
-        return with_workload(by_id[config_id], *workload).curve
-
-    chains = _chains(connection, curve_of)
-    in_a_chain = benchmarks.c.run_id.in_({run_id for chain in chains.values() for run_id in chain})
-    rest_of_key = (benchmarks.c.conc, benchmarks.c.offload_backend, benchmarks.c.fingerprint)
-    query = sa.select(benchmarks.c.id, *_CURVE, *rest_of_key).where(in_a_chain)
-
-    winners: dict[tuple[Any, ...], tuple[int, int, int]] = {}
-    for point_id, run_id, *key in connection.execute(query):
-        chain = chains.get(curve_of(*key[:5]), [])
-        if run_id in chain:
-            candidate = (chain.index(run_id), point_id, chain[0])
-            winners[tuple(key)] = min(candidate, winners.get(tuple(key), candidate))
-    return [{"benchmark_id": point, "snapshot_run_id": newest} for _, point, newest in winners.values()]
-
-
-def _chains(connection: sa.Connection, curve_of: Callable[..., CurveKey]) -> dict[CurveKey, list[int]]:
-    """For each curve, the runs that supply its points, the newest first."""
-    ranked = ranked_runs(connection)
-    rank = {run_id: place for place, run_id in enumerate(ranked)}
-    images: dict[CurveKey, dict[int, set[str]]] = defaultdict(lambda: defaultdict(set))
-    rows = connection.execute(sa.select(benchmarks.c.image, *_CURVE).distinct())
-    for image, run_id, config_id, *workload in rows:
-        if run_id in ranked:
-            images[curve_of(config_id, *workload)][run_id].add(image)
-    return {
-        curve: _chain(sorted(by_run, key=rank.__getitem__), by_run, ranked)
-        for curve, by_run in images.items()
-    }
-
-
-def _chain(newest_first: list[int], images: Mapping[int, set[str]], info: Mapping[int, RunInfo]) -> list[int]:
-    chain = newest_first[:1]
-    for older in newest_first[1:]:
-        if not (info[chain[-1]].append_only and can_extend(images[chain[0]], images[older])):
-            break
-        chain.append(older)
-    return chain
+def _batches(ids: Sequence[int]) -> Iterator[Sequence[int]]:
+    return (ids[start : start + _BATCH] for start in range(0, len(ids), _BATCH))

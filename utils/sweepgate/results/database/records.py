@@ -1,4 +1,4 @@
-"""Runs and results as the columns of schema 0001 have them. It has no column for a point's config key."""
+"""Runs and results as the database's columns have them."""
 
 import datetime as dt
 from collections.abc import Mapping
@@ -8,11 +8,14 @@ from typing import Any
 from msgspec.structs import astuple, replace
 
 from sweepgate.plan.point import NO_WORKERS, Kind, Point, Worker
+from sweepgate.results.holds import Requests
 from sweepgate.results.measurements import Measurement, Score
 
-_TYPES = {Kind.FIXED: "single_turn", Kind.AGENTIC: "agentic_traces"}
-_KINDS = {name: kind for kind, name in _TYPES.items()}
+TYPES = {Kind.FIXED: "single_turn", Kind.AGENTIC: "agentic_traces"}
+KINDS = {name: kind for kind, name in TYPES.items()}
+ASKED, INHERITED = "asked", "inherited"  # by `--replace`; from schema 0001, in which every full sweep did
 _SIZES = ("tp", "pp", "dcp", "pcp", "ep", "dp_attention", "workers", "gpus")  # in the order of `Worker`
+_AS_NAMED = ("runner", "variant", "carried_from", "comparable", "shares_place", "repeat", "held", "released")
 _PREFILL, _DECODE = ([f"{role}_{size}" for size in _SIZES] for role in ("prefill", "decode"))
 
 
@@ -34,6 +37,14 @@ class RunInfo:
     started_at: dt.datetime | None = None
     append_only: bool | None = None
     sample: bool | None = None  # made-up numbers, which the report labels as such
+    dated: bool | None = None  # false if nothing told its date, so that it has the time of its ingest
+    replaces: str | None = None  # ASKED or INHERITED if it takes the whole of each line that it has points on
+
+    @property
+    def number(self) -> int:
+        """GitHub's id of the run that published it, or 0 for a folder without one."""
+        name = self.merge_run or self.source_run or ""
+        return int(name) if name.isdecimal() else 0
 
 
 def config_columns(point: Point) -> dict[str, Any]:
@@ -69,36 +80,60 @@ def result_columns(result: Measurement | Score) -> dict[str, Any]:
         "osl": point.osl,
         "conc": point.conc,
         "fingerprint": point.recipe_fingerprint,
+        "config_key": point.key,
     }
     shared |= {"job": result.job, "metrics": result.metrics}
     if isinstance(result, Score):
-        return shared | {"task": point.task, "model_prefix": result.model_prefix}
+        return shared | {
+            "task": point.task,
+            "model_prefix": result.model_prefix,
+            "shortfall": result.shortfall,
+        }
     return shared | {
-        "type": _TYPES[point.kind],
+        "type": TYPES[point.kind],
         "offload_mode": "on" if point.offloads else "off",
         "offload_backend": point.kv_offload_backend,
         "image": point.image,
         "dataset": result.dataset,
+        "prefill_dwdp": 1,
+        "duration_seconds": result.seconds,
+        "requests_total": result.requests.total,
+        "requests_successful": result.requests.successful,
+        **{name: getattr(result, name) for name in _AS_NAMED},
     }
 
 
-def with_workload(config: Point, type: str, isl: int, osl: int, offload_mode: str) -> Point:
-    offloading = "none" if offload_mode == "off" else "on"
-    return replace(config, kind=_KINDS[type], isl=isl, osl=osl, kv_offloading=offloading)
-
-
-def stored_measurement(config: Point, row: Mapping[Any, Any]) -> Measurement:
-    point = replace(
-        with_workload(config, row["type"], row["isl"], row["osl"], row["offload_mode"]),
+def stored_point(config: Point, row: Mapping[Any, Any]) -> Point:
+    """Of a row of `benchmarks`."""
+    return replace(
+        config,
+        kind=KINDS[row["type"]],
+        isl=row["isl"],
+        osl=row["osl"],
         conc=row["conc"],
+        kv_offloading="none" if row["offload_mode"] == "off" else "on",
         kv_offload_backend=row["offload_backend"],
         image=row["image"],
         recipe_fingerprint=row["fingerprint"],
+        key=row["config_key"],
     )
-    return Measurement(point, row["metrics"], row["job"], row["dataset"])
+
+
+def stored_measurement(config: Point, row: Mapping[Any, Any]) -> Measurement:
+    return Measurement(
+        stored_point(config, row),
+        row["metrics"],
+        row["job"],
+        row["dataset"],
+        seconds=row["duration_seconds"],
+        requests=Requests(row["requests_total"], row["requests_successful"]),
+        **{name: row[name] for name in _AS_NAMED},
+    )
 
 
 def stored_score(config: Point, row: Mapping[Any, Any]) -> Score:
     workload = {name: row[name] for name in ("isl", "osl", "conc", "task")}
-    point = replace(config, kind=Kind.EVAL, recipe_fingerprint=row["fingerprint"], **workload)
-    return Score(point, row["metrics"], row["job"], row["model_prefix"])
+    point = replace(
+        config, kind=Kind.EVAL, recipe_fingerprint=row["fingerprint"], key=row["config_key"], **workload
+    )
+    return Score(point, row["metrics"], row["job"], row["model_prefix"], row["shortfall"])

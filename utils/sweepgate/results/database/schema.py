@@ -44,7 +44,8 @@ runs = sa.Table(
     *_columns(sa.DateTime(timezone=True), "started_at", nullable=True),
     *_columns(sa.Text, "name branch commit_sha url conclusion merge_run merge_url", nullable=True),
     *_columns(sa.Integer, "pull_request", nullable=True),
-    *_columns(sa.Boolean, "append_only sample"),
+    *_columns(sa.Boolean, "append_only sample dated"),
+    *_columns(sa.Text, "replaces"),
     sa.UniqueConstraint("source_run", "attempt"),
 )
 
@@ -66,8 +67,15 @@ benchmarks = sa.Table(
     *_columns(sa.Integer, "isl osl conc"),
     *_columns(sa.Text, "offload_mode offload_backend fingerprint image dataset job"),
     *_columns(sa.JSON, "metrics"),
+    *_columns(sa.Text, "config_key variant runner held released"),
+    *_columns(sa.Integer, "prefill_dwdp repeat"),
+    *_columns(sa.Boolean, "comparable shares_place"),
+    *_columns(sa.Double, "duration_seconds", nullable=True),
+    *_columns(sa.BigInteger, "requests_total requests_successful", nullable=True),
+    *_columns(sa.JSON(none_as_null=True), "carried_from", nullable=True),
     sa.UniqueConstraint(
-        "run_id", "config_id", "type", "isl", "osl", "conc", "offload_mode", "offload_backend", "fingerprint"
+        *("run_id", "config_id", "type", "isl", "osl", "conc", "offload_mode", "offload_backend"),
+        *("fingerprint", "image", "config_key", "variant", "prefill_dwdp", "repeat"),
     ),
 )
 
@@ -79,7 +87,7 @@ evals = sa.Table(
     _part_of("config_id", "configs"),
     *_columns(sa.Text, "task"),
     *_columns(sa.Integer, "isl osl conc"),
-    *_columns(sa.Text, "fingerprint job model_prefix"),
+    *_columns(sa.Text, "fingerprint job model_prefix config_key shortfall"),
     *_columns(sa.JSON, "metrics"),
     sa.UniqueConstraint("run_id", "config_id", "task", "isl", "osl", "conc", "fingerprint", "job"),
 )
@@ -124,7 +132,34 @@ changelog = sa.Table(
     sa.PrimaryKeyConstraint("run_id", "base_ref", "head_ref", "position"),
 )
 
-# The next two are derived, and rebuilt by every ingest.
+config_sweeps = sa.Table(
+    "config_sweeps",
+    metadata,
+    _part_of("run_id", "runs"),
+    *_columns(sa.Text, "config_key type state"),
+    *_columns(sa.Boolean, "planned"),
+    sa.PrimaryKeyConstraint("run_id", "config_key", "type"),
+)
+
+# What a purge has deleted can no longer show that the purge matched it.
+applied_overrides = sa.Table(
+    "applied_overrides",
+    metadata,
+    *_columns(sa.Text, "override matched"),
+    sa.PrimaryKeyConstraint("override"),
+)
+
+# The rest are derived from the tables above, by `latest.republish`.
+departures = sa.Table(
+    "departures",
+    metadata,
+    _part_of("benchmark_id", "benchmarks"),
+    _part_of("run_id", "runs"),
+    *_columns(sa.Text, "reason"),
+    sa.PrimaryKeyConstraint("benchmark_id"),
+    sa.Index("departures_by_run", "run_id"),
+)
+
 availability = sa.Table(
     "availability",
     metadata,

@@ -16,6 +16,7 @@ from sweepgate.results.database.records import RunInfo
 from sweepgate.results.run import Run
 
 REUSE_FILE = "reused-ingest-metadata/reuse_source_run.json"
+_TIME_ZONES = dt.timedelta(hours=14)  # it may be tomorrow already where the user is
 
 
 def from_github(source: WorkflowRun, merge: WorkflowRun) -> RunInfo:
@@ -47,6 +48,8 @@ def stated_run(
     if commit and not re.fullmatch(r"[0-9a-fA-F]{7,64}", commit):
         raise CannotCheck(f"`--commit` takes a commit's SHA, not `{commit}`.")
     moment, repository = _moment(date) if date else None, stated_name(repo)
+    if moment and moment > dt.datetime.now(dt.UTC) + _TIME_ZONES:
+        raise CannotCheck(f"`--date {date}` is in the future, so the run would outrank every run until then.")
     return RunInfo(
         source_run=str(source) if source else None,
         attempt=attempt,
@@ -76,17 +79,25 @@ def attribute(given: RunInfo, results: Run) -> RunInfo:
     )
 
 
-def attribution_findings(run: RunInfo) -> list[Finding]:
+def measured_at(run: RunInfo, results: Run) -> dt.datetime | None:
+    """What dates a folder if nothing else does. A reused run ranks by its merge, which no row knows."""
+    return None if run.merge_run else results.contents.measured_at
+
+
+def attribution_findings(run: RunInfo, results: Run) -> list[Finding]:
     findings = []
-    if unknown := [name for name, value in {"commit": run.commit_sha, "date": run.date}.items() if not value]:
+    date = run.date or measured_at(run, results)
+    if unknown := [name for name, value in {"commit": run.commit_sha, "date": date}.items() if not value]:
         message = (
             f"The {' and '.join(unknown)} of run {run.source_run} {'are' if unknown[1:] else 'is'} unknown"
         )
-        message += "." if run.date else "; a new run is dated now."
+        message += "." if date else "; a new run is dated now."
         findings.append(warning("run-metadata", message, fix="Give `--source-run`, `--commit` and `--date`."))
     if run.conclusion not in (None, "success"):
-        message = f"Run {run.source_run} ended as `{run.conclusion}`, so its curves may lack points."
-        findings.append(warning("run-metadata", message, fix="`compare` lists the points that a run drops."))
+        message = f"Run {run.source_run} ended as `{run.conclusion}`, so it may lack points."
+        findings.append(
+            warning("run-metadata", message, fix="Run its failed jobs again, and ingest it again.")
+        )
     return findings
 
 

@@ -2,50 +2,37 @@
 
 import os
 import shutil
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import sqlalchemy as sa
 
 from sweepgate.core.errors import Refused, SweepgateError
-from sweepgate.core.findings import Finding, errors_in, note, warning
+from sweepgate.core.findings import Finding, error, errors_in, note, warning
 from sweepgate.core.github import clock
 from sweepgate.core.github.client import GitHub
 from sweepgate.core.github.records import Artifact, WorkflowRun
-from sweepgate.core.output import Outcome, Table
+from sweepgate.core.output import Outcome
 from sweepgate.core.output.console import progress
 from sweepgate.core.revision import Revision
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import ResultSettings
-from sweepgate.plan.point import Kind, Point
+from sweepgate.plan.point import Kind
 from sweepgate.results.artifacts.download import Download, downloaded, fetch_all, newest_uploads, relative_to
 from sweepgate.results.artifacts.layout import CHANGELOG, job_of
-from sweepgate.results.changelog import ChangelogEntry
-from sweepgate.results.database import latest
 from sweepgate.results.database.connection import Database
-from sweepgate.results.database.reading import stored_summary
-from sweepgate.results.database.records import RunInfo
-from sweepgate.results.database.writing import UNKNOWN_REF, RunWriter
+from sweepgate.results.database.records import ASKED, RunInfo
+from sweepgate.results.holds import HOLD_RULES
 from sweepgate.results.ingest import notify
-from sweepgate.results.ingest.attachments import attached_to, store_attachments, store_samples
+from sweepgate.results.ingest.attachments import attached_to
 from sweepgate.results.ingest.attribution import attribute, attribution_findings, from_github
-from sweepgate.results.ingest.overrides import (
-    Override,
-    apply_overrides,
-    load_overrides,
-    purge_of,
-    without_purged,
-)
-from sweepgate.results.measurements import Measurement, Score
+from sweepgate.results.ingest.overrides import Override, load_overrides, purge_of
+from sweepgate.results.ingest.storing import Stored, store_overrides, store_run
 from sweepgate.results.run import Run, of_download, open_folder
-
-
-class _Stored(NamedTuple):
-    new: int = 0
-    updated: int = 0
-    findings: Sequence[Finding] = ()
-    tables: Sequence[Table] = ()
 
 
 @dataclass
@@ -58,12 +45,14 @@ class Ingest:
     sample: bool = False
     announce: bool = True  # to the site and to Slack
     dry: bool = False
+    whole_lines: bool = False  # hand each line that the run has points on to the run
 
     def folder(self, path: Path, run: RunInfo | None = None) -> Outcome:
         """Ingest artifacts that are on disk. It never calls GitHub."""
         given = run or RunInfo()
         return self._announced(
-            given.source_run or path, lambda: self._load(open_folder(path, self.tree), given)
+            given.source_run or path,
+            lambda: self._load(open_folder(path, self.tree, commit=given.commit_sha), given),
         )
 
     def run(self, github: GitHub, source: int, merge: int) -> Outcome:
@@ -77,65 +66,60 @@ class Ingest:
             return self._purged(info, purge, overrides)
         with downloaded(github, source) as download:
             complete_download(github, download, source, merge)
-            outcome = self._load(of_download(open_folder(download.path, self.tree), download), info)
+            opened = open_folder(download.path, self.tree, commit=info.commit_sha)
+            outcome = self._load(of_download(opened, download), info)
         return replace(outcome, findings=relative_to(download.path, outcome.findings))
 
     def _load(self, run: Run, given: RunInfo) -> Outcome:
         overrides = load_overrides(self.tree, self.overrides_file)
-        info = attribute(replace(given, sample=given.sample or self.sample), run)
+        given = replace(
+            given, sample=given.sample or self.sample, replaces=ASKED if self.whole_lines else None
+        )
+        info = attribute(given, run)
         if purge := purge_of(info, overrides):
             return self._purged(info, purge, overrides)
         fields = _fields(info) | {"skipped": run.contents.skipped, "unmapped": run.contents.unmapped}
-        measurements, unmatched = without_purged(run.contents.measurements, info, overrides)
+        remarks = [*attribution_findings(info, run), *_no_changelog(run), *run.incomplete()]
         findings: list[Finding] = []
         try:
-            findings = [*run.require_usable(), *attribution_findings(info), *_no_changelog(run), *unmatched]
-            stored = _Stored() if self.dry else self._store(run, info, measurements, overrides)
+            findings = [*run.require_usable(), *remarks]
+            with self._writing() as connection:
+                stored = store_run(connection, run, info, overrides, self.tree, with_files=not self.dry)
         except SweepgateError as failure:
             return Outcome([*findings, *failure.findings], [], fields, failure.exit_code)
-        kinds = Counter(point.kind for point in measurements) + Counter({Kind.EVAL: len(run.scores)})
-        rows = {kind.value: kinds[kind] for kind in Kind}
-        return Outcome(
-            [*findings, *stored.findings],
-            [*stored.tables, self._summary(info, rows, stored, sum(run.contents.skipped.values()))],
-            fields | {"rows": rows, "new": stored.new, "updated": stored.updated},
-        )
-
-    def _store(
-        self, run: Run, info: RunInfo, measurements: Mapping[Point, Measurement], overrides: list[Override]
-    ) -> _Stored:
-        stand_in = ChangelogEntry(UNKNOWN_REF, info.commit_sha or UNKNOWN_REF, 0, [], info.name or "", "")
-        with self.database.writing() as connection:
-            writer = RunWriter(connection, info)
-            new_points, changed_points = writer.store(Measurement, measurements)
-            new_scores, changed_scores = writer.store(Score, run.contents.scores)
-            findings = [*store_attachments(writer, run, measurements.values()), *store_samples(writer, run)]
-            writer.store_stats(run.contents.job_counts)
-            writer.store_changelog(run.changelog.entries or [stand_in])
-            apply_overrides(connection, overrides)
-            latest.refresh(connection)
-            writer.verify(Measurement, measurements)
-            writer.verify(Score, run.contents.scores)
-            table = stored_summary(connection, writer.run_id)
-        tables = [table] if table.rows else []
-        return _Stored(new_points + new_scores, changed_points + changed_scores, findings, tables)
+        findings = [*_verdict(run, stored), *run.contents.remarks(), *remarks, *stored.findings]
+        summary = self._summary(info, stored, sum(run.contents.skipped.values()))
+        return self._outcome(stored, findings, [summary], fields)
 
     def _purged(self, info: RunInfo, purge: Override, overrides: list[Override]) -> Outcome:
-        if not self.dry:
-            with self.database.writing() as connection:
-                apply_overrides(connection, overrides)
-                latest.refresh(connection)
+        with self._writing() as connection:
+            stored = store_overrides(connection, overrides, purge)
         message = f"Run {info.source_run} was purged on {purge.date}, and is not loaded: {purge.reason}"
-        return Outcome([note("run-overrides", message)], [], _fields(info))
+        return self._outcome(stored, [note("run-overrides", message), *stored.findings], [], _fields(info))
 
-    def _summary(self, info: RunInfo, counts: dict[str, int], stored: _Stored, skipped: int) -> str:
-        rows = "{fixed} fixed-sequence, {agentic} agentic and {eval} eval rows".format(**counts)
+    @contextmanager
+    def _writing(self) -> Iterator[sa.Connection]:
+        """A dry run does all the same, and undoes it. It makes no database where there is none."""
+        with TemporaryDirectory() as scratch:
+            absent = self.dry and not self.database.may_exist
+            database = Database(f"{scratch}/results.db") if absent else self.database
+            with database.writing(keep=not self.dry) as connection:
+                yield connection
+
+    def _outcome(
+        self, stored: Stored, findings: list[Finding], last_words: list[str], fields: dict[str, Any]
+    ) -> Outcome:
+        fields = fields | {"stored": not self.dry} | stored.fields()
+        return Outcome([*findings, *stored.drop_findings()], [*stored.tables(), *last_words], fields)
+
+    def _summary(self, info: RunInfo, stored: Stored, skipped: int) -> str:
+        rows = "{fixed} fixed-sequence, {agentic} agentic and {eval} eval rows".format(**stored.rows)
         if self.dry:
             return f"Run {info.source_run} has {rows}. Nothing was written."
-        known = sum(counts.values()) - stored.new
         return (
             f"Ingested run {info.source_run}: {rows}, {stored.new} new.\n"
-            f"{known} already in {self.database}, {stored.updated} of them updated; {skipped} skipped."
+            f"{stored.known} already in {self.database}, {stored.updated} of them updated; "
+            f"{skipped} skipped; {len(stored.held)} held; {len(stored.dropped)} dropped."
         )
 
     def _announced(self, name: object, load: Callable[[], Outcome]) -> Outcome:
@@ -145,7 +129,7 @@ class Ingest:
             outcome = Outcome(failure.findings, [], _fields(None), failure.exit_code)
         announce = self.announce and not (self.dry or self.sample)
         findings, unmapped = list(outcome.findings), outcome.fields["unmapped"]
-        if announce and not outcome.status:
+        if announce and outcome.fields["stored"]:
             findings += notify.invalidate_cache()
         findings += notify.write_unmapped(unmapped)
         if announce:
@@ -155,10 +139,27 @@ class Ingest:
 
 def _fields(info: RunInfo | None) -> dict[str, Any]:
     """The JSON of an ingest that has loaded nothing."""
-    fields = {"rows": {kind.value: 0 for kind in Kind}, "new": 0, "updated": 0, "unmapped": {}}
+    fields: dict[str, Any] = {
+        "rows": {kind.value: 0 for kind in Kind},
+        "new": 0,
+        "updated": 0,
+        "unmapped": {},
+    }
+    fields |= {"stored": False, "dropped": [], "held": [], "overrides": []}
     if info is None:
         return fields
     return fields | {"source_run": info.source_run, "attempt": info.attempt, "merge_run": info.merge_run}
+
+
+def _verdict(run: Run, stored: Stored) -> list[Finding]:
+    """That of `artifacts`. An error only warns once a person has settled it, or if it costs no row."""
+    settled = HOLD_RULES if run.held and not stored.held else ()
+    return [
+        finding.as_severity(warning)
+        if finding.severity is error and finding.rule in ("missing-artifact", *settled)
+        else finding
+        for finding in run.findings
+    ]
 
 
 def _no_changelog(run: Run) -> list[Finding]:

@@ -83,7 +83,7 @@ hardware-aliases:
   spuraim: mi355x
   vrnvl72: vr200
 
-# Any framework is stored; these have a title.
+# Another framework is stored, and reported.
 frameworks:
   atom: ATOM
   dynamo-sglang: Dynamo SGLang

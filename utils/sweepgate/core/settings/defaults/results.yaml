@@ -1,4 +1,8 @@
-# The reviewed list of runs and points to purge or correct; docs/results.md gives its format.
+# A point is held back if more of its requests failed than this. Warm-up requests do not count.
+most-failed-percent: {fixed: 5, agentic: 10}
+# An agentic point is held back if its replay lasted less than this share of the planned duration.
+least-duration-percent: 90
+# The reviewed list of runs and points to purge, release or correct; docs/results.md gives its format.
 overrides-file: configs/run-overrides.yaml
 # How long an ingest waits for a run that is still going.
 wait-seconds: 300

@@ -1,0 +1,209 @@
+"""What an ingest does inside its transaction, and what that changed."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from sweepgate.core.errors import CannotCheck, SweepgateError
+from sweepgate.core.findings import Finding, warning
+from sweepgate.core.output import Table
+from sweepgate.core.revision import Revision
+from sweepgate.core.wording import count, listing
+from sweepgate.plan.changelog.entries import read_changelog
+from sweepgate.plan.configs.catalog import load_configs
+from sweepgate.plan.point import Kind, Point
+from sweepgate.results.changelog import ChangelogEntry
+from sweepgate.results.config_keys import selects
+from sweepgate.results.database import schema
+from sweepgate.results.database.latest import Republished, republish
+from sweepgate.results.database.reading import ordered_runs, results, stored_summary
+from sweepgate.results.database.records import RunInfo
+from sweepgate.results.database.writing import UNKNOWN_REF, RunWriter
+from sweepgate.results.ingest.attachments import store_attachments, store_samples
+from sweepgate.results.ingest.attribution import measured_at
+from sweepgate.results.ingest.overrides import (
+    Applied,
+    Override,
+    apply_overrides,
+    mark_partial,
+    without_purged,
+)
+from sweepgate.results.measurements import Measurement
+from sweepgate.results.planned import SweepState, retirements
+from sweepgate.results.run import Run
+
+_MOST_ROWS = 40  # of a table for people; the JSON has them all
+_CORRECTED = "its run was ingested again with this row corrected"
+
+
+class PointFate(NamedTuple):
+    point: Point
+    run: RunInfo  # that measured it
+    reason: str
+
+    def to_json(self) -> dict[str, Any]:
+        point = self.point
+        place = {"sequence": point.sequence, "setup": point.setup, "conc": point.conc}
+        origin = {"image": point.image, "run": self.run.source_run, "attempt": self.run.attempt}
+        return {"key": point.key or None, **point.family._asdict(), **place, **origin, "reason": self.reason}
+
+
+@dataclass(frozen=True)
+class Stored:
+    dropped: Sequence[PointFate]
+    overrides: Applied
+    held: Sequence[PointFate] = ()
+    rows: dict[str, int] = field(default_factory=lambda: {kind.value: 0 for kind in Kind})
+    new: int = 0
+    known: int = 0
+    updated: int = 0
+    remarks: Sequence[Finding] = ()
+    summary: Table | None = None
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [*self.remarks, *self.overrides.findings]
+
+    def fields(self) -> dict[str, Any]:
+        return {
+            "rows": self.rows,
+            "new": self.new,
+            "updated": self.updated,
+            "dropped": [fate.to_json() for fate in self.dropped],
+            "held": [fate.to_json() for fate in self.held],
+            "overrides": self.overrides.matched,
+        }
+
+    def drop_findings(self) -> list[Finding]:
+        return [
+            warning("dropped-points", f"Dropped {count(points, 'published point')}, each because {reason}.")
+            for reason, points in Counter(fate.reason.rstrip(".") for fate in self.dropped).items()
+        ]
+
+    def tables(self) -> list[Table]:
+        tables = [_table("Dropped", self.dropped), _table("Held back", self.held), self.summary]
+        return [table for table in tables if table and table.rows]
+
+
+def _table(title: str, fates: Sequence[PointFate]) -> Table:
+    rows = [
+        (point.key or " ".join(point.family), point.sequence, point.setup, point.conc, run.source_run, reason)
+        for point, run, reason in fates[:_MOST_ROWS]
+    ]
+    if len(fates) > _MOST_ROWS:
+        title += f" (the first {_MOST_ROWS} of {len(fates):,}; `--format json` has all)"
+    return Table(["Config", "Sequence", "Setup", "Conc", "Run", "Reason"], rows, title)
+
+
+def store_overrides(connection: sa.Connection, overrides: Sequence[Override], purge: Override) -> Stored:
+    """For a run that `purge` keeps out."""
+    applied = apply_overrides(connection, overrides, {purge.signature: "a run that was not loaded"})
+    republished = republish(connection, everything=True) if applied.changed else Republished([], [])
+    return Stored(_dropped(republished, applied), applied)
+
+
+def store_run(
+    connection: sa.Connection,
+    run: Run,
+    info: RunInfo,
+    overrides: Sequence[Override],
+    tree: Revision | None,
+    *,
+    with_files: bool,
+) -> Stored:
+    before = ordered_runs(connection)
+    writer = RunWriter(connection, info, measured_at(info, run))
+    measurements, purged = without_purged(run.contents.measurements.values(), info, overrides)
+    points, scores = writer.store_measurements(measurements), writer.store_scores(run.contents.scores)
+    remarks = (
+        [*store_attachments(writer, run, measurements), *store_samples(writer, run)] if with_files else []
+    )
+    writer.store_stats(run.contents.job_counts)
+    stand_in = ChangelogEntry(UNKNOWN_REF, info.commit_sha or UNKNOWN_REF, 0, [], info.name or "", "")
+    writer.store_changelog(run.changelog.entries or [stand_in])
+    writer.store_sweeps([*run.sweeps, *retirements(_retired_since(connection, tree))])
+    for key in {item.point.key for items in purged.values() for item in items}:
+        mark_partial(connection, writer.run_id, key)
+    writer.verify()
+
+    kept_out = {signature: count(len(items), "point") for signature, items in purged.items() if items}
+    applied = apply_overrides(connection, overrides, kept_out)
+    moved = _moved(before, ordered_runs(connection))
+    republished = republish(connection, writer.run_id, everything=applied.changed or moved)
+    if writer.is_new and republished.spared:
+        raise _needs_date(info, republished)
+
+    table = schema.benchmarks
+    held = results(
+        connection, Measurement, table.c.run_id == writer.run_id, table.c.held != "", table.c.repeat == 0
+    )
+    corrected = [PointFate(item.point, info, _CORRECTED) for item in points.corrected]
+    return Stored(
+        [*corrected, *_dropped(republished, applied)],
+        applied,
+        held=[PointFate(item.point, info, item.held) for _, _, item in held],
+        rows=_row_counts(measurements, len(run.scores)),
+        new=points.new + scores.new,
+        known=len(measurements) + len(run.scores) - points.new - scores.new,
+        updated=points.updated + scores.updated,
+        remarks=remarks,
+        summary=stored_summary(connection, writer.run_id),
+    )
+
+
+def _row_counts(measurements: Iterable[Measurement], evals: int) -> dict[str, int]:
+    """A row that two configs share is one row."""
+    rows = {(item.point.identity, item.point.image, item.variant) for item in measurements}
+    kinds = Counter(point.kind for point, _, _ in rows) + Counter({Kind.EVAL: evals})
+    return {kind.value: kinds[kind] for kind in Kind}
+
+
+def _moved(before: dict[int, RunInfo], after: dict[int, RunInfo]) -> bool:
+    """Whether a run that was already stored has another day or place in the order."""
+    days = [(run_id, run.date) for run_id, run in after.items() if run_id in before]
+    return days != [(run_id, run.date) for run_id, run in before.items()]
+
+
+def _dropped(republished: Republished, applied: Applied) -> list[PointFate]:
+    purged = [PointFate(item.point, run, reason) for item, run, reason in applied.dropped]
+    return [*purged, *(PointFate(old.point, old.run, reason.value) for old, reason in republished.dropped)]
+
+
+def _retired_since(connection: sa.Connection, tree: Revision | None) -> list[str]:
+    """A PR that only retires configs has no run, so the next ingest in the repository carries that out."""
+    if tree is None:
+        return []
+    try:
+        entries = (entry for entry in read_changelog(tree).entries if "retired" in entry.text)
+        patterns = [key for entry in entries if entry.retired for key in entry.keys]
+        catalog = load_configs(tree) if patterns else None
+    except SweepgateError:  # `validate` reports it; here it only puts the retirement off
+        return []
+    if catalog is None or catalog.unreadable:
+        return []
+    sweeps = schema.config_sweeps
+    recorded = set(
+        connection.scalars(sa.select(sweeps.c.config_key).where(sweeps.c.state == SweepState.RETIRED.value))
+    )
+    published = set(
+        connection.scalars(sa.select(schema.benchmarks.c.config_key).join(schema.latest).distinct())
+    )
+    return [
+        pattern
+        for pattern in patterns
+        if not catalog.matching(pattern)  # a config may have come back
+        and (pattern not in recorded or any(selects(pattern, key) for key in published))
+    ]
+
+
+def _needs_date(info: RunInfo, republished: Republished) -> CannotCheck:
+    runs = listing(sorted({str(point.run.source_run) for point in republished.spared}))
+    return CannotCheck(
+        f"Nothing dates run {info.source_run}, but it would supersede "
+        f"{count(len(republished.spared), 'published point')} of run {runs}. Nothing was changed.",
+        fix="Give `--date`, the day on which these results were merged or measured.",
+        rule="ingest-attribution",
+    )

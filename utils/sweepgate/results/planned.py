@@ -1,0 +1,168 @@
+"""What a run set out to measure: every point of the configs that it sweeps, and whether it has them all.
+
+The points are those of the whole config, so a trimmed, narrowed or append-only sweep lacks some of them.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from sweepgate.core.errors import BadFile, SweepgateError
+from sweepgate.core.findings import Location
+from sweepgate.core.git import Commit, WorkingTree
+from sweepgate.core.revision import Revision
+from sweepgate.plan.point import Kind, Point
+from sweepgate.plan.rows import Job, Row, fingerprint, is_eval, points_of
+from sweepgate.results.artifacts.coverage import missing_points
+from sweepgate.results.artifacts.folder import ArtifactFolder
+from sweepgate.results.artifacts.json_files import read_object, write_json
+from sweepgate.results.artifacts.layout import SWEEP_PLAN
+from sweepgate.results.changelog import RunChangelog
+from sweepgate.results.config_keys import Owners, is_pattern, selects
+
+_FILE = "configs.json"
+
+
+class SweepState(StrEnum):
+    COMPLETE = "complete"
+    PARTIAL = "partial"
+    RETIRED = "retired"
+
+
+class ConfigSweep(NamedTuple):
+    """What a run did with one scenario of one config."""
+
+    key: str  # without a plan it may be a pattern
+    kind: Kind
+    state: SweepState
+    planned: bool  # judged by the config's points, not by the run's statistics
+
+
+def write_swept_configs(folder: Path, revision: Revision, jobs: Iterable[Job]) -> None:
+    """Record in a plan's folder all rows of the scenarios that `jobs` belong to. Other configs stay."""
+    scenarios: dict[str, set[str]] = defaultdict(set)
+    for job in jobs:
+        if not is_eval(job.row):
+            scenarios[job.key].add(job.arm.scenario)
+    file = folder / _FILE
+    try:
+        earlier = read_object(str(file))
+    except BadFile:
+        earlier = {}
+    write_json(file, earlier | _rows_at(revision, scenarios))
+
+
+def find_planned(
+    folder: ArtifactFolder, changelog: RunChangelog, tree: Revision | None, commit: str | None
+) -> list[Point]:
+    """From the run's own record, else from the checkout. A fault in the record is one of the folder's."""
+    file = folder.path / SWEEP_PLAN / _FILE
+    if file.exists():
+        try:
+            return _points(read_object(str(file)))
+        except (BadFile, AttributeError, LookupError, OverflowError, TypeError, ValueError):
+            message = "The record of the swept configs cannot be read."
+            folder.findings += BadFile(message, Location(str(file)), fix="Download it again.").findings
+            return []
+    if tree is None or not changelog.swept:
+        return []
+    from sweepgate.plan.configs.catalog import load_configs
+
+    refs = [commit, changelog.entries[0].head_ref]
+    scenarios: dict[str, set[str]] = defaultdict(set)
+    try:
+        revision = next(filter(None, (_commit(tree, ref) for ref in refs)), tree)
+        for pattern, selected in changelog.swept.items():
+            for key in load_configs(revision).matching(pattern):
+                scenarios[key] |= selected
+        return _points(_rows_at(revision, scenarios))
+    except SweepgateError:  # the configs' faults are for `validate`, and are no fault of the run
+        return []
+
+
+def _commit(tree: Revision, ref: str | None) -> Revision | None:
+    """A branch's name is no use, since it has moved on."""
+    if ref and re.fullmatch(r"[0-9a-f]{7,64}", ref) and isinstance(tree, Commit | WorkingTree):
+        return tree.checkout.find_commit(ref)
+    return None
+
+
+def _rows_at(revision: Revision, scenarios: Mapping[str, Collection[str]]) -> dict[str, list[Row]]:
+    from sweepgate.plan.expand import Expander
+
+    rows: dict[str, list[Row]] = defaultdict(list)
+    for job in Expander.at(revision).jobs(scenarios):
+        if job.arm.scenario in scenarios[job.key]:
+            rows[job.key].append(job.row | {"recipe-fingerprint": fingerprint(job.row)})
+    return rows
+
+
+def _points(rows: Mapping[str, list[Row]]) -> list[Point]:
+    points = (point for key in rows for row in rows[key] for point in points_of(row, key))
+    return list(dict.fromkeys(points))
+
+
+class Coverage(NamedTuple):
+    sweeps: list[ConfigSweep]
+    missing: dict[str, list[Point]]  # by config, for those that the run has rows of
+
+
+def planned_coverage(
+    planned: Sequence[Point], found: Mapping[str, Sequence[Point]], changelog: RunChangelog
+) -> Coverage:
+    """`found` has the rows of each config. A config with none may be another version than the run's."""
+    wanted: dict[str, list[Point]] = defaultdict(list)
+    for point in planned:
+        wanted[point.key].append(point)
+    missing = {key: missing_points(points, found[key]) for key, points in wanted.items() if key in found}
+    sweeps: list[ConfigSweep] = []
+    for key, lacking in missing.items():
+        state = SweepState.PARTIAL if lacking else SweepState.COMPLETE
+        kinds = {point.kind for point in wanted[key]} | changelog.kinds_of(key)
+        sweeps += (ConfigSweep(key, kind, state, planned=True) for kind in sorted(kinds))
+    # Older points may know their config only by a pattern.
+    for pattern in filter(is_pattern, changelog.swept):
+        keys = [key for key in wanted if selects(pattern, key)]
+        if keys and all(missing.get(key) == [] for key in keys):
+            kinds = changelog.kinds_of(pattern)
+            sweeps += (ConfigSweep(pattern, kind, SweepState.COMPLETE, False) for kind in sorted(kinds))
+    return Coverage(sweeps, {key: lacking for key, lacking in missing.items() if lacking})
+
+
+def unplanned_sweeps(
+    found: Sequence[tuple[Point, Owners]], changelog: RunChangelog, job_counts: Mapping[str, tuple[int, int]]
+) -> Iterator[ConfigSweep]:
+    """With no plan at hand, the run's statistics must vouch for it. `found` has named points."""
+    if any(succeeded < total for succeeded, total in job_counts.values()):
+        return
+    # Statistics that count no job on some hardware cannot show its failures.
+    counted = {hardware for hardware, (_, total) in job_counts.items() if total}
+    measured = {(point.kind, point.hw, owners) for point, owners in found}
+    if not changelog.swept or _may_be_trimmed([point for point, _ in found]):
+        return
+    for key in changelog.swept:
+        for kind in sorted(changelog.kinds_of(key)):
+            hardware = {hw for its_kind, hw, owners in measured if its_kind is kind and _among(key, owners)}
+            if hardware and hardware <= counted:
+                yield ConfigSweep(key, kind, SweepState.COMPLETE, planned=False)
+
+
+def _among(pattern: str, owners: Owners) -> bool:
+    return any(selects(pattern, owner) for owner in owners)
+
+
+def _may_be_trimmed(points: list[Point]) -> bool:
+    """Trimming leaves one concurrency of each recipe. It may spare multi-node agentic rows."""
+    trimmable = [point for point in points if not (point.kind is Kind.AGENTIC and point.is_multinode)]
+    distinct = set(trimmable or points)
+    return len({replace(point, conc=0) for point in distinct}) == len(distinct)
+
+
+def retirements(keys: Iterable[str]) -> list[ConfigSweep]:
+    kinds = (Kind.FIXED, Kind.AGENTIC)
+    return [ConfigSweep(key, kind, SweepState.RETIRED, planned=True) for key in keys for kind in kinds]
