@@ -47,7 +47,7 @@ def test_five_tasks_give_one_verdict(repo, github, tmp_path, known_model, score,
 
     # An ingest names the same faults, but goes on with the rows that are sound.
     ingest = repo.run("ingest", "--source-run", run.id, "--db", database, "--format", "json")
-    assert (ingest.code, rules_in(ingest)) == (0, rules)
+    assert (ingest.code, rules_in(ingest)) == (code, rules)
     with closing(sqlite3.connect(database)) as stored:
         [(benchmarks,)] = stored.execute("SELECT count(*) FROM benchmarks")
     assert benchmarks == results["status"].json["rows"]["fixed"] > 0

@@ -33,7 +33,7 @@ def test_every_file_that_the_page_loads_is_beside_it(sqlite, run_folder):
 
 
 def test_the_newest_runs_evals_are_held_to_the_repositorys_thresholds(db, run_folder, repo):
-    db.ingest(run_folder(files=eval_files("eval_a", eval_result(0.1))), "--date", "2026-01-01")
+    db.ingest(run_folder(files=eval_files("eval_a", eval_result(0.1))), "--date", "2026-01-01", code=1)
     split = eval_result(filters={"strict-match": 0.99, "flexible-extract": 0.94})
     db.ingest(run_folder(files=eval_files("eval_a", split) | eval_files("eval_b", eval_result(0.95), conc=8)))
     repo.write({"utils/evals/thresholds.yaml": "default: {gsm8k: 0.5}\nmodels: {dsr1: {gsm8k: 0.95}}"})
