@@ -25,7 +25,7 @@ def no_scratch(subject):
 def reported(tree):
     """The ids in a module's findings and failures, with the severity where the call shows it."""
     for node in ast.walk(tree):
-        if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) in ("_RULE", "default_rule"):
+        if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]).endswith(("RULE", "default_rule")):
             yield node.value, None
         elif isinstance(node, ast.Call):
             yield from ((keyword.value, None) for keyword in node.keywords if keyword.arg == "rule")
@@ -39,7 +39,9 @@ def reported(tree):
 def emitted():
     trees = (ast.parse(path.read_bytes()) for path in (PROJECT / "utils/sweepgate").rglob("*.py"))
     found = [pair for tree in trees for pair in reported(tree)]
-    literal = {(node.value, severity) for node, severity in found if isinstance(node, ast.Constant)}
+    literal = {
+        (node.value, severity) for node, severity in found if isinstance(getattr(node, "value", None), str)
+    }
     # An obstacle is reported under its cause, but a bad changelog under the rules that it breaks.
     return literal | {(cause.value, None) for cause in Cause if cause is not Cause.BAD_CHANGELOG}
 

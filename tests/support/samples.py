@@ -124,6 +124,7 @@ def _launcher(gpu):
 
 def _script(server):
     library = 'source "$(dirname "$0")/../../benchmark_lib.sh"'
+    server += ' --tensor-parallel-size "$TP"'
     return f'#!/usr/bin/env bash\n{library}\n{server} \\\n    --port 8888 &\nrun_benchmark_serving "$CONC"\n'
 
 
@@ -144,6 +145,8 @@ FILES = {
     "benchmarks/benchmark_lib.sh": LIBRARY,
     "benchmarks/single_node/fixed_seq_len/tiny_fp8_h200.sh": _script('vllm serve "$MODEL"'),
     "benchmarks/single_node/fixed_seq_len/tiny_fp4_b200.sh": _script("python3 -m sglang.launch_server"),
-    "benchmarks/single_node/agentic/tiny_fp8_h200.sh": _script('vllm serve "$MODEL"'),
+    "benchmarks/single_node/agentic/tiny_fp8_h200.sh": _script(
+        'vllm serve "$MODEL" --kv-offloading-size "$TOTAL_CPU_DRAM_GB"'
+    ),
     "benchmarks/multi_node/srt-slurm-recipes/tiny/1p1d.yaml": RECIPE,
 }

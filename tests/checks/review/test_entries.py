@@ -1,7 +1,7 @@
 import pytest
 
-from tests.support.review import MODELS, config, result, review
-from tests.support.samples import MASTER_PATH
+from tests.support.review import FIXED_SCRIPT, MODELS, config, result, review
+from tests.support.samples import FILES, MASTER_PATH
 
 
 @pytest.mark.parametrize(
@@ -60,6 +60,7 @@ def test_a_new_family_is_a_notice_until_the_title_calls_it_a_refresh(repo):
     repo.append(MASTER_PATH, config("same-family"))
     assert result(repo, "new-family") == "pass"
     repo.append(MASTER_PATH, config("other-family", precision="fp4"))
+    repo.write({FIXED_SCRIPT.replace("fp8", "fp4"): FILES[FIXED_SCRIPT]})
     assert review(repo).rules("warning") == ["new-family"]
     titled = review(repo, "--title", "Refresh Tiny / 刷新")
     assert (titled.code, titled.rules("error")) == (1, ["new-family"])

@@ -80,7 +80,10 @@ def test_workers_and_concurrency_follow_the_selected_override(repo, index, expec
 def test_a_recipe_from_elsewhere_needs_a_person_though_one_here_has_its_name(repo):
     repo.replace(MASTER_PATH, "recipes/tiny/", "recipes/other/")
     done = review(repo)
-    assert (done.code, set(done.rules("human"))) == (3, {"recipe-image", "workers", "concurrency"})
+    assert (done.code, set(done.rules("human"))) == (
+        3,
+        {"recipe-image", "workers", "concurrency", "gpu-count", "label-mismatch"},
+    )
 
 
 @pytest.mark.parametrize(

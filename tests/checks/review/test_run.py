@@ -35,11 +35,11 @@ def test_validate_only_warns_of_what_a_signoff_may_excuse(repo):
 
 
 def test_validate_does_not_block_on_a_fault_of_the_base(repo):
-    repo.replace(RECIPE_PATH, "decode_workers: 1", "decode_workers: 2")
-    assert _validated(repo) == [("workers", "error")]
+    repo.replace(RECIPE_PATH, "v0.10.0-arm", "v0.9.0-arm")
+    assert _validated(repo) == [("recipe-image", "error")]
     repo.commit()
     repo.replace(MASTER_PATH, "[8, 64]", "[8]")
-    assert _validated(repo) == [("workers", "note")]
+    assert _validated(repo) == [("recipe-image", "note")]
 
 
 def test_faults_outside_the_change_are_shown_on_request(repo):

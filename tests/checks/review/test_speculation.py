@@ -35,6 +35,11 @@ python3 -m atom.entrypoints.openai_server --method mtp --num-speculative-tokens 
 AWK_VARIABLES = ATOM.replace('"BEGIN{print (%s-1)/3}"', "-v al=2.49 -v n=3 'BEGIN{print (al-1)/n}'")
 KEPT_THOUGHTS = """--default-chat-template-kwargs '{"clear_thinking": false}'"""
 
+
+def outside_evals(script):
+    return f'if [ "$EVAL_ONLY" != true ]; then {script}\nfi\n'
+
+
 SCRIPTS = {
     "right": (PIN.format(2.49) + SGLANG, "pass"),
     "off by a hundredth": (PIN.format(2.48) + SGLANG, "fail"),
@@ -66,12 +71,21 @@ SCRIPTS = {
 
 @pytest.mark.parametrize(("script", "expected"), SCRIPTS.values(), ids=SCRIPTS)
 def test_golden_al_in_an_agentic_script(repo, script, expected):
-    repo.write({AGENTIC_SCRIPT: script + "\n"})
+    repo.write({AGENTIC_SCRIPT: script if "EVAL_ONLY" in script else outside_evals(script)})
     assert result(repo, "golden-al") == expected
 
 
+@pytest.mark.parametrize("guard", ["true", '[ "$RUN_EVAL" != never ]'])
+def test_an_eval_may_not_simulate_acceptance(repo, guard):
+    repo.commit({AGENTIC_SCRIPT: PIN.format(2.49) + SGLANG + "\n"})
+    repo.replace(AGENTIC_SCRIPT, '[ "$EVAL_ONLY" != true ]', guard)
+    [found] = review(repo).findings(rule="golden-al")
+    assert (found["severity"], found["line"]) == ("error", 1)
+    assert "in its evals too" in found["message"]
+
+
 def test_a_wrong_value_is_shown_with_the_right_one(repo):
-    repo.write({AGENTIC_SCRIPT: TRT.format(1.48) + "\n"})
+    repo.write({AGENTIC_SCRIPT: outside_evals(TRT.format(1.48))})
     [found] = review(repo).findings(rule="golden-al")
     assert (found["path"], found["line"], found["related"][0]["path"]) == (AGENTIC_SCRIPT, 6, CURVE_PATH)
     assert found["fix"].endswith("to 1.49.")
@@ -108,10 +122,11 @@ def shared(repo):
         (LIBRARY, f"{WRONG_PIN}\n" + START.format(":")),
         (LIBRARY, START.format(f"if [[ $FRAMEWORK == vllm ]]; then {WRONG_PIN}; fi")),
         (LIBRARY, 'start_server() { "$@" --spec-decode-acceptance-length 3.99 & }\n'),
+        (LIBRARY, START.format(': "${SGLANG_SIMULATE_ACC_LEN:=3.99}"; export SGLANG_SIMULATE_ACC_LEN')),
         ("benchmarks/tuning.sh", f"{WRONG_PIN}\n"),
         (NODE_LAUNCHER, f"{WRONG_PIN}\nsrun bash {FIXED_SCRIPT}\n"),
     ],
-    ids=["function", "top level", "condition", "added flag", "sourced file", "launcher"],
+    ids=["function", "top level", "condition", "added flag", "assigned default", "sourced file", "launcher"],
 )
 def test_a_pin_in_a_shared_file_is_judged_for_the_configs_that_it_reaches(shared, path, text):
     shared.write({path: text})
@@ -221,6 +236,7 @@ case "$MODEL_NAME:$DECODE_MTP_SIZE" in
     Tiny:3) PIN="SGLANG_SIMULATE_ACC_LEN=2.49" ;;
     *) PIN="" ;;
 esac
+if [ "$EVAL_ONLY" = true ]; then PIN=""; fi
 bash -c "$PIN python3 -m sglang.launch_server $FLAGS"
 """
 

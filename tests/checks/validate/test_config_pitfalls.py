@@ -160,11 +160,10 @@ def test_a_config_that_loses_its_evals_warns(repo):
 
 
 def test_a_recipe_outside_the_repository_warns(repo):
-    repo.replace(PATH, "1p1d.yaml", "1p1b.yaml")
+    repo.replace(PATH, "tiny/1p1d.yaml", "upstream/2p2d.yaml")
     add_entry(repo, DISAGG)
     (finding,) = validate(repo).findings("warning", "recipe-not-found")
-    assert finding["line"] == line_of(repo, PATH, "1p1b")
-    assert finding["fix"] == "Did you mean `recipes/tiny/1p1d.yaml`?"
+    assert finding["line"] == line_of(repo, PATH, "2p2d")
 
 
 def test_the_bases_faults_are_notes_on_request(repo):
@@ -187,6 +186,7 @@ def test_a_faulty_setting_is_located(repo):
 
 def test_one_node_of_unknown_size_does_not_lift_the_limit(repo):
     repo.replace(RUNNERS, "  h200: [", "  h200: [h200-new_0, ")
+    repo.write({"runners/launch_h200-new.sh": repo.read("runners/launch_h200-lab.sh")})
     repo.replace(PATH, "tp: 8, conc", "tp: 16, conc")
     add_entry(repo, H200)
     assert "node has 8" in only_error(validate(repo))["message"]

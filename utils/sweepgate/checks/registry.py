@@ -49,6 +49,7 @@ class ReviewRule(NamedTuple):
     nit: bool = False  # it warns in `validate`, and counts only if the change brought the fault
     of_change: bool = False  # it compares two revisions, so it cannot judge a config by itself
     needs_file: str | None = None  # `validate` leaves it out in a repository without this file
+    only_in_review: bool = False  # `validate` has a rule set of its own for it
 
 
 _VALIDATE_RULES: list[ValidateRule] = []
@@ -86,12 +87,12 @@ def review_rule(
     nit: bool = False,
     of_change: bool = False,
     needs_file: str | None = None,
+    only_in_review: bool = False,
 ) -> Callable[[ReviewFunction], ReviewFunction]:
     def register(function: ReviewFunction) -> ReviewFunction:
         described = Rule(rule_id, severities, reason, remedy)
-        _REVIEW_RULES.append(
-            ReviewRule(function, described, nothing_to_check, number, excusable, nit, of_change, needs_file)
-        )
+        traits = (number, excusable, nit, of_change, needs_file, only_in_review)
+        _REVIEW_RULES.append(ReviewRule(function, described, nothing_to_check, *traits))
         return function
 
     return register

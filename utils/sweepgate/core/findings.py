@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Severity(StrEnum):
@@ -59,6 +59,11 @@ class Finding:
     def inherited(self) -> Finding:
         """The same fault as the base's own: a note, which fails nothing."""
         return replace(self, severity=Severity.NOTE, message=f"Already on the base: {self.message}")
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Finding:
+        related = tuple(Location(**at) for at in fields["related"])
+        return replace(cls(**fields), severity=Severity(fields["severity"]), related=related)
 
     def to_json(self) -> dict[str, object]:
         return {

@@ -53,15 +53,24 @@ def _find_recipe(
 ) -> list[RecipeFile]:
     name, _, selector = value.partition(":")
     name = posixpath.normpath(name)
-    copied = [path for source, target in sorted(copies) for path in _copied_from(name, source, target)]
-    usual = [
-        folder + name.removeprefix(prefix)
-        for folder, prefix in settings.recipe_folders.items()
-        if name.startswith(prefix)
-    ]
+    copied, usual = _copied_places(name, copies), _usual_places(settings, name)
     found = list(filter(revision.exists, copied)) or list(filter(revision.exists, [name, *usual]))[:1]
     paths = dict.fromkeys(map(revision.real_path, found)) or [None]
     return [RecipeFile(setting, name, path, selector or None) for path in paths]
+
+
+def places_of(settings: ExecutionSettings, name: str, copies: Iterable[tuple[str, str]]) -> list[str]:
+    """The paths at which the recipe of this name is looked for."""
+    return [*_copied_places(name, copies), *_usual_places(settings, name), name]
+
+
+def _copied_places(name: str, copies: Iterable[tuple[str, str]]) -> list[str]:
+    return [path for source, target in sorted(copies) for path in _copied_from(name, source, target)]
+
+
+def _usual_places(settings: ExecutionSettings, name: str) -> list[str]:
+    folders = settings.recipe_folders.items()
+    return [folder + name.removeprefix(prefix) for folder, prefix in folders if name.startswith(prefix)]
 
 
 def named_files(

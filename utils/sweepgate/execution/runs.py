@@ -20,7 +20,7 @@ from sweepgate.execution.shell.run import Evaluator, exported
 from sweepgate.execution.shell.state import Definition, Variable, Variables
 from sweepgate.execution.shell.trace import MissingScript, TracedCall
 from sweepgate.execution.shell.values import FOREIGN, HOLE, UNSET, Value, one, union
-from sweepgate.execution.source_text import code_text, files_called, without_comments
+from sweepgate.execution.source_text import code_text, files_called, is_shell, without_comments
 from sweepgate.execution.speculation import SPECULATION, Speculation, drafting, knobs_of, speculation_of
 from sweepgate.execution.starts import missing_scripts
 from sweepgate.plan.environment import job_environment
@@ -37,6 +37,10 @@ _SAME_FOR_ALL_ROWS = re.compile("MODEL|ENGINE|FRAMEWORK|SPEC_DECODING|IS_AGENTIC
 _WITH_DEFAULT = re.compile(r"\$\{(\w+):?[-=]")
 _SET_BY_MACHINE = re.compile(r"SLURM|\w*VISIBLE_DEVICES|\w*TOKEN$|(?:HOME|PATH|USER|BASH\w*|\d+)$")
 _USED_AS_TEST = re.compile(r"(?m)(?:\b(?:if|elif) (?:! )?|^)([a-z_]\w+)\b[^\n#]*(?:; *then|&&|\|\||\nthen)")
+_FUNCTION = re.compile(r"(?ms)^(?:function )?[\w-]+ *\(\) *\{(?:[^\n]*\}$|.*?^\})")
+_DECIDES_A_RUN = re.compile(
+    r"\b(?:exit|source)\b|(?m:^\. )|\b(?:TP|\w+_SIZE|DP_ATTENTION|MODEL|[IO]SL|KV_\w+)="
+)
 _SCRIPT_NAME = re.compile(r"(?<![\w.-])[\w.-]+\.(?:ba)?sh\b")
 _SETS_ENGINE_VARIABLE = re.compile(r"\b(?:SGLANG|TLLM|DYN)_\w+:?=")
 
@@ -145,6 +149,16 @@ def _defaulted(code: str) -> frozenset[str]:
 def shapes_servers(code: str) -> bool:
     """Whether code may start a server, or set an option of one that review reads."""
     return any(pattern.search(code) for pattern in (SERVER, SPECULATION, _SETS_ENGINE_VARIABLE))
+
+
+def library_can_shape_runs(revision: Revision, statements: str) -> bool:
+    """Whether a run could differ for these statements of the library. Most of its functions are skipped."""
+    code, library = without_comments(statements), load_settings(revision)[ExecutionSettings].library
+    if shapes_servers(code) or _DECIDES_A_RUN.search(without_comments(_FUNCTION.sub("", statements))):
+        return True
+    changed = set(re.findall(r"(?m)^(?:function )?([\w-]+) *\(\)", code))
+    scripts = filter(is_shell, revision.under("benchmarks/single_node"))
+    return any(not changed.isdisjoint(_tests_of(revision, script, library)) for script in scripts)
 
 
 @lru_cache(maxsize=256)

@@ -25,6 +25,8 @@ def review(scope: Scope, *, everything: bool) -> Review:
 def validation(scope: Scope) -> list[Finding]:
     findings = _remarks(scope)
     for rule in _checks():
+        if rule.only_in_review:
+            continue
         if rule.needs_file and not scope.policy.exists(rule.needs_file):
             continue  # a repository without that policy need not hear of it on every change
         for found in _check(rule, _evidence(rule, scope, forgiving=not rule.excusable)).findings:

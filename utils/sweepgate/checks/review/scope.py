@@ -54,6 +54,11 @@ class Scope:
         self.day = self.request.day or date.today()
         self._keys = keys
 
+    @property
+    def is_of_configs(self) -> bool:
+        """Whether it holds some configs as they are, rather than what a change does to them."""
+        return self._keys is not None
+
     @cached_property
     def settings(self) -> ReviewSettings:
         return load_settings(self.policy)[ReviewSettings]
@@ -124,8 +129,11 @@ class Scope:
         yield from _unreadable(load_configs(self.change.head).unreadable)
         yield from self.each(self.configs, judge)
 
+    def unreadable_configs(self) -> Iterator[Evidence]:
+        return self.each_config(_require_arms)
+
     def each_subject(self, judge: Callable[["Scope", Subject], Iterable[Evidence]]) -> Iterator[Evidence]:
-        yield from self.each_config(_require_arms)
+        yield from self.unreadable_configs()
         yield from self.each(self.subjects, judge)
         for subject in self.reached_subjects:
             yield from self._new_evidence(subject, judge)

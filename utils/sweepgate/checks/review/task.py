@@ -7,7 +7,7 @@ from sweepgate.checks.review.checks import Review
 from sweepgate.core.cache import cached
 from sweepgate.core.change import Change
 from sweepgate.core.errors import CannotCheck
-from sweepgate.core.findings import Finding, Location, Severity
+from sweepgate.core.findings import Finding
 from sweepgate.core.git import Checkout, Commit
 
 
@@ -43,7 +43,7 @@ def validation_findings(
 
     facts = (change.base.sha, change.before.sha, trunk and trunk.sha, pr, title, today)
     files = ((path, change.head.entries.get(path)) for path in change.paths)
-    return [_from_json(**found) for found in cached("review", map(repr, (*facts, *files)), find)]
+    return [Finding.from_json(found) for found in cached("review", map(repr, (*facts, *files)), find)]
 
 
 def fork_point(checkout: Checkout, change: Change) -> Commit:
@@ -52,7 +52,3 @@ def fork_point(checkout: Checkout, change: Change) -> Commit:
         return checkout.merge_base(checkout.commit(checkout.default_branch()), change.before)
     except CannotCheck:
         return change.before
-
-
-def _from_json(severity: str, related: list[dict[str, Any]], **fields: Any) -> Finding:
-    return Finding(severity=Severity(severity), related=tuple(Location(**at) for at in related), **fields)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 
 from sweepgate.checks.registry import review_rule
 from sweepgate.checks.review.checks import Evidence, Passed
@@ -38,7 +39,13 @@ def _judge_upstream_image(scope: Scope, config: Config) -> Iterator[Evidence]:
     if wanted is None:
         yield Passed(f"`{config.key}` runs {kind.framework}, which may use any image.")
     elif (image.registry, image.organisation) == (DOCKER_HUB, wanted):
-        yield Passed(f"`{config.key}` uses an image from `{wanted}/`.")
+        name = image.name.partition("@")[0].lower()
+        if any(fnmatchcase(name, glob) for glob in scope.settings.unreleased_images):
+            message = f"`{config.key}` runs `{written}`, which is named like a build of unmerged code."
+            fix = "Use a release or a nightly build, or argue the exception in the sign-off."
+            yield human("upstream-image", message, config.at("image"), fix=fix)
+        else:
+            yield Passed(f"`{config.key}` uses an image from `{wanted}/`.")
     else:
         bare = kind.framework == kind.engine
         severity = error if bare and kind.sku in scope.settings.established_skus else human

@@ -24,8 +24,8 @@ _LOOK = "Compare it with what `golden --model {} --length N` prints."
     "golden-al",
     error,
     human,
-    reason="Agentic speculation is comparable only at the golden acceptance length. Other configs use real"
-    " acceptance.",
+    reason="Agentic speculation is comparable only at the golden acceptance length. Evals and other configs"
+    " use real acceptance.",
     remedy="Set the value that `golden` prints, or remove the setting.",
     nothing_to_check="No changed agentic config speculates.",
     number=11,
@@ -44,9 +44,24 @@ def _judge(scope: Scope, subject: Subject) -> Iterator[Evidence]:
     drafting = [(run, speculation) for run in runs for speculation in run.speculations]
     for run, speculation in drafting:
         yield _judge_speculation(scope, subject, run, speculation)
+    if subject.arm and not subject.job.uses_recipe and any(found.knob for _, found in drafting):
+        yield from _pinned_evals(subject)
     seen_not_to_draft = subject.job.uses_recipe or any(run.servers for run in runs)
     if subject.declares_speculation and not seen_not_to_draft:
         yield _doubt(subject, "declares speculation, but no server that drafts is found", subject.at)
+
+
+def _pinned_evals(subject: Subject) -> Iterator[Finding]:
+    """Simulated acceptance keeps wrong tokens, so an eval's score would say nothing of the model."""
+    for run in subject.job.serving_runs(as_eval=True):
+        for speculation in run.speculations:
+            if speculation.knob and (pin := acceptance.pin_of(subject, run, speculation, None)):
+                yield (error if speculation.knob[1].sure else human)(
+                    "golden-al",
+                    f"`{subject.name}` sets `{pin.setting}` in its evals too, which need real acceptance.",
+                    pin.at,
+                    fix="Set it only when EVAL_ONLY is not true.",
+                )
 
 
 def _misplaced_knobs(subject: Subject, runs: list[JobRun]) -> Iterator[Finding]:

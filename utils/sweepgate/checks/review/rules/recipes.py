@@ -1,4 +1,4 @@
-"""Rules that hold a config to its recipes: image, Dynamo version, workers and concurrencies."""
+"""Rules that hold a config to its recipes: image, Dynamo version and concurrencies."""
 
 import re
 from collections.abc import Iterator
@@ -15,8 +15,7 @@ from sweepgate.core.revision import Revision
 from sweepgate.core.wording import listing
 from sweepgate.execution.reach_search import arms_running
 from sweepgate.execution.recipes import Recipe, RecipeValue
-from sweepgate.plan.configs.config import Arm, Config
-from sweepgate.plan.configs.schema import ROLES
+from sweepgate.plan.configs.config import Config
 from sweepgate.plan.expand import arm_rows
 from sweepgate.plan.rows import concurrencies
 
@@ -24,7 +23,6 @@ from sweepgate.plan.rows import concurrencies
 _ALIAS = r"""(?m)^[ \t]+["']?{}["']?:[ \t]*["']?\$\{{?(?!NGINX)\w*(?:SQUASH|SQSH|IMAGE)"""
 _HASH = re.compile(r"[0-9a-f]{7,40}")
 DYNAMO_PINS = (("dynamo", "hash"), ("dynamo", "wheel"), ("dynamo", "version"))
-_WORKERS_FIX = "Make the arm's `num-worker` and the recipe's `resources` agree."
 
 
 @review_rule(
@@ -168,50 +166,6 @@ def _same_version(one: str, other: str) -> bool:
 def wheel_spelling(version: str) -> str:
     """A git tag as a wheel spells it: `v1.3.0-dev.1` is `1.3.0.dev1`."""
     return re.sub(r"[-.]?(dev|post|rc)\.?", r".\1", version.removeprefix("v"))
-
-
-@review_rule(
-    "workers",
-    error,
-    human,
-    reason="Throughput per GPU is divided by the worker counts that the arm reports, so they must be those"
-    " that run.",
-    remedy="Make `num-worker` and the recipe's `resources` agree.",
-    nothing_to_check="No changed config runs a recipe.",
-)
-def workers(scope: Scope) -> Iterator[Evidence]:
-    return scope.each_subject(_judge_workers)
-
-
-def _judge_workers(_: Scope, subject: Subject) -> Iterator[Evidence]:
-    if subject.arm:
-        yield from subject.unreadable_recipe("workers", "worker counts")
-        for recipe in subject.job.recipes:
-            yield from _compare_workers(subject.arm, recipe)
-
-
-def _compare_workers(arm: Arm, recipe: Recipe) -> Iterator[Evidence]:
-    key, reported = arm.config.key, {role: str(arm.data[role].get("num-worker", 1)) for role in ROLES}
-    aggregated = recipe.get("resources", "agg_workers")
-    if aggregated and aggregated.text != "0":
-        if (reported["prefill"], reported["decode"]) != (aggregated.text, "0"):
-            counts = f"{reported['prefill']} prefill and {reported['decode']} decode workers"
-            message = f"`{key}` reports {counts} for a recipe with `agg_workers: {aggregated.text}`."
-            fix = "Report aggregated workers as prefill workers, with no decode worker."
-            yield human("workers", message, arm.at("prefill", "num-worker"), fix=fix, related=[aggregated.at])
-    else:
-        for role in ROLES:
-            started, at = recipe.get("resources", f"{role}_workers"), arm.at(role, "num-worker")
-            reports = f"`{key}` reports {reported[role]} {role} worker(s), but its recipe"
-            if started is None:
-                yield human(
-                    "workers", f"{reports} gives no count.", at, fix=_WORKERS_FIX, related=[recipe.at]
-                )
-            elif started.text != reported[role]:
-                yield error(
-                    "workers", f"{reports} starts {started.text}.", at, fix=_WORKERS_FIX, related=[started.at]
-                )
-    yield Passed(f"The worker counts of `{key}` are those of its recipes.")
 
 
 @review_rule(

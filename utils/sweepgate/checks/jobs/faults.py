@@ -1,0 +1,159 @@
+"""A fault of one arm's job, whose fault it is, and how many of them become one finding."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from sweepgate.checks.review.checks import Passed
+from sweepgate.core.errors import BadFile
+from sweepgate.core.findings import Finding, Location, Severity, error, human
+from sweepgate.core.revision import Revision
+from sweepgate.core.wording import count, listing
+from sweepgate.execution.job import arm_job
+from sweepgate.execution.runs import JobRun
+from sweepgate.execution.source_text import code_text
+from sweepgate.plan.configs.catalog import load_configs
+from sweepgate.plan.configs.config import Arm
+from sweepgate.plan.configs.schema import ROLES
+from sweepgate.plan.point import Worker
+from sweepgate.plan.rows import workers
+
+# A `case` on the concurrency, or a test of it, that holds a failing `exit`.
+_EXITS_BY_CONC = re.compile(
+    r"(?:case [^\n]*\bCONC\b(?:(?!\nesac).)*?|(?:\[|\(\()[^\n]*\bCONC\b[^\n]*(?:\n[^\n]*){0,2})\bexit [1-9]",
+    re.DOTALL,
+)
+
+
+class Fault(NamedTuple):
+    finding: Finding
+    key: str
+    cause: object  # faults with an equal cause are mended by one edit
+
+
+class JudgedArm:
+    """An arm, with its job and the runs by which it is judged."""
+
+    def __init__(self, revision: Revision, arm: Arm) -> None:
+        self.revision, self.arm, self.key = revision, arm, arm.config.key
+        self.job = arm_job(revision, arm)
+        self.row = self.job.rows[0]
+
+    @cached_property
+    def runs(self) -> list[JobRun]:
+        """One run covers all concurrencies, unless the script's answer depends on them.
+
+        There is none for a multi-node script, whose servers get their flags in ways that are not followed.
+        """
+        job = self.job
+        if job.uses_recipe:
+            return job.serving_runs()
+        if job.multinode or any(
+            start.failure or start.trace.missing for start in job.starts if not start.scripts
+        ):
+            return []
+        runs = job.serving_runs()
+        may_refuse = any(_EXITS_BY_CONC.search(code_text(self.revision, path)) for path in job.scripts)
+        if len(job.rows) > 1 and (may_refuse or not all(map(self._is_decided, runs))):
+            return list({id(run): run for row in job.rows for run in job.serving_runs(row)}.values())
+        return runs
+
+    @property
+    def proof(self) -> Severity:
+        """How grave a contradiction is. It proves nothing if the job may run another file."""
+        if self.job.uses_recipe:
+            return error if len(self.job.recipes) == 1 else human
+        sure = self.job.started_scripts and all(len(start.scripts) < 2 for start in self.job.starts)
+        return error if sure else human
+
+    def worker(self, index: int) -> Worker:
+        return workers(self.row)[index]
+
+    def worker_at(self, index: int, field: str) -> Location:
+        """Where the arm gives a field of its only worker, or of its prefill (0) or decode (1) workers."""
+        if not self.job.multinode:
+            return self.arm.at(field)
+        return self.arm.at(ROLES[index] if ROLES[index] in self.arm.data else "worker", field)
+
+    def field_at(self, field: str) -> Location:
+        in_config = field in self.arm.config.data and field not in self.arm.data
+        return self.arm.config.at(field) if in_config else self.arm.at(field)
+
+    def fault(
+        self, severity: Severity, rule: str, predicate: str, at: Location, other: Location, *, fix: str
+    ) -> Fault:
+        """`other` is the second place. Arms are wrong for one reason if they share the place in the code."""
+        finding = severity(rule, f"`{self.key}` {predicate}.", at, fix=fix, related=[other])
+        in_code = other if at.path == self.arm.config.path else at
+        return Fault(finding, self.key, (rule, severity, in_code, re.sub(r"\d+", "", predicate)))
+
+    def _is_decided(self, run: JobRun) -> bool:
+        readable = (self.job.facts(server) for server in run.servers if server.complete)
+        return all(facts.gpus and facts.ep and facts.speculation for facts in readable)
+
+
+Judge = Callable[[JudgedArm], Iterable[Fault | Passed]]
+
+
+@lru_cache(maxsize=1024)
+def _judged_arm(revision: Revision, key: str, index: int) -> JudgedArm:
+    return JudgedArm(revision, load_configs(revision)[key].arms[index])
+
+
+def judged_arm(revision: Revision, arm: Arm) -> JudgedArm:
+    """The same object each time, so that the judges share its runs."""
+    return _judged_arm(revision, arm.config.key, [other.keys for other in arm.config.arms].index(arm.keys))
+
+
+def judge_arm(revision: Revision, arm: Arm, judge: Judge) -> list[Fault | Passed]:
+    """Raises `BadFile` if the arm's recipe cannot be read."""
+    if not arm_job(revision, arm).rows:
+        return []
+    return list(dict.fromkeys(judge(judged_arm(revision, arm))))
+
+
+def faults_of(revision: Revision, key: str, judge: Judge) -> list[Fault]:
+    """Of every arm of a config. What cannot be read is left to the rules for configs and recipes."""
+    catalog = load_configs(revision)
+    found: list[Fault | Passed] = []
+    with suppress(BadFile):
+        for arm in catalog[key].arms if key in catalog else ():
+            with suppress(BadFile):
+                found += judge_arm(revision, arm, judge)
+    return [item for item in found if isinstance(item, Fault)]
+
+
+def parted(faults: list[Fault], before: Revision, judge: Judge) -> tuple[list[Fault], list[Fault]]:
+    """The faults that a change brings, and those that the same configs already had."""
+    keys = dict.fromkeys(fault.key for fault in faults)
+    had = Counter(fault.finding.message for key in keys for fault in faults_of(before, key, judge))
+    new: list[Fault] = []
+    old: list[Fault] = []
+    for fault in faults:
+        had[fault.finding.message] -= 1
+        (old if had[fault.finding.message] >= 0 else new).append(fault)
+    return new, old
+
+
+def grouped(faults: Iterable[Fault]) -> list[Finding]:
+    """One finding for one cause, with the places of every arm that it touches."""
+    by_cause: dict[object, list[Fault]] = defaultdict(list)
+    for fault in faults:
+        by_cause[fault.cause].append(fault)
+    by_text: dict[Finding, list[Location]] = defaultdict(list)
+    for first, *others in by_cause.values():
+        finding, message = first.finding, first.finding.message
+        places = [at for other in others for at in (other.finding.location, *other.finding.related) if at]
+        if keys := [f"`{key}`" for key in dict.fromkeys(other.key for other in others) if key != first.key]:
+            message += f" So it is with {listing(keys, len(keys))}."
+        elif more := {other.finding.location for other in others} - {finding.location}:
+            message += f" So it is with {count(len(more), 'more arm')}."
+        by_text[replace(finding, message=message, related=())] += [*finding.related, *places]
+    return [
+        replace(finding, related=tuple(at for at in dict.fromkeys(places) if at != finding.location))
+        for finding, places in by_text.items()
+    ]

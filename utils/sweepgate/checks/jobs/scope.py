@@ -1,0 +1,103 @@
+"""The arms whose job a change alters or reaches, and the faults that it brings to them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from difflib import get_close_matches
+from functools import lru_cache
+from posixpath import basename
+
+from sweepgate.checks.jobs.faults import Fault, judged_arm
+from sweepgate.checks.jobs.starting import absent_recipes, missing_recipe, recipe_places
+from sweepgate.checks.review.scope import Scope
+from sweepgate.core.change import Change
+from sweepgate.core.errors import BadFile
+from sweepgate.core.revision import Revision
+from sweepgate.core.settings import load_settings
+from sweepgate.core.settings.sections import ExecutionSettings
+from sweepgate.execution.job import arm_job
+from sweepgate.execution.launch import launchers
+from sweepgate.execution.reach import reached_configs
+from sweepgate.execution.reach_search import changed_statements
+from sweepgate.execution.runs import library_can_shape_runs
+from sweepgate.execution.source_text import is_shell
+from sweepgate.plan.configs.catalog import load_configs
+from sweepgate.plan.configs.config import Arm
+
+_SLIP = 0.95  # how alike two paths are when one is a slip for the other
+
+
+def arms_of(revision: Revision, keys: Iterable[str]) -> list[Arm]:
+    """A config that cannot be read has none; the rules for configs report it."""
+    catalog, arms = load_configs(revision), []
+    for key in keys:
+        with suppress(BadFile):
+            arms += catalog[key].arms if key in catalog else []
+    return arms
+
+
+def unique(arms: Iterable[Arm]) -> list[Arm]:
+    return list({(arm.config.key, arm.keys): arm for arm in arms}.values())
+
+
+@lru_cache(maxsize=2)
+def touched_arms(scope: Scope) -> list[Arm]:
+    """Those of changed configs, scripts and recipes, then those that shared code or a label reaches."""
+    own = [subject.arm for subject in scope.subjects if subject.arm]
+    if scope.is_of_configs:
+        return own
+    change = scope.change
+    library = load_settings(change.head)[ExecutionSettings].library
+    shared = [path for path in change.paths if _is_shared(change, path, library)]
+    reached: list[Arm] = []
+    for path, keys in reached_configs(change, shared).items() if shared else ():
+        # What the nodes of a multi-node job run is not judged, so only its start can change.
+        matters_to_all = path.startswith("runners/") or path not in change.head.entries
+        reached += (arm for arm in arms_of(change.head, keys) if matters_to_all or _may_show(arm, path))
+    return unique([*own, *reached, *arms_of(change.head, _moved_to_other_launchers(change))])
+
+
+def _is_shared(change: Change, path: str, library: str) -> bool:
+    if path not in change.head.entries:
+        return is_shell(path) or path.endswith((".yaml", ".yml"))
+    if path == library and path in change.before.entries:
+        return library_can_shape_runs(change.head, changed_statements(change, path))
+    return is_shell(path)
+
+
+def _may_show(arm: Arm, path: str) -> bool:
+    is_first_script = re.fullmatch(r"benchmarks/multi_node/(?:agentic/)?[^/]+_[^/]+_[^/]+", path)
+    return not arm.config.data.get("multinode") or is_first_script is not None
+
+
+def _moved_to_other_launchers(change: Change) -> Iterator[str]:
+    catalog = load_configs(change.head)
+    if catalog.runners_path not in change.paths:
+        return
+    with suppress(BadFile):
+        labels = catalog.runners.labels
+        moved = {name for name in labels if launchers(change.head, name) != launchers(change.before, name)}
+        mentioning = (key for key in catalog.keys if any(name in catalog[key].block.text for name in moved))
+        yield from (
+            arm.config.key for arm in arms_of(change.head, mentioning) if arm.config.data["runner"] in moved
+        )
+
+
+def lost_recipes(change: Change, arms: Iterable[Arm]) -> Iterator[Fault]:
+    """A recipe that the config had here at the base has not moved to a clone, if the change deletes it or
+    alters its path by a slip. Without the base, that could not be told."""
+    deleted = {basename(path) for path in change.paths if path not in change.head.entries}
+    for arm in arms:
+        with suppress(BadFile):
+            for file in absent_recipes(job := arm_job(change.head, arm)):
+                if basename(file.name) not in deleted and arm.config.path not in change.paths:
+                    continue
+                earlier = (arm_job(change.before, old) for old in arms_of(change.before, [arm.config.key]))
+                had = {found.name: found.path for old in earlier for found in old.recipe_files if found.path}
+                still = {
+                    value.partition(":")[0] for other in arm.config.arms for value in other.settings.values()
+                }
+                if file.name in had:
+                    yield missing_recipe(judged_arm(change.head, arm), file, had[file.name])
+                elif get_close_matches(file.name, had.keys() - still, 1, _SLIP):
+                    yield missing_recipe(judged_arm(change.head, arm), file, recipe_places(job, file)[0])

@@ -1,0 +1,93 @@
+"""Holds to its job every point that a change alters, reaches or sweeps; with notes, every point there is."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+
+from sweepgate.checks.registry import rule_set
+from sweepgate.checks.validate.validation import Validation
+from sweepgate.core.cache import cached
+from sweepgate.core.change import Change
+from sweepgate.core.errors import BadFile
+from sweepgate.core.findings import Finding, Location, error, human, note, warning
+from sweepgate.core.wording import count, listing
+from sweepgate.plan.configs.catalog import load_configs
+from sweepgate.plan.configs.config import Arm
+from sweepgate.plan.model import selected_keys
+
+_OUTSIDE_RULE = "recipe-not-found"
+
+
+@rule_set(shows_notes=True)
+def job_rules(validation: Validation) -> list[Finding]:
+    """An old GPU count that is about to be published again is shown unasked, as a note."""
+    change, swept = validation.change, []
+    with suppress(BadFile):
+        swept = selected_keys(validation.diff.added, load_configs(change.head))
+    files = [f"{path} {change.head.entries.get(path)}" for path in change.paths]
+    inputs = [change.before.sha, *files, repr((swept, validation.notes))]
+    return _remembered(inputs, lambda: _findings(change, swept, notes=validation.notes))
+
+
+def _remembered(inputs: list[str], find: Callable[[], Iterable[Finding]]) -> list[Finding]:
+    stored = cached("jobs", inputs, lambda: [finding.to_json() for finding in find()])
+    return [Finding.from_json(found) for found in stored]
+
+
+def _findings(change: Change, swept: list[str], *, notes: bool) -> Iterator[Finding]:
+    from sweepgate.checks.jobs.faults import grouped
+    from sweepgate.checks.jobs.scope import arms_of, touched_arms, unique
+    from sweepgate.checks.jobs.sizes import GPUS_RULE
+    from sweepgate.checks.jobs.starting import RULE
+    from sweepgate.checks.jobs.verdict import JUDGES, judge_arms
+    from sweepgate.checks.review.scope import Scope
+
+    touched = unique([*touched_arms(Scope(change)), *arms_of(change.head, swept)])
+    places = {(arm.config.key, arm.keys) for arm in touched}
+    everything = arms_of(change.head, load_configs(change.head).keys) if notes else []
+    others = [arm for arm in everything if (arm.config.key, arm.keys) not in places]
+    missing: set[Location | None] = set()
+    for rule in JUDGES:
+        new, old, _, _ = judge_arms(change, touched, rule)
+        old += judge_arms(change, others, rule, with_base=False).new
+        old = [fault for fault in old if fault.finding.severity is not human]
+        to_run = [fault for fault in old if fault.key in swept and fault.finding.severity is error]
+        if rule == RULE:
+            missing = {fault.finding.location for fault in new + old}
+            # The new entry is the change's own, and it asks for jobs that cannot start.
+            new, old = new + to_run, [fault for fault in old if fault not in to_run]
+        if not notes:
+            old = to_run if rule == GPUS_RULE else []
+        yield from grouped(new)
+        yield from (finding.inherited() for finding in grouped(old))
+    yield from _outside_recipes(change, touched, others, missing, notes=notes)
+
+
+def _outside_recipes(
+    change: Change, touched: list[Arm], others: list[Arm], missing: set[Location | None], *, notes: bool
+) -> Iterator[Finding]:
+    """Only a warning: a launcher may take the recipe from a clone of another repository."""
+    from sweepgate.checks.jobs.scope import arms_of
+    from sweepgate.checks.jobs.starting import absent_recipes
+    from sweepgate.execution.job import arm_job
+
+    new: dict[str, dict[str, Location]] = {}
+    old: dict[str, dict[str, Location]] = {}
+    for arm in touched + others:
+        with suppress(BadFile):
+            for file in absent_recipes(arm_job(change.head, arm)):
+                key, at = arm.config.key, arm.setting_at(file.setting)
+                had = (earlier.settings.get(file.setting) for earlier in arms_of(change.before, [key]))
+                if at not in missing:
+                    is_old = arm.settings.get(file.setting) in had
+                    (old if is_old else new).setdefault(key, {}).setdefault(file.name, at)
+    fix = "Add it, unless the launcher clones it from elsewhere. Nothing in it can be checked here."
+    for key, names in new.items():
+        first, *rest = names.values()
+        named = listing((f"`{name}`" for name in names), 3)
+        message = f"{key}: {named} {'are no files' if rest else 'is no file'} of this repository."
+        yield warning(_OUTSIDE_RULE, message, first, fix=fix, related=rest)
+    if notes and old:
+        first, *rest = (next(iter(names.values())) for names in old.values())
+        recipes = count(len({name for names in old.values() for name in names}), "recipe")
+        message = f"{count(len(old), 'config')} name {recipes} that this repository lacks: {listing(old)}."
+        yield note(_OUTSIDE_RULE, f"Already on the base: {message}", first, fix=fix, related=rest)
