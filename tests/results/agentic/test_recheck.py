@@ -103,6 +103,17 @@ def test_no_copy_of_a_faulty_row_is_published(repo, run, sqlite, fault, rule):
     assert sqlite.query("select conc from benchmarks") == [(4,)]
 
 
+def test_fields_that_we_cannot_work_out_are_passed_over(run):
+    row = add_job(run)
+    row["request_accounting"]["records_retried"] = 1
+    row["request_metrics"]["throughput"]["per_gpu"]["uncached_tput_tps"] = 0.3
+    row["request_metrics"]["latency"]["queue"] = {"mean": 9}
+    row["request_metrics"]["latency"]["ttft"] |= {"count": 3, "p99.90": 3.996, "median": 2}
+    row["request_metrics"]["tokens"]["output_expected"] = {"mean": 9}
+    write_files(run, {"bmk_agentic_a/a.json": row})
+    assert rules(run) == []
+
+
 def test_a_row_that_is_declared_not_comparable_may_be_an_invalid_submission(run):
     row = add_job(run, summary=INVALID)
     write_files(run, {"bmk_agentic_a/a.json": row | {"agentx_comparable": False}})

@@ -32,18 +32,9 @@ from sweepgate.results.artifacts.rows import PER_GPU_METRICS, ResultRow, benchma
 RAW_FILES = (RECORDS_FILE, SUMMARY_FILE)  # all that the check reads
 _ROUNDING = 0.51 * 10**-PLACES
 _LATENCY, _TOKENS, _THROUGHPUT = (f"request_metrics.{part}" for part in ("latency", "tokens", "throughput"))
-# Others rest on more than the records: expected lengths once came from the trace files.
-_CHECKED = (
-    "num_requests_",
-    "request_accounting.records_",
-    "request_metrics.qps.mean",
-    _LATENCY,
-    f"{_TOKENS}.input",
-    f"{_TOKENS}.output_actual",
-    _THROUGHPUT,
-)
 _STATISTIC = re.compile(r"mean|std|p(100|\d\d?(?:\.\d{1,4})?)")
-# The older, flat rows name the same figures so.
+_PERCENTILE = re.compile(r"\.p([\d.]+)$")
+# The figures that are checked, by the names that the older, flat rows give them.
 _FLAT_FIGURES = {
     **{flat: f"{_THROUGHPUT}.per_gpu.{nested}" for flat, nested in PER_GPU_METRICS.items()},
     **{
@@ -59,6 +50,15 @@ _FLAT_GROUPS = {
     "ttlt": f"{_LATENCY}.e2el",
     "input_tokens": f"{_TOKENS}.input",
     "output_tokens_actual": f"{_TOKENS}.output_actual",
+}
+
+_COUNTS = {
+    "num_requests_total",
+    "num_requests_successful",
+    *(
+        f"request_accounting.records_{kind}"
+        for kind in ("total", "profiled", "dropped_total", "warmup_dropped", "error_dropped")
+    ),
 }
 
 
@@ -91,7 +91,7 @@ def checked_in_words(checked: int, unchecked: int) -> str:
     said = f"Raw records were checked for {checked:,} of {count(checked + unchecked, 'agentic row')}."
     if not checked:
         said = f"Raw records were not checked for {count(unchecked, 'agentic row')}."
-    return f"{said} `artifacts --run ID --raw` fetches those that a run has." if unchecked else said
+    return f"{said} A download holds records only with `--raw`." if unchecked else said
 
 
 def _rows_in(artifact: Path) -> Iterator[ResultRow]:
@@ -109,7 +109,7 @@ def _rows_in(artifact: Path) -> Iterator[ResultRow]:
 def mismatch(row: ResultRow, replay: Replay) -> Iterator[Finding]:
     """Only the figures that the row states are compared."""
     stated = list(_stated(row.data))
-    percentiles = {float(found[1]) for _, figure, _ in stated if (found := _percentile(figure))}
+    percentiles = {float(found[1]) for _, figure, _ in stated if (found := _PERCENTILE.search(figure))}
     figures = _figures(row, replay, {*PERCENTILES, *percentiles})
     earlier = {} if "request_metrics" in row.data else _as_flat_rows_had_it(replay, percentiles)
     differences = [
@@ -124,14 +124,24 @@ def mismatch(row: ResultRow, replay: Replay) -> Iterator[Finding]:
 
 
 def _stated(data: Mapping[str, Any]) -> Iterator[tuple[str, str, float]]:
-    """Each field that the records can confirm, with the name that it has in a nested row, and its value."""
+    """Each field that the records can confirm, with the name that we give its figure, and its value."""
     for name, value in _leaves(data):
-        statistic, _, group = name.replace("median_", "p50_").partition("_")
-        figure = _FLAT_FIGURES.get(name, name)
-        if group in _FLAT_GROUPS and _STATISTIC.fullmatch(statistic):
-            figure = f"{_FLAT_GROUPS[group]}.{statistic}"
-        if figure.startswith(_CHECKED) and (number := as_number(value)) is not None:
+        if (figure := _figure_named(name)) and (number := as_number(value)) is not None:
             yield name, figure, number
+
+
+def _figure_named(name: str) -> str | None:
+    """None for a field that rests on more than the records, or that a later InferenceX added."""
+    if name in _COUNTS or name in _FLAT_FIGURES.values():
+        return name
+    flat_statistic, _, flat_group = name.partition("_")
+    candidates = [(group, name.removeprefix(f"{group}.")) for group in _FLAT_GROUPS.values()]
+    if flat_group in _FLAT_GROUPS:
+        candidates = [(_FLAT_GROUPS[flat_group], flat_statistic)]
+    for group, statistic in candidates:
+        if statistic != name and (found := _STATISTIC.fullmatch(statistic.replace("median", "p50"))):
+            return f"{group}.p{float(found[1]):g}" if found[1] else f"{group}.{statistic}"
+    return _FLAT_FIGURES.get(name)
 
 
 def _figures(row: ResultRow, replay: Replay, percentiles: set[float]) -> dict[str, float | None]:
@@ -162,10 +172,6 @@ def _leaves(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield from _leaves(value, f"{prefix}{name}.")
         else:
             yield prefix + name, value
-
-
-def _percentile(figure: str) -> re.Match[str] | None:
-    return re.search(r"\.p(100|\d\d?(?:\.\d{1,4})?)$", figure)
 
 
 def _agree(stated: float, found: float | None) -> bool:

@@ -6,6 +6,7 @@ This file is on agentic points' execution path, so an edit here has them all mea
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from math import fsum
 from pathlib import Path
@@ -125,5 +126,6 @@ def _pool_in_log(log: Path) -> int:
 
 
 def _lines(log: Path) -> Iterator[str]:
-    with log.open(encoding="utf-8", errors="replace") as text:
+    """A log that cannot be read must not cost the result."""
+    with suppress(OSError), log.open(encoding="utf-8", errors="replace") as text:
         yield from iter(lambda: text.readline(_LONGEST_LOG_LINE), "")
