@@ -28,7 +28,9 @@ def figures(scratch):
 
     sizes = (RECORDS, 10 * RECORDS)
     folders = [_write_records(scratch / f"records-{size}", size) for size in sizes]
-    tries = [[_run(folder, size)[0] for folder, size in zip(folders, sizes, strict=True)] for _ in range(REPEATS)]
+    tries = [
+        [_run(folder, size)[0] for folder, size in zip(folders, sizes, strict=True)] for _ in range(REPEATS)
+    ]
     base, tenfold = map(min, zip(*tries, strict=True))
     yield f"agentic row, {RECORDS:,} records: seconds", base.seconds, None
     yield f"agentic row, {10 * RECORDS:,} records: times as long", tenfold.seconds / base.seconds, MOST_GROWTH
@@ -36,7 +38,7 @@ def figures(scratch):
 
 
 def _write_export(file):
-    """One metric holds it all, which is the worst case. Each series is an hour's slices, indented as aiperf's."""
+    """All in one metric, which is the worst case. A series is an hour's slices, indented as aiperf does."""
     slices = [
         {"start_ns": start, "end_ns": start + 10**9, "total": 46080.0, "rate": 46080.0}
         for start in range(EPOCH_NS, EPOCH_NS + 3600 * 10**9, 10**9)
