@@ -14,7 +14,9 @@ from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import ExecutionSettings
 from sweepgate.execution.recipes import AGGREGATED, DECODE, PREFILL, Recipe, find_recipes, read_section
 from sweepgate.execution.source_text import files_called
-from sweepgate.plan.rows import Job, is_multinode, workers
+from sweepgate.plan.configs.schema import ROLES
+from sweepgate.plan.environment import additional_settings
+from sweepgate.plan.rows import Job, Row, is_multinode, workers
 
 
 class Count(NamedTuple):
@@ -60,6 +62,17 @@ def recipe_pools(recipe: Recipe) -> list[Pool]:
 def total_gpus(pools: list[Pool]) -> int | None:
     counts = [pool.gpus for pool in pools]
     return None if None in counts else sum(filter(None, counts))
+
+
+def job_nodes(recipes: list[Recipe], row: Row) -> int | None:
+    """The nodes that hold its workers, if its recipe or its settings say."""
+    if not is_multinode(row):
+        return 1
+    if recipes:
+        counts = [pool.nodes.value if pool.nodes else None for pool in recipe_pools(recipes[0])]
+    else:
+        counts = [as_whole(additional_settings(row).get(f"{role.upper()}_NODES")) for role in ROLES]
+    return None if counts[0] is None else sum(filter(None, counts))
 
 
 def job_gpus(revision: Revision, job: Job) -> int:

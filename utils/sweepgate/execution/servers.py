@@ -33,7 +33,6 @@ SERVER = re.compile(
 )
 ENGINE_PREFIXES = ("SGLANG_", "TLLM_", "DYN_", "AIPERF_")
 
-_BLOCKS = (SPECULATIVE, CONNECTORS, "cache_transceiver_config")  # their keys keep the block's name
 _PRINTERS = frozenset({"echo", "printf", "cat"})
 _ONLY_READ = _PRINTERS | {"grep", "ls", "head", "tail", "rm"}
 _NOT_SERVERS = _ONLY_READ | {"pkill", "pgrep", "which", "type", "write_command", "dump_cmd"}
@@ -124,8 +123,8 @@ def recipe_servers(recipe: Recipe) -> list[Server]:
         names, option = [plain_name(str(key)) for key in keys], Option(one(value.text), value.at)
         role, is_argument = _role_of(names)
         _add(options.setdefault(role, {}) if role else shared, _option_name(names), option)
-        if role and is_argument:
-            _add(arguments.setdefault(role, {}), _option_name(names), option)
+        if role and is_argument and len(names) > 3:
+            _add(arguments.setdefault(role, {}), ".".join(names[3:]), option)
     named = filter(
         None, (recipe.get(*keys) for keys in (("backend", "type"), ("engine",), ("engine", "type")))
     )
@@ -153,8 +152,7 @@ def _role_of(names: list[str]) -> tuple[str | None, bool]:
 
 
 def _option_name(names: list[str]) -> str:
-    block = next((name for name in names[:-1] if name in _BLOCKS), None)
-    return f"{block}.{names[-1]}" if block else names[-1]
+    return f"{SPECULATIVE}.{names[-1]}" if SPECULATIVE in names[:-1] else names[-1]
 
 
 def script_servers(revision: Revision, calls: list[TracedCall]) -> list[Server]:
@@ -295,9 +293,9 @@ def _yaml_pairs(text: str) -> dict[str, str]:
         parents = [*(parent for parent in parents if parent[0] < depth), (depth, plain_name(line[2]))]
         names = [name for _, name in parents]
         if value.startswith("{"):
-            pairs |= {_option_name([*names, key]): held for key, held in _YAML_PAIR.findall(value)}
+            pairs |= {".".join([*names, key]): held for key, held in _YAML_PAIR.findall(value)}
         elif value and not value.startswith("#"):
-            pairs[_option_name(names)] = value.strip("\"'")
+            pairs[".".join(names)] = value.strip("\"'")
     return pairs
 
 

@@ -46,6 +46,12 @@ class Start(NamedTuple):
         """Whether a file that it writes holds the text."""
         return any(text in written for call in self.trace.calls for written in call.stdin or ())
 
+    def place_of(self, script: str) -> Location | None:
+        """The last command that names the script."""
+        name = script.rpartition("/")[2]
+        naming = (call for call in reversed(self.trace.calls) if any(name in text for text in call.texts))
+        return next((call.at for call in naming), None)
+
     def environment(self, script: str) -> Variables:
         return self.trace.environments.get(script, {})
 

@@ -21,5 +21,5 @@ def explain(
         raise CannotCheck("`explain` needs a config.", fix="Give `--key KEY`.")
     from sweepgate.checks.explain import explain_config
 
-    revision = call.checkout.commit(head) if head else call.checkout.working_tree()
-    return explain_config(revision, key, flags.number("conc", conc))
+    revision = call.checkout.benchmark_tree(head)
+    return explain_config(revision, key, flags.number("conc", conc), as_data=call.format == "json")

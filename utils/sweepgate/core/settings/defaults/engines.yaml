@@ -1,5 +1,6 @@
 # What each inference engine calls the options that a row reports. A name is a flag without its dashes, or a key
-# of a recipe or of the engine's own YAML file. `-` and `_` are the same, and case does not matter.
+# of a recipe or of the engine's own YAML file, after its parents and a dot.
+# `-` and `_` are the same, and case does not matter.
 #
 #   tp, pp, dp, ep   the sizes of tensor, pipeline, data and expert parallelism
 #   dcp, pcp         those of decode and prefill context parallelism, where the second takes GPUs of its own
@@ -46,7 +47,7 @@ flags:
     dp-attention: [enable_attention_dp]
     model: [model, model-path]
     length: [max_seq_len]
-    offload: [host_cache_size]
+    offload: [kv_cache_config.host_cache_size]
     transfer: [cache_transceiver_config.backend]
     config-file: [extra_llm_api_options, config, extra-engine-args]
   atom:
