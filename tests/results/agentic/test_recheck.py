@@ -103,6 +103,20 @@ def test_no_copy_of_a_faulty_row_is_published(repo, run, sqlite, fault, rule):
     assert sqlite.query("select conc from benchmarks") == [(4,)]
 
 
+def test_failures_that_a_flat_row_leaves_out_hold_its_point_back(run):
+    add_job(run, flat=True, records=[*HOUR, record(error="Timeout")])
+    opened = open_folder(run, None)
+    assert (len(opened.held), opened.measurements) == (1, [])
+    assert "1 of 4 requests failed" in opened.findings[0].message
+
+
+@pytest.mark.parametrize(("planned", "expected"), [("3600", []), ("7200", ["short-run"])])
+def test_a_replay_that_is_not_comparable_is_held_to_its_own_duration(run, planned, expected):
+    row = row_of(run / "agentic_a", {"AGENTX_COMPARABLE": "false", "DURATION": planned})
+    write_files(run, {"bmk_agentic_a/a.json": row})
+    assert rules(run) == expected
+
+
 def test_fields_that_we_cannot_work_out_are_passed_over(run):
     row = add_job(run)
     row["request_accounting"]["records_retried"] = 1

@@ -47,7 +47,9 @@ def seconds_of(row: ResultRow) -> float | None:
 
 def planned_seconds_of(row: ResultRow, planned: float | None) -> float | None:
     """A replay that says that it is not a full one also says how long it was meant to be."""
-    return planned if is_comparable(row.data) else as_number(row.data.get("duration")) or planned
+    return (
+        planned if is_comparable(row.data) else as_number(row.data.get("planned_duration_seconds")) or planned
+    )
 
 
 def row_hold(

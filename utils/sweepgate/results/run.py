@@ -212,7 +212,7 @@ class _Benchmarks(NamedTuple):
 def _read_benchmarks(folder: ArtifactFolder, new_contents: Callable[[], RunContents]) -> _Benchmarks:
     """Retries are rare, so they are looked for only if a point comes twice. Then the rest is read anew."""
     contents, raw = new_contents(), check_raw_output(folder)
-    check = BenchmarkCheck(folder, contents.add_benchmark, raw.faults)
+    check = BenchmarkCheck(folder, raw.counting_for(contents.add_benchmark), raw.faults)
     repeats = dict(check.repeats)
     retries = find_retries(folder, repeats) if repeats else Retries([], {})
     remarks = retries.findings()
@@ -220,7 +220,9 @@ def _read_benchmarks(folder: ArtifactFolder, new_contents: Callable[[], RunConte
         for earlier, newest in retries.replaced:
             folder.leave_out(earlier, of_aggregate_too=earlier.data != newest.data)
         contents = new_contents()
-        check = BenchmarkCheck(folder, contents.add_benchmark, retries.without_replaced(raw.faults))
+        check = BenchmarkCheck(
+            folder, raw.counting_for(contents.add_benchmark), retries.without_replaced(raw.faults)
+        )
         remarks += (f for f in repeats.values() if f.severity is warning and f not in check.findings)
     undecided = {
         p: f for p, f in repeats.items() if p in retries.undecided and f in errors_in(check.findings)

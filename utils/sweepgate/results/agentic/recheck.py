@@ -1,7 +1,7 @@
 """Works out each agentic row again from the raw records that its run holds, and reports what differs."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from math import isclose
 from pathlib import Path
@@ -29,6 +29,7 @@ from sweepgate.results.artifacts.layout import ArtifactKind
 from sweepgate.results.artifacts.row_checks import unusable_fields
 from sweepgate.results.artifacts.rows import PER_GPU_METRICS, ResultRow, benchmark_row
 
+TakeRow = Callable[[ResultRow, Finding | None], None]
 RAW_FILES = (RECORDS_FILE, SUMMARY_FILE)  # all that the check reads
 _ROUNDING = 0.51 * 10**-PLACES
 _LATENCY, _TOKENS, _THROUGHPUT = (f"request_metrics.{part}" for part in ("latency", "tokens", "throughput"))
@@ -66,6 +67,23 @@ _COUNTS = {
 class RawCheck:
     faults: dict[Point, list[Finding]] = field(default_factory=dict)  # these points must not be published
     checked: set[Point] = field(default_factory=set)  # against their records, whatever the result
+    # How many requests were measured, by a row's point and its count of successes, which tells retries apart.
+    measured: dict[tuple[Point, float | None], int] = field(default_factory=dict)
+
+    def counting_for(self, take: TakeRow) -> TakeRow:
+        """A flat row's total may leave its failed requests out. `take` gets the row with the true total."""
+
+        def take_counted(row: ResultRow, fault: Finding | None) -> None:
+            total = self.measured.get((row.point, _successes(row)))
+            if total is not None and "request_accounting" not in row.data:
+                row = ResultRow(row.point, row.data | {"num_requests_total": total}, row.at)
+            take(row, fault)
+
+        return take_counted if self.measured else take
+
+
+def _successes(row: ResultRow) -> float | None:
+    return as_number(row.data.get("num_requests_successful"))
 
 
 def check_raw_output(folder: ArtifactFolder) -> RawCheck:
@@ -76,7 +94,9 @@ def check_raw_output(folder: ArtifactFolder) -> RawCheck:
             faults: list[Finding] = []
             try:
                 if records := find_output(output, row.point.conc):
-                    faults += mismatch(row, read_replay(records))
+                    replay = read_replay(records)
+                    faults += mismatch(row, replay)
+                    found.measured[row.point, _successes(row)] = replay.total - replay.warm_ups
                     found.checked.add(row.point)
                 if summary := find_output(output, row.point.conc, SUMMARY_FILE):
                     faults += invalid_submission(summary, row.data)
