@@ -18,11 +18,11 @@ from sweepgate.execution.servers import ENGINE_PREFIXES, SERVER, Server, script_
 from sweepgate.execution.shell.focus import Focus, Matters
 from sweepgate.execution.shell.run import Evaluator, exported
 from sweepgate.execution.shell.state import Definition, Variable, Variables
-from sweepgate.execution.shell.trace import MissingScript, TracedCall
+from sweepgate.execution.shell.trace import TracedCall
 from sweepgate.execution.shell.values import FOREIGN, HOLE, UNSET, Value, one, union
 from sweepgate.execution.source_text import code_text, files_called, is_shell, without_comments
 from sweepgate.execution.speculation import SPECULATION, Speculation, drafting, knobs_of, speculation_of
-from sweepgate.execution.starts import missing_scripts
+from sweepgate.execution.starts import AbsentScript, missing_scripts
 from sweepgate.plan.environment import job_environment
 from sweepgate.plan.rows import Row
 
@@ -50,7 +50,7 @@ class JobRun(NamedTuple):
 
     servers: list[Server]
     commands: list[JobCommand]
-    missing: Sequence[MissingScript] = ()
+    missing: Sequence[AbsentScript] = ()
     failure: Location | None = None  # the `exit` at which the script always gives up
 
     @property

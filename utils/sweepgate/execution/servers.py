@@ -205,10 +205,9 @@ def _hides_flags(words: list[Field]) -> bool:
             return True
         if any(text.startswith("-") and not is_known(text.partition("=")[0]) for text in word.values):
             return True
-        expects_value = all(
-            (_FLAG.fullmatch(text) and not _SWITCH.fullmatch(text)) or (not is_known(text) and "=" in text)
-            for text in word.values
-            if not text.endswith("=")
+        # An unquoted value that is not known, as in `--port=$PORT`, is followed by its possible rest.
+        expects_value = any("=" in text and not is_known(text) for text in word.values) or all(
+            _FLAG.fullmatch(text) and not _SWITCH.fullmatch(text) for text in word.values
         )
     return False
 

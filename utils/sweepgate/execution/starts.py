@@ -15,7 +15,8 @@ from sweepgate.execution.shell.run import Evaluator, exported
 from sweepgate.execution.shell.script import script_file
 from sweepgate.execution.shell.state import Variables
 from sweepgate.execution.shell.syntax import Command, Node, Unreadable, walk
-from sweepgate.execution.shell.trace import MissingScript, Trace
+from sweepgate.execution.shell.trace import Trace
+from sweepgate.execution.shell.values import is_known, shown
 from sweepgate.execution.source_text import code_text, is_shell
 from sweepgate.plan.environment import additional_settings, job_environment
 from sweepgate.plan.rows import Row
@@ -25,6 +26,15 @@ _SUBMITS = re.compile(r'(?:\w+="[^"]*" )*srtctl apply\b')
 _CONDITION = re.compile(r"(?m)^.*(?:\[\[? |\(\(|\bcase |\btest ).*$")
 _ONLY_PRESENCE = re.compile(r"-[nzf] \"?\$\{?\w+")
 _VARIABLE = re.compile(r"\$\{?([A-Z]\w*)")
+
+
+class AbsentScript(NamedTuple):
+    """A script that a job starts or sources, and that the repository lacks."""
+
+    at: Location
+    name: str  # for readers
+    certain: bool  # every route needs it
+    is_named: bool = True  # False if a part of its name is unknown
 
 
 class Start(NamedTuple):
@@ -100,7 +110,7 @@ def _tested_variables(revision: Revision, path: str) -> frozenset[str]:
     return names - {"RESULT_FILENAME", "EXP_NAME", "CONC", "CONC_LIST", "EVAL_CONC"}  # each row has its own
 
 
-def missing_scripts(revision: Revision, trace: Trace) -> list[MissingScript]:
+def missing_scripts(revision: Revision, trace: Trace) -> list[AbsentScript]:
     """Those that nothing else can supply, and whose absence the command does not allow for."""
 
     def supplied(name: str) -> bool:
@@ -112,7 +122,11 @@ def missing_scripts(revision: Revision, trace: Trace) -> list[MissingScript]:
         line = "".join(revision.search_text(at.path).split("\n")[(at.line or 1) - 1 : at.line])
         return re.search(r"\|\|\s*(?:true|:|source|\.)(?:\s|$)", line) is not None
 
-    return [found for found in trace.missing if not (supplied(found.name) or tolerated(found.at))]
+    return [
+        AbsentScript(found.at, shown(found.name), found.certain, is_known(found.name))
+        for found in trace.missing
+        if not (supplied(found.name) or tolerated(found.at))
+    ]
 
 
 def sought_scripts(revision: Revision, start: Start) -> list[str]:

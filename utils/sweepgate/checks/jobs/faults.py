@@ -20,7 +20,7 @@ from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.configs.config import Arm
 from sweepgate.plan.configs.schema import ROLES
 from sweepgate.plan.point import Worker
-from sweepgate.plan.rows import workers
+from sweepgate.plan.rows import is_agentic, workers
 
 # A `case` on the concurrency, or a test of it, that holds a failing `exit`.
 _EXITS_BY_CONC = re.compile(
@@ -92,8 +92,14 @@ class JudgedArm:
         return Fault(finding, self.key, (rule, severity, in_code, re.sub(r"\d+", "", predicate)))
 
     def _is_decided(self, run: JobRun) -> bool:
+        """Whether a look at each concurrency could tell no more."""
+        if sum(not server.certain for server in run.servers) > 1:
+            return False
         readable = (self.job.facts(server) for server in run.servers if server.complete)
-        return all(facts.gpus and facts.ep and facts.speculation for facts in readable)
+        return all(
+            facts.gpus and facts.ep and facts.speculation and (facts.offload or not is_agentic(self.row))
+            for facts in readable
+        )
 
 
 Judge = Callable[[JudgedArm], Iterable[Fault | Passed]]

@@ -13,10 +13,8 @@ from sweepgate.core.settings.sections import ExecutionSettings
 from sweepgate.core.wording import listing
 from sweepgate.execution.job import RECIPE_SETTING, ResolvedJob
 from sweepgate.execution.recipes import RecipeFile, places_of, read_recipes
-from sweepgate.execution.shell.trace import MissingScript
-from sweepgate.execution.shell.values import shown
 from sweepgate.execution.source_text import files_called, is_yaml
-from sweepgate.execution.starts import Start, missing_scripts, sought_scripts
+from sweepgate.execution.starts import AbsentScript, Start, missing_scripts, sought_scripts
 
 RULE = "missing-script"
 _SLIP = 0.97  # how alike two paths are when one is a slip for the other
@@ -47,21 +45,21 @@ def _launcher_faults(judged: JudgedArm, start: Start) -> Iterator[Fault]:
     idle = not (start.scripts or judged.job.uses_recipe)
     for found in missing:
         # Even on an undecided branch, it is all that the launcher could have run.
-        if found.certain or (idle and len(missing) == 1 and shown(found.name) == found.name):
+        if found.certain or (idle and len(missing) == 1 and found.is_named):
             yield _missing(judged, found, sought, in_launcher=True)
         elif idle:
-            predicate = f"may need `{shown(found.name)}`, which does not exist"
+            predicate = f"may need `{found.name}`, which does not exist"
             yield judged.fault(human, RULE, predicate, runner, found.at, fix="Check what the launcher runs.")
     if start.failure and not missing:
         if sought and idle:
-            yield _missing(judged, MissingScript(start.failure, sought[0], True), sought, in_launcher=True)
+            yield _missing(judged, AbsentScript(start.failure, sought[0], True), sought, in_launcher=True)
         else:
             predicate = f"cannot start: {path} always fails here for it"
             fix = "Give the launcher a branch for this model, precision and framework."
             yield judged.fault(error, RULE, predicate, start.failure, judged.arm.config.at(), fix=fix)
 
 
-def _missing(judged: JudgedArm, found: MissingScript, sought: list[str], *, in_launcher: bool) -> Fault:
+def _missing(judged: JudgedArm, found: AbsentScript, sought: list[str], *, in_launcher: bool) -> Fault:
     others = [f"`{path}`" for path in sought if path != found.name]
     predicate = f"runs `{found.name}`, which does not exist" + (
         f"; nor does {listing(others)}" if others else ""
@@ -146,9 +144,11 @@ def _recipe_folders(revision: Revision) -> set[str]:
 
 
 def _nearest(revision: Revision, path: str) -> str:
-    """The same name in another folder comes first, and then a like name in the same folder."""
+    """The same name in another folder comes first; then, in this folder, a longer form or a like name."""
     folder, name = posixpath.split(path)
     guesses = get_close_matches(path, files_called(revision, name), 1, 0)
     beside = [posixpath.basename(other) for other in revision.entries if posixpath.dirname(other) == folder]
-    guesses += [posixpath.join(folder, other) for other in get_close_matches(name, beside, 1)]
+    longer = [other for other in beside if other.startswith(posixpath.splitext(name)[0])]
+    alike = get_close_matches(name, longer, 1, 0) or get_close_matches(name, beside, 1)
+    guesses += [posixpath.join(folder, other) for other in alike]
     return f"Add it, or correct the name. The nearest file is `{guesses[0]}`." if guesses else "Add it."
