@@ -31,6 +31,7 @@ jobs:
     if: github.event_name == 'pull_request'
     runs-on: ubuntu-24.04
     permissions:
+      actions: write # cancelling the PR's earlier sweeps
       contents: read
       pull-requests: read # the reuse command
     outputs:
@@ -41,6 +42,11 @@ jobs:
         run: ./dev ci.decide --format github
         env: &token
           GH_TOKEN: ${{ github.token }}
+      # Not `concurrency` on the workflow: that would also cancel a sweep that can still be reused.
+      - if: steps.decide.outputs.supersedes == 'true'
+        run: ./dev ci.cancel-earlier --run "$GITHUB_RUN_ID" --publish
+        continue-on-error: true # the new sweep must not fail over it
+        env: *token
 
   setup:
     name: setup

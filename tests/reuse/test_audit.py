@@ -8,6 +8,7 @@ from tests.support.handover import (
     append_to_main,
     merge,
 )
+from tests.support.procedures import add_ingest
 from tests.support.samples import CHANGELOG_PATH
 
 SWEPT = {"setup": "success", "single-node 1k1k / tp4": "success", "trigger-ingest": "success"}
@@ -103,3 +104,28 @@ def test_open_pulls_with_orphaned_or_expiring_sweeps(repo, github):
         expiring.number: "expiring-results",
         orphaned.number: "orphaned-source",
     }
+
+
+def test_ingests_whose_titles_name_no_run_are_matched_by_their_logs(repo, github):
+    def handed_over(**ingest):
+        pull = proposed(github)
+        push = merge(github, pull, REUSED, "success")
+        if ingest:
+            add_ingest(github, pull.run, push, **ingest)
+        github.clock.advance(hours=1)
+        return pull, push
+
+    failed, failed_push = handed_over(conclusion="failure")
+    retried, retried_push = handed_over(conclusion="failure")
+    absent, _ = handed_over()
+    landed, push = handed_over()
+    add_ingest(github, landed.run, push, log=f"Merge run: {push.id}\nOverrides: {failed_push.id}")
+    add_ingest(github, retried.run, retried_push)
+
+    result = audit(repo)
+
+    assert causes(result) == {failed.number: ("other", "ingest-failed")}
+    assert [(one["pr"], one["reason"]) for one in result.json["unverified"]] == [(absent.number, "no-ingest")]
+    assert f"PR {absent.number}" in result.findings("warning")[0]["message"]
+    github.faults.fail("download_log", 404, times=99)
+    assert [one["reason"] for one in audit(repo).json["unverified"]] == ["ingest-unmatched"] * 4

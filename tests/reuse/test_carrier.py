@@ -33,7 +33,7 @@ def test_a_carrier_adds_the_source_to_a_pull_and_nothing_to_its_diff(
     changelog = main.read(CHANGELOG_PATH) + addition
     recovery = history(main, [(CHANGELOG_PATH, changelog)])[-1]
 
-    carrier = write_carrier(checkout, recovery, source, 7)
+    carrier = write_carrier(checkout, recovery, source, 7, "[skip-sweep]")
 
     assert parents_of(checkout, carrier) == [recovery.sha, source.sha]
     assert source.sha in repo.git("rev-list", f"{main.sha}..{carrier.sha}")

@@ -58,7 +58,8 @@ def test_a_mention_is_neither(body):
 def test_a_command_is_always_a_line_as_typed(pieces):
     body = "".join(pieces)
     command = read_command(body, WORD)
-    assert command is None or command.text(WORD) in [" ".join(line.split()) for line in body.splitlines()]
+    text = f"{WORD} {command.run_id}" if command and command.run_id else WORD
+    assert command is None or text in [" ".join(line.split()) for line in body.splitlines()]
 
 
 @given(

@@ -10,6 +10,7 @@ from tests.support.handover import (
     edit_script,
     local_state,
     stored,
+    sweep,
     swept,
     task,
 )
@@ -151,3 +152,45 @@ def test_a_second_run_finishes_after_any_failed_write(repo, github, behind, tmp_
         1,
         [],
     )
+
+
+def test_the_newest_check_of_each_workflow_and_name_counts(repo, github):
+    pull = github.propose(labels=[LABEL])
+    replaced = {"check-changelog": "success", "canary / tp4": "cancelled"}
+    github.add_sweep(pull, conclusion="cancelled", jobs=replaced, artifacts={})
+    github.add_sweep(pull, conclusion="failure", jobs={"check-changelog": "failure"}, artifacts={})
+    sweep(github, pull)
+    github.comment(pull.number, COMMAND)
+
+    def merges_after(workflow, **jobs):
+        github.runs.add(workflow, "pull_request", pull.head, jobs=jobs)
+        return task(repo, "merge", pull.number, "--publish", "--no-merge").code == 0
+
+    github.runs.add("lint.yml", "pull_request", pull.head, jobs={"test": "failure"})
+    github.runs.add("lint.yml", "pull_request", pull.head, jobs={"test": "skipped"})
+    assert not merges_after("docs.yml", test="success")
+    assert merges_after("lint.yml", test="success")
+
+
+@slow
+@pytest.mark.parametrize("reads", [1, 8])
+def test_a_second_run_resumes_while_the_pull_still_shows_the_old_head(repo, github, behind, reads):
+    (pull, _), simulation, old = behind, github.simulate(), behind[0].head
+    assert task(repo, "merge", pull.number, "--publish", "--no-merge").code == 0
+
+    def lagging(serve):
+        new, pull.head = pull.head, old
+        reply, pull.head = serve(), new
+        return reply
+
+    github.faults.add("get_pull", lagging, times=reads)
+    assert task(repo, "merge", pull.number, "--publish").code == 0
+    assert (github.written(), simulation.gpu_jobs) == (["create_comment", "push", "merge_pull"], [])
+
+
+@slow
+def test_a_push_run_that_fails_is_not_passed_over(repo, github, behind):
+    github.simulate().forced["reuse-ingest-artifacts"] = "failure"
+    result = task(repo, "merge", behind[0].number, "--publish")
+    assert (result.code, result.json["merge"]) == (1, github.main)
+    assert "sweepgate recover" in result.findings(rule="ingest-failed")[0]["fix"]

@@ -159,3 +159,32 @@ def test_an_orphan_that_ran_something_else_is_not_attached(repo, github):
     result = task(repo, "status", pull.number, "--attach", "--publish")
     assert result.code == 1 and github.written() == ["create_status"]
     assert "Sweep the PR again" in result.findings(rule="orphaned-source")[0]["fix"]
+
+
+def downloads(github):
+    return sum(request.operation == "download_artifact" for request in github.requests)
+
+
+@pytest.mark.parametrize("score", [0.96, pytest.param(0.5, marks=pytest.mark.slow)])
+def test_a_verdict_on_unchanged_artifacts_is_not_bought_twice(repo, github, tmp_path, score):
+    pull, _ = swept(github, score=score)
+    first, bought = task(repo, "status", pull.number, "--publish"), downloads(github)
+    assert task(repo, "status", pull.number).json == first.json
+
+    github.push(pull.branch, {"README.md": "Hello"})
+    fresh_runner = {"SWEEPGATE_CACHE_DIR": str(tmp_path / "empty")}
+    again = repo.run("status", "--pr", pull.number, "--publish", "--format", "json", env=fresh_runner)
+    assert (again.code, again.json["causes"], again.json["rows"]) == (first.code, first.json["causes"], ROWS)
+    assert downloads(github) == bought > 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("change", ["upload", "threshold"])
+def test_a_new_upload_or_threshold_is_judged_anew(repo, github, change):
+    pull, run = swept(github)
+    assert task(repo, "status", pull.number, "--publish").code == 0
+    if change == "upload":
+        github.runs.upload(run, "results_bmk", {"agg_bmk.json": "{"})
+    else:
+        github.push("main", {"utils/evals/thresholds.yaml": "default: {gsm8k: 0.99}\n"})
+    assert task(repo, "status", pull.number, "--publish").json["causes"] == ["artifacts-rejected"]

@@ -21,6 +21,7 @@ from tests.support.handover import (
     swept,
     task,
 )
+from tests.support.procedures import adopt, simulate
 from tests.support.samples import CHANGELOG_PATH
 
 slow = pytest.mark.slow
@@ -258,8 +259,8 @@ def test_an_unreadable_ingest_is_said_and_later_found_by_its_log(repo, github, i
     neighbours, github.neighbours = github.neighbours, {"acme/bench-app"}
     github.faults.before("download_log", github.neighbours.clear)
     result = publish(repo, incident)
-    assert (result.code, result.json["ingest_run"]) == (0, None)
-    assert result.rules("warning") == ["unmapped-name", "not-verified"]
+    assert (result.code, result.json["ingest_run"]) == (2, None)
+    assert (result.json["merge"], result.rules("error")) == (github.main, ["not-verified"])
     assert "Not verified" in assert_recovered_once(github, incident)
     github.neighbours, [ingest] = neighbours, incident.simulation.ingests
     ingest.title, ingest.jobs[0].log = (
@@ -313,3 +314,26 @@ def test_a_workflow_that_sweeps_despite_the_authorization_stops_the_recovery(rep
     github.on_event = lambda event: event.action == "synchronize" and github.add_sweep(event.pull)
     result = publish(repo, incident, "--admin")
     assert (result.code, result.rules("error"), github.written()) == (1, ["gpu-jobs-started"], WRITES[:5])
+
+
+def merged_with_a_merge_commit(github):
+    pull, run = swept(github, authorized=False)
+    sha = github.remote.trial_merge(github.main, pull.head)
+    github.record_merge(pull.number, sha)
+    target = github.add_push_run(github.set_branch("main", sha), conclusion="cancelled")
+    return SimpleNamespace(number=pull.number, run=run, target=target)
+
+
+def test_a_source_that_a_merge_commit_brought_into_main_is_refused_before_any_write(repo, github):
+    incident = merged_with_a_merge_commit(github)
+    result = publish(repo, incident)
+    assert (result.code, result.rules("error"), github.written()) == (1, ["source-on-main"], [])
+    assert str(incident.target.id) in result.findings("error")[0]["fix"]
+
+
+@slow
+def test_such_a_source_is_recovered_where_any_run_may_be_pinned(repo, github):
+    incident = merged_with_a_merge_commit(github)
+    adopt(github, "pin")
+    actions = simulate(github, "pin")
+    assert (publish(repo, incident).code, actions.gpu_jobs, stored(actions, "benchmarks")) == (0, [], 7)

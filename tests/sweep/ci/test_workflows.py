@@ -25,7 +25,7 @@ COMMANDS = sorted({found for step in STEPS for found in re.findall(r"\./dev (.+)
 SWEEP = WORKFLOWS["run-sweep.yml"]
 POLICY = Settings(read_yaml_file(PROJECT / SETTINGS_PATH))[ReuseSettings]
 OUTPUTS = {
-    "./dev ci.decide": {"mode"},
+    "./dev ci.decide": {"mode", "supersedes"},
     "./dev ci.setup": set(Setup(SweepDecision(Mode.NOTHING, "")).outputs),
     "./dev sweep": set(STEP_OUTPUTS),
     "actions/upload-artifact": {"artifact-url"},

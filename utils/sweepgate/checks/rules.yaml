@@ -375,6 +375,11 @@ reuse:
       severity: [error]
       reason: The PR conflicts with main.
       remedy: Run `merge --publish`, which resolves the changelog. For other files, merge main in.
+    earlier-verdict:
+      severity: [error, note]
+      reason: >-
+        `status --publish` took its verdict on unchanged artifacts from the commit status that it set before.
+      remedy: Run `status` without `--publish` to see every finding.
     expiring-results:
       severity: [warning]
       reason: A sweep's artifacts expire soon.
@@ -385,16 +390,16 @@ reuse:
       remedy: Remove it and sweep in full.
     gpu-jobs-started:
       severity: [error]
-      reason: A run that should reuse started GPU jobs.
-      remedy: Cancel it and read the log of `setup`.
+      reason: A run that one of our writes started had GPU jobs, so it was cancelled.
+      remedy: Read the logs of its first jobs. If it could not be cancelled, cancel it.
     head-moved:
       severity: [error]
       reason: Someone else pushed to the branch.
       remedy: Look at the commits and run again.
     ingest-failed:
       severity: [error]
-      reason: The recovery's push run or its ingest failed.
-      remedy: Re-run that run, then run `recover --publish` again.
+      reason: The push run of our merge failed, or a recovery's ingest did.
+      remedy: After `merge`, run `recover`. After `recover`, re-run that run and then the task.
     looks-landed:
       severity: [warning]
       reason: The merge's push run handed its results over, so they may not be lost.
@@ -430,13 +435,21 @@ reuse:
         `recover` was given a PR that is not on main.
       remedy: Use `status`.
     not-verified:
-      severity: [warning, note]
-      reason: Artifacts, a log or the ingest's repository could not be read. In `audit` this is a note.
+      severity: [warning, note, error]
+      reason: >-
+        Artifacts, a log, a run or the ingest's repository could not be read, or no ingest was found.
+        It is an error if `recover --publish` has merged but cannot see the ingest (exit 2).
       remedy: Check by hand, or use a token that can read it.
     orphaned-source:
       severity: [error, warning]
       reason: A force-push removed the swept commit from the PR. In `audit` this only warns.
       remedy: Run `status --attach --publish` before the merge, or `recover` after it.
+    outside-source:
+      severity: [warning, error]
+      reason: >-
+        The pinned run is not the PR's own. It is an error if it is not proved to have run the same, or
+        if it measured none of the planned points.
+      remedy: Sweep the PR itself, and pin that run.
     partial-coverage:
       severity: [warning]
       reason: The reused run failed, was cancelled or lacks planned points.
@@ -451,13 +464,21 @@ reuse:
       severity: [warning, error, note]
       reason: >-
         A comment looks like the reuse command but does not count, because it is in code, hidden, among
-        other words, or by someone without write permission. Before a push, it is an error if main's
-        resolver would ignore the author. A note says that the deciding comment was edited.
+        other words, or by someone without write permission; or it counts although it is hidden. It is an
+        error if main's workflows ignore or reject it. A note says that the deciding comment was edited.
       remedy: Post the command alone on a line.
     skip-marker:
       severity: [error, warning]
       reason: The default squash message would hold `[skip ci]` or the like. `[skip-sweep]` only warns.
       remedy: Use `merge --publish`, or edit the message.
+    source-on-main:
+      severity: [error]
+      reason: The lost PR was merged with a merge commit, so no recovery PR can list the commit that was swept.
+      remedy: Authorize reuse on the lost PR itself, and re-run its push run.
+    too-many-commits:
+      severity: [error]
+      reason: InferenceX's resolver sees only a PR's first 250 commits, and the swept one is not among them.
+      remedy: Squash the branch and sweep again. In the pin procedure, pin the run.
     superseded:
       severity: [warning]
       reason: Main has changed or dropped the config since the merge.

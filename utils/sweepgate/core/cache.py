@@ -24,18 +24,37 @@ def cache_dir() -> Path:
 
 def cached(kind: str, inputs: Iterable[str | bytes], compute: Callable[[], T]) -> T:
     """`compute()`, remembered under everything it depends on. Its result must survive JSON unchanged."""
+    path = _path(kind, inputs)
+    if (body := _load(path)) is not None:
+        return cast(T, json.loads(body))
+    result = compute()
+    _store(path, json.dumps(result).encode())
+    return result
+
+
+def recall(kind: str, inputs: Iterable[str | bytes]) -> object:
+    """What `remember` was given, or None."""
+    return json.loads(_load(_path(kind, inputs)) or b"null")
+
+
+def remember(kind: str, inputs: Iterable[str | bytes], value: object) -> None:
+    _store(_path(kind, inputs), json.dumps(value).encode())
+
+
+def _path(kind: str, inputs: Iterable[str | bytes]) -> Path:
     key = hashlib.sha256(_code_stamp())
     for part in inputs:
         data = part.encode(errors="surrogatepass") if isinstance(part, str) else part
         key.update(b"%d:%b" % (len(data), data))
-    path = cache_dir() / "results" / f"{kind}-{key.hexdigest()}"
+    return cache_dir() / "results" / f"{kind}-{key.hexdigest()}"
+
+
+def _load(path: Path) -> bytes | None:
     with suppress(OSError, ValueError):
         seal, _, body = path.read_bytes().partition(b"\n")
         if seal == _seal(path, body):
-            return cast(T, json.loads(body))
-    result = compute()
-    _store(path, json.dumps(result).encode())
-    return result
+            return body
+    return None
 
 
 def _store(path: Path, body: bytes) -> None:

@@ -9,12 +9,16 @@ from sweepgate.core.github.records import Pull
 from sweepgate.core.repository_name import CHANGELOG_PATH
 from sweepgate.core.wording import listing
 from sweepgate.plan.changelog.diff import added_entries
-from sweepgate.plan.changelog.entries import PLACEHOLDER, Entry
-from sweepgate.reuse.commits import TrialMerge, skip_marker, write_commit
-from sweepgate.reuse.decision import Cause, ReuseDecision, ReusePolicy
+from sweepgate.plan.changelog.entries import Entry, parse_link
+from sweepgate.reuse.answers import find_refusal
+from sweepgate.reuse.commits import TrialMerge, is_our_head, skip_marker, write_commit
+from sweepgate.reuse.decision import Cause, ReuseDecision
 from sweepgate.reuse.evidence import SweepEvidence, gather_evidence
+from sweepgate.reuse.history import RECOVERY_BRANCH_PREFIX, with_results
 from sweepgate.reuse.messages import SWEEP_AGAIN, expiry_warning, explain, merge_command
+from sweepgate.reuse.procedure import ReusePolicy, require_one_changelog
 from sweepgate.reuse.sweep import SweepRun
+from sweepgate.reuse.verdicts import VerdictMemory
 from sweepgate.reuse.workspace import Workspace
 
 
@@ -22,12 +26,18 @@ from sweepgate.reuse.workspace import Workspace
 class Assessment:
     pull: Pull
     trial: TrialMerge
-    entries: list[Entry]
+    entries: list[Entry]  # those with results
     checks: Sequence[tuple[Cause, Sequence[Finding]]] = ()  # findings, by the cause that an error would be
     sweep: SweepRun | None = None  # the source, or the orphaned sweep that could become it
     authorized: bool = False  # for that very sweep
     tree: str | None = None  # what would be merged, if it can be worked out
     evidence: SweepEvidence | None = None
+
+    @property
+    def why_no_results(self) -> str:
+        """For a PR without `entries`; finishes the sentence "It ..."."""
+        retires = added_entries(self.trial.base, self.trial.head)
+        return "only retires configs" if retires else "adds no changelog entry"
 
     @property
     def causes(self) -> list[Cause]:
@@ -43,12 +53,17 @@ class Assessment:
 
 
 def assess(
-    workspace: Workspace, pull: Pull, pinned: int | None = None, earlier: SweepEvidence | None = None
+    workspace: Workspace,
+    pull: Pull,
+    pinned: int | None = None,
+    earlier: SweepEvidence | None = None,
+    memory: VerdictMemory | None = None,
 ) -> Assessment:
     """Judge the PR as if it were squashed onto main now. `pinned` overrides the run that it authorizes."""
     _require_open(workspace, pull)
     trial = TrialMerge.of(workspace.checkout, workspace.head_of(pull), workspace.main)
-    entries = added_entries(trial.base, trial.head)
+    require_one_changelog(trial.head)
+    entries = with_results(added_entries(trial.base, trial.head))
     if not entries:
         return Assessment(pull, trial, entries)
     authorization = workspace.read_authorization(pull.number)
@@ -56,24 +71,29 @@ def assess(
     tree, changelog_faults = _tree_to_merge(workspace, pull, trial)
 
     sweep, evidence = decision.sweep, None
-    if sweep and (sweep.in_pull or workspace.origin.find_commit(sweep.run.head_sha)):
+    if sweep and (decision.source or workspace.origin.find_commit(sweep.sha)):
         # While there are conflicts, the PR's change is judged on its own base.
         merged, base = trial.head, trial.base
         if tree:
             base = trial.main
             merged = write_commit(workspace.checkout, tree, [base], f"Trial merge of PR {pull.number}")
-        evidence = gather_evidence(workspace, pull, sweep, entries, merged, base=base, earlier=earlier)
+        evidence = gather_evidence(
+            workspace, pull, sweep, entries, merged, base=base, earlier=earlier, memory=memory
+        )
 
     checks = [*_decision_checks(workspace, decision, evidence), (Cause.BAD_CHANGELOG, changelog_faults)]
     if evidence:
         expiry = expiry_warning(evidence.sweep, pull, workspace.policy)
         checks.append((Cause.EXECUTION_CHANGED, evidence.execution.findings()))
+        checks.append((Cause.EXECUTION_CHANGED, list(_outside_findings(pull, evidence))))
         checks.append((Cause.ARTIFACTS_REJECTED, [*evidence.results.findings, *expiry]))
     conflict = Cause.CONFLICT if trial.hard_conflicts else Cause.CHANGELOG_CONFLICT
     checks.append((Cause.SKIP_MARKER, list(_skip_marker_findings(pull, trial, workspace.policy))))
     checks.append((conflict, list(_conflict_findings(pull, trial))))
     checks.append((Cause.BAD_CHANGELOG, list(_link_findings(pull, entries))))
     authorized = bool(authorization) and pinned in (None, authorization.pinned)
+    if workspace.policy.procedure.by_pin and not decision.source:
+        authorized = False  # a bare command does not reach it, but a pin will
     return Assessment(pull, trial, entries, checks, sweep, authorized, tree, evidence)
 
 
@@ -86,7 +106,7 @@ def _require_open(workspace: Workspace, pull: Pull) -> None:
     if pull.base.ref != workspace.policy.branch:
         message = f"PR {pull.number} targets `{pull.base.ref}`; only `{workspace.policy.branch}` is ingested."
         raise Refused(message, fix="Change its base branch.")
-    if pull.from_fork:
+    if pull.from_fork and not workspace.policy.procedure.by_pin:
         message = f"PR {pull.number} comes from a fork, and forks are not swept."
         raise Refused(message, fix="Push its commits to a branch of this repository and open a PR from that.")
 
@@ -113,8 +133,22 @@ def _decision_checks(
             finding = replace(finding, fix=f"The PR has changed what runs since then. {SWEEP_AGAIN}")
         yield obstacle.cause, [finding]
     yield Cause.NOT_AUTHORIZED, list(decision.authorization.remarks)
-    if ignored := workspace.ignored_by_workflow(decision.authorization):
-        yield Cause.NOT_AUTHORIZED, [ignored.as_severity(warning)]
+    comment = decision.authorization.comment
+    if comment and not workspace.policy.procedure.own_resolver:
+        refusal = find_refusal(workspace, decision.pull.head.sha, comment)
+        yield Cause.NOT_AUTHORIZED, [refusal] if refusal else []
+
+
+def _outside_findings(pull: Pull, evidence: SweepEvidence) -> Iterator[Finding]:
+    """The pin procedure takes any PR's run with only a warning, so this is the only guard."""
+    sweep, run_id = evidence.sweep, evidence.sweep.run.id
+    if sweep.in_pull or sweep.foreign is None:
+        return
+    yield warning("outside-source", f"Run {run_id} is not this PR's own: it {sweep.foreign}.")
+    # `recover` has had a person accept any drift before it opened its PR.
+    if evidence.drifted and not pull.head.ref.startswith(RECOVERY_BRANCH_PREFIX):
+        message = f"It is not proved that run {run_id} ran what PR {pull.number} would merge."
+        yield error("outside-source", message, fix="Sweep this PR itself, and pin that run.")
 
 
 def _skip_marker_findings(pull: Pull, trial: TrialMerge, policy: ReusePolicy) -> Iterator[Finding]:
@@ -131,7 +165,7 @@ def _skip_marker_findings(pull: Pull, trial: TrialMerge, policy: ReusePolicy) ->
                 f"{place} holds `{marker}`. In the squash message it would stop the push run and the ingest."
             )
             yield error("skip-marker", message, fix=fix)
-        elif policy.skip_sweep_marker in text:
+        elif policy.skip_sweep_marker in text and not is_our_head(text):
             message = (
                 f"{place} holds `{policy.skip_sweep_marker}`, which older sweep workflows obey on main too."
             )
@@ -149,6 +183,7 @@ def _conflict_findings(pull: Pull, trial: TrialMerge) -> Iterator[Finding]:
 
 def _link_findings(pull: Pull, entries: Sequence[Entry]) -> Iterator[Finding]:
     for entry in entries:
-        if (entry.link or "").endswith(PLACEHOLDER):
+        link = parse_link(entry.link)
+        if link and link.number is None:
             fix = f"{merge_command(pull)} fills it in."
             yield warning("changelog-link", "This link is still a placeholder.", entry.at("pr-link"), fix=fix)

@@ -1,10 +1,11 @@
 """The `audit` task: results that never landed, and results that are about to be lost."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import timedelta
-from functools import cache
+from datetime import datetime, timedelta
+from enum import StrEnum
+from functools import cached_property
 from itertools import islice
 
 from sweepgate.core.findings import Finding, error, note, warning
@@ -19,17 +20,18 @@ from sweepgate.plan.changelog.entries import Entry
 from sweepgate.reuse.authorization import Authorization
 from sweepgate.reuse.commits import first_parent, parents_of
 from sweepgate.reuse.decision import Cause, Obstacle
-from sweepgate.reuse.diagnosis import (
-    Diagnosis,
-    PushRun,
-    authorization_at_merge,
-    diagnose,
-    find_push_run,
-    is_push_run,
+from sweepgate.reuse.diagnosis import Diagnosis, authorization_at_merge, diagnose
+from sweepgate.reuse.history import (
+    RECOVERY_BRANCH_PREFIX,
+    MainCommit,
+    changelog_commits,
+    earlier_recovery,
+    with_results,
 )
-from sweepgate.reuse.history import RECOVERY_BRANCH_PREFIX, MainCommit, changelog_commits, earlier_recovery
-from sweepgate.reuse.ingests import Ingests, titled_with
+from sweepgate.reuse.ingests import Ingests
 from sweepgate.reuse.messages import expiry_warning, explain, explain_unrecoverable
+from sweepgate.reuse.procedure import require_one_changelog
+from sweepgate.reuse.push_run import PushRun, find_push_run, is_push_run
 from sweepgate.reuse.sweep import SweepRun
 from sweepgate.reuse.workspace import Workspace
 
@@ -89,100 +91,145 @@ def lost_in_hand_over(
     return LostMerge(pull, merge, diagnosis, f"Run `{command}`{deadline}.", command, sweep)
 
 
+class Doubt(StrEnum):
+    """Why it is not known whether a merge's results landed."""
+
+    NO_PULL = "no-pull"
+    RUNS_DELETED = "runs-deleted"
+    INGESTS_UNREADABLE = "ingests-unreadable"
+    INGEST_UNMATCHED = "ingest-unmatched"
+    NO_INGEST = "no-ingest"
+
+
+@dataclass(frozen=True)
+class UnverifiedMerge:
+    commit: MainCommit
+    doubt: Doubt
+
+    @property
+    def name(self) -> str:
+        number = self.commit.pull_number
+        return f"PR {number}" if number and self.doubt is not Doubt.NO_PULL else self.commit.sha[:9]
+
+    def to_json(self) -> dict[str, object]:
+        return {"pr": self.commit.pull_number, "merge": self.commit.sha, "reason": self.doubt.value}
+
+
+def doubt_findings(unverified: list[UnverifiedMerge], ingests: str) -> Iterator[Finding]:
+    """One for each kind of doubt. `ingests` is the repository in which they run."""
+    for doubt in Doubt:
+        if not (names := listing([merge.name for merge in unverified if merge.doubt is doubt])):
+            continue
+        match doubt:
+            case Doubt.NO_PULL:
+                yield note(
+                    "not-verified", f"These commits add entries, but GitHub knows no PR for them: {names}."
+                )
+            case Doubt.RUNS_DELETED:
+                yield note("not-verified", f"GitHub no longer keeps the runs of {names}.")
+            case Doubt.INGESTS_UNREADABLE:
+                message = f"The ingests in {ingests} cannot be read, so were not checked for {names}."
+                yield note("not-verified", message)
+            case Doubt.INGEST_UNMATCHED:
+                message = (
+                    f"No ingest in {ingests} could be matched with {names}: some are still running, "
+                    "or their logs were not read."
+                )
+                yield note("not-verified", message)
+            case Doubt.NO_INGEST:
+                message = f"No ingest in {ingests} names the push run of {names}, so it may never have run."
+                fix = "If the results are not published, run `sweepgate recover` for each."
+                yield warning("not-verified", message, fix=fix)
+
+
+@dataclass(frozen=True)
 class MergeAudit:
-    """A merge that landed costs two or three requests; the runs of all of them come in one listing."""
+    """A merge that landed costs a few requests; the runs of all of them come in one listing."""
 
-    def __init__(self, workspace: Workspace, last: int) -> None:
-        self._workspace = workspace
-        self.merges = list(islice(changelog_commits(workspace), last))
-        self._unknown: list[str] = []
-        self._forgotten: list[str] = []
-        self._ingests = Ingests(workspace)
-        self._lately_merged = cache(self._list_lately_merged)
-        self._runs: dict[str, WorkflowRun] = {}
-        self._ingest_runs: list[WorkflowRun] | None = []
-        if self.merges:
-            policy, since = workspace.policy, min(merge.time for merge in self.merges) - timedelta(days=1)
-            runs = workspace.github.runs(policy.workflow, event="push", since=since)
-            self._runs = {run.head_sha: run for run in reversed(runs) if is_push_run(run, policy)}
-            self._ingest_runs = self._ingests.since(since)
+    workspace: Workspace
+    since: datetime  # before the oldest merge
+    ingests: Ingests
 
-    def find_losses(self) -> list[LostMerge]:
-        return list(filter(None, map(self._examine, self.merges)))
-
-    def notes(self) -> Iterator[Finding]:
-        if self._unknown:
-            message = f"These commits add entries, but GitHub knows no PR for them: {listing(self._unknown)}."
-            yield note("not-verified", message)
-        if self._forgotten:
-            yield note("not-verified", f"GitHub no longer keeps the runs of {listing(self._forgotten)}.")
-        if self._ingest_runs is None:
-            message = f"The ingests in {self._ingests.repository} cannot be read, so were not checked."
-            yield note("not-verified", message)
-
-    def _examine(self, commit: MainCommit) -> LostMerge | None:
-        workspace = self._workspace
-        target = PushRun.of(workspace, self._runs.get(commit.sha))
-        failed_ingest = self._failed_ingest(target.run)
-        if target.swept and not failed_ingest:
+    def examine(self, commit: MainCommit) -> LostMerge | UnverifiedMerge | None:
+        """None if its results landed, or it has none, or it is too early to tell."""
+        merge = self.workspace.checkout.commit(commit.sha)
+        if not (entries := self._entries(merge)):
             return None
-        merge = workspace.checkout.commit(commit.sha)
-        entries = self._entries(merge)
-        if not entries or (pull := self._pull(commit)) is None:
-            return None
-        if target.run is None:
-            target = PushRun.of(workspace, find_push_run(workspace, commit.sha))
+        then = self.workspace.as_of(merge)
+        target = PushRun.of(then, self._push_run(then, commit.sha))
         if target.run and not target.run.finished:
             return None
+        ingest = self._ingest(target.run) if target.run and target.surely_landed else None
+        if isinstance(ingest, WorkflowRun) and not ingest.failed:
+            return None
+        if (pull := self._pull(commit)) is None:
+            return UnverifiedMerge(commit, ingest if isinstance(ingest, Doubt) else Doubt.NO_PULL)
+        if earlier_recovery(self.workspace, pull.number, merge, entries):
+            return None
         if target.run is None and self._past_retention(commit, pull):
-            self._forgotten.append(f"PR {pull.number}")
-            return None
-        authorization = authorization_at_merge(workspace, pull, target)
-        landed = target.landed(authorization)
-        if (landed and not failed_ingest) or earlier_recovery(workspace, pull.number, merge, entries):
-            return None
-        if landed and failed_ingest:
-            return lost_in_ingest(pull, merge, target, failed_ingest)
-        return lost_in_hand_over(workspace, pull, merge, target, authorization)
+            return UnverifiedMerge(commit, Doubt.RUNS_DELETED)
+        authorization = Authorization() if ingest else authorization_at_merge(then, pull, target)
+        if not (target.run and target.landed(authorization)):
+            return lost_in_hand_over(then, pull, merge, target, authorization)
+        ingest = ingest or self._ingest(target.run)
+        if isinstance(ingest, Doubt):
+            return UnverifiedMerge(commit, ingest)
+        return lost_in_ingest(pull, merge, target, ingest) if ingest.failed else None
+
+    def _push_run(self, then: Workspace, sha: str) -> WorkflowRun | None:
+        listed = (run for run in self._push_runs if run.head_sha == sha and is_push_run(run, then.policy))
+        return next(listed, None) or find_push_run(then, sha)
+
+    def _ingest(self, push: WorkflowRun) -> WorkflowRun | Doubt:
+        if (runs := self._ingest_runs) is None:
+            return Doubt.INGESTS_UNREADABLE
+        if found := self.ingests.find(runs, None, push):
+            return found
+        return Doubt.NO_INGEST if self.ingests.rules_out(runs, push) else Doubt.INGEST_UNMATCHED
+
+    @cached_property
+    def _push_runs(self) -> list[WorkflowRun]:
+        """Those of main's procedure. The run of a merge from before a change is looked up by itself."""
+        return self.workspace.github.runs(self.workspace.policy.push_workflow, event="push", since=self.since)
+
+    @cached_property
+    def _ingest_runs(self) -> list[WorkflowRun] | None:
+        return self.ingests.since(self.since)
 
     def _past_retention(self, commit: MainCommit, pull: Pull) -> bool:
         """A missing push run proves nothing once GitHub has deleted the PR's own, older runs too."""
         old = clock.now() - (pull.merged_at or commit.time) > _RUNS_ARE_KEPT
-        return old and not self._workspace.sweeps(pull).list_runs()
+        return old and not self.workspace.sweeps(pull).list_runs()
 
     def _entries(self, merge: Commit) -> list[Entry]:
         """Those that the merge added and that no revert has taken away."""
-        checkout = self._workspace.checkout
+        checkout = self.workspace.checkout
         if not parents_of(checkout, merge):
             return []
         added = added_entries(first_parent(checkout, merge), merge)
-        gone = {entry.text.strip() for entry in diff_changelogs(merge, self._workspace.main).removed}
-        return [entry for entry in added if entry.text.strip() not in gone]
+        gone = {entry.text.strip() for entry in diff_changelogs(merge, self.workspace.main).removed}
+        return [entry for entry in with_results(added) if entry.text.strip() not in gone]
 
     def _pull(self, commit: MainCommit) -> Pull | None:
-        github = self._workspace.github
+        github = self.workspace.github
         with suppress(Rejected):
             if commit.pull_number:
-                return self._lately_merged().get(commit.pull_number) or github.pull(commit.pull_number)
+                return self._lately_merged.get(commit.pull_number) or github.pull(commit.pull_number)
             for pull in github.pulls_with_commit(commit.sha):
                 if pull.merge_commit_sha == commit.sha:
                     return pull
-        self._unknown.append(commit.sha[:9])
         return None
 
-    def _list_lately_merged(self) -> dict[int, Pull]:
+    @cached_property
+    def _lately_merged(self) -> Mapping[int, Pull]:
         """One page of the list saves a request for most merges."""
         with suppress(Rejected):
             return {
                 pull.number: pull
-                for pull in islice(self._workspace.github.pulls("closed"), 100)
+                for pull in islice(self.workspace.github.pulls("closed"), 100)
                 if pull.merged
             }
         return {}
-
-    def _failed_ingest(self, push: WorkflowRun | None) -> WorkflowRun | None:
-        ingest = self._ingests.deciding(titled_with(self._ingest_runs or [], push.id)) if push else None
-        return ingest if ingest and ingest.failed else None
 
 
 @dataclass(frozen=True)
@@ -219,8 +266,12 @@ def risks(workspace: Workspace, pull: Pull) -> Iterator[SweepAtRisk]:
 
 
 def audit_repository(workspace: Workspace, last: int) -> Outcome:
-    merges = MergeAudit(workspace, last)
-    losses = merges.find_losses()
+    require_one_changelog(workspace.main)
+    commits, ingests = list(islice(changelog_commits(workspace), last)), Ingests(workspace)
+    since = min((commit.time for commit in commits), default=clock.now()) - timedelta(days=1)
+    verdicts = list(map(MergeAudit(workspace, since, ingests).examine, commits))
+    losses = [verdict for verdict in verdicts if isinstance(verdict, LostMerge)]
+    unverified = [verdict for verdict in verdicts if isinstance(verdict, UnverifiedMerge)]
     pulls = swept_pulls(workspace, last)
     at_risk = [risk for pull in pulls for risk in risks(workspace, pull)]
     blocks: list[Block] = []
@@ -228,10 +279,14 @@ def audit_repository(workspace: Workspace, last: int) -> Outcome:
         rows = [(loss.pull.number, loss.merge.sha[:9], loss.diagnosis.title, loss.command) for loss in losses]
         blocks.append(Table(("PR", "Merge", "Cause", "Recover with"), rows))
     blocks.append(
-        f"Looked at the last {count(len(merges.merges), 'change')} to the changelog and "
+        f"Looked at the last {count(len(commits), 'change')} to the changelog and "
         f"{count(len(pulls), 'open PR')} with a full sweep: {len(losses)} lost, "
-        f"{len({risk.pull.number for risk in at_risk})} at risk."
+        f"{len({risk.pull.number for risk in at_risk})} at risk, {len(unverified)} not verified."
     )
-    findings = [*(loss.finding for loss in losses), *(risk.finding for risk in at_risk), *merges.notes()]
-    fields = {"lost": [loss.to_json() for loss in losses], "at_risk": [risk.to_json() for risk in at_risk]}
-    return Outcome(findings, blocks, fields)
+    findings = [*(loss.finding for loss in losses), *(risk.finding for risk in at_risk)]
+    fields = {
+        "lost": [loss.to_json() for loss in losses],
+        "at_risk": [risk.to_json() for risk in at_risk],
+        "unverified": [merge.to_json() for merge in unverified],
+    }
+    return Outcome([*findings, *doubt_findings(unverified, ingests.repository)], blocks, fields)

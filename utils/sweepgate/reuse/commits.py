@@ -15,6 +15,8 @@ from sweepgate.plan.changelog.merge import canonicalize, resolve_conflict
 
 CARRIER_SUBJECT = "chore: attach reusable sweep run"
 MERGE_SUBJECT = "chore: merge main, keeping the sweep reusable"
+EMPTY_SUBJECT = "chore: run the checks for a merge with reuse"
+_OUR_TRAILER = "Pushed-by: sweepgate"
 _NO_ONE = {"NAME": "sweepgate", "EMAIL": "sweepgate@localhost"}
 _PULL = re.compile(r"\(#([0-9]{1,9})\)\s*$|^Merge pull request #([0-9]{1,9}) ")
 _SKIP_MARKER = re.compile(
@@ -83,9 +85,24 @@ def write_commit(checkout: Checkout, tree: str, parents: Sequence[Commit], messa
     return checkout.commit(checkout.git("commit-tree", tree, *flags, stdin=text, env=_identity(checkout)))
 
 
-def write_carrier(checkout: Checkout, tip: Commit, source: Commit, run_id: int) -> Commit:
+def write_head(checkout: Checkout, tree: str, parents: Sequence[Commit], subject: str, marker: str) -> Commit:
+    """A commit to push to a PR. The skip-sweep marker keeps GPUs idle even if our comment is ignored."""
+    return write_commit(checkout, tree, parents, f"{subject}\n\n{marker}\n\n{_OUR_TRAILER}")
+
+
+def is_our_head(message: str) -> bool:
+    """Whether `write_head` made the commit. Its marker is then a lock, not a person's word on the change."""
+    return _OUR_TRAILER in message.splitlines()
+
+
+def write_empty_head(checkout: Checkout, tip: Commit, marker: str) -> Commit:
+    """Pushing it makes the gate look at the PR's comments again."""
+    return write_head(checkout, tree_of(checkout, tip), [tip], EMPTY_SUBJECT, marker)
+
+
+def write_carrier(checkout: Checkout, tip: Commit, source: Commit, run_id: int, marker: str) -> Commit:
     """A commit that brings `source` into a branch's history and changes no file."""
-    return write_commit(checkout, tree_of(checkout, tip), [tip, source], f"{CARRIER_SUBJECT} {run_id}")
+    return write_head(checkout, tree_of(checkout, tip), [tip, source], f"{CARRIER_SUBJECT} {run_id}", marker)
 
 
 def _identity(checkout: Checkout) -> dict[str, str]:

@@ -1,45 +1,27 @@
 """Which sweep of a PR is the source of its results, and what stands in the way of reusing it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from fnmatch import fnmatchcase
 from functools import cache
-from typing import Self
-
-from msgspec.structs import asdict
 
 from sweepgate.core.git import Checkout
-from sweepgate.core.github.client import GitHub
+from sweepgate.core.github.client import MOST_COMMITS, GitHub
 from sweepgate.core.github.errors import NotFound
 from sweepgate.core.github.records import Pull, WorkflowRun
-from sweepgate.core.settings import Settings
-from sweepgate.core.settings.sections import RepositorySettings, ReuseSettings
 from sweepgate.reuse.authorization import Authorization
-from sweepgate.reuse.sweep import SweepRun, why_foreign, why_unusable
+from sweepgate.reuse.procedure import ReusePolicy
+from sweepgate.reuse.sweep import (
+    SweepRun,
+    read_fork_dispatch,
+    why_elsewhere,
+    why_foreign,
+    why_not_ended,
+    why_unusable,
+)
 
 _MOST_FAILED_RUNS = 5  # searched for partial results while the PR is open; each costs a request
-
-
-class ReusePolicy(ReuseSettings, frozen=True):
-    """The `reuse` settings, with the labels and the marker that bear on reuse."""
-
-    reusable_labels: tuple[str, ...]
-    forbidding_labels: tuple[str, ...]
-    primary_labels: tuple[str, ...]
-    skip_sweep_marker: str
-
-    @classmethod
-    def of(cls, settings: Settings) -> Self:
-        repository = settings[RepositorySettings]
-        primary = repository.primary(tuple(repository.primary_labels))
-        return cls(
-            **asdict(settings[ReuseSettings]),
-            reusable_labels=tuple(name for name, label in primary.items() if label.reusable),
-            forbidding_labels=repository.no_reuse_labels,
-            primary_labels=tuple(primary),
-            skip_sweep_marker=repository.skip_sweep_marker,
-        )
 
 
 class Cause(StrEnum):
@@ -50,6 +32,7 @@ class Cause(StrEnum):
     CONFLICTING_LABELS = "conflicting-labels"
     NOT_AUTHORIZED = "not-authorized"
     ORPHANED_SOURCE = "orphaned-source"
+    TOO_MANY_COMMITS = "too-many-commits"
     ARTIFACTS_EXPIRED = "artifacts-expired"
     NO_ARTIFACTS = "no-artifacts"
     NO_SOURCE = "no-source"
@@ -81,6 +64,12 @@ class ReuseDecision:
     sweep: SweepRun | None  # also if it is orphaned, or a label or the comment is missing
     obstacles: tuple[Obstacle, ...]  # if one concerns the run, it is the last
 
+    @property
+    def source(self) -> SweepRun | None:
+        """The sweep, unless the resolver would miss it among the PR's commits."""
+        missed = self.obstacle(Cause.ORPHANED_SOURCE) or self.obstacle(Cause.TOO_MANY_COMMITS)
+        return None if missed else self.sweep
+
     def obstacle(self, cause: Cause) -> Obstacle | None:
         return next((found for found in self.obstacles if found.cause is cause), None)
 
@@ -90,7 +79,7 @@ def label_obstacles(pull: Pull, policy: ReusePolicy) -> list[Obstacle]:
         return tuple(name for name in names if name in pull.label_names)
 
     found, primary = [], present(policy.primary_labels)
-    if not present(policy.reusable_labels):
+    if not (policy.procedure.by_pin or present(policy.reusable_labels)):
         found.append(Obstacle(Cause.NO_LABEL, primary))
     elif len(primary) > 1 and not pull.merged:
         # The gate rejects these on a PR. After a merge, refusing would only lose the results.
@@ -105,7 +94,7 @@ class PullSweeps:
 
     A merge can reuse only a commit that the PR lists, so those go first, and being listed is enough to make
     a run the PR's own: that is how a carrier works. A recovery brings its own carrier, so an orphan serves as
-    well, but the run must have been started by this very PR.
+    well, but the run must have been started by this very PR. In the pin procedure, a pinned run may be any.
     """
 
     def __init__(
@@ -126,45 +115,65 @@ class PullSweeps:
         obstacles = label_obstacles(self.pull, self._policy)
         if not authorization:
             obstacles.append(Obstacle(Cause.NOT_AUTHORIZED))
-        if run_id := pinned or authorization.pinned:
-            chosen = self._choose_pinned(run_id, recovering=False)
+        run_id = pinned or authorization.pinned
+        any_run = bool(run_id) and self._policy.procedure.by_pin
+        if run_id:
+            chosen = self._choose_pinned(run_id, recovering=False, any_run=any_run)
         else:
             chosen = self._choose_newest(recovering=False)
         if isinstance(chosen, Obstacle):
             return ReuseDecision(self.pull, authorization, None, (*obstacles, chosen))
-        if not chosen.in_pull:
-            obstacles.append(Obstacle(Cause.ORPHANED_SOURCE, closest=chosen))
+        if not any_run and not self._resolver_finds(chosen.sha):
+            cause = Cause.TOO_MANY_COMMITS if chosen.in_pull else Cause.ORPHANED_SOURCE
+            obstacles.append(Obstacle(cause, closest=chosen))
         return ReuseDecision(self.pull, authorization, chosen, tuple(obstacles))
 
     def to_recover(self, authorization: Authorization, named: int | None = None) -> SweepRun | Obstacle:
         """The named run; else the run that the PR pinned, if it will do; else the newest successful one."""
+        by_pin = self._policy.procedure.by_pin
         if named:
-            return self._check_pinned(self._github.run(named), recovering=True)
+            any_run = by_pin and named == authorization.pinned
+            return self._check_pinned(self._github.run(named), recovering=True, any_run=any_run)
         if authorization.pinned:
-            pinned = self._choose_pinned(authorization.pinned, recovering=True)
+            pinned = self._choose_pinned(authorization.pinned, recovering=True, any_run=by_pin)
             if isinstance(pinned, SweepRun):
                 return pinned
         return self._choose_newest(recovering=True)
 
-    def _choose_pinned(self, run_id: int, *, recovering: bool) -> SweepRun | Obstacle:
+    def _choose_pinned(self, run_id: int, *, recovering: bool, any_run: bool) -> SweepRun | Obstacle:
         known = self._examined.get(run_id)
         try:
             run = known.run if known else self._github.run(run_id)
         except NotFound:
             return Obstacle(Cause.NO_SOURCE, pinned=run_id)
-        return self._check_pinned(run, recovering=recovering)
+        return self._check_pinned(run, recovering=recovering, any_run=any_run)
 
-    def _check_pinned(self, run: WorkflowRun, *, recovering: bool) -> SweepRun | Obstacle:
-        sweep = self._examine(run)
-        flaw = why_unusable(run, self.pull, self._policy, may_have_failed=True)
-        if flaw is None and (recovering or not sweep.in_pull):
-            flaw = why_foreign(run, self.pull)
+    def _check_pinned(self, run: WorkflowRun, *, recovering: bool, any_run: bool) -> SweepRun | Obstacle:
+        sweep, policy = self._examine(run), self._policy
+        if policy.procedure.by_pin and run.workflow == policy.fork_workflow:
+            sweep, flaw = self._as_fork_dispatch(sweep)
+        else:
+            flaw = why_unusable(run, policy, may_have_failed=True)
+        if flaw is None and not any_run:
+            flaw = why_elsewhere(run, self.pull) if sweep.in_pull and not recovering else sweep.foreign
         if flaw:
             return Obstacle(Cause.NO_SOURCE, pinned=run.id, closest=sweep, flaw=flaw)
         if sweep.holds_results:
             return sweep
         cause = Cause.ARTIFACTS_EXPIRED if sweep.results else Cause.NO_ARTIFACTS
         return Obstacle(cause, pinned=run.id, closest=sweep)
+
+    def _as_fork_dispatch(self, sweep: SweepRun) -> tuple[SweepRun, str | None]:
+        """The sweep with the commit that it really ran, and why it is no source."""
+        if flaw := why_not_ended(sweep.run, may_have_failed=True):
+            return sweep, flaw
+        dispatch = read_fork_dispatch(self._github, sweep.uploads)
+        if dispatch is None:
+            return sweep, "does not record which PR and commit it ran"
+        foreign = None if dispatch.pr_number == self.pull.number else f"swept PR {dispatch.pr_number}"
+        in_pull = self._lists(dispatch.head_sha)
+        flaw = "was no full sweep" if dispatch.evals_only or dispatch.agentx_fast else None
+        return replace(sweep, sha=dispatch.merge_sha, in_pull=in_pull, foreign=foreign), flaw
 
     def _choose_newest(self, *, recovering: bool) -> SweepRun | Obstacle:
         """The newest successful run with results, or else what stops the one that comes closest."""
@@ -174,10 +183,14 @@ class PullSweeps:
             for run in self.list_runs()
             if not why_foreign(run, pull) or (not recovering and run.head_sha in self._read_commits())
         ]
-        pinnable = [run for run in own if not why_unusable(run, pull, policy, may_have_failed=True)]
+        pinnable = [
+            run
+            for run in own
+            if not (why_elsewhere(run, pull) or why_unusable(run, policy, may_have_failed=True))
+        ]
         green = [run for run in pinnable if run.succeeded]
         if not recovering:
-            green.sort(key=lambda run: not self._lists(run.head_sha))
+            green.sort(key=lambda run: not self._resolver_finds(run.head_sha))
         if source := self._first_with_results(green):
             return source
 
@@ -190,7 +203,7 @@ class PullSweeps:
         if not own:
             return Obstacle(Cause.NO_SOURCE)
         closest = partial or self._examine(own[0])
-        flaw = why_unusable(closest.run, pull, policy, may_have_failed=False)
+        flaw = why_elsewhere(closest.run, pull) or why_unusable(closest.run, policy, may_have_failed=False)
         return Obstacle(Cause.NO_SOURCE, closest=closest, flaw=flaw, partial=partial)
 
     def _first_with_results(self, runs: Sequence[WorkflowRun]) -> SweepRun | None:
@@ -198,13 +211,21 @@ class PullSweeps:
 
     def _examine(self, run: WorkflowRun) -> SweepRun:
         if run.id not in self._examined:
+            uploads = tuple(self._github.artifacts(run.id))
             results = tuple(
                 artifact
-                for artifact in self._github.artifacts(run.id)
+                for artifact in uploads
                 if any(fnmatchcase(artifact.name, pattern) for pattern in self._policy.result_artifacts)
             )
-            self._examined[run.id] = SweepRun(run, self._lists(run.head_sha), results)
+            in_pull, foreign = self._lists(run.head_sha), why_foreign(run, self.pull)
+            self._examined[run.id] = SweepRun(run, run.head_sha, in_pull, foreign, uploads, results)
         return self._examined[run.id]
+
+    def _resolver_finds(self, sha: str) -> bool:
+        """InferenceX's resolver takes GitHub's list of commits for the whole PR, even when it is cut."""
+        if not self._policy.procedure.own_resolver and len(self._read_commits()) >= MOST_COMMITS:
+            return sha in self._read_commits()
+        return self._lists(sha)
 
     def _lists(self, sha: str) -> bool:
         head = self.pull.head.sha

@@ -1,51 +1,23 @@
 """Why a merge's results did not land. It reports what was observed and guesses nothing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from msgspec import structs
 
 from sweepgate.core.git import Commit
-from sweepgate.core.github.records import Pull, WorkflowJob, WorkflowRun
-from sweepgate.core.settings.sections import ReuseSettings
+from sweepgate.core.github.records import Pull, WorkflowJob
 from sweepgate.core.wording import count
-from sweepgate.reuse.authorization import Authorization
+from sweepgate.reuse.authorization import Authorization, read_authorization
 from sweepgate.reuse.commits import commit_message, skip_marker
-from sweepgate.reuse.decision import Cause, PullSweeps, ReuseDecision, ReusePolicy
+from sweepgate.reuse.decision import Cause, PullSweeps, ReuseDecision
 from sweepgate.reuse.messages import describe
-from sweepgate.reuse.sweep import RunJobs
+from sweepgate.reuse.procedure import ReusePolicy
+from sweepgate.reuse.push_run import PushRun
 from sweepgate.reuse.workspace import Workspace
 
 OTHER = "other"
 NO_PUSH_RUN, RUN_FAILED, LANDED = "no-push-run", "push-run-failed", "looks-landed"
 _KNOWN_CAUSES = (Cause.ORPHANED_SOURCE, Cause.NOT_AUTHORIZED, Cause.ARTIFACTS_REJECTED)
-
-
-@dataclass(frozen=True)
-class PushRun:
-    """The push run on a merge commit, if there is one."""
-
-    run: WorkflowRun | None
-    jobs: RunJobs
-
-    @classmethod
-    def of(cls, workspace: Workspace, run: WorkflowRun | None) -> "PushRun":
-        return cls(run, RunJobs.of(workspace.github, run, workspace.policy.jobs))
-
-    @property
-    def dispatched(self) -> bool:
-        """It asked for an ingest. That proves nothing: it happens even with nothing to ingest."""
-        if triggers := self.jobs.triggers:
-            return any(job.succeeded for job in triggers)
-        return bool(self.run and self.run.succeeded) and not self.jobs.skipped_setup
-
-    @property
-    def swept(self) -> bool:
-        """It ran the whole sweep itself and handed that over."""
-        on_gpus = self.jobs.on_gpus
-        return self.dispatched and bool(on_gpus) and all(job.succeeded for job in on_gpus)
-
-    def landed(self, authorization: Authorization) -> bool:
-        """With no authorization and no GPU job, a green run has handed nothing over."""
-        reused = bool(authorization) and not self.jobs.on_gpus and not self.jobs.rejected_artifacts
-        return self.swept or (self.dispatched and reused)
 
 
 @dataclass(frozen=True)
@@ -69,21 +41,15 @@ class Diagnosis:
         return {"cause": self.cause, "reason": self.reason, "observed": self.observed, "target": target}
 
 
-def find_push_run(workspace: Workspace, sha: str) -> WorkflowRun | None:
-    policy = workspace.policy
-    runs = workspace.github.runs(policy.workflow, event="push", head_sha=sha)
-    return next((run for run in runs if is_push_run(run, policy)), None)
-
-
-def is_push_run(run: WorkflowRun, policy: ReuseSettings) -> bool:
-    return run.workflow == policy.workflow and run.head_branch in (policy.branch, None)
-
-
 def authorization_at_merge(workspace: Workspace, pull: Pull, target: PushRun) -> Authorization:
     """What the push run saw. A re-run sees the comments that were made since the merge."""
     starts = (target.run.created_at, target.run.run_started_at) if target.run else ()
     times = filter(None, (pull.merged_at, *starts))
-    return workspace.read_authorization(pull.number, until=max(times, default=None))
+    policy = workspace.policy
+    if target.dispatched and not target.jobs.on_gpus:
+        # A resolver that did not know the newer command would have swept.
+        policy = structs.replace(policy, procedure=replace(policy.procedure, takes_pin_command=True))
+    return read_authorization(workspace.github, pull.number, policy, until=max(times, default=None))
 
 
 def diagnose(
@@ -118,6 +84,11 @@ def _judge(target: PushRun, decision: ReuseDecision, merge_message: str, policy:
     # Once reuse is authorized, an obstacle fails `setup`. If that passed, the obstacle came later.
     if obstacle is None and not any(job.succeeded for job in jobs.named(jobs.names.setup)):
         obstacle = decision.obstacle(Cause.ORPHANED_SOURCE) or next(iter(decision.obstacles), None)
+    if obstacle is None and authorization.comment and jobs.on_gpus:
+        # It sweeps only if it finds no authorization, so it ignored the one that we see.
+        comment = authorization.comment
+        unseen = f"It did not count comment {comment.id}; {comment.author} may be a private member."
+        return Diagnosis(Cause.NOT_AUTHORIZED.value, [*observed, unseen], target, jobs.first_failure)
     if obstacle is None:
         return Diagnosis(RUN_FAILED, observed, target, jobs.first_failure)
     ignored = [remark.message for remark in authorization.remarks]

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sweepgate.core.change import Change
-from sweepgate.core.errors import CannotCheck, Refused
-from sweepgate.core.findings import Finding, warning
+from sweepgate.core.errors import Refused
+from sweepgate.core.findings import error, warning
 from sweepgate.core.git import Commit
 from sweepgate.core.github.errors import GitHubError
 from sweepgate.core.github.records import Pull
@@ -18,23 +18,13 @@ from sweepgate.plan.changelog.entries import Entry
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.model import selected_keys
 from sweepgate.plan.point import Point
-from sweepgate.results.run import Run, open_github
+from sweepgate.results.run import open_github
 from sweepgate.reuse.messages import partial_coverage
 from sweepgate.reuse.sweep import SweepRun
+from sweepgate.reuse.verdicts import ResultsVerdict, VerdictMemory, verdict_key
 from sweepgate.reuse.workspace import Workspace
 
 _COVERAGE_RULES = ("missing-point", "unplanned-row")
-
-
-@dataclass(frozen=True)
-class ResultsVerdict:
-    findings: Sequence[Finding] = ()
-    run: Run | None = None  # None if it was not opened
-    failure: CannotCheck | None = None  # why it could not be downloaded
-
-    @property
-    def summary(self) -> str:
-        return self.run.summary if self.run else "not checked"
 
 
 @dataclass(frozen=True)
@@ -59,7 +49,7 @@ class SweepEvidence:
         return {
             "source": self.sweep.to_json(),
             "execution": self.execution.to_json(),
-            "rows": self.results.run and self.results.run.rows,
+            "rows": self.results.rows,
         }
 
 
@@ -73,29 +63,38 @@ def gather_evidence(
     base: Commit | None = None,
     earlier: SweepEvidence | None = None,
     even_if_changed: bool = False,
+    memory: VerdictMemory | None = None,
 ) -> SweepEvidence:
     """Compare what `sweep` ran with what `merged` runs, then check its results.
 
     `base` is main as `merged` holds it, by default its first parent. Results that describe something else are
-    not downloaded, unless `even_if_changed`. Nor are those that an `earlier` look has checked already.
+    not downloaded, unless `even_if_changed`. Nor are those that `earlier` or `memory` has a verdict on.
     """
     swept = workspace.swept_commit(sweep, pull)
     keys = selected_keys(entries, load_configs(merged))
     execution = compare_execution(workspace.checkout, swept, merged, keys, base)
     if execution.verdict is ExecutionVerdict.CHANGED and not even_if_changed:
         results = ResultsVerdict()
-    elif earlier and earlier.sweep.run == sweep.run and earlier.results.run:
+    elif earlier and earlier.sweep.run == sweep.run and earlier.results.rows:
         results = earlier.results
     else:
-        results = _check_results(workspace, sweep, swept, entries)
+        results = _check_results(workspace, sweep, swept, entries, memory)
     return SweepEvidence(sweep, swept, keys, execution, results)
 
 
 def _check_results(
-    workspace: Workspace, sweep: SweepRun, swept: Commit, entries: Sequence[Entry]
+    workspace: Workspace,
+    sweep: SweepRun,
+    swept: Commit,
+    entries: Sequence[Entry],
+    memory: VerdictMemory | None,
 ) -> ResultsVerdict:
     """By main's names and thresholds, so that a PR cannot lower the bar for itself."""
     run_id, planned = sweep.run.id, _planned(workspace, swept, entries)
+    outside = not sweep.in_pull and sweep.foreign is not None
+    key = verdict_key(workspace, sweep, [outside, planned]) if memory else ""
+    if memory and (known := memory.recall(key, sweep)):
+        return known
     progress(f"Checking the artifacts of run {run_id}.")
     try:
         run = open_github(workspace.github, run_id, workspace.main, planned, with_metrics=False)
@@ -106,10 +105,15 @@ def _check_results(
         return ResultsVerdict([warning("not-verified", message)], failure=failure)
     # Today's planner may select other points than the sweep's did. The sweep's coverage stands.
     findings = [finding for finding in run.findings if finding.rule not in _COVERAGE_RULES]
-    if run.missing:
+    if outside and run.missing == run.planned:
+        message = f"Run {run_id} has a row for none of the points that the entries plan."
+        findings.append(error("outside-source", message, fix="Pin a run that swept these configs."))
+    elif run.missing:
         message = f"Run {run_id} has no row for {count(run.missing, 'point')} that the entries now plan."
         findings.append(warning("partial-coverage", message))
-    return ResultsVerdict([*partial_coverage(sweep), *findings], run)
+    findings = [*partial_coverage(sweep), *findings]
+    receipt = memory.keep(key, findings, run) if memory else ""
+    return ResultsVerdict(findings, run.rows, run.summary, run, receipt=receipt)
 
 
 def _planned(workspace: Workspace, swept: Commit, entries: Sequence[Entry]) -> Sequence[Point]:

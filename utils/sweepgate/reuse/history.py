@@ -20,7 +20,19 @@ RECOVERY_BRANCH_PREFIX = "recovery/reuse-pr-"
 
 
 def merged_entries(workspace: Workspace, pull: Pull, merge: Commit) -> list[Entry]:
-    """What the merge added, wherever in the file; if the merge garbled that, what the PR itself added."""
+    """The entries whose results the merge should have landed."""
+    if entries := with_results(_added_by_merge(workspace, pull, merge)):
+        return entries
+    raise Refused(f"PR {pull.number} only retires configs, so it has no results to recover.")
+
+
+def with_results(entries: Sequence[Entry]) -> list[Entry]:
+    """A retirement plans nothing, so it has nothing to reuse or to lose."""
+    return [entry for entry in entries if not entry.retired]
+
+
+def _added_by_merge(workspace: Workspace, pull: Pull, merge: Commit) -> list[Entry]:
+    """Wherever in the file; if the merge garbled that, what the PR itself added."""
     parent = first_parent(workspace.checkout, merge)
     added = added_entries(parent, merge)
     # A careless conflict resolution adds a second copy of someone else's entry.

@@ -1,113 +1,32 @@
-"""From a pushed head to a squash commit on main. No checks at all is not green."""
+"""From a pushed head to a squash commit on main."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import TypeVar
+from dataclasses import dataclass, replace
 
 from sweepgate.core.errors import CannotCheck, NeedsPerson, Refused
+from sweepgate.core.findings import Finding, warning
 from sweepgate.core.git import Commit
 from sweepgate.core.github import clock
 from sweepgate.core.github.errors import Rejected, ReplyLost
-from sweepgate.core.github.records import CheckRun, Pull, WorkflowJob, WorkflowRun
+from sweepgate.core.github.records import Comment, Pull
 from sweepgate.core.output.console import progress
-from sweepgate.core.wording import count, listing
+from sweepgate.reuse.answers import (
+    REJECTED,
+    GateAnswer,
+    ignored_by_gate,
+    read_gate_answer,
+    read_reactions,
+    rejection,
+)
+from sweepgate.reuse.commits import write_empty_head
+from sweepgate.reuse.head_checks import ChecksFailed, pending_checks
 from sweepgate.reuse.messages import explain
-from sweepgate.reuse.sweep import RunJobs, is_named
+from sweepgate.reuse.waiting import RESUME, START_SECONDS, TimedOut, Waiting, wait
 from sweepgate.reuse.workspace import Workspace, head_moved
 
-T = TypeVar("T")
-START_SECONDS = 120  # Actions lists a run within seconds of its event, even one that must queue
-RESUME = "Run the same command again: it resumes."
-_REMINDER_SECONDS = 120
-_LONGEST_PAUSE = 60  # a look takes at most four requests, so an hour's wait takes about 250
-NO_RUN_STARTS = (
-    "Events made with a workflow's GITHUB_TOKEN start no run: use the token of a user or an App. " + RESUME
-)
 MOST_ROUNDS = 5  # of merging main in and waiting for checks
 BYPASS = "Merged-with-admin"
 _SETTLE_SECONDS = 7  # GitHub works out a PR's mergeability in the background
 _RACE = "base branch was modified"
-
-
-class TimedOut(CannotCheck):
-    default_rule = "timed-out"
-
-
-@dataclass(frozen=True)
-class Waiting:
-    """Finishes the sentence "Waiting for ..."."""
-
-    subject: str
-    fix: str = RESUME
-    most_seconds: float = float("inf")
-
-
-def wait(look: Callable[[], T | Waiting], timeout: float) -> T:
-    """Call `look` until it returns anything but `Waiting`."""
-    start = told_at = clock.now()
-    state, told = Waiting("an answer"), None
-    for _ in clock.ticks(timeout, longest_pause=_LONGEST_PAUSE):
-        found = look()
-        if not isinstance(found, Waiting):
-            return found
-        state, now = found, clock.now()
-        if (waited := (now - start).total_seconds()) >= state.most_seconds:
-            break
-        if state != told or (now - told_at).total_seconds() >= _REMINDER_SECONDS:
-            progress(f"Waiting for {state.subject} ({waited:.0f} s).")
-            told, told_at = state, now
-    waited = (clock.now() - start).total_seconds()
-    raise TimedOut(f"After {waited:.0f} s, still waiting for {state.subject}.", fix=state.fix)
-
-
-def pending_checks(workspace: Workspace, sha: str, *, gate_only: bool) -> Waiting | None:
-    """None once all is green; a failure raises. With `gate_only`, the gates must pass and no GPU job run."""
-    github, policy = workspace.github, workspace.policy
-    listed = github.runs(policy.workflow, event="pull_request", head_sha=sha)
-    runs = [run for run in listed if run.workflow == policy.workflow]
-    if not runs:
-        return Waiting(f"{policy.workflow} to start on {sha[:9]}", NO_RUN_STARTS, START_SECONDS)
-    run = next((run for run in runs if not run.skipped), runs[0])
-    jobs = RunJobs.of(github, run if gate_only else None, policy.jobs)
-    require_no_gpu_job(run, jobs)
-    checks = _deciding(github.check_runs(sha))
-    statuses = [status for status in github.statuses(sha) if status.context != policy.status_context]
-    failed = [check.name for check in checks if check.failed]
-    failed += [status.context for status in statuses if status.state in ("failure", "error")]
-    if failed or run.failed:
-        message = f"Checks failed on {sha[:9]}: {listing(failed or [f'run {run.id}'])}."
-        raise Refused(
-            message, fix=f"They are never bypassed. Fix or re-run them. {RESUME}", rule="checks-failed"
-        )
-    pending = [check.name for check in checks if not check.finished]
-    pending += [status.context for status in statuses if status.state == "pending"]
-    if pending or not run.finished:
-        return Waiting(f"checks on {sha[:9]}: {listing(sorted(pending) or [f'run {run.id}'])}")
-    if gate_only:
-        _require_gates(run, [*jobs.all, *checks], policy.jobs.gates)
-    return None
-
-
-def require_no_gpu_job(run: WorkflowRun, jobs: RunJobs) -> None:
-    # A job that has begun no step may still be skipped.
-    if started := [job for job in jobs.on_gpus if job.finished or job.steps]:
-        message = f"Run {run.id} started {count(len(started), 'GPU job')} instead of reusing the sweep."
-        fix = f"Cancel it, and read the log of `{jobs.names.setup}`: {run.html_url}"
-        raise Refused(message, fix=fix, rule="gpu-jobs-started")
-
-
-def _require_gates(run: WorkflowRun, seen: list[WorkflowJob | CheckRun], gates: Iterable[str]) -> None:
-    passed = [job.name for job in seen if job.succeeded]
-    if missing := [gate for gate in gates if not any(is_named(name, [gate]) for name in passed)]:
-        message = f"Run {run.id} ended without passing {listing(missing)}."
-        fix = "See why they were skipped. If the jobs have other names, set `reuse.jobs.gates`."
-        raise Refused(message, fix=fix, rule="checks-failed")
-
-
-def _deciding(checks: list[CheckRun]) -> list[CheckRun]:
-    """Each label starts another run on the same commit, and cancels the one before; that is no failure."""
-    redone = {check.name: check.id for check in sorted(checks, key=lambda c: c.id) if not check.skipped}
-    return [c for c in checks if not (c.conclusion == "cancelled" and redone[c.name] > c.id)]
 
 
 @dataclass
@@ -137,14 +56,67 @@ class Landing:
     head: Commit
     run_id: int  # the source that the merge must reuse
     options: MergeOptions
+    ours: bool  # we pushed the head, so only the gates may run on it
 
-    def wait_until_green(self, *, gate_only: bool) -> None:
+    def until_green(self, *, gate_saw_comment: bool) -> tuple["Landing", list[Finding]]:
+        """Wait for the checks, and for the workflows' own word that the reuse command counts.
+
+        Returns how it then stands, as the gate may have to be asked again, and what could not be read.
+        """
+        workspace = self.workspace
+        self._wait_for_checks()
+        comment = workspace.read_authorization(self.pull.number).comment
+        if comment is None or (workspace.policy.procedure.own_resolver and not self.ours):
+            return self, []  # `squash` asks the very resolver that the push run will
+        answer = read_gate_answer(workspace, self.head.sha)
+        if self._acknowledged(comment, answer) or (answer and answer.authorized):
+            return self, []
+        if answer is None:
+            message = (
+                f"No log of the gate on {self.head.name} could be read that says whether comment "
+                f"{comment.id} counts."
+            )
+            return self, [warning("not-verified", message)]
+        if gate_saw_comment:
+            raise Refused.of([ignored_by_gate(answer.run, comment)])
+        return self._with_empty_head().until_green(gate_saw_comment=True)
+
+    def _wait_for_checks(self) -> None:
         def look() -> Waiting | None:
+            try:
+                waiting = pending_checks(self.workspace, self.head.sha, ours=self.ours)
+            except ChecksFailed:
+                self._require_unmoved()  # a newer push cancels the checks
+                raise
             self._require_unmoved()
-            return pending_checks(self.workspace, self.head.sha, gate_only=gate_only)
+            return waiting
 
         wait(look, self.options.timeout)
-        self._require_unmoved()
+
+    def _acknowledged(self, comment: Comment, answer: GateAnswer | None) -> bool:
+        """Whether the comment has its thumbs-up. It is awaited unless the gate has said yes."""
+
+        def look() -> Waiting | bool:
+            reactions = read_reactions(self.workspace, comment)
+            if reactions and REJECTED in reactions:
+                raise Refused.of([rejection(self.workspace, comment)])
+            if reactions == set() and not (answer and answer.authorized):
+                return Waiting(f"a thumbs-up on comment {comment.id}", most_seconds=START_SECONDS)
+            return bool(reactions)
+
+        try:
+            return wait(look, self.options.timeout)
+        except TimedOut:
+            if answer is None:
+                raise
+            return False  # the gate can be asked instead
+
+    def _with_empty_head(self) -> "Landing":
+        workspace = self.workspace
+        head = write_empty_head(workspace.checkout, self.head, workspace.policy.skip_sweep_marker)
+        progress(f"Pushing {head.name} to `{self.pull.head.ref}`, to ask the gate again.")
+        workspace.origin.push(head, self.pull.head.ref, onto=self.head)
+        return replace(self, head=head, ours=True)
 
     def squash(self, title: str, message: str) -> Merged:
         """Call it only when green: GitHub lets an admin's token merge past anything, unasked."""
@@ -169,7 +141,8 @@ class Landing:
             if isinstance(fault, ReplyLost) or fault.status not in (405, 409):
                 raise
             if fault.status == 409:
-                raise head_moved(pull.head.ref) from None
+                self._require_unmoved()
+                raise TimedOut(f"PR {number} does not show {self.head.name} yet.", fix=RESUME) from None
             if self.workspace.main_moved() or _RACE in fault.reason.lower():
                 raise MainMoved(self.head) from None
             raise self._blocked(f"GitHub says: {fault.reason.rstrip('.')}") from None
@@ -182,12 +155,17 @@ class Landing:
             raise MainMoved(self.head)
 
     def _settled(self) -> Pull:
-        for _ in clock.ticks(_SETTLE_SECONDS):
+        def look() -> Pull | Waiting:
             pull = self.workspace.github.pull(self.pull.number)
-            if pull.merged or (pull.head.sha == self.head.sha and pull.mergeable is not None):
+            if pull.head.sha == self.head.sha:
+                return pull
+            self._require_unmoved()  # if the branch is still at our head, the PR only lags behind it
+            return Waiting(f"PR {pull.number} to show {self.head.name}", most_seconds=START_SECONDS)
+
+        for _ in clock.ticks(_SETTLE_SECONDS):
+            pull = wait(look, self.options.timeout)
+            if pull.merged or pull.mergeable is not None:
                 break
-        if pull.head.sha != self.head.sha:
-            raise head_moved(pull.head.ref)
         if pull.state != "open" and not pull.merged:
             raise Refused(f"Someone closed PR {pull.number}.", fix=f"Reopen it. {RESUME}")
         return pull

@@ -6,16 +6,20 @@ from datetime import timedelta
 from sweepgate.core.errors import SweepgateError
 from sweepgate.core.findings import Finding, Location, error, warning
 from sweepgate.core.github import clock
+from sweepgate.core.github.client import MOST_COMMITS
 from sweepgate.core.github.records import Pull
 from sweepgate.core.output import Block, Outcome, Table, Verbatim
 from sweepgate.core.output.console import stopped
 from sweepgate.core.wording import count, listing
 from sweepgate.execution.verdicts import ChangeKind, ExecutionComparison
-from sweepgate.reuse.authorization import ReuseCommand
-from sweepgate.reuse.decision import Cause, Obstacle, ReuseDecision, ReusePolicy
+from sweepgate.reuse.decision import Cause, Obstacle, ReuseDecision
+from sweepgate.reuse.procedure import ReusePolicy
 from sweepgate.reuse.sweep import SweepRun
 
-SWEEP_AGAIN = "Sweep the PR again: remove its full-sweep label, then add it back."
+SWEEP_AGAIN = (
+    "Sweep the PR again: remove its full-sweep label, then add it back. "
+    "If its head commit holds the skip-sweep marker, push another first."
+)
 _MOST_LINES = 40  # of one hunk
 
 
@@ -48,9 +52,14 @@ def describe(obstacle: Obstacle, pull: Pull, policy: ReusePolicy) -> str:
         case Cause.CONFLICTING_LABELS:
             return f"{name} has more than one sweep label: {quoted(obstacle.labels)}."
         case Cause.NOT_AUTHORIZED:
-            return f"{name} has no `{policy.command}` comment by someone with write permission."
+            return f"{name} has no `{policy.usual_command}` comment by someone with write permission."
         case Cause.ORPHANED_SOURCE if run:
             return f"Run {run.id} swept {run.head_sha[:9]}, which a force-push has since removed from {name}."
+        case Cause.TOO_MANY_COMMITS if run:
+            return (
+                f"Run {run.id} swept {run.head_sha[:9]}, but main's resolver sees only the first "
+                f"{MOST_COMMITS} commits of {name}."
+            )
         case Cause.ARTIFACTS_EXPIRED if run:
             return f"The results of run {run.id} have expired."
         case Cause.NO_ARTIFACTS if pinned:
@@ -86,8 +95,12 @@ def _remedy(obstacle: Obstacle, decision: ReuseDecision, policy: ReusePolicy) ->
         case Cause.CONFLICTING_LABELS:
             return "Keep one of them."
         case Cause.NOT_AUTHORIZED:
-            command = ReuseCommand(sweep.run.id if sweep else None).text(policy.command)
+            command = policy.command_for(sweep.run.id if sweep else None)
             return f"Comment `{command}` before merging, or run {merge_command(decision.pull)}."
+        case Cause.ORPHANED_SOURCE | Cause.TOO_MANY_COMMITS if sweep and policy.procedure.by_pin:
+            return f"Comment `{policy.command_for(sweep.run.id)}`, or run {merge_command(decision.pull)}."
+        case Cause.TOO_MANY_COMMITS:
+            return "Squash the branch's commits and sweep it again."
         case Cause.ORPHANED_SOURCE:
             return f"Run `sweepgate status --pr {number} --attach --publish`; no GPU job starts."
     return _find_a_source(obstacle, policy)
@@ -97,10 +110,10 @@ def _find_a_source(obstacle: Obstacle, policy: ReusePolicy) -> str:
     if obstacle.closest and not obstacle.closest.run.finished:
         return f"Wait for run {obstacle.closest.run.id}."
     if obstacle.pinned:
-        return f"Comment `{policy.command}` with the id of a run that holds this PR's results, or with none."
+        return f"Comment `{policy.usual_command}` with the id of a run that holds this PR's results."
     if obstacle.partial:
         run_id = obstacle.partial.run.id
-        pin = ReuseCommand(run_id).text(policy.command)
+        pin = policy.command_for(run_id)
         return f"Re-run the failed jobs of run {run_id}, or comment `{pin}` to take its partial results."
     return SWEEP_AGAIN
 
@@ -128,8 +141,11 @@ def expiry_warning(sweep: SweepRun, pull: Pull, policy: ReusePolicy) -> list[Fin
 
 
 def sweep_text(sweep: SweepRun) -> str:
-    run, orphaned = sweep.run, "" if sweep.in_pull else ", orphaned"
-    return f"run {run.id}, attempt {run.run_attempt}, {run.conclusion}, on {run.head_sha}{orphaned}"
+    run = sweep.run
+    text = f"run {run.id}, attempt {run.run_attempt}, {run.conclusion}, on {sweep.sha}"
+    if sweep.in_pull:
+        return text
+    return f"{text}, orphaned" if sweep.orphaned else f"{text}, from outside the PR"
 
 
 def execution_text(comparison: ExecutionComparison) -> str:

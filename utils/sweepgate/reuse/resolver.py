@@ -15,8 +15,9 @@ from sweepgate.core.github.records import Pull
 from sweepgate.core.wording import listing
 from sweepgate.reuse.authorization import read_authorization
 from sweepgate.reuse.commits import commit_message, pull_in_subject
-from sweepgate.reuse.decision import PullSweeps, ReusePolicy
+from sweepgate.reuse.decision import PullSweeps
 from sweepgate.reuse.messages import describe, partial_coverage
+from sweepgate.reuse.procedure import ReusePolicy
 
 _INDEX_LAG_SECONDS = 15
 _LATEST_CLOSED = 100  # one page

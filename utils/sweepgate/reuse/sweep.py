@@ -4,20 +4,33 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from fnmatch import fnmatchcase
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import msgspec
 
 from sweepgate.core.github.client import GitHub
 from sweepgate.core.github.errors import NotFound
 from sweepgate.core.github.records import Artifact, Pull, WorkflowJob, WorkflowRun
 from sweepgate.core.settings.sections import JobNames, ReuseSettings
+from sweepgate.results.artifacts.download import fetch_all, newest_uploads
 
 _PARTIAL = ("failure", "cancelled")
+_IDENTITY = "source-identity"
 
 
 @dataclass(frozen=True)
 class SweepRun:
     run: WorkflowRun
-    in_pull: bool  # the PR still lists the commit that it ran on
-    results: tuple[Artifact, ...] = ()  # expired ones included
+    sha: str  # the commit that it ran
+    in_pull: bool  # the PR still lists that commit
+    foreign: str | None  # why it is not the PR's own; finishes the sentence "It ..."
+    uploads: tuple[Artifact, ...]
+    results: tuple[Artifact, ...]  # those uploads that hold results, expired ones included
+
+    @property
+    def orphaned(self) -> bool:
+        return not self.in_pull and self.foreign is None
 
     @property
     def holds_results(self) -> bool:
@@ -30,17 +43,25 @@ class SweepRun:
     def to_json(self) -> dict[str, object]:
         run = self.run
         details = {"attempt": run.run_attempt, "conclusion": run.conclusion, "url": run.html_url}
-        return {"run": run.id, "sha": run.head_sha, "orphaned": not self.in_pull, **details}
+        return {"run": run.id, "sha": self.sha, "orphaned": self.orphaned, **details}
 
 
-def why_unusable(run: WorkflowRun, pull: Pull, policy: ReuseSettings, *, may_have_failed: bool) -> str | None:
+def why_unusable(run: WorkflowRun, policy: ReuseSettings, *, may_have_failed: bool) -> str | None:
     """Why a run is no source, whatever its commit and artifacts."""
     if run.workflow != policy.workflow:
         return f"is not a run of {policy.workflow}"
     if run.event != "pull_request":
         return f"was started by `{run.event}`, not by a pull request"
+    return why_not_ended(run, may_have_failed=may_have_failed)
+
+
+def why_elsewhere(run: WorkflowRun, pull: Pull) -> str | None:
     if run.head_repository and pull.head.repo and not run.head_repository.is_named(pull.head.repo.full_name):
         return f"ran on a branch of {run.head_repository.full_name}"
+    return None
+
+
+def why_not_ended(run: WorkflowRun, *, may_have_failed: bool) -> str | None:
     if not run.finished:
         return "has not finished"
     if not (run.succeeded or (may_have_failed and run.conclusion in _PARTIAL)):
@@ -50,6 +71,8 @@ def why_unusable(run: WorkflowRun, pull: Pull, policy: ReuseSettings, *, may_hav
 
 def why_foreign(run: WorkflowRun, pull: Pull) -> str | None:
     """Why a run is not the PR's own. Branch names get reused, so the dates count too."""
+    if elsewhere := why_elsewhere(run, pull):
+        return elsewhere
     if run.head_branch != pull.head.ref:
         return f"ran on `{run.head_branch}`, and the branch of PR {pull.number} is `{pull.head.ref}`"
     if run.created_at < pull.created_at:
@@ -57,6 +80,28 @@ def why_foreign(run: WorkflowRun, pull: Pull) -> str | None:
     if pull.closed_at and run.created_at > pull.closed_at:
         return f"started after PR {pull.number} was closed"
     return None
+
+
+class ForkDispatch(msgspec.Struct, frozen=True):
+    """What a maintainer's sweep of a fork's PR records. The run itself is one of main."""
+
+    pr_number: int
+    head_sha: str
+    merge_sha: str  # GitHub's trial merge of that head, which is what the jobs check out
+    evals_only: bool = False
+    agentx_fast: bool = False
+
+
+def read_fork_dispatch(github: GitHub, uploads: Sequence[Artifact]) -> ForkDispatch | None:
+    """None if the run has no such record, or none that can be read."""
+    wanted = [one for one in newest_uploads(uploads) if one.name == _IDENTITY and not one.expired]
+    with TemporaryDirectory() as folder:
+        fetch_all(github, wanted, Path(folder))
+        files = sorted(Path(folder).glob("*/*.json"))
+        try:
+            return msgspec.json.decode(files[0].read_bytes(), type=ForkDispatch) if files else None
+        except msgspec.DecodeError:
+            return None
 
 
 @dataclass(frozen=True)

@@ -7,15 +7,15 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from sweepgate.core.errors import CannotCheck, Refused
-from sweepgate.core.findings import Finding, error
 from sweepgate.core.git import Checkout, Commit, GitResult
 from sweepgate.core.github.client import GitHub, connect
-from sweepgate.core.github.records import Pull
+from sweepgate.core.github.records import Pull, WorkflowRun
 from sweepgate.core.repository_name import pull_url, repository_name
 from sweepgate.core.revision import require_tree
 from sweepgate.core.settings import SETTINGS_PATH, load_settings
 from sweepgate.reuse.authorization import Authorization, read_authorization
-from sweepgate.reuse.decision import PullSweeps, ReusePolicy
+from sweepgate.reuse.decision import PullSweeps
+from sweepgate.reuse.procedure import ReusePolicy
 from sweepgate.reuse.sweep import SweepRun
 
 FOR_COMMITS = (2, 30)  # `rev-parse --end-of-options`, `fetch --no-write-fetch-head`
@@ -27,7 +27,6 @@ _FETCH = (
     "--no-recurse-submodules",
 )
 _ACCESS = "Check that `git ls-remote origin` works here, then run this again."
-_RESOLVER = "utils/find_reusable_sweep_run.py"
 
 
 def require_git(checkout: Checkout, oldest: tuple[int, int]) -> None:
@@ -111,7 +110,14 @@ class Workspace:
     checkout: Checkout
     github: GitHub
     main: Commit
-    policy: ReusePolicy
+    policy: ReusePolicy  # takes on main's procedure
+
+    def __post_init__(self) -> None:
+        self.policy = self.policy.at(self.main)
+
+    def as_of(self, merge: Commit) -> "Workspace":
+        """As it was at a commit on main, and so with the procedure of that merge."""
+        return Workspace(self.checkout, self.github, merge, self.policy)
 
     @property
     def origin(self) -> Origin:
@@ -120,6 +126,7 @@ class Workspace:
     def main_moved(self) -> bool:
         """Look at `origin` again, and bring `main` up to date."""
         seen, self.main = self.main, self.origin.branch(self.policy.branch)
+        self.policy = self.policy.at(self.main)
         return self.main.sha != seen.sha
 
     def sweeps(self, pull: Pull) -> PullSweeps:
@@ -128,24 +135,16 @@ class Workspace:
     def read_authorization(self, number: int, *, until: datetime | None = None) -> Authorization:
         return read_authorization(self.github, number, self.policy, until=until)
 
-    def ignored_by_workflow(self, authorization: Authorization) -> Finding | None:
-        """InferenceX's own resolver goes by association, which hides a private member's write permission."""
-        comment, script = authorization.comment, self.main.read(_RESOLVER)
-        if not comment or comment.author_association in (None, *self.policy.trusted_associations):
-            return None
-        if script is None or b"sweepgate" in script:
-            return None
-        message = (
-            f"Main's {_RESOLVER} would ignore comment {comment.id} and start a sweep: "
-            f"GitHub shows {comment.author} as {comment.author_association}."
-        )
-        fix = "Make that membership public, or have a public member or a collaborator post the command."
-        return error("reuse-command", message, fix=fix)
+    def current_pull(self, number: int) -> Pull:
+        """The PR with the head that `origin` has now. After a push, GitHub shows the old one for a while."""
+        pull = self.github.pull(number)
+        tip = None if pull.state != "open" or pull.from_fork else self.origin.find_branch(pull.head.ref)
+        return pushed(pull, tip) if tip else pull
 
-    def require_no_sweep_on_push(self, number: int) -> None:
-        """Call it before each push to a labelled PR: only an authorization that counts keeps GPUs idle."""
-        if ignored := self.ignored_by_workflow(self.read_authorization(number)):
-            raise Refused.of([ignored])
+    def sweep_runs_on(self, sha: str) -> list[WorkflowRun]:
+        """The sweep workflow's runs for a PR's commit, the newest first."""
+        listed = self.github.runs(self.policy.workflow, event="pull_request", head_sha=sha)
+        return [run for run in listed if run.workflow == self.policy.workflow]
 
     def pull_url(self, number: int | str) -> str:
         return pull_url(self.github.repository, number)
@@ -160,7 +159,7 @@ class Workspace:
     def swept_commit(self, sweep: SweepRun, pull: Pull) -> Commit:
         role = f"The commit that run {sweep.run.id} swept"
         fix = "If GitHub has purged it, fetch it from a clone that still has it, or sweep again."
-        return self.origin.commit(sweep.run.head_sha, role, via=_head_ref(pull), fix=fix)
+        return self.origin.commit(sweep.sha, role, via=_head_ref(pull), fix=fix)
 
 
 def open_workspace(checkout: Checkout, repository: str | None = None) -> Workspace:

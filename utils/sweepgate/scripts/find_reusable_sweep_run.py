@@ -13,7 +13,7 @@ from sweepgate.core.github.client import connect
 from sweepgate.core.output.actions import write_outputs
 from sweepgate.core.repository_name import repository_name
 from sweepgate.core.settings import load_settings
-from sweepgate.reuse.decision import ReusePolicy
+from sweepgate.reuse.procedure import ReusePolicy
 from sweepgate.reuse.resolver import Resolver, ResolverEvent
 from sweepgate.scripts.runner import report, run_script
 

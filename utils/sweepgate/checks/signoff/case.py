@@ -13,7 +13,7 @@ from sweepgate.core.github.client import GitHub
 from sweepgate.core.github.records import Pull
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import SignoffSettings
-from sweepgate.reuse.decision import ReusePolicy
+from sweepgate.reuse.procedure import ReusePolicy
 from sweepgate.reuse.workspace import Origin, Workspace
 
 

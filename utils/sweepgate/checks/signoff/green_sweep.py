@@ -38,7 +38,7 @@ def sweep_evidence(case: SignoffCase, authorization: Authorization) -> tuple[lis
         return [human("green-sweep", "The PR plans no jobs, so no sweep can vouch for it.")], no_evals
 
     decision = case.workspace.sweeps(case.pull).decide(authorization)
-    if (sweep := decision.sweep) and sweep.in_pull:
+    if sweep := decision.source:
         on_results = list(_results_evidence(case, sweep, plan.points, with_evals=_plans_evals(lanes)))
         return [_jobs_evidence(case, sweep.run, lanes)], on_results + no_evals
     obstacle = decision.obstacles[-1]

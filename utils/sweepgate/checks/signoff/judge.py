@@ -13,6 +13,7 @@ from sweepgate.checks.signoff.upstream_recipe import recipe_evidence
 from sweepgate.checks.signoff.verdict import SignoffVerdict, numbered
 from sweepgate.core.findings import Finding, Location, error, human, note, warning
 from sweepgate.reuse.authorization import Authorization
+from sweepgate.reuse.procedure import ReusePolicy
 
 _IDS = ("codeowner", "green-sweep", "eval-scores", "upstream-recipe", "reuse-command", "checklist")
 
@@ -34,7 +35,7 @@ def judge(case: SignoffCase, candidates: list[Signoff]) -> tuple[SignoffVerdict,
         _check(1, on_jobs),
         _check(2, on_results),
         _check(3, recipe, "No single-node vLLM or SGLang config changes."),
-        _check(4, _reuse_command(authorization, case.workspace.policy.command)),
+        _check(4, _reuse_command(authorization, case.workspace.policy)),
     ]
     tree_checks = [_with_signoff(check, review, detail, case) for check in review.checks]
     moot = [line.number for line in numbered(checks + tree_checks) if line.result is Result.NOT_APPLICABLE]
@@ -74,12 +75,14 @@ def _unsigned(case: SignoffCase) -> Finding:
     return error("no-signoff", f"PR {case.pull.number} has no sign-off.", fix=fix)
 
 
-def _reuse_command(authorization: Authorization, word: str) -> Iterator[Evidence]:
+def _reuse_command(authorization: Authorization, policy: ReusePolicy) -> Iterator[Evidence]:
     if authorization.command and authorization.comment:
-        yield Passed(f"{authorization.comment.author} posted `{authorization.command.text(word)}`.")
+        yield Passed(f"{authorization.comment.author} posted `{policy.command_for(authorization.pinned)}`.")
     else:
-        fix = f"Have someone with write access post `{word}` on a line of its own."
-        yield error("reuse-command", f"Nobody with write access has posted `{word}`.", fix=fix)
+        fix = f"Have someone with write access post `{policy.usual_command}` on a line of its own."
+        yield error(
+            "reuse-command", f"Nobody with write access has posted `{policy.usual_command}`.", fix=fix
+        )
     yield from (remark.as_severity(note) for remark in authorization.remarks)
 
 

@@ -11,17 +11,41 @@ from sweepgate.cli.commands.flags import Text
 from sweepgate.cli.commands.task import Call, command
 from sweepgate.core.output import Outcome
 from sweepgate.core.output.actions import write_step_outputs
+from sweepgate.core.wording import listing
 
 
 @command
 def decide(call: Call, repo: flags.Repo = None) -> Outcome:
     """In Actions: say what runs for this event, as the step output `mode` (nothing, sweep or reuse)."""
     from sweepgate.core.github.event import require_trigger
+    from sweepgate.core.settings import load_settings
+    from sweepgate.core.settings.sections import RepositorySettings
+    from sweepgate.sweep.ci.decision import supersedes
     from sweepgate.sweep.ci.setup import decide_for, decision_outcome
 
-    decision = decide_for(call.checkout, require_trigger(call.checkout), lambda: call.github(repo))
-    write_step_outputs({"mode": decision.mode.value})
+    trigger = require_trigger(call.checkout)
+    decision = decide_for(call.checkout, trigger, lambda: call.github(repo))
+    labels = load_settings(call.checkout.commit(trigger.head))[RepositorySettings]
+    cancel = str(supersedes(trigger, decision, labels)).lower()
+    write_step_outputs({"mode": decision.mode.value, "supersedes": cancel})
     return decision_outcome(decision)
+
+
+@command
+def cancel_earlier(
+    call: Call,
+    run: Annotated[Text, "The PR's run that takes their place."] = None,
+    publish: Annotated[bool, "Cancel them. Without this, only name them."] = False,
+    repo: flags.Repo = None,
+) -> Outcome:
+    """In Actions: cancel a PR's earlier sweeps that are still running."""
+    from sweepgate.sweep.ci.superseded import earlier_runs
+
+    run_id, github = flags.required_number("run", run), call.github(repo)
+    earlier = [found.id for found in earlier_runs(github, run_id)]
+    cancelled = [found for found in earlier if publish and github.cancel_run(found)]
+    said = f"Cancelled {len(cancelled)} of the earlier runs: {listing(map(str, earlier)) or 'none'}."
+    return Outcome(blocks=[said], fields={"earlier": earlier, "cancelled": cancelled})
 
 
 @command
@@ -65,4 +89,4 @@ def trigger_ingest(
     return Outcome(blocks=[f"Asked {receiver} to ingest {runs}."], fields=fields)
 
 
-ci = Collection("ci", decide, setup, trigger_ingest)
+ci = Collection("ci", decide, cancel_earlier, setup, trigger_ingest)

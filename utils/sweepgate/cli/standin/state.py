@@ -112,6 +112,7 @@ class RunState:
     created_at: datetime
     finishes_at: datetime  # until then it shows as in progress
     conclusions: list[str]  # one for each attempt
+    group: str | None = None  # its workflow's concurrency group
     jobs: list[JobState] = field(default_factory=list)
     artifacts: list[ArtifactState] = field(default_factory=list)
     restarts: dict[int, datetime] = field(default_factory=dict)  # when each later attempt began

@@ -33,7 +33,7 @@ from sweepgate.core.github.transport import Transport
 from sweepgate.core.text import decode_leniently
 
 T = TypeVar("T")
-_MOST_COMMITS = 250
+MOST_COMMITS = 250
 _MOST_FILES = 3000
 MOST_COMMENT_CHARACTERS = 65_000
 _INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
@@ -147,7 +147,7 @@ class Pulls(Endpoints):
     def pull_commits(self, pull: Pull) -> ListedPage[str]:
         """SHAs, the oldest first. Incomplete past 250, or just after a push: then ask git."""
         found = self._items(_Commit, f"pulls/{pull.number}/commits", f"the commits of PR {pull.number}")
-        return ListedPage((commit.sha for commit in found), pull.commits, _MOST_COMMITS)
+        return ListedPage((commit.sha for commit in found), pull.commits, MOST_COMMITS)
 
     def is_ancestor(self, ancestor: str, descendant: str) -> bool:
         """For commits that are not in a clone. False if GitHub has purged one."""

@@ -25,10 +25,10 @@ def sleep(seconds: float) -> None:
     _clocks[-1].sleep(seconds)
 
 
-def ticks(timeout: float, *, longest_pause: float = 30) -> Iterator[None]:
+def ticks(timeout: float, *, first_pause: float = 1, longest_pause: float = 30) -> Iterator[None]:
     """For polling: yields at once, then after pauses that grow, and a last time when `timeout` is up."""
     deadline = now() + timedelta(seconds=min(timeout, 1e9))
-    pause = 1.0
+    pause = first_pause
     yield
     while (left := (deadline - now()).total_seconds()) > 0:
         sleep(min(pause, longest_pause, left))

@@ -138,6 +138,7 @@ _BUILT_IN = {
     "false": False,
     "null": None,
     "contains": _contains,
+    "startsWith": lambda whole, part: as_text(whole).casefold().startswith(as_text(part).casefold()),
     "fromJSON": json.loads,
     "toJSON": json.dumps,
     "fromJson": json.loads,

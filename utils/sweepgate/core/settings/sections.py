@@ -179,6 +179,10 @@ class ReuseSettings(SettingsGroup, frozen=True):
     workflow: str
     branch: str
     command: str
+    pin_command: str
+    merge_workflow: str
+    comment_workflow: str
+    fork_workflow: str
     trusted_associations: tuple[str, ...]
     result_artifacts: tuple[str, ...]
     jobs: JobNames

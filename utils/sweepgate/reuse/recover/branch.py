@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from sweepgate.core.errors import Refused
 from sweepgate.core.git import Checkout, Commit
@@ -13,6 +14,7 @@ from sweepgate.plan.changelog.edit import append_entries
 from sweepgate.plan.changelog.entries import Entry
 from sweepgate.reuse.commits import (
     CARRIER_SUBJECT,
+    EMPTY_SUBJECT,
     MERGE_SUBJECT,
     first_parent,
     parents_of,
@@ -20,8 +22,10 @@ from sweepgate.reuse.commits import (
     tree_with,
     write_carrier,
     write_commit,
+    write_head,
 )
 from sweepgate.reuse.history import RECOVERY_BRANCH_PREFIX, entry_content, relinked
+from sweepgate.reuse.procedure import ReusePolicy
 from sweepgate.reuse.workspace import Workspace
 
 
@@ -36,6 +40,11 @@ class RecoveryBranch:
     entries: Sequence[Entry]
     source: Commit
     run_id: int
+    policy: ReusePolicy
+
+    @property
+    def needs_carrier(self) -> bool:
+        return not self.policy.procedure.by_pin
 
     @property
     def name(self) -> str:
@@ -45,30 +54,36 @@ class RecoveryBranch:
     def _subjects(self) -> tuple[str, str]:
         return f"chore: prepare PR {self.number} ingest recovery", f"fix: recover PR {self.number} ingest"
 
+    def to_json(self, head: str) -> dict[str, object]:
+        return {"branch": self.name, "head": head, "carrier": head if self.needs_carrier else None}
+
     def emptied(self, tip: Commit | None, main: Commit) -> Commit:
         """A head whose PR changes nothing. Opening and labelling such a PR starts no workflow."""
         if tip and not self._changes(tip, main) and not self.checkout.is_ancestor(tip, main):
             return tip
-        return write_commit(
-            self.checkout, tree_of(self.checkout, main), self._parents(tip, main), self._subjects[0]
-        )
+        return self._write_head(tree_of(self.checkout, main), self._parents(tip, main), self._subjects[0])
 
     def completed(self, tip: Commit | None, main: Commit, url: str) -> Commit:
-        """`tip` with what it still lacks: main, the entries and a carrier."""
+        """`tip` with what it still lacks: main, the entries and any carrier."""
         checkout, tip = self.checkout, tip or main
         changelog = append_entries(main.read(CHANGELOG_PATH) or b"", (relinked(e, url) for e in self.entries))
         tree = tree_with(checkout, tree_of(checkout, main), main.repository_path(CHANGELOG_PATH), changelog)
         behind = not checkout.is_ancestor(main, tip)
-        if not behind and tree_of(checkout, tip) == tree:
-            if checkout.is_ancestor(self.source, tip):
-                return tip
-        elif behind and self._changes(tip, main):
-            tip = write_commit(checkout, tree, [tip, main], MERGE_SUBJECT)
-        else:
+        write = partial(write_commit, checkout) if self.needs_carrier else self._write_head
+        if behind and self._changes(tip, main):
+            tip = write(tree, [tip, main], MERGE_SUBJECT)
+        elif behind or tree_of(checkout, tip) != tree:
             if behind:
                 tip = write_commit(checkout, tree_of(checkout, main), [tip, main], MERGE_SUBJECT)
-            tip = write_commit(checkout, tree, [tip], self._subjects[1])
-        return write_carrier(checkout, tip, self.source, self.run_id)
+            tip = write(tree, [tip], self._subjects[1])
+        elif checkout.is_ancestor(self.source, tip):
+            return tip
+        if not self.needs_carrier:
+            return tip
+        return write_carrier(checkout, tip, self.source, self.run_id, self.policy.skip_sweep_marker)
+
+    def _write_head(self, tree: str, parents: Sequence[Commit], subject: str) -> Commit:
+        return write_head(self.checkout, tree, parents, subject, self.policy.skip_sweep_marker)
 
     def _changes(self, tip: Commit, main: Commit) -> list[str]:
         """The files in the diff of a PR with this head."""
@@ -108,17 +123,23 @@ class RecoveryBranch:
         return head
 
     def _alike(self, one: Commit, other: Commit) -> bool:
-        """The same files on the same two commits, if made at another time."""
-        ends = [(tree_of(self.checkout, tip), parents_of(self.checkout, tip)[1:]) for tip in (one, other)]
-        if ends[0] != ends[1] or not ends[0][1]:
-            return one.sha == other.sha
-        below = [parents_of(self.checkout, first_parent(self.checkout, tip)) for tip in (one, other)]
+        """The same files on the same commits, if made at another time."""
+        checkout = self.checkout
+        if tree_of(checkout, one) != tree_of(checkout, other):
+            return False
+        parents = [parents_of(checkout, tip) for tip in (one, other)]
+        if parents[0] == parents[1]:
+            return True
+        if parents[0][1:] != parents[1][1:] or not parents[0][1:]:
+            return False
+        below = [parents_of(checkout, first_parent(checkout, tip)) for tip in (one, other)]
         return below[0] == below[1]
 
     def _made_by_us(self, sha: str, head: Commit, main: Commit) -> bool:
         flags = ("--first-parent", "--no-show-signature", "--format=%s")
         subjects = self.checkout.git("log", *flags, sha, f"^{main.sha}", f"^{head.sha}", "--").splitlines()
-        return all(s in (*self._subjects, MERGE_SUBJECT) or s.startswith(CARRIER_SUBJECT) for s in subjects)
+        ours = (*self._subjects, MERGE_SUBJECT, EMPTY_SUBJECT)
+        return all(subject in ours or subject.startswith(CARRIER_SUBJECT) for subject in subjects)
 
     def _parents(self, tip: Commit | None, main: Commit) -> list[Commit]:
         if tip is None or self.checkout.is_ancestor(tip, main):

@@ -13,16 +13,10 @@ from sweepgate.plan.changelog.entries import Entry
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.model import selected_keys, unknown_key_findings
 from sweepgate.reuse.decision import Cause, Obstacle, label_obstacles
-from sweepgate.reuse.diagnosis import (
-    LANDED,
-    Diagnosis,
-    PushRun,
-    authorization_at_merge,
-    diagnose,
-    find_push_run,
-)
+from sweepgate.reuse.diagnosis import LANDED, Diagnosis, authorization_at_merge, diagnose
 from sweepgate.reuse.evidence import SweepEvidence, gather_evidence
 from sweepgate.reuse.messages import explain_unrecoverable, quoted
+from sweepgate.reuse.push_run import PushRun, find_push_run
 from sweepgate.reuse.recover.branch import RecoveryBranch
 from sweepgate.reuse.workspace import Workspace
 
@@ -47,18 +41,21 @@ def investigate(
 ) -> Investigation:
     superseded = list(_superseded(entries, merge, workspace.main))
     read_yaml(workspace.main, CHANGELOG_PATH)  # raises if it is broken: nothing can be appended then
-    target = PushRun.of(workspace, find_push_run(workspace, merge.sha))
+    then = workspace.as_of(merge)  # the loss is judged by the merge's procedure, and made good by main's
+    target = PushRun.of(then, find_push_run(then, merge.sha))
     if target.run and not target.run.finished:
         fix = "Wait for it. If it is running GPU jobs that the PR already ran, cancel it."
         raise Refused(f"Push run {target.run.id} has not finished.", fix=fix, rule="target-running")
-    sweeps, authorization = workspace.sweeps(lost), authorization_at_merge(workspace, lost, target)
+    sweeps, authorization = then.sweeps(lost), authorization_at_merge(then, lost, target)
     sweep = sweeps.to_recover(authorization, run_id)
     if isinstance(sweep, Obstacle):
         raise Refused.of([explain_unrecoverable(sweep, lost, workspace.policy)])
-    diagnosis = diagnose(workspace, sweeps, merge, target, authorization)
+    diagnosis = diagnose(then, sweeps, merge, target, authorization)
     evidence = gather_evidence(workspace, lost, sweep, entries, merge)
-    cautions = [*_doubts(workspace, lost, diagnosis), *superseded]
-    branch = RecoveryBranch(workspace.checkout, lost.number, entries, evidence.swept, sweep.run.id)
+    cautions = [*_doubts(then, lost, diagnosis), *superseded]
+    branch = RecoveryBranch(
+        workspace.checkout, lost.number, entries, evidence.swept, sweep.run.id, workspace.policy
+    )
     return Investigation(workspace, lost, merge, diagnosis, evidence, cautions, branch)
 
 

@@ -20,11 +20,22 @@ DESCRIPTION_MARKER = "<!-- sweepgate:recovery -->"
 AUDIT_MARKER = "<!-- sweepgate:recovery-audit -->"
 _VERIFIED_MARKER = "<!-- sweepgate:ingest-verified -->"
 DRIFT = "Accepted-drift"
+_DISCLOSURE = (
+    "## AI model disclosure\n\n"
+    "`sweepgate recover` wrote this PR, and it uses no AI model. If a model ran that command, name it here."
+)
 _MOST_CHARACTERS = 60_000  # GitHub takes 65,536
 
 
 def title(case: Investigation) -> str:
-    return f"fix: recover PR {case.lost.number} ingest via sweep reuse"
+    number = case.lost.number
+    english = f"fix: recover PR {number} ingest via sweep reuse"
+    # With the pin procedure came the rules that titles are bilingual and that a PR discloses its use of AI.
+    return f"{english} / 复用已有测试结果以恢复 PR {number} 的数据入库" if _by_pin(case) else english
+
+
+def _by_pin(case: Investigation) -> bool:
+    return case.workspace.policy.procedure.by_pin
 
 
 def summary(case: Investigation) -> str:
@@ -43,7 +54,8 @@ def description(case: Investigation, drift_reason: str | None) -> str:
     lead = (
         f"{DESCRIPTION_MARKER}\nRecovers the results of #{case.lost.number} from its sweep. No GPU job runs."
     )
-    return _document(lead, case, _case_rows(case, drift_reason), [])
+    document = _document(lead, case, _case_rows(case, drift_reason), [])
+    return f"{document}\n\n{_DISCLOSURE}" if _by_pin(case) else document
 
 
 def squash_message(case: Investigation, drift_reason: str | None) -> str:
@@ -62,7 +74,7 @@ def audit(
     case: Investigation, recovery: Pull, merged: Merged, verified: Verification, drift_reason: str | None
 ) -> str:
     push, ingest = verified.push, verified.ingest
-    if ingest and ingest.succeeded:
+    if ingest:
         heading = f"{_VERIFIED_MARKER}\n### Ingest recovery complete"
     else:
         heading = "### Recovery merged; its ingest is not verified"
@@ -71,10 +83,7 @@ def audit(
         *_case_rows(case, trailer(merged.message, DRIFT) or drift_reason),
         ("Carrier", _carrier_text(case, recovery)),
         ("Merge commit", merged.sha + (f"; merged with `--admin`: {bypass}" if bypass else "")),
-        (
-            "Push run",
-            f"{push.id}, {push.conclusion}, no GPU job seen {push.html_url}" if push else "not seen",
-        ),
+        ("Push run", f"{push.id}, {push.conclusion}, no GPU job seen {push.html_url}"),
         ("Ingest run", f"{ingest.id}, {ingest.conclusion} {ingest.html_url}" if ingest else "not seen"),
     ]
     lead = f"{heading}\n\nThe results of #{case.lost.number} were handed over again from its sweep."
@@ -107,6 +116,8 @@ def _case_rows(case: Investigation, drift_reason: str | None) -> list[tuple[str,
 
 def _carrier_text(case: Investigation, recovery: Pull) -> str:
     workspace = case.workspace
+    if not case.branch.needs_carrier:
+        return "none, because a pinned run need not be in the PR"
     if head := workspace.find_head(recovery):
         flags = ("-1", "--first-parent", "--no-show-signature", "--format=%H %P")
         if found := workspace.checkout.git(

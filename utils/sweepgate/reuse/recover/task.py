@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from sweepgate.core.errors import NeedsPerson, Refused
-from sweepgate.core.findings import errors_in, warning
+from sweepgate.core.errors import ExitCode, NeedsPerson, Refused
+from sweepgate.core.findings import error, errors_in, warning
+from sweepgate.core.github.client import MOST_COMMITS
 from sweepgate.core.github.records import Pull
 from sweepgate.core.output import Outcome
 from sweepgate.plan.changelog.entries import PLACEHOLDER
@@ -14,14 +15,15 @@ from sweepgate.reuse.decision import Cause
 from sweepgate.reuse.history import find_merge, merged_entries
 from sweepgate.reuse.landing import Merged, MergeOptions
 from sweepgate.reuse.messages import execution_blocks, join_reports
+from sweepgate.reuse.procedure import require_one_changelog
 from sweepgate.reuse.recover import record
 from sweepgate.reuse.recover.case import Investigation, investigate
 from sweepgate.reuse.recover.progress import find_progress
 from sweepgate.reuse.recover.publish import Publication
-from sweepgate.reuse.recover.verify import Verification
+from sweepgate.reuse.recover.verify import verify
 from sweepgate.reuse.workspace import Workspace, pushed
 
-_FIELDS = ("cause", "source", "execution", "rows", "branch", "carrier")
+_FIELDS = ("cause", "source", "execution", "rows", "branch", "head", "carrier")
 _PUBLISHED_FIELDS = ("recovery_pr", "merge", "push_run", "ingest_run")
 
 
@@ -39,6 +41,7 @@ def recover_pull(workspace: Workspace, request: RecoveryRequest) -> Outcome:
 
 def _steps(workspace: Workspace, request: RecoveryRequest) -> Iterator[Outcome]:
     yield Outcome(fields=dict.fromkeys(_FIELDS + _PUBLISHED_FIELDS))
+    require_one_changelog(workspace.main)
     lost, options = workspace.github.pull(request.number), request.publish
     merge = find_merge(workspace, lost)
     entries = merged_entries(workspace, lost, merge)
@@ -61,6 +64,8 @@ def _steps(workspace: Workspace, request: RecoveryRequest) -> Iterator[Outcome]:
         yield from _verify(case, recovery, merged, options, request.drift_reason)
         return
     _require_sound(case)
+    if case.branch.needs_carrier:
+        _require_carriable(case)
     if options:
         yield from _publish(case, recovery, options, request.drift_reason)
     else:
@@ -78,17 +83,45 @@ def _require_sound(case: Investigation) -> None:
         raise Refused(message, fix=fix, rule=Cause.ARTIFACTS_REJECTED.value)
 
 
+def _require_carriable(case: Investigation) -> None:
+    """A carrier helps only if the recovery PR then lists the source where the resolver looks."""
+    workspace, branch, number = case.workspace, case.branch, case.lost.number
+    carried = int(workspace.checkout.git("rev-list", "--count", f"{workspace.main.sha}..{branch.source.sha}"))
+    if not carried:
+        target = case.diagnosis.target.run
+        message = (
+            f"Run {branch.run_id} swept {branch.source.name}, which a merge commit has brought into main. "
+            "No new PR can list that commit, so none can reuse the run."
+        )
+        fix = (
+            f"PR {number} still lists it. See that it has one full-sweep label, comment "
+            f"`{workspace.policy.command_for(branch.run_id)}` there, then re-run {target.html_url}"
+            if target
+            else "Only a new sweep can replace its results: open a PR that appends the entry again."
+        )
+        raise Refused(message, fix=fix, rule="source-on-main")
+    # The recovery's own first two commits may be listed before them.
+    if carried + 2 > MOST_COMMITS and not workspace.policy.procedure.own_resolver:
+        message = (
+            f"A carrier would bring {carried} commits into the recovery PR, and main's resolver sees only "
+            f"the first {MOST_COMMITS}."
+        )
+        fix = "Give main sweepgate's utils/find_reusable_sweep_run.py, which has no such limit."
+        raise Refused(message, fix=fix, rule=Cause.TOO_MANY_COMMITS.value)
+
+
 def _build_locally(case: Investigation, recovery: Pull | None) -> Outcome:
     workspace, branch = case.workspace, case.branch
     url = workspace.pull_url(recovery.number if recovery else PLACEHOLDER)
     tip = branch.find_published(workspace, recovery) if recovery else None
     head = branch.keep_locally(branch.completed(tip, workspace.main, url), workspace.main)
     accept = ' --accept-drift "<reason>"' if case.evidence.drifted else ""
+    tip_name = "carrier" if branch.needs_carrier else "head"
     said = (
-        f"Built `{branch.name}` here, with carrier {head.name}. Nothing was written to GitHub.\n"
+        f"Built `{branch.name}` here, with {tip_name} {head.name}. Nothing was written to GitHub.\n"
         f"Next: sweepgate recover --pr {case.lost.number} --run {branch.run_id} --publish{accept}"
     )
-    return Outcome(blocks=[said], fields={"branch": branch.name, "carrier": head.sha})
+    return Outcome(blocks=[said], fields=branch.to_json(head.sha))
 
 
 def _publish(
@@ -100,14 +133,8 @@ def _publish(
         message = "It is not proved that the merge runs what the sweep ran."
         fix = 'Read the hunks. If the numbers still hold, add `--accept-drift "<reason>"`.'
         raise NeedsPerson(message, fix=fix, rule="drift-not-accepted")
-    publication = Publication(case, options, drift_reason, recovery)
-    try:
-        merged = publication.carry_out()
-    finally:  # after a failure too, say what is on GitHub by now
-        recovery, head = publication.recovery, publication.head
-        pushed_so_far = {"branch": case.branch.name, "carrier": head.sha} if head else {}
-        yield Outcome(fields={**pushed_so_far, "recovery_pr": recovery and recovery.number})
-    assert recovery and head
+    published = yield from Publication(case, options, drift_reason).carry_out(recovery)
+    recovery, head, merged = published.recovery, published.head, published.merged
     with suppress(Refused):  # the local branch is only a convenience now
         case.branch.keep_locally(head, case.workspace.main)
     if merged:
@@ -123,17 +150,17 @@ def _verify(
     workspace = case.workspace
     yield Outcome(
         blocks=[f"{workspace.pull_url(recovery.number)} is merged as {merged.sha[:9]}."],
-        fields={"branch": case.branch.name, "carrier": recovery.head.sha, "merge": merged.sha},
+        fields=case.branch.to_json(recovery.head.sha) | {"merge": merged.sha},
     )
-    verified = Verification(workspace, case.branch.run_id, options.timeout)
-    try:
-        verified.follow(merged.sha)
-    finally:
-        push, ingest = verified.push, verified.ingest
-        yield Outcome(fields={"push_run": push and push.id, "ingest_run": ingest and ingest.id})
+    verified = yield from verify(workspace, merged.sha, case.branch.run_id, options.timeout)
     audit = record.audit(case, recovery, merged, verified, drift_reason)
     workspace.github.keep_comment(recovery.number, record.AUDIT_MARKER, audit)
     fix = "Check it yourself, or run this again with a token that can read it."
-    gaps = [warning("not-verified", gap, fix=fix) for gap in verified.gaps]
-    state = f"Ingest run {ingest.id} succeeded." if ingest else "The ingest is not verified."
-    yield Outcome(gaps, [f"{state} The audit comment is on PR {recovery.number}."])
+    audited = f"The audit comment is on PR {recovery.number}."
+    if verified.ingest:
+        gaps = [warning("not-verified", gap, fix=fix) for gap in verified.gaps]
+        yield Outcome(gaps, [f"Ingest run {verified.ingest.id} succeeded. {audited}"])
+    else:
+        gaps = [error("not-verified", gap, fix=fix) for gap in verified.gaps]
+        said = f"The recovery is merged, but its ingest is not verified. {audited}"
+        yield Outcome(gaps, [said], exit_code=ExitCode.COULD_NOT_CHECK)

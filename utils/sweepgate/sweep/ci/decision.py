@@ -10,6 +10,7 @@ from sweepgate.core.github.event import Trigger
 from sweepgate.core.settings.sections import RepositorySettings
 from sweepgate.core.wording import listing
 from sweepgate.plan.model import PlanFlags
+from sweepgate.reuse.commits import is_our_head
 from sweepgate.reuse.resolver import Resolution
 
 SWEEPING_ACTIONS = ("ready_for_review", "synchronize", "labeled", "unlabeled")
@@ -49,8 +50,13 @@ def decide(
         return SweepDecision(Mode.REUSE if found.source else Mode.SWEEP, found.reason, resolution=found)
     if trigger.name != "pull_request":
         return SweepDecision(Mode.NOTHING, f"only PRs and pushes to {branch} are swept")
-    if reason := _reason_to_skip(trigger, head_message, labels):
+    if reason := _reason_to_skip(trigger, labels):
         return SweepDecision(Mode.NOTHING, reason)
+    if labels.skip_sweep_marker in head_message:
+        # `merge` and `recover` mark their heads, and read the resolver's answer in this job's log.
+        reason = f"the head commit's message holds {labels.skip_sweep_marker}"
+        answer = resolve() if trigger.action == "synchronize" and is_our_head(head_message) else None
+        return SweepDecision(Mode.NOTHING, reason, resolution=answer)
     primary = labels.primary(trigger.labels)
     if len(primary) > 1:
         message = f"The PR has several sweep labels: {listing(primary)}."
@@ -66,7 +72,18 @@ def decide(
     )
 
 
-def _reason_to_skip(trigger: Trigger, head_message: str, labels: RepositorySettings) -> str | None:
+def supersedes(trigger: Trigger, decision: SweepDecision, labels: RepositorySettings) -> bool:
+    """Whether the PR's earlier runs can no longer count: a new sweep replaces them, or none is wanted.
+
+    After a push that starts no sweep, a running one can still be reused, so it goes on.
+    """
+    if trigger.name != "pull_request" or trigger.from_fork:
+        return False
+    unlabelled = trigger.action == "unlabeled" and labels.primary([trigger.changed_label or ""])
+    return decision.mode is Mode.SWEEP or bool(unlabelled and not labels.primary(trigger.labels))
+
+
+def _reason_to_skip(trigger: Trigger, labels: RepositorySettings) -> str | None:
     modifiers = (labels.all_evals_label, labels.evals_only_label, labels.fast_agentic_label)
     changed = trigger.changed_label
     if trigger.action not in SWEEPING_ACTIONS:
@@ -79,6 +96,4 @@ def _reason_to_skip(trigger: Trigger, head_message: str, labels: RepositorySetti
         return f"the label `{changed}` means nothing to sweeps"
     if not labels.primary(trigger.labels):
         return "the PR has no sweep label"
-    if labels.skip_sweep_marker in head_message:
-        return f"the head commit's message holds {labels.skip_sweep_marker}"
     return None

@@ -21,7 +21,7 @@ from sweepgate.plan.priority import POLICY_PATH, Policy, Queue
 from sweepgate.plan.rows import KEY_FIELD, Row, is_agentic, is_eval
 from sweepgate.results.artifacts.layout import CHANGELOG
 from sweepgate.reuse.commits import commit_message
-from sweepgate.reuse.decision import ReusePolicy
+from sweepgate.reuse.procedure import ReusePolicy
 from sweepgate.reuse.resolver import Resolution, Resolver, ResolverEvent
 from sweepgate.sweep.ci.decision import Mode, SweepDecision, decide
 from sweepgate.sweep.ci.schedule import Matrices, schedule

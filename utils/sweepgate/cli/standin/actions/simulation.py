@@ -77,8 +77,18 @@ class Simulation:
             "vars": self.vars,
         }
         run.title = filled(read_workflow(path).run_name, scope) or title
+        self._take_group(run, filled(read_workflow(path).concurrency, scope))
         run.conclusions[-1] = _Scheduler(self, run).run_workflow(path, scope)
         return run
+
+    def _take_group(self, run: RunState, concurrency: Mapping[str, Any] | None) -> None:
+        """A workflow's `concurrency`. A run that would queue behind another has done its work already."""
+        if not concurrency:
+            return
+        run.group = concurrency["group"]
+        for other in self.hub.runs if concurrency.get("cancel-in-progress") else ():
+            if other is not run and other.group == run.group and other.finishes_at > self.hub.clock.now():
+                self.hub.runs.cancel(other)
 
     def run_job(self, run: RunState, name: str, job: JobSpec, scope: Scope) -> tuple[str, Outputs]:
         on_gpus = "self-hosted" in filled(job.runs_on, scope)

@@ -1,7 +1,7 @@
 """A workflow file, and the events that start it. A key that is not declared here is an error.
 
-`permissions`, `concurrency`, `environment` and `timeout-minutes` are read but change nothing: simulated runs
-never overlap, take no time, and share one set of secrets.
+`permissions`, `environment`, `timeout-minutes` and a job's `concurrency` are read but change nothing:
+simulated jobs never overlap, take no time, and share one set of secrets.
 """
 
 import re

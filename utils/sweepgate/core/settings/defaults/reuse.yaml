@@ -5,13 +5,19 @@ branch: main
 # will not tell a user's permission, one of these associations stands in for it.
 command: /reuse-sweep-run
 trusted-associations: [OWNER, MEMBER, COLLABORATOR]
+# A commit of main that has `merge-workflow` follows the pin procedure (docs/recovery.md). There
+# `pin-command` may name any run, also one of `fork-workflow`, and `comment-workflow` reacts to it.
+merge-workflow: merge-ingest.yml
+pin-command: /use
+fork-workflow: e2e-tests.yml
+comment-workflow: reuse-sweep-comment.yml
 # A run holds results if it has an artifact that matches one of these patterns.
 result-artifacts: [results_bmk, eval_results_all, bmk_agentic_*]
 # Patterns for the names of the sweep workflow's jobs.
 jobs:
   setup: setup
   gates: [check-changelog, reuse-sweep-gate]
-  gpu: [single-node*, multi-node*, agentic*, eval, eval *, canary-sweep*, sweep-*]
+  gpu: [single-node*, multi-node*, agentic*, eval, eval *, video, canary, canary-sweep*, sweep-*]
   validate-artifacts: [reuse-ingest-artifacts]
   trigger-ingest: [trigger-ingest, trigger-agentic-ingest]
 # Where the ingest runs. `{repository}` stands for this repository's `owner/name`.

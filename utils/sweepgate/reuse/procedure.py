@@ -1,0 +1,89 @@
+"""How a merge hands its sweep over. Main's own files say which procedure applies; no setting does.
+
+The *label* procedure is this repository's, and was InferenceX's in August 2026: the PR needs a full-sweep
+label, the source must be a commit of the PR, and the sweep workflow also handles the push to main. In the
+*pin* procedure, InferenceX's since, a comment may pin any run and a workflow of its own handles the push.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+from msgspec.structs import asdict, replace
+
+from sweepgate.core.errors import CannotCheck
+from sweepgate.core.revision import Revision
+from sweepgate.core.settings import Settings
+from sweepgate.core.settings.sections import RepositorySettings, ReuseSettings
+
+_RESOLVER = "utils/find_reusable_sweep_run.py"
+_OUR_NAMES = (b"sweepgate", b"ci.decide")
+_ENTRY_FILES = "perf-changelog"
+
+
+@dataclass(frozen=True)
+class Procedure:
+    by_pin: bool = False  # else by label
+    takes_pin_command: bool = False  # InferenceX had `/use` before it changed its procedure
+    acknowledges: bool = False  # a workflow answers each command with a reaction
+    own_resolver: bool = True  # the workflows ask our resolver, so we know just what they will decide
+
+
+def read_procedure(main: Revision, settings: ReuseSettings) -> Procedure:
+    def workflow(name: str) -> bytes | None:
+        return main.read(f".github/workflows/{name}")
+
+    on_merge, on_comment = workflow(settings.merge_workflow), workflow(settings.comment_workflow)
+    by_pin = on_merge is not None
+    resolver = on_merge if by_pin else main.read(_RESOLVER) or workflow(settings.workflow)
+    return Procedure(
+        by_pin=by_pin,
+        takes_pin_command=by_pin or settings.pin_command.encode() in (on_comment or b""),
+        acknowledges=on_comment is not None,
+        own_resolver=resolver is None or any(name in resolver for name in _OUR_NAMES),
+    )
+
+
+def require_one_changelog(revision: Revision) -> None:
+    """Entries that we cannot see would read as a PR with nothing to lose."""
+    if files := [path for path in revision.under(_ENTRY_FILES) if path.endswith(".yaml")]:
+        message = f"{files[0]} is a changelog entry in a file of its own, which sweepgate does not read."
+        raise CannotCheck(message, fix="Check this hand-over with the repository's own tools.")
+
+
+class ReusePolicy(ReuseSettings, frozen=True):
+    """The `reuse` settings, with the labels, the marker and the procedure that bear on reuse."""
+
+    reusable_labels: tuple[str, ...]
+    forbidding_labels: tuple[str, ...]
+    primary_labels: tuple[str, ...]
+    skip_sweep_marker: str
+    procedure: Procedure = Procedure()
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        repository = settings[RepositorySettings]
+        primary = repository.primary(tuple(repository.primary_labels))
+        return cls(
+            **asdict(settings[ReuseSettings]),
+            reusable_labels=tuple(name for name, label in primary.items() if label.reusable),
+            forbidding_labels=repository.no_reuse_labels,
+            primary_labels=tuple(primary),
+            skip_sweep_marker=repository.skip_sweep_marker,
+        )
+
+    def at(self, main: Revision) -> Self:
+        """With the procedure of a commit on main."""
+        return replace(self, procedure=read_procedure(main, self))
+
+    @property
+    def push_workflow(self) -> str:
+        """The workflow that hands a merge's results to the ingest."""
+        return self.merge_workflow if self.procedure.by_pin else self.workflow
+
+    @property
+    def usual_command(self) -> str:
+        return self.pin_command if self.procedure.takes_pin_command else self.command
+
+    def command_for(self, run_id: int | None) -> str:
+        """The comment that pins a run, or that asks for the newest one."""
+        return self.command if run_id is None else f"{self.usual_command} {run_id}"
