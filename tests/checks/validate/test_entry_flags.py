@@ -15,7 +15,7 @@ def test_a_retirement_passes_plans_nothing_and_stays_in_the_metadata(repo, named
     repo.write({MASTER_PATH: WITHOUT_B200})
     add_entry(repo, named, extra=RETIRED)
     result = validate(repo)
-    assert (result.code, result.findings(), result.json["jobs"]) == (0, [], 0)
+    assert (result.code, result.rules(), result.json["jobs"]) == (0, ["dropped-points"], 0)
     assert result.json["plan"]["changelog_metadata"]["entries"][0]["retired"] is True
 
 

@@ -320,6 +320,10 @@ results:
       severity: [warning]
       reason: A model, hardware, framework, precision, dataset or metric is not in the `names` settings.
       remedy: Add it in `configs/sweepgate.yaml`.
+    video-results:
+      severity: [warning]
+      reason: The run has video results, which sweepgate neither checks nor stores.
+      remedy: Read the verdict of the run's `validate-video-results` job.
     unplanned-row:
       severity: [warning]
       reason: A row is not in the plan.
@@ -516,7 +520,7 @@ publishing:
       reason: The payload lacks a run id or holds one that cannot be used.
       remedy: Send `source-run-id` and `merge-run-id` as digits.
     dropped-points:
-      severity: [warning]
+      severity: [warning, note]
       reason: Published points leave their curves, or would, with no newer measurement in their place.
       remedy: If that is not meant, give the config those points again.
     incomplete-sweep:

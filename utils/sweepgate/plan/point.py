@@ -35,6 +35,7 @@ class Worker(msgspec.Struct, frozen=True, order=True, gc=False):
     dp_attention: bool = False
     num_workers: int = 1
     counted_gpus: int = 0  # of all of them, as the job counted; it wins over the sizes
+    dwdp_size: int = 1  # a prefill worker of this many one-GPU ranks that share their weights
 
     @classmethod
     def from_config(cls, fields: Mapping[str, Any]) -> "Worker":
@@ -48,12 +49,13 @@ class Worker(msgspec.Struct, frozen=True, order=True, gc=False):
             int(get("ep") or 1),
             bool(get("dp-attn")),
             int(get("num-worker", 1)),
+            dwdp_size=int(get("dwdp-size") or 1),
         )
 
     @property
     def gpus_each(self) -> int:
         """Expert and decode-context parallelism share the GPUs of tensor parallelism."""
-        return self.tp * self.pp * self.pcp_size
+        return self.tp * self.pp * self.pcp_size * self.dwdp_size
 
     @property
     def gpus(self) -> int:
@@ -61,7 +63,13 @@ class Worker(msgspec.Struct, frozen=True, order=True, gc=False):
 
     @property
     def _other_sizes(self) -> list[tuple[str, int]]:
-        sizes = {"pp": self.pp, "dcp": self.dcp_size, "pcp": self.pcp_size, "ep": self.ep}
+        sizes = {
+            "pp": self.pp,
+            "dcp": self.dcp_size,
+            "pcp": self.pcp_size,
+            "ep": self.ep,
+            "dwdp": self.dwdp_size,
+        }
         return [(name, size) for name, size in sizes.items() if size > 1]
 
     @property

@@ -14,9 +14,9 @@ from msgspec.structs import replace
 
 from sweepgate.core.findings import Finding, Location, error, warning
 from sweepgate.core.scalars import as_boolean, as_text, mapping_at
-from sweepgate.core.settings import SETTINGS_PATH, Settings
+from sweepgate.core.settings import Settings
 from sweepgate.core.settings.sections import NameSettings, ResultSettings
-from sweepgate.core.wording import count, did_you_mean, listing
+from sweepgate.core.wording import count, listing
 from sweepgate.plan.point import FamilyKey, Kind, Point
 from sweepgate.results.agentic.row import is_comparable
 from sweepgate.results.artifacts.coverage import PlannedPoints
@@ -39,6 +39,7 @@ from sweepgate.results.holds import (
     short_among_others,
 )
 from sweepgate.results.measurements import Measurement, MeasurementId, Score
+from sweepgate.results.names import unknown_names, unmapped_names
 
 _UNMAPPED_KINDS = ("models", "hardware", "precisions", "datasets")
 _encode = msgspec.json.Encoder(order="sorted").encode
@@ -292,24 +293,3 @@ def _variant(written: Point) -> str:
 
 def _carried_from(row: ResultRow) -> dict[str, Any] | None:
     return dict(mapping_at(row.data, "carried_from")) or None
-
-
-def unmapped_names(written: Point, names: NameSettings) -> dict[str, str]:
-    """Those of a point's names that the settings lack, by the setting that would list them."""
-    point = written.named(names)
-    stated = {
-        "models": (names.models.get(point.model_prefix), point.model_prefix),
-        "hardware": (names.hardware.get(point.hw), written.hw),
-        "precisions": (names.precisions.get(point.precision), point.precision),
-        "frameworks": (names.frameworks.get(point.framework), point.framework),
-    }
-    return {kind: name for kind, (title, name) in stated.items() if not title}
-
-
-def unknown_names(kind: str, values: list[str], names: NameSettings, at: Location | None = None) -> Finding:
-    listed = listing(f"`{value}`" for value in values)
-    message = f"The settings do not know these {kind}, so they are stored under their own names: {listed}."
-    fix = f"Add them to `names.{kind}` in {SETTINGS_PATH}."
-    if kind == "frameworks" and (slip := did_you_mean(values[0], names.frameworks)):
-        fix = f"{slip} If not, add them to `names.{kind}` in {SETTINGS_PATH}."
-    return warning("unmapped-name", message, at, fix=fix)

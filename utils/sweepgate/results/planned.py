@@ -5,7 +5,7 @@ The points are those of the whole config, so a trimmed, narrowed or append-only 
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from sweepgate.core.findings import Location
 from sweepgate.core.git import Commit, WorkingTree
 from sweepgate.core.revision import Revision
 from sweepgate.plan.point import Kind, Point
-from sweepgate.plan.rows import Job, Row, fingerprint, is_eval, points_of
+from sweepgate.plan.rows import Row, fingerprint, points_of
 from sweepgate.results.artifacts.coverage import missing_points
 from sweepgate.results.artifacts.folder import ArtifactFolder
 from sweepgate.results.artifacts.json_files import read_object, write_json
@@ -43,18 +43,14 @@ class ConfigSweep(NamedTuple):
     planned: bool  # judged by the config's points, not by the run's statistics
 
 
-def write_swept_configs(folder: Path, revision: Revision, jobs: Iterable[Job]) -> None:
-    """Record in a plan's folder all rows of the scenarios that `jobs` belong to. Other configs stay."""
-    scenarios: dict[str, set[str]] = defaultdict(set)
-    for job in jobs:
-        if not is_eval(job.row):
-            scenarios[job.key].add(job.arm.scenario)
+def write_swept_configs(folder: Path, revision: Revision, keys: Iterable[str]) -> None:
+    """Record in a plan's folder all rows of these configs. What it has of other configs stays."""
     file = folder / _FILE
     try:
         earlier = read_object(str(file))
     except BadFile:
         earlier = {}
-    write_json(file, earlier | _rows_at(revision, scenarios))
+    write_json(file, earlier | _rows_at(revision, keys))
 
 
 def find_planned(
@@ -74,13 +70,12 @@ def find_planned(
     from sweepgate.plan.configs.catalog import load_configs
 
     refs = [commit, changelog.entries[0].head_ref]
-    scenarios: dict[str, set[str]] = defaultdict(set)
     try:
         revision = next(filter(None, (_commit(tree, ref) for ref in refs)), tree)
-        for pattern, selected in changelog.swept.items():
-            for key in load_configs(revision).matching(pattern):
-                scenarios[key] |= selected
-        return _points(_rows_at(revision, scenarios))
+        catalog = load_configs(revision)
+        return _points(
+            _rows_at(revision, (key for name in changelog.swept for key in catalog.matching(name)))
+        )
     except SweepgateError:  # the configs' faults are for `validate`, and are no fault of the run
         return []
 
@@ -92,14 +87,14 @@ def _commit(tree: Revision, ref: str | None) -> Revision | None:
     return None
 
 
-def _rows_at(revision: Revision, scenarios: Mapping[str, Collection[str]]) -> dict[str, list[Row]]:
-    from sweepgate.plan.expand import Expander
+def _rows_at(revision: Revision, keys: Iterable[str]) -> dict[str, list[Row]]:
+    from sweepgate.plan.expand import config_rows
 
-    rows: dict[str, list[Row]] = defaultdict(list)
-    for job in Expander.at(revision).jobs(scenarios):
-        if job.arm.scenario in scenarios[job.key]:
-            rows[job.key].append(job.row | {"recipe-fingerprint": fingerprint(job.row)})
-    return rows
+    return {
+        key: [row | {"recipe-fingerprint": fingerprint(row)} for row in config_rows(revision, key)]
+        for key in dict.fromkeys(keys)
+        if key
+    }
 
 
 def _points(rows: Mapping[str, list[Row]]) -> list[Point]:
@@ -115,20 +110,25 @@ class Coverage(NamedTuple):
 def planned_coverage(
     planned: Sequence[Point], found: Mapping[str, Sequence[Point]], changelog: RunChangelog
 ) -> Coverage:
-    """`found` has the rows of each config. A config with none may be another version than the run's."""
+    """`found` has the rows of each config. A config with none may be another version than the run's.
+
+    A scenario counts if the run has a row of it or an entry selects it, even one that the config has lost.
+    """
+    keys = {point.key for point in planned}
+    kinds_of = {key: {point.kind for point in found.get(key, ())} | changelog.kinds_of(key) for key in keys}
     wanted: dict[str, list[Point]] = defaultdict(list)
     for point in planned:
-        wanted[point.key].append(point)
+        if point.kind in kinds_of[point.key]:
+            wanted[point.key].append(point)
     missing = {key: missing_points(points, found[key]) for key, points in wanted.items() if key in found}
     sweeps: list[ConfigSweep] = []
     for key, lacking in missing.items():
         state = SweepState.PARTIAL if lacking else SweepState.COMPLETE
-        kinds = {point.kind for point in wanted[key]} | changelog.kinds_of(key)
-        sweeps += (ConfigSweep(key, kind, state, planned=True) for kind in sorted(kinds))
+        sweeps += (ConfigSweep(key, kind, state, planned=True) for kind in sorted(kinds_of[key]))
     # Older points may know their config only by a pattern.
     for pattern in filter(is_pattern, changelog.swept):
-        keys = [key for key in wanted if selects(pattern, key)]
-        if keys and all(missing.get(key) == [] for key in keys):
+        selected = [key for key in wanted if selects(pattern, key)]
+        if selected and all(missing.get(key) == [] for key in selected):
             kinds = changelog.kinds_of(pattern)
             sweeps += (ConfigSweep(pattern, kind, SweepState.COMPLETE, False) for kind in sorted(kinds))
     return Coverage(sweeps, {key: lacking for key, lacking in missing.items() if lacking})

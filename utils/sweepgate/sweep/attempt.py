@@ -1,5 +1,6 @@
 """One run of one job, from its launcher's start to its checked artifacts."""
 
+import datetime as dt
 import shutil
 import signal
 from enum import StrEnum
@@ -10,18 +11,21 @@ from sweepgate.core.errors import Refused
 from sweepgate.core.findings import Finding, Location, error
 from sweepgate.core.output.console import progress
 from sweepgate.core.revision import Revision
+from sweepgate.core.settings import load_settings
+from sweepgate.core.settings.sections import ResultSettings
 from sweepgate.core.wording import listing
 from sweepgate.plan.point import Kind
 from sweepgate.plan.rows import is_agentic, is_eval
 from sweepgate.results.agentic.records import RECORDS_FILE
 from sweepgate.results.artifacts.evals import read_eval_job
-from sweepgate.results.artifacts.json_files import read_object
+from sweepgate.results.artifacts.json_files import read_object, write_json
 from sweepgate.results.artifacts.layout import EVAL_METADATA_FILE
 from sweepgate.results.artifacts.raw_result import incomplete_run
 from sweepgate.results.artifacts.row_checks import row_fault
-from sweepgate.results.artifacts.rows import ResultRow, benchmark_row
+from sweepgate.results.artifacts.rows import TIME_FIELD, ResultRow, benchmark_row
 from sweepgate.results.artifacts.scores import judge_eval
 from sweepgate.results.artifacts.thresholds import load_thresholds
+from sweepgate.results.holds import row_hold
 from sweepgate.sweep.folder import OutputFolder, Receipt, script_versions
 from sweepgate.sweep.harvest import harvest
 from sweepgate.sweep.job import NodeJob
@@ -106,8 +110,15 @@ class Attempt:
         verdicts = [
             judge_eval(row.point, row.data, thresholds) for row in rows if row.point.kind is Kind.EVAL
         ]
-        if faults := [f"{verdict.point.task}: {fault}" for verdict in verdicts for fault in verdict.faults]:
-            self._folder.publish(job, receipt=None)  # the samples show what the model said
+        faults = [f"{verdict.point.task}: {fault}" for verdict in verdicts for fault in verdict.faults]
+        if not is_eval(job.row):
+            self._note_provenance(staging / job.result_artifact)
+            limits = load_settings(self._tree)[ResultSettings]
+            holds = (row_hold(row, limits, job.row.get("duration")) for row in rows)
+            faults += (hold.message for hold in holds if hold)
+        if faults:
+            # The job will run again. Until then its files stay, and an ingest holds its points back.
+            self._folder.publish(job, receipt=None)
             raise Refused(" ".join(faults))
         receipt = Receipt(
             point=job.id,
@@ -121,6 +132,17 @@ class Attempt:
         )
         self._folder.publish(job, receipt)
         return tuple(receipt.results)
+
+    def _note_provenance(self, artifact: Path) -> None:
+        """Where and when each row was measured, and how long the job took, start-up included."""
+        ended = dt.datetime.now(dt.UTC).isoformat(timespec="milliseconds")
+        provenance = {
+            "runner": self.job.node,
+            TIME_FIELD: ended,
+            "job_seconds": round(self.launch.seconds, 1),
+        }
+        for file in artifact.iterdir():
+            write_json(file, read_object(str(file)) | provenance)
 
     def _failure(self, cause: str) -> Finding:
         fix = "Read the logs in that folder, then run the same command again: finished jobs are skipped."

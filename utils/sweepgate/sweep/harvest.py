@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from sweepgate.core.findings import Location
+from sweepgate.core.scalars import as_number
 from sweepgate.plan.rows import Row, is_agentic, is_eval
 from sweepgate.results.artifacts.eval_result import eval_metadata
 from sweepgate.results.artifacts.json_files import read_object, write_json
@@ -41,6 +42,8 @@ def harvest(row: Row, key: str, environment: Mapping[str, str], files: list[Path
             result = aggregate_row(raw, variables, Location(file.name))
             power = measure_power(result, raw, variables, file.with_name(f"power_validation_{file.name}"))
             require_power(power, variables)
+            if seconds := as_number(raw.get("duration")):
+                result["duration_seconds"] = seconds
             write_json(artifact / f"agg_{file.name}", result | power.row_fields() | label)
 
 

@@ -20,9 +20,16 @@ from sweepgate.plan.model import canary
 from sweepgate.plan.rows import Row
 from sweepgate.results.artifacts.collect import collect_benchmarks, collect_evals
 from sweepgate.results.artifacts.json_files import write_json
-from sweepgate.results.artifacts.layout import BENCHMARK_AGGREGATE, CHANGELOG, EVAL_AGGREGATE, RUN_STATS
+from sweepgate.results.artifacts.layout import (
+    BENCHMARK_AGGREGATE,
+    CHANGELOG,
+    EVAL_AGGREGATE,
+    RUN_STATS,
+    SWEEP_PLAN,
+)
 from sweepgate.results.artifacts.run_stats import count_jobs
 from sweepgate.results.artifacts.thresholds import load_thresholds
+from sweepgate.results.planned import write_swept_configs
 from sweepgate.sweep import summary
 from sweepgate.sweep.attempt import Attempt, JobResult, JobStatus
 from sweepgate.sweep.folder import OutputFolder, changed_inputs, superseded
@@ -178,4 +185,5 @@ class LocalSweep:
         if self.in_workflow:
             write_step_outputs(summary.artifacts_left(results[0].job, self.folder.path))
             return []
+        write_swept_configs(self.folder.path / SWEEP_PLAN, self.tree, (key for key, _ in self.rows))
         return collect(self.folder, results, self.changelog)

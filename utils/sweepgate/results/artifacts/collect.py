@@ -12,6 +12,7 @@ from sweepgate.results.artifacts.evals import read_eval_job
 from sweepgate.results.artifacts.folder import ArtifactFolder, json_files, require_folder
 from sweepgate.results.artifacts.json_files import read_value
 from sweepgate.results.artifacts.layout import EVAL_METADATA_FILE, ArtifactKind, artifact_kind
+from sweepgate.results.artifacts.retries import newest_row, replaced_by_retry
 from sweepgate.results.artifacts.row_checks import duplicate, row_fault, shown, unusable_fields
 from sweepgate.results.artifacts.rows import ResultRow, benchmark_row
 
@@ -42,7 +43,10 @@ def collect_benchmarks(path: Path) -> Collected:
             findings += fault.findings
             continue
         first = rows.setdefault(row.point, row)
-        if first is not row:
+        if first is not row and (newest := newest_row([first, row])):
+            rows[row.point] = newest
+            findings.append(replaced_by_retry(first if newest is row else row, newest))
+        elif first is not row:
             repeat = duplicate(row.point, row.at, first.at)
             findings.append(repeat.as_severity(warning) if row.data == first.data else repeat)
         findings += _not_finite(row, warning)

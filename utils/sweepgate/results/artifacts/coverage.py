@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from sweepgate.core.findings import Finding, Location, error, warning
 from sweepgate.plan.point import NO_WORKERS, Kind, Point
+from sweepgate.results.artifacts.rows import without_dwdp
 
 _Found = tuple[Point, Location]
 
@@ -108,6 +109,7 @@ def _as_reported(point: Point) -> Point:
         workers = (workers[0], NO_WORKERS)
     if point.kind is Kind.EVAL:
         point = replace(point, disagg=False, kv_offloading="none", kv_offload_backend="", task="")
+        workers = tuple(map(without_dwdp, workers))
         if not point.is_multinode:  # InferenceX's metadata misreports these two
             workers = (replace(workers[0], ep=1, dp_attention=False),)
     return replace(point.place, workers=workers)

@@ -42,6 +42,7 @@ def aggregate_row(raw: Mapping[str, Any], env: Environment, at: Location) -> dic
     total, output = (_positive(raw, key, at) for key in ("total_token_throughput", "output_throughput"))
     topology = _multi_node if flag_variable(env, "IS_MULTINODE") else _single_node
     row = _description(raw, env, at) | topology(env, total, output) | dict(_latencies(raw, at))
+    row |= _request_counts(raw)
     if (fault := row_fault(benchmark_row(row, at))) and fault.rule == "result-metric":
         raise BadFile.of([fault])
     return row
@@ -51,6 +52,14 @@ def incomplete_run(raw: Mapping[str, Any], at: Location) -> Iterator[Finding]:
     completed, sent = as_whole(raw.get("completed")), as_whole(raw.get("num_prompts"))
     if completed and sent and completed < sent:
         yield warning("result-metric", f"Only {completed:,} of {sent:,} requests completed.", at)
+
+
+def _request_counts(raw: Mapping[str, Any]) -> dict[str, int]:
+    """Under the names that agentic rows have for them. Without these, a mostly failed run looks sound."""
+    completed, sent = as_whole(raw.get("completed")), as_whole(raw.get("num_prompts"))
+    if completed is None or sent is None:
+        return {}
+    return {"num_requests_total": sent, "num_requests_successful": completed}
 
 
 def _from_sglang(raw: Mapping[str, Any], env: Environment, at: Location) -> dict[str, Any]:

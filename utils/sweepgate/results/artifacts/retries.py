@@ -1,7 +1,7 @@
 """Two jobs' rows for one point: a job that is run again may upload under another name."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -18,10 +18,7 @@ class Retries(NamedTuple):
     undecided: dict[Point, list[ResultRow]]  # sound rows that differ, of which none is known to be the newest
 
     def findings(self) -> list[Finding]:
-        return [
-            note("retried-job", f"A later upload replaces this row: {old.point}.", old.at, related=[new.at])
-            for old, new in self.replaced
-        ]
+        return [replaced_by_retry(old, new) for old, new in self.replaced]
 
     def without_replaced(self, faults: dict[Point, list[Finding]]) -> dict[Point, list[Finding]]:
         """A fault in the raw output of a job is none of its retry."""
@@ -50,22 +47,32 @@ def find_retries(folder: ArtifactFolder, points: Collection[Point]) -> Retries:
     order, retries = folder.upload_order(), Retries([], {})
     for point, rows in uploads.items():
         sound = [row for row in rows if not row_fault(row)]
-        times = _times(rows, folder, order)
-        newest = max(sound, key=lambda row: times[id(row)], default=None) if times else None
-        if newest:
-            earlier = [row for row in rows if times[id(row)] < times[id(newest)]]
-            retries.replaced.extend((row, newest) for row in earlier)
+        ranks = [order.get(PurePath(row.at.path).relative_to(folder.path).parts[0]) for row in rows]
+        ordered = _oldest_first(rows, ranks)
+        while ordered and row_fault(ordered[-1]):
+            ordered.pop()
+        if ordered:
+            retries.replaced.extend((row, ordered[-1]) for row in ordered[:-1])
         elif any(row.data != sound[0].data for row in sound):
             retries.undecided[point] = sound
     return retries
 
 
-def _times(rows: list[ResultRow], folder: ArtifactFolder, order: dict[str, int]) -> dict[int, float]:
-    """Each row's age, by the first kind of evidence that tells them all apart. Never by name."""
+def newest_row(rows: list[ResultRow]) -> ResultRow | None:
+    """Where the rows themselves say."""
+    ordered = _oldest_first(rows, [None] * len(rows))
+    return ordered[-1] if ordered else None
+
+
+def replaced_by_retry(old: ResultRow, new: ResultRow) -> Finding:
+    return note("retried-job", f"A later upload replaces this row: {old.point}.", old.at, related=[new.at])
+
+
+def _oldest_first(rows: list[ResultRow], upload_ranks: Sequence[int | None]) -> list[ResultRow]:
+    """By the first kind of evidence that tells them all apart, and never by name. Empty if none does."""
     attempts = [as_whole(row.data.get("run_attempt")) for row in rows]
-    uploads = [order.get(PurePath(row.at.path).relative_to(folder.path).parts[0]) for row in rows]
     finishes = [row.measured_at.timestamp() if row.measured_at else None for row in rows]
-    for times in (attempts, uploads, finishes):
+    for times in (attempts, upload_ranks, finishes):
         if None not in times and len(set(times)) == len(rows):
-            return {id(row): time or 0 for row, time in zip(rows, times, strict=True)}
-    return {}
+            return [row for _, row in sorted(zip(times, rows, strict=True), key=lambda pair: pair[0] or 0)]
+    return []

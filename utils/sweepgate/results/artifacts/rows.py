@@ -90,7 +90,7 @@ def benchmark_row(data: dict[str, Any], at: Location) -> ResultRow:
 
 
 def eval_row(data: dict[str, Any], at: Location) -> ResultRow:
-    """A row of the eval aggregate. Evals record no image, offloading or `disagg`."""
+    """A row of the eval aggregate. Evals record no image, offloading, DWDP or `disagg`."""
     isl, osl = _lengths(data, as_text(data.get("source")))
     if data.get("isl") is None and not isl:
         isl, osl = _USUAL_EVAL_LENGTHS
@@ -99,7 +99,7 @@ def eval_row(data: dict[str, Any], at: Location) -> ResultRow:
         *_names(data),
         isl,
         osl,
-        _workers(data),
+        tuple(map(without_dwdp, _workers(data))),
         as_whole(data.get("conc")) or 0,
         task=as_text(data.get("task")),
         recipe_fingerprint=as_text(data.get("recipe_fingerprint")),
@@ -133,7 +133,12 @@ def _worker(data: Mapping[str, Any], role: str, count: int) -> Worker:
         size_in(data, role + "ep", 1),
         bool(as_boolean(data.get(role + "dp_attention"))),
         count,
+        dwdp_size=size_in(data, "prefill_dwdp_size", 1) if role == ROLES[0] else 1,
     )
+
+
+def without_dwdp(worker: Worker) -> Worker:
+    return worker if worker.dwdp_size == 1 else msgspec.structs.replace(worker, dwdp_size=1)
 
 
 def size_in(data: Mapping[str, Any], name: str, unstated: int) -> int:

@@ -14,7 +14,7 @@ from sweepgate.results.measurements import Measurement, Score
 TYPES = {Kind.FIXED: "single_turn", Kind.AGENTIC: "agentic_traces"}
 KINDS = {name: kind for kind, name in TYPES.items()}
 ASKED, INHERITED = "asked", "inherited"  # by `--replace`; from schema 0001, in which every full sweep did
-_SIZES = ("tp", "pp", "dcp", "pcp", "ep", "dp_attention", "workers", "gpus")  # in the order of `Worker`
+_SIZES = ("tp", "pp", "dcp", "pcp", "ep", "dp_attention", "workers", "gpus")  # as `Worker` begins
 _AS_NAMED = ("runner", "variant", "carried_from", "comparable", "shares_place", "repeat", "held", "released")
 _PREFILL, _DECODE = ([f"{role}_{size}" for size in _SIZES] for role in ("prefill", "decode"))
 
@@ -57,8 +57,8 @@ def config_columns(point: Point) -> dict[str, Any]:
         "spec_method": point.spec_decoding,
         "disagg": point.disagg,
         "multinode": point.is_multinode,
-        **dict(zip(_PREFILL, astuple(prefill), strict=True)),
-        **dict(zip(_DECODE, astuple(decode), strict=True)),
+        **dict(zip(_PREFILL, astuple(prefill), strict=False)),
+        **dict(zip(_DECODE, astuple(decode), strict=False)),
     }
 
 
@@ -95,7 +95,7 @@ def result_columns(result: Measurement | Score) -> dict[str, Any]:
         "offload_backend": point.kv_offload_backend,
         "image": point.image,
         "dataset": result.dataset,
-        "prefill_dwdp": 1,
+        "prefill_dwdp": point.workers[0].dwdp_size,
         "duration_seconds": result.seconds,
         "requests_total": result.requests.total,
         "requests_successful": result.requests.successful,
@@ -105,6 +105,9 @@ def result_columns(result: Measurement | Score) -> dict[str, Any]:
 
 def stored_point(config: Point, row: Mapping[Any, Any]) -> Point:
     """Of a row of `benchmarks`."""
+    if row["prefill_dwdp"] != 1:
+        prefill = replace(config.workers[0], dwdp_size=row["prefill_dwdp"])
+        config = replace(config, workers=(prefill, *config.workers[1:]))
     return replace(
         config,
         kind=KINDS[row["type"]],

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from sweepgate.core.errors import Refused
 from sweepgate.core.wording import count
 from sweepgate.plan.point import Point
+from sweepgate.results.artifacts.rows import without_dwdp
 from sweepgate.results.changelog import ChangelogEntry
 from sweepgate.results.database import schema
 from sweepgate.results.database.reading import TABLES, Result, results, stored_configs, stored_sweeps
@@ -176,7 +177,7 @@ class RunWriter:
 
 def _config_of(point: Point) -> tuple[object, ...]:
     """The part of a point that the table `configs` holds."""
-    return point.family, point.spec_decoding, point.disagg, point.workers
+    return point.family, point.spec_decoding, point.disagg, tuple(map(without_dwdp, point.workers))
 
 
 def _paired(
