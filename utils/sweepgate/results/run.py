@@ -126,6 +126,8 @@ class Run:
         raw = {"checked": self.raw_checked, "unchecked": self.rows["agentic"] - self.raw_checked}
         if self.rows["agentic"]:
             blocks.append(checked_in_words(**raw))
+        if self.folder.names(ArtifactKind.VIDEO):
+            blocks.append("The video results were not checked.")
         errors = len(errors_in(self.findings))
         blocks.append(f"{count(errors, 'error') if errors else 'Sound'}: {self.summary}.")
         return Outcome(self.findings, blocks, {"rows": self.rows, "coverage": coverage, "raw": raw})
@@ -172,7 +174,7 @@ def open_folder(
     has_all = bool(swept) and not coverage.missing and {p.key for p in swept} <= contents.planned_rows.keys()
     findings += run_stats_findings(folder, required=has_fixed_rows, planned=planned is not None or has_all)
     contents.add_job_counts(sound_counts(folder))
-    findings += [*contents.findings(), *_nothing_usable(contents, changelog, path)]
+    findings += [*contents.findings(), *_nothing_usable(contents, changelog, path), *_video_results(folder)]
     may_lack_rows = any(
         finding.rule not in HOLD_RULES for finding in errors_in([*folder.findings, *findings])
     )
@@ -289,6 +291,13 @@ def _nothing_usable(contents: RunContents, changelog: RunChangelog, path: Path) 
     elif contents.skipped:
         finding = replace(finding, message=f"No row can be used: {listing(contents.skipped)}.")
     yield finding
+
+
+def _video_results(folder: ArtifactFolder) -> Iterator[Finding]:
+    if names := folder.names(ArtifactKind.VIDEO):
+        message = f"Video results are not checked, and not stored: {listing(names, 3)}."
+        fix = "Read the verdict of the run's `validate-video-results` job."
+        yield warning("video-results", message, fix=fix)
 
 
 def _abridged(findings: list[Finding]) -> list[Finding]:

@@ -33,6 +33,7 @@ ARCHIVE_ENTRIES = 100_000
 RUN_BYTES = 16 * 2**30  # unpacked, in all
 _MOST_COPIES = 100  # each costs a request, and a workflow's token has 1,000 an hour
 _TRIES = 3
+_NEVER_READ = (ArtifactKind.VIDEO, ArtifactKind.NO_RESULTS)
 
 
 def unpack(
@@ -124,18 +125,20 @@ def relative_to(folder: Path, findings: Iterable[Finding]) -> list[Finding]:
 def download_run(github: GitHub, run_id: int, folder: Path, raw_files: Collection[str] = ()) -> Download:
     """Fetch what a verdict on the run rests on, into a new or empty folder.
 
-    Raw agentic output can run to gigabytes, so it becomes an empty subfolder, unless `raw_files` are wanted.
+    Videos and raw agentic output can run to gigabytes, so each becomes an empty subfolder, unless
+    `raw_files` are wanted of the latter.
     """
     if folder.exists() and any(folder.iterdir()):
         raise CannotCheck(f"{folder} is not empty.", fix="Name a new folder, so that two runs cannot mix.")
     uploads = newest_uploads(github.artifacts(run_id))
-    needed = [artifact for artifact in uploads if artifact_kind(artifact.name) is not ArtifactKind.NO_RESULTS]
+    videos = [artifact for artifact in uploads if artifact_kind(artifact.name) is ArtifactKind.VIDEO]
+    needed = [artifact for artifact in uploads if artifact_kind(artifact.name) not in _NEVER_READ]
     expired = [artifact.name for artifact in needed if artifact.expired]
     live = [artifact for artifact in needed if not artifact.expired]
     copies = _copies_of_aggregate(live)
     folder.mkdir(parents=True, exist_ok=True)
     traces = [artifact for artifact in live if artifact_kind(artifact.name) is ArtifactKind.AGENTIC_TRACES]
-    for artifact in traces:
+    for artifact in (*traces, *videos):
         (folder / _folder_name(artifact)).mkdir()
     chosen = [a for a in live if a not in copies and artifact_kind(a.name) is not ArtifactKind.AGENTIC_TRACES]
     expired += fetch_all(github, chosen, folder)

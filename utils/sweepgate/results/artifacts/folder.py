@@ -133,6 +133,8 @@ def no_rows(path: Path) -> Finding:
     nested = [file.parent for file in files if file.is_dir() and artifact_kind(file.name) not in _ROWLESS]
     if not files:
         cause = "It is empty."
+    elif any(artifact_kind(file.name) is ArtifactKind.VIDEO for file in files):
+        cause = "It has video results, which sweepgate does not check."
     elif path in nested:
         cause = "Its result artifacts hold no usable row."
     elif nested:

@@ -21,6 +21,7 @@ class ArtifactKind(Enum):
     EVAL_JOB = auto()
     AGGREGATED_EVALS = auto()
     METADATA = auto()
+    VIDEO = auto()  # results that we neither check nor store
     NO_RESULTS = auto()
 
 
@@ -29,6 +30,7 @@ _BY_NAME = {
     RUN_STATS: ArtifactKind.METADATA,
     CHANGELOG: ArtifactKind.METADATA,
     SWEEP_PLAN: ArtifactKind.METADATA,
+    "video-sweep-manifest": ArtifactKind.VIDEO,
     "agentic_aggregated": ArtifactKind.NO_RESULTS,  # a summary that older runs made
 }
 _BY_PREFIX = {
@@ -38,6 +40,7 @@ _BY_PREFIX = {
     "eval_server_logs_": ArtifactKind.NO_RESULTS,
     "eval_gpu_metrics_": ArtifactKind.NO_RESULTS,
     "eval_": ArtifactKind.EVAL_JOB,
+    "h3-results-": ArtifactKind.VIDEO,
 }
 
 

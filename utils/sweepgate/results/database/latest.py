@@ -4,6 +4,7 @@ A run that joins the end of the ledger is applied to what is published. One that
 runs undone and applied again after it, so the cost does not grow with the runs before it.
 """
 
+import datetime as dt
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -68,7 +69,7 @@ class _Candidates:
 
 
 def republish(
-    connection: sa.Connection, changed: int | None = None, *, everything: bool = False
+    connection: sa.Connection, changed: int | None = None, *, everything: bool = False, is_new: bool = False
 ) -> Republished:
     """After the run with the id `changed` was written. `everything` is for when other runs changed too."""
     order = ordered_runs(connection)
@@ -95,7 +96,10 @@ def republish(
         rows = [{"benchmark_id": n, "run_id": run_id, "reason": why.value} for n, why in effect.left.items()]
         _insert(connection, departures, rows)
     _store_latest(connection, published.points.values(), order)
-    _store_availability(connection, None if everything or changed is None else order[changed])
+    if everything or changed is None:
+        _store_availability(connection)
+    else:
+        _store_availability(connection, order[changed].date, changed if is_new else None)
     gone = [(point, reasons[point.id]) for _, point in before if point.id in reasons]
     return Republished([item for item in gone if item[1] is not Reason.MEASURED_AGAIN], spared)
 
@@ -155,18 +159,23 @@ def _store_latest(
     _insert(connection, latest, rows)
 
 
-def _store_availability(connection: sa.Connection, run: RunInfo | None) -> None:
-    """For the day of one run, or for all days."""
+def _store_availability(
+    connection: sa.Connection, day: dt.date | None = None, new_run: int | None = None
+) -> None:
+    """For all days, or for one. A new run can only add to its day, so the day's other runs are not read."""
     sources = {**runs.c, **configs.c, **benchmarks.c}
     measured = sa.select(*(sources[column.name] for column in availability.c)).distinct()
     measured = measured.select_from(benchmarks.join(runs).join(configs)).where(benchmarks.c.held == "")
-    outdated = availability.delete()
-    if run:
-        same_day = sa.select(runs.c.id).where(runs.c.date == run.date).correlate(None)
-        measured = measured.where(benchmarks.c.run_id.in_(same_day))
-        outdated = outdated.where(availability.c.date == run.date)
-    connection.execute(outdated)
-    connection.execute(availability.insert().from_select(list(availability.c), measured))
+    stored = availability.c.date == day if day else sa.true()
+    if new_run:
+        measured = measured.where(benchmarks.c.run_id == new_run)
+    else:
+        connection.execute(availability.delete().where(stored))
+        if day:
+            same_day = sa.select(runs.c.id).where(runs.c.date == day).correlate(None)
+            measured = measured.where(benchmarks.c.run_id.in_(same_day))
+    missing = measured.except_(availability.select().where(stored))
+    connection.execute(availability.insert().from_select(list(availability.c), missing))
 
 
 def _insert(connection: sa.Connection, table: sa.Table, rows: list[dict[str, Any]]) -> None:

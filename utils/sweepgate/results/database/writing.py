@@ -94,15 +94,6 @@ class RunWriter:
         expected = self._expected[kind]
         return len(expected) - sum(expected.get(item.identity) == item for _, item in self.stored(kind))
 
-    def store_sweeps(self, sweeps: Iterable[ConfigSweep]) -> None:
-        """What a plan showed stands, even if the run is ingested again with none at hand."""
-        known = {(sweep.key, sweep.kind): sweep for sweep in stored_sweeps(self._connection, self.run_id)}
-        for sweep in sweeps:
-            before = known.get((sweep.key, sweep.kind))
-            if not before or (sweep.planned and not (before.planned and sweep.state is SweepState.PARTIAL)):
-                row = {"state": sweep.state.value, "planned": sweep.planned}
-                self._replace(schema.config_sweeps, [row], config_key=sweep.key, type=TYPES[sweep.kind])
-
     def store_samples(self, eval_id: int, samples: Iterable[tuple[int, Any]]) -> None:
         """The first record of each document stays."""
         table = schema.eval_samples
@@ -173,6 +164,18 @@ class RunWriter:
     def _insert(self, table: sa.Table, rows: Iterator[dict[str, Any]]) -> None:
         while batch := list(islice(rows, _BATCH)):
             self._connection.execute(table.insert(), batch)
+
+
+def store_sweeps(connection: sa.Connection, run_id: int, sweeps: Iterable[ConfigSweep]) -> None:
+    """What a plan showed stands, even if the run is ingested again with none at hand."""
+    table = schema.config_sweeps
+    known = {(sweep.key, sweep.kind): sweep for sweep in stored_sweeps(connection, run_id)}
+    for sweep in sweeps:
+        before = known.get((sweep.key, sweep.kind))
+        if not before or (sweep.planned and not (before.planned and sweep.state is SweepState.PARTIAL)):
+            key = {"run_id": run_id, "config_key": sweep.key, "type": TYPES[sweep.kind]}
+            connection.execute(table.delete().filter_by(**key))
+            connection.execute(table.insert(), key | {"state": sweep.state.value, "planned": sweep.planned})
 
 
 def _config_of(point: Point) -> tuple[object, ...]:

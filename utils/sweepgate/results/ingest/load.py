@@ -93,7 +93,7 @@ class Ingest:
 
     def _purged(self, info: RunInfo, purge: Override, overrides: list[Override]) -> Outcome:
         with self._writing() as connection:
-            stored = store_overrides(connection, overrides, purge)
+            stored = store_overrides(connection, overrides, purge, self.tree)
         message = f"Run {info.source_run} was purged on {purge.date}, and is not loaded: {purge.reason}"
         return self._outcome(stored, [note("run-overrides", message), *stored.findings], [], _fields(info))
 

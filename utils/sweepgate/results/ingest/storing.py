@@ -21,7 +21,7 @@ from sweepgate.results.database import schema
 from sweepgate.results.database.latest import Republished, republish
 from sweepgate.results.database.reading import ordered_runs, results, stored_summary
 from sweepgate.results.database.records import RunInfo
-from sweepgate.results.database.writing import UNKNOWN_REF, RunWriter
+from sweepgate.results.database.writing import UNKNOWN_REF, RunWriter, store_sweeps
 from sweepgate.results.ingest.attachments import store_attachments, store_samples
 from sweepgate.results.ingest.attribution import measured_at
 from sweepgate.results.ingest.overrides import (
@@ -98,11 +98,13 @@ def _table(title: str, fates: Sequence[PointFate]) -> Table:
     return Table(["Config", "Sequence", "Setup", "Conc", "Run", "Reason"], rows, title)
 
 
-def store_overrides(connection: sa.Connection, overrides: Sequence[Override], purge: Override) -> Stored:
+def store_overrides(
+    connection: sa.Connection, overrides: Sequence[Override], purge: Override, tree: Revision | None
+) -> Stored:
     """For a run that `purge` keeps out."""
     applied = apply_overrides(connection, overrides, {purge.signature: "a run that was not loaded"})
     republished = republish(connection, everything=True) if applied.changed else Republished([], [])
-    return Stored(_dropped(republished, applied), applied)
+    return Stored([*_dropped(republished, applied), *_carry_out_retirements(connection, tree)], applied)
 
 
 def store_run(
@@ -124,7 +126,7 @@ def store_run(
     writer.store_stats(run.contents.job_counts)
     stand_in = ChangelogEntry(UNKNOWN_REF, info.commit_sha or UNKNOWN_REF, 0, [], info.name or "", "")
     writer.store_changelog(run.changelog.entries or [stand_in])
-    writer.store_sweeps([*run.sweeps, *retirements(_retired_since(connection, tree))])
+    store_sweeps(connection, writer.run_id, run.sweeps)
     for key in {item.point.key for items in purged.values() for item in items}:
         mark_partial(connection, writer.run_id, key)
     writer.verify()
@@ -132,9 +134,12 @@ def store_run(
     kept_out = {signature: count(len(items), "point") for signature, items in purged.items() if items}
     applied = apply_overrides(connection, overrides, kept_out)
     moved = _moved(before, ordered_runs(connection))
-    republished = republish(connection, writer.run_id, everything=applied.changed or moved)
+    republished = republish(
+        connection, writer.run_id, everything=applied.changed or moved, is_new=writer.is_new
+    )
     if writer.is_new and republished.spared:
         raise _needs_date(info, republished)
+    retired = _carry_out_retirements(connection, tree)
 
     table = schema.benchmarks
     held = results(
@@ -142,7 +147,7 @@ def store_run(
     )
     corrected = [PointFate(item.point, info, _CORRECTED) for item in points.corrected]
     return Stored(
-        [*corrected, *_dropped(republished, applied)],
+        [*corrected, *_dropped(republished, applied), *retired],
         applied,
         held=[PointFate(item.point, info, item.held) for _, _, item in held],
         rows=_row_counts(measurements, len(run.scores)),
@@ -169,11 +174,26 @@ def _moved(before: dict[int, RunInfo], after: dict[int, RunInfo]) -> bool:
 
 def _dropped(republished: Republished, applied: Applied) -> list[PointFate]:
     purged = [PointFate(item.point, run, reason) for item, run, reason in applied.dropped]
-    return [*purged, *(PointFate(old.point, old.run, reason.value) for old, reason in republished.dropped)]
+    return [*purged, *_superseded(republished)]
+
+
+def _superseded(republished: Republished) -> list[PointFate]:
+    return [PointFate(old.point, old.run, reason.value) for old, reason in republished.dropped]
+
+
+def _carry_out_retirements(connection: sa.Connection, tree: Revision | None) -> list[PointFate]:
+    """A PR that only retires configs has no run, so the newest run stands in, whichever was ingested last."""
+    if not (keys := _retired_since(connection, tree)):
+        return []
+    measured = [run_id for run_id, run in ordered_runs(connection).items() if not run.sample]
+    if not measured:
+        return []
+    store_sweeps(connection, measured[-1], retirements(keys))
+    return _superseded(republish(connection, measured[-1]))
 
 
 def _retired_since(connection: sa.Connection, tree: Revision | None) -> list[str]:
-    """A PR that only retires configs has no run, so the next ingest in the repository carries that out."""
+    """The keys and patterns that the changelog retires, and that may still have published points."""
     if tree is None:
         return []
     try:

@@ -4,22 +4,31 @@ models:
   dsr1: DeepSeek R1 0528
   dsr1qwen3: DeepSeek R1 0528 Qwen3 8B
   dsv4: DeepSeek V4 Pro
+  dsv41flash: DeepSeek V4.1 Flash
   dsv4flash: DeepSeek V4 Flash
   glm5: GLM-5
   glm5.1: GLM-5.1
   glm5.2: GLM-5.2
+  glm5.3: GLM-5.3
+  glm5.3flash: GLM-5.3 Flash
   gptoss120b: gpt-oss 120B
+  h3: H3
   kimik2.5: Kimi K2.5
   kimik2.6: Kimi K2.6
   kimik2.7-code: Kimi K2.7 Code
   kimik3: Kimi K3
+  kimik3.1: Kimi K3.1
   llama70b: Llama 3.3 70B Instruct
+  mimov2.6flash: MiMo V2.6 Flash
   minimaxm2.1: MiniMax M2.1
   minimaxm2.5: MiniMax M2.5
   minimaxm2.7: MiniMax M2.7
   minimaxm3: MiniMax M3
+  minimaxm31flash: MiniMax M3.1 Flash
+  musespark: Muse Spark Open 816B A42B
   qwen3-0.6b: Qwen3 0.6B
   qwen3.5: Qwen3.5 397B A17B
+  qwen3.8next: Qwen3.8 Flash Next
   smollm2: SmolLM2 135M Instruct
 # Other model prefixes. An ending such as `-fp8` needs no entry.
 model-aliases:
@@ -65,6 +74,7 @@ checkpoints:
 
 # Hardware is the part of a runner label after the last `:` and before the first `-` or `_`.
 hardware:
+  a100: A100
   b200: B200
   b300: B300
   cpu: CPU
