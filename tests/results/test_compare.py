@@ -23,7 +23,7 @@ def test_points_meet_their_published_twins_even_if_those_were_reused(db, run_fol
     result = db.run("compare", "--dir", run_folder(rows))
     assert results(result) == {4: "regression", 8: "same", 16: "improved", 32: "new"}
     assert result.json["points"][0]["baseline"] == {"throughput": 400, "interactivity": 100, "run": "2"}
-    assert (result.code, result.rules(), result.json["regressions"]) == (0, ["regression"], 1)
+    assert (result.code, result.rules(), result.json["regressions"]) == (0, ["inconclusive"], 1)
 
 
 def test_a_gain_in_throughput_does_not_hide_a_fall_in_interactivity(published, run_folder):
@@ -71,8 +71,7 @@ def markdown(db, folder):
 
 def test_markdown_marks_regressions_and_keeps_artifact_text_as_text(published, run_folder):
     comment = markdown(published, run_folder([*curve(4, scale=0.5), *curve(4, spec_decoding="<b>|@all")]))
-    [row] = [line for line in comment.splitlines() if "REGRESSION" in line]
-    assert "400.0 → 200.0 (-50.0%)" in row
+    assert comment.index("REGRESSION") < comment.index("400.0 → 200.0 (-50.0%)")
     assert "&lt;B&gt;\\|@\u200bALL" in comment
 
 
@@ -81,6 +80,7 @@ def test_a_large_run_fits_a_comment_and_its_regressions_come_first(sqlite, run_f
     comment = markdown(sqlite, write_large_run(tmp_path / "large", 1000))
     assert len(comment) < 65_536
     assert comment.count("REGRESSION") == 1
+    assert "9,000.0 → " in comment
     assert "Not shown: 900 points" in comment
 
 
@@ -94,3 +94,77 @@ def test_nothing_to_compare_is_not_a_pass(sqlite, run_folder):
     assert sqlite.run("compare", "--dir", run_folder(files=eval_files("eval_a"))).code == 1
     assert sqlite.run("compare", "--dir", run_folder(curve(4))).rules() == ["database"]
     assert not (sqlite.folder / "results.db").exists()
+
+
+def judged(db, folder, *flags):
+    [found] = db.run("compare", "--dir", folder, *flags).json["curves"]
+    return found
+
+
+def test_a_curve_gets_a_verdict_with_its_change_and_interval(published, run_folder):
+    found = judged(published, run_folder(curve(4, 8, 16, scale=0.9)))
+    assert (found["verdict"], found["change"], found["points"]) == ("regression", -10, 3)
+    assert found["interval"] == pytest.approx([-15, -4.8], abs=0.1)
+    assert found["noise"] == {"percent": 5, "repeats": 0}
+    assert judged(published, run_folder(curve(4, 8, 16, scale=1.1)))["verdict"] == "improvement"
+    assert judged(published, run_folder(curve(4, 8, 16, spec_decoding="mtp")))["verdict"] == "unknown"
+
+
+def test_the_noise_is_that_of_the_hardwares_repeats_and_not_of_changes_of_image(sqlite, run_folder):
+    for day, wobble in enumerate((1, -1, 1, -1), 1):
+        rows = [
+            *curve(1, 2, 4, 8, scale=1 + 0.002 * wobble),
+            *curve(1, 2, 4, 8, scale=1 + 0.1 * wobble, hw="mi300x"),
+            *curve(1, 2, 4, 8, scale=day, hw="b200", image=f"image:{day}"),
+        ]
+        sqlite.ingest(run_folder(rows), "--date", f"2026-01-0{day}")
+    rows = [*curve(4, scale=0.92), *curve(1, 2, 4, 8, scale=0.8, hw="mi300x"), *curve(4, scale=4, hw="b200")]
+    curves = sqlite.run("compare", "--dir", run_folder(rows)).json["curves"]
+    assert [(found["hardware"], found["verdict"], found["noise"]["repeats"]) for found in curves] == [
+        ("h200", "regression", 12),
+        ("mi300x", "unknown", 12),
+        ("b200", "unchanged", 0),
+    ]
+
+
+def test_one_wild_point_is_named_with_its_runner_and_fails_nothing(published, run_folder):
+    rows = [*curve(4, 16), *curve(8, scale=0.4, runner="h200-lab_3")]
+    result = published.run("compare", "--dir", run_folder(rows), "--strict")
+    assert (result.code, result.rules(), result.json["curves"][0]["verdict"]) == (0, ["outlier"], "unchanged")
+    assert "conc 8 fell by 60% on h200-lab_3" in result.findings()[0]["message"]
+
+
+def test_other_topologies_meet_at_equal_interactivity_unless_they_only_join_the_curve(published, run_folder):
+    slower = curve(4, 8, 16, scale=0.85, tp=4)
+    found = judged(published, run_folder(slower))
+    assert (found["verdict"], found["change"]) == ("regression", -15)
+    assert judged(published, run_folder(curve(64, 128, tp=4)))["verdict"] == "unknown"
+    assert judged(published, run_folder([*slower, *curve(4, 8, 16)]))["verdict"] == "unchanged"
+    appended = changelog(entry(append_only=True))
+    assert judged(published, run_folder(slower, files=appended))["verdict"] == "unknown"
+    assert judged(published, run_folder(curve(4, 8, 16, scale=2, tp=4), files=appended))["change"] == 100
+
+
+def test_held_points_are_listed_but_earn_no_verdict(published, run_folder):
+    rows = curve(4, 8, 16, scale=2, num_requests_total=100, num_requests_successful=10)
+    result = published.run("compare", "--dir", run_folder(rows)).json
+    assert (result["curves"][0]["verdict"], [bool(p["held"]) for p in result["points"]]) == (
+        "unknown",
+        [True] * 3,
+    )
+
+
+def test_samples_are_no_baseline_for_a_measurement(sqlite, run_folder):
+    sqlite.ingest(run_folder(curve(4, 8, 16, scale=2, sample=True)))
+    assert judged(sqlite, run_folder(curve(4, 8, 16)))["verdict"] == "unknown"
+
+
+def test_a_sweep_that_leaves_out_the_best_topology_is_not_called_unchanged(sqlite, run_folder):
+    rest = curve(4, 8, 16)
+    sqlite.ingest(run_folder([*rest, *curve(4, 8, 16, tp=4, scale=2)], files=changelog()))
+    found = judged(sqlite, run_folder(rest, files=changelog()))
+    assert (found["verdict"], found["change"], "lacks the points" in found["reason"]) == (
+        "unknown",
+        -50,
+        True,
+    )

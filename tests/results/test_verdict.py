@@ -23,6 +23,7 @@ def twins(*percents, setup="TP8", runner=""):
         ((-8,), QUIET, "regression"),
         ((-8, -8, -8, -8, -8), Noise(15, 100), "unknown"),
         ((0, 0, 0, 0, 0), Noise(15, 100), "unknown"),
+        ((-10, -5, 20), QUIET, "unknown"),
         ((), DEFAULT, "unknown"),
     ],
 )

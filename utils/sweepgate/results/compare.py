@@ -1,86 +1,229 @@
-"""Sets a run against the published curves."""
+"""Sets a run against the published curves: which points meet, their noise, and each curve's verdict."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
 
 from sweepgate.core.errors import Refused
-from sweepgate.core.findings import Finding, Severity, warning
-from sweepgate.core.output import Block, Outcome, Table
-from sweepgate.core.wording import count, listing
-from sweepgate.plan.point import CurveKey, Point
+from sweepgate.core.findings import Finding
+from sweepgate.core.settings.sections import ResultSettings
+from sweepgate.plan.point import Point
 from sweepgate.results.database.connection import Database
 from sweepgate.results.database.latest import would_drop
-from sweepgate.results.database.reading import published_points
-from sweepgate.results.database.records import RunInfo
+from sweepgate.results.database.reading import LedgerEntry, ledger
 from sweepgate.results.measurements import Measurement
 from sweepgate.results.pareto import front, throughput_at
 from sweepgate.results.run import Run
+from sweepgate.results.series import Series
+from sweepgate.results.verdict import (
+    CurveVerdict,
+    Estimate,
+    Judgement,
+    Noise,
+    PointShift,
+    judge_curve,
+    judge_front,
+    pooled_noise,
+    shift,
+)
 
-Published = tuple[Measurement, RunInfo]
-_MOST_ROWS = 100  # GitHub refuses a comment of more than 65,536 characters
-_HEADERS = ["Setup", "Conc", "tok/s/GPU", "tok/s/user", "Against front", "Result"]
-_VERDICTS = ("regression", "improved", "new", "same")  # in the order of their claim to a row
+Front = list[tuple[float, float]]
+Item = TypeVar("Item")
+Key = TypeVar("Key")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class PointComparison:
     measured: Measurement
-    baseline: Published | None
+    baseline: LedgerEntry | None
     front_throughput: float | None  # of the published front, at this point's interactivity
 
     @property
+    def before(self) -> Measurement | None:
+        return self.baseline.measurement if self.baseline else None
+
+    @property
     def throughput_change(self) -> float | None:
-        return _percent(self.measured.throughput, self.baseline and self.baseline[0].throughput)
+        return _percent(self.measured.throughput, self.before and self.before.throughput)
 
     @property
     def interactivity_change(self) -> float | None:
-        return _percent(self.measured.interactivity, self.baseline and self.baseline[0].interactivity)
+        return _percent(self.measured.interactivity, self.before and self.before.interactivity)
 
     @property
     def front_change(self) -> float | None:
         return _percent(self.measured.throughput, self.front_throughput)
 
-    def verdict(self, tolerance: float) -> str:
-        changes = [
-            change for change in (self.throughput_change, self.interactivity_change) if change is not None
-        ]
-        if not changes:
+    @property
+    def changes(self) -> list[float]:
+        both = self.throughput_change, self.interactivity_change
+        return [change for change in both if change is not None]
+
+    def result(self, tolerance: float) -> str:
+        """The point alone against the tolerance, with no allowance for noise."""
+        if not (changes := self.changes):
             return "new"
         if min(changes) < -tolerance:
             return "regression"
         return "improved" if max(changes) > tolerance else "same"
 
 
-def compare_points(measured: Iterable[Measurement], published: Sequence[Published]) -> list[PointComparison]:
+class CurveComparison(NamedTuple):
+    series: Series
+    points: list[PointComparison]
+    published: list[LedgerEntry]
+    noise: Noise
+    judgement: Judgement
+    outliers: list[PointComparison]
+
+    @property
+    def verdict(self) -> CurveVerdict:
+        return self.judgement.verdict
+
+
+class Comparison(NamedTuple):
+    curves: list[CurveComparison]  # the most pressing first
+    dropped: list[Point]  # the published points that an ingest would take off their curves
+    tolerance: float
+
+
+def require_comparable(run: Run) -> list[Finding]:
+    """The run's warnings. Nothing to compare is not a pass."""
+    if expired := [finding for finding in run.findings if finding.rule == "artifacts-expired"]:
+        raise Refused.of(expired)
+    warnings = run.require_usable()
+    if not (run.measurements or run.held):
+        raise Refused("The run has no benchmark rows.", fix="`artifacts` judges evals.", rule="no-results")
+    return warnings
+
+
+def compare_run(run: Run, database: Database | None, policy: ResultSettings) -> Comparison:
+    entries: list[LedgerEntry] = []
+    dropped: list[Point] = []
+    if database:
+        with database.reading() as connection:
+            entries = ledger(connection)
+            dropped = [point for point, _ in would_drop(connection, run)]
+    if not run.contents.has_samples:
+        entries = [entry for entry in entries if not entry.run.sample]
+    measurements = [*run.measurements, *run.held]
+    return compare_measurements(measurements, entries, policy, dropped, adds=bool(run.changelog.append_only))
+
+
+def compare_measurements(
+    measurements: Iterable[Measurement],
+    entries: Sequence[LedgerEntry],
+    policy: ResultSettings,
+    dropped: Sequence[Point] = (),
+    *,
+    adds: bool = False,
+) -> Comparison:
+    """`entries` are the ledger, the oldest first. `adds` says that the run is append-only."""
+    standing = (entry for entry in entries if entry.published and not entry.left)
+    published = _grouped(standing, lambda entry: Series.of(entry.measurement))
+    noise = _noise_by_hardware(entries, policy.noise_percent)
+    leaving = set(dropped)
+    curves = []
+    for series, members in _grouped(measurements, Series.of).items():
+        old = published.get(series, [])
+        curve = _Curve(_meet(members, old), old, adds, any(e.measurement.point in leaving for e in old))
+        own_noise = noise.get(series.family.hardware, Noise(policy.noise_percent))
+        curves.append(curve.judged(series, own_noise, policy.tolerance_percent))
+    order = list(CurveVerdict)
+    curves.sort(key=lambda curve: (order.index(curve.verdict), not curve.judgement.estimate, curve.series))
+    return Comparison(curves, list(dropped), policy.tolerance_percent)
+
+
+class _Curve(NamedTuple):
+    points: list[PointComparison]
+    published: list[LedgerEntry]
+    append_only: bool
+    loses_points: bool
+
+    def judged(self, series: Series, noise: Noise, tolerance: float) -> CurveComparison:
+        sound = [item for item in self.points if not item.measured.held]
+        twins = [item for item in sound if item.throughput_change is not None]
+        fronts = None
+        if len(twins) < len(sound) or self.loses_points:
+            fronts = self._fronts([item.measured for item in sound], noise, tolerance)
+        # Points that only join a curve can raise its front, but never lower it.
+        only_adds = self.append_only or (twins and not self.loses_points)
+        if fronts and only_adds and fronts.verdict is not CurveVerdict.IMPROVEMENT:
+            fronts = None
+        # If most points were measured again, a lower front comes of the points that are missing. Whether they
+        # were meant to go is for a person to say.
+        if fronts and fronts.verdict is CurveVerdict.REGRESSION and 2 * len(twins) > len(sound):
+            fronts = fronts._replace(verdict=CurveVerdict.UNKNOWN)
+        judgement = judge_curve([_shift_of(item) for item in twins], noise, tolerance, fronts)
+        outliers = [twins[index] for index in judgement.outliers]
+        return CurveComparison(series, self.points, self.published, noise, judgement, outliers)
+
+    def _fronts(self, measured: list[Measurement], noise: Noise, tolerance: float) -> Estimate | None:
+        """Both are read at the corners of both, so that the errors of their straight lines cancel."""
+        new, old = _front(measured), _front(entry.measurement for entry in self.published)
+        heights = {speed: (throughput_at(new, speed), throughput_at(old, speed)) for speed, _ in new + old}
+        shifts = [shift(now, before) for now, before in heights.values() if now and before]
+        return judge_front(shifts, min(len(shifts), len(new), len(old)), noise, tolerance) if shifts else None
+
+
+def _meet(measurements: list[Measurement], published: list[LedgerEntry]) -> list[PointComparison]:
     """The image and the recipe may differ: changing them is what a PR is for."""
-    by_place: dict[Point, list[Published]] = defaultdict(list)
-    by_curve: dict[CurveKey, list[Measurement]] = defaultdict(list)
-    for old, run in published:
-        by_place[old.point.place].append((old, run))
-        by_curve[old.point.curve].append(old)
-    fronts = {curve: _front(members) for curve, members in by_curve.items()}
+    by_place = _grouped(published, lambda entry: entry.measurement.point.place)
+    old_front = _front(entry.measurement for entry in published)
     return [
         PointComparison(
             new,
-            _closest(new, by_place[new.point.place]),
-            throughput_at(fronts.get(new.point.curve, []), new.interactivity or 0),
+            _closest(new, by_place.get(new.point.place, [])),
+            throughput_at(old_front, new.interactivity or 0),
         )
-        for new in sorted(measured, key=lambda new: (new.point.curve, new.point))
+        for new in sorted(measurements, key=lambda new: new.point)
     ]
 
 
-def _closest(new: Measurement, candidates: list[Published]) -> Published | None:
-    """Of several recipes at one place, the same one, or else the best."""
-    return max(
-        candidates,
-        key=lambda old: (old[0].point.identity == new.point.identity, old[0].throughput),
-        default=None,
-    )
+def _closest(new: Measurement, candidates: list[LedgerEntry]) -> LedgerEntry | None:
+    """Of several at one place, that of the same config, then of the same recipe, or else the best."""
+
+    def likeness(entry: LedgerEntry) -> tuple[bool, bool, bool, float]:
+        old = entry.measurement
+        same_recipe = old.point.recipe_fingerprint == new.point.recipe_fingerprint
+        return old.point.key == new.point.key, old.variant == new.variant, same_recipe, old.throughput
+
+    return max(candidates, key=likeness, default=None)
 
 
-def _front(points: list[Measurement]) -> list[tuple[float, float]]:
+def _shift_of(item: PointComparison) -> PointShift:
+    new, old = item.measured, item.before
+    assert old is not None
+    speed = shift(new.interactivity, old.interactivity) if new.interactivity and old.interactivity else None
+    return PointShift(shift(new.throughput, old.throughput), speed, new.point.setup, new.runner)
+
+
+def _noise_by_hardware(entries: Sequence[LedgerEntry], default: float) -> dict[str, Noise]:
+    """A repeat is a point that was measured again with the same config, image and recipe."""
+    last: dict[tuple[Point, str, str], float] = {}
+    occasions: dict[str, dict[object, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for entry in entries:
+        new = entry.measurement
+        if new.held or not new.throughput > 0:
+            continue
+        same_software = new.point, new.variant, new.dataset
+        before = last.get(same_software)
+        # The very same figure is a copy, as of a carried row, and says nothing about noise.
+        if before and before != new.throughput:
+            occasions[new.point.hw][entry.run.source_run].append(shift(new.throughput, before))
+        last[same_software] = new.throughput
+    return {hardware: pooled_noise(list(runs.values()), default) for hardware, runs in occasions.items()}
+
+
+def _grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups
+
+
+def _front(points: Iterable[Measurement]) -> Front:
     pairs = [(point.interactivity or 0, point.throughput) for point in points]
     return [pairs[index] for index in front(pairs)]
 
@@ -88,113 +231,3 @@ def _front(points: list[Measurement]) -> list[tuple[float, float]]:
 def _percent(value: float | None, baseline: float | None) -> float | None:
     # Rounded, so that a fall of exactly the tolerance is not beyond it.
     return round(100 * (value / baseline - 1), 6) if value and baseline else None
-
-
-def describe(
-    comparisons: list[PointComparison], dropped: list[Point], tolerance: float, severity: Severity
-) -> Outcome:
-    """`severity` is that of a regression."""
-    tally, findings = Counter(item.verdict(tolerance) for item in comparisons), _dropped_findings(dropped)
-    if regressions := tally["regression"]:
-        message = (
-            f"{count(regressions, 'point')} fell by more than {tolerance:g}% in throughput or interactivity."
-        )
-        findings.append(severity("regression", message))
-    fields = {
-        "tolerance": tolerance,
-        "regressions": regressions,
-        "points": [_as_json(item, tolerance) for item in comparisons],
-        "dropped": [_point_json(point) for point in dropped],
-    }
-    return Outcome(
-        findings, [_summary(comparisons, tally, tolerance), *_tables(comparisons, tolerance)], fields
-    )
-
-
-def _summary(comparisons: list[PointComparison], tally: Counter[str], tolerance: float) -> str:
-    runs = sorted({str(item.baseline[1].source_run) for item in comparisons if item.baseline})
-    if not runs:
-        return f"No published point matches any of the run's {count(len(comparisons), 'point')}."
-    return (
-        f"{count(len(comparisons), 'point')} against run {listing(runs)}: {tally['regression']} worse, "
-        f"{tally['improved']} better, {tally['same']} within {tolerance:g}%, {tally['new']} new."
-    )
-
-
-def _tables(comparisons: list[PointComparison], tolerance: float) -> list[Block]:
-    """One for each curve. If they cannot all fit, the rows that matter most."""
-    by_claim = sorted(enumerate(comparisons), key=lambda item: _VERDICTS.index(item[1].verdict(tolerance)))
-    rows: dict[str, list[list[object]]] = defaultdict(list)
-    for _, item in sorted(by_claim[:_MOST_ROWS], key=lambda item: item[0]):
-        rows[_title(item.measured.point)].append(_row(item, tolerance))
-    blocks: list[Block] = [Table(_HEADERS, members, title) for title, members in rows.items()]
-    if (more := len(comparisons) - _MOST_ROWS) > 0:
-        blocks.append(f"Not shown: {count(more, 'point')}. `--format json` gives them all.")
-    return blocks
-
-
-def _row(item: PointComparison, tolerance: float) -> list[object]:
-    new, verdict = item.measured, item.verdict(tolerance)
-    old = item.baseline[0] if item.baseline else None
-    return [
-        new.point.setup,
-        new.point.conc,
-        _cell(new.throughput, old and old.throughput, item.throughput_change),
-        _cell(new.interactivity, old and old.interactivity, item.interactivity_change),
-        "" if item.front_change is None else f"{item.front_change:+z.1f}%",
-        "▼ REGRESSION" if verdict == "regression" else verdict,
-    ]
-
-
-def _cell(value: float | None, old: float | None, change: float | None) -> str:
-    if value is None:
-        return ""
-    return f"{value:,.1f}" if change is None else f"{old:,.1f} → {value:,.1f} ({change:+z.1f}%)"
-
-
-def _title(point: Point) -> str:
-    return f"{point.model_prefix} {point.precision} on {point.hw} with {point.framework}, {point.sequence}"
-
-
-def _dropped_findings(dropped: list[Point]) -> list[Finding]:
-    if not dropped:
-        return []
-    examples = listing((f"{_title(point)} ({point.setup}, conc {point.conc})" for point in dropped), 3)
-    message = (
-        f"Ingesting this run would drop {count(len(dropped), 'published point')} that it lacks: {examples}."
-    )
-    fix = "Sweep the whole curve, or keep its image and mark the entry `append-only`."
-    return [warning("dropped-points", message, fix=fix)]
-
-
-def _point_json(point: Point) -> dict[str, Any]:
-    place = {"sequence": point.sequence, "setup": point.setup, "conc": point.conc}
-    return {"key": point.key or None, **point.family._asdict(), **place}
-
-
-def _as_json(item: PointComparison, tolerance: float) -> dict[str, Any]:
-    def measured(point: Measurement) -> dict[str, float | None]:
-        return {"throughput": point.throughput, "interactivity": point.interactivity}
-
-    change = {
-        "throughput": item.throughput_change,
-        "interactivity": item.interactivity_change,
-        "front": item.front_change,
-    }
-    baseline = item.baseline and {**measured(item.baseline[0]), "run": item.baseline[1].source_run}
-    judged = {"baseline": baseline, "change_percent": change, "result": item.verdict(tolerance)}
-    return _point_json(item.measured.point) | measured(item.measured) | judged
-
-
-def compare_run(run: Run, database: Database, tolerance: float, severity: Severity) -> Outcome:
-    """`tolerance` is in percent, and `severity` is that of a regression."""
-    if expired := [finding for finding in run.findings if finding.rule == "artifacts-expired"]:
-        raise Refused.of(expired)
-    warnings = run.require_usable()
-    if not run.measurements:
-        raise Refused("The run has no benchmark rows.", fix="`artifacts` judges evals.", rule="no-results")
-    with database.reading() as connection:
-        published = [item for item in published_points(connection) if not item[1].sample]
-        dropped = [point for point, _ in would_drop(connection, run)]
-    outcome = describe(compare_points(run.measurements, published), dropped, tolerance, severity)
-    return replace(outcome, findings=[*outcome.findings, *warnings])

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from itertools import combinations_with_replacement
-from statistics import NormalDist, median, pstdev, quantiles
+from statistics import NormalDist, median, quantiles
 from typing import NamedTuple
 
 _Z_OF_A_CURVE = NormalDist().inv_cdf(0.975)
@@ -74,17 +74,12 @@ def pooled_noise(occasions: Sequence[Sequence[float]], default: float) -> Noise:
     sizes = [abs(value) for shifts in occasions for value in shifts]
     if len(sizes) < _FEWEST_REPEATS or len(occasions) < _FEWEST_OCCASIONS:
         return Noise(default)
-    one_deviation = quantiles(sizes, n=100, method="inclusive")[67]
-    return Noise(max(one_deviation, _LEAST_NOISE), len(sizes))
+    return Noise(max(_deviation(sizes), _LEAST_NOISE), len(sizes))
 
 
 def judge_front(shifts: Sequence[float], points: int, noise: Noise, tolerance: float) -> Estimate:
-    """`shifts` are of throughput at equal interactivity, read from fronts of at least `points` points.
-
-    On a steep front a little noise in interactivity is much in throughput, which their scatter shows.
-    """
-    margin = _Z_OF_A_CURVE * max(noise.percent, pstdev(shifts)) / math.sqrt(points)
-    return _judged("throughput at equal interactivity", shifts, margin, tolerance)._replace(points=points)
+    """`shifts` are of throughput at equal interactivity. Together they rest on only `points` points."""
+    return _judged("throughput at equal interactivity", shifts, points, noise, tolerance, _Z_OF_A_CURVE)
 
 
 def judge_curve(
@@ -119,11 +114,16 @@ def _estimates(
     }
     for name, shifts in measures.items():
         if shifts:
-            yield _judged(name + of, shifts, z * noise.percent / math.sqrt(len(shifts)), tolerance)
+            yield _judged(name + of, shifts, len(shifts), noise, tolerance, z)
 
 
-def _judged(measure: str, shifts: Sequence[float], margin: float, tolerance: float) -> Estimate:
+def _judged(
+    measure: str, shifts: Sequence[float], points: int, noise: Noise, tolerance: float, z: float
+) -> Estimate:
+    """Points that disagree by more than the noise widen the interval. Agreement never narrows it."""
     centre = _centre(shifts)
+    scatter = _deviation([abs(value - centre) for value in shifts])
+    margin = z * max(noise.percent, scatter) / math.sqrt(points)
     change, low, high = (_percent(value) for value in (centre, centre - margin, centre + margin))
     if change < -tolerance and high < 0:
         verdict = CurveVerdict.REGRESSION
@@ -133,7 +133,7 @@ def _judged(measure: str, shifts: Sequence[float], margin: float, tolerance: flo
         verdict = CurveVerdict.UNCHANGED
     else:
         verdict = CurveVerdict.UNKNOWN
-    return Estimate(verdict, measure, change, low, high, len(shifts))
+    return Estimate(verdict, measure, change, low, high, points)
 
 
 def _centre(shifts: Sequence[float]) -> float:
@@ -141,6 +141,11 @@ def _centre(shifts: Sequence[float]) -> float:
     if len(shifts) > _MOST_TO_PAIR:
         shifts = quantiles(shifts, n=_MOST_TO_PAIR)
     return median((a + b) / 2 for a, b in combinations_with_replacement(shifts, 2))
+
+
+def _deviation(sizes: Sequence[float]) -> float:
+    """The size that two in three stay within. Of normal errors, that is the standard deviation."""
+    return quantiles(sizes, n=100, method="inclusive")[67] if len(sizes) > 1 else 0
 
 
 def _percent(value: float) -> float:

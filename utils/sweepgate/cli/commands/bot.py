@@ -56,6 +56,29 @@ def report_link(
     return deliver(github, number, message, publish=publish)
 
 
+@command
+def results(
+    call: Call,
+    pr: flags.Pr = None,
+    run: Annotated[Text, "The sweep run: its id or URL."] = None,
+    db: flags.Db = None,
+    site: Annotated[Text, "The address of the published report, if there is one to link to."] = None,
+    repo: flags.Repo = None,
+    publish: flags.PostComment = False,
+) -> Outcome:
+    """Tell a PR what one of its runs measured: the verdict on each curve, failed evals and the figures."""
+    from sweepgate.checks.signoff.messages import Message, deliver
+    from sweepgate.core.github.links import parse_run
+    from sweepgate.results.database.connection import Database
+    from sweepgate.results.report.comment import results_comment
+
+    github, number = call.github(repo), flags.required_number("pr", pr)
+    run_id = parse_run(flags.required("run", run), github.repository)
+    body = results_comment(github, run_id, Database(db), call.tree_if_any(), site)
+    message = Message(f"<!-- run-results run={run_id} -->", body) if body else f"Run {run_id} has no results."
+    return deliver(github, number, message, publish=publish)
+
+
 def _open(call: Call, pr: str | None, repo: str | None) -> "tuple[GitHub, int, SignoffSettings]":
     from sweepgate.core.settings import load_settings
     from sweepgate.core.settings.sections import SignoffSettings
@@ -64,4 +87,4 @@ def _open(call: Call, pr: str | None, repo: str | None) -> "tuple[GitHub, int, S
     return call.github(repo), number, load_settings(call.tree_if_any())[SignoffSettings]
 
 
-bot = Collection("bot", remind, bilingual, report_link)
+bot = Collection("bot", remind, bilingual, report_link, results)

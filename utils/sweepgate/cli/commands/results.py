@@ -1,6 +1,7 @@
 """The tasks that store, draw and compare results."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -83,7 +84,7 @@ def report(
     ] = None,
     db: flags.Db = None,
     dir: Annotated[
-        Text, "A folder of artifacts to draw over the published curves, without ingesting it."
+        Text, "A folder of artifacts to judge against the published curves, without ingesting it."
     ] = None,
 ) -> Outcome:
     """Draw the published curves, eval scores and changelog as a static site."""
@@ -100,31 +101,38 @@ def compare(
     run: Annotated[Text, "A workflow run to download, by id or URL, in place of --dir."] = None,
     db: flags.Db = None,
     tolerance: Annotated[
-        Text, "The fall in throughput or interactivity, in percent, that still passes (default: 5)."
+        Text, "The fall in a curve's throughput or interactivity, in percent, that still passes (default: 5)."
     ] = None,
-    strict: Annotated[bool, "Exit 1 if there is a regression."] = False,
+    strict: Annotated[bool, "Exit 1 if a curve regressed."] = False,
     repo: flags.Repo = None,
 ) -> Outcome:
-    """Set a run against the published curves, point by point. `--format markdown` suits a PR comment."""
+    """Set a run against the published curves, with a verdict on each that allows for noise."""
+    from msgspec import structs
+
     from sweepgate.core.github.links import parse_run
     from sweepgate.core.settings import load_settings
-    from sweepgate.core.settings.sections import ResultSettings
-    from sweepgate.results.compare import compare_run
+    from sweepgate.core.settings.sections import NameSettings, ResultSettings
+    from sweepgate.results.compare import compare_run, require_comparable
+    from sweepgate.results.report.comparison_text import describe
     from sweepgate.results.run import open_folder, open_github
 
     if bool(dir) == bool(run):
         raise CannotCheck("Give either `--dir` or `--run`.")
     database, tree = _database(db), call.tree_if_any()
-    if tolerance is None:
-        percent = load_settings(tree)[ResultSettings].tolerance_percent
-    else:
+    settings = load_settings(tree)
+    policy = settings[ResultSettings]
+    if tolerance is not None:
         percent = flags.amount("tolerance", tolerance.removesuffix("%"))
+        policy = structs.replace(policy, tolerance_percent=percent)
     if dir:
         opened = open_folder(Path(dir), tree)
     else:
         github = call.github(repo)
         opened = open_github(github, parse_run(str(run), github.repository), tree)
-    return compare_run(opened, database, percent, error if strict else warning)
+    warnings = require_comparable(opened)
+    comparison = compare_run(opened, database, policy)
+    outcome = describe(comparison, settings[NameSettings], error if strict else warning)
+    return replace(outcome, findings=[*outcome.findings, *warnings])
 
 
 @command

@@ -1,134 +1,264 @@
-"""What the page shows, arranged for its template and its script."""
+"""Results as the page's script reads them: the published ones, or those of one run under review."""
 
+import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import sqlalchemy as sa
 
 from sweepgate.core.settings.sections import NameSettings
-from sweepgate.core.wording import count
-from sweepgate.plan.point import FamilyKey
+from sweepgate.plan.point import Kind, Point
 from sweepgate.results.artifacts.thresholds import Thresholds
 from sweepgate.results.changelog import ChangelogEntry
+from sweepgate.results.compare import Comparison, CurveComparison, PointComparison
+from sweepgate.results.database import reading
+from sweepgate.results.database.reading import LedgerEntry
 from sweepgate.results.database.records import RunInfo
 from sweepgate.results.measurements import Measurement, Score
-from sweepgate.results.pareto import front
+from sweepgate.results.report.comparison_text import headline, reason
+from sweepgate.results.run import Run
+from sweepgate.results.series import Series
 
-_METRICS = {"total": "tput_per_gpu", "output": "output_tput_per_gpu"}
+Fields = dict[str, Any]
+# Links in old comments carry data in this form. Raise it if the page would misread them.
+_FORMAT = 1
+_POWER_SCHEMA = 2  # in earlier rows, the joules may be those of one role
 
 
-class ShownRun(NamedTuple):
-    info: RunInfo
-    unofficial: bool = False  # not ingested
+class PageData:
+    def __init__(self, names: NameSettings, thresholds: Thresholds) -> None:
+        self.standing: list[Measurement] = []  # published now, or of the run under review
+        self.sources: set[RunInfo] = set()  # the runs behind those, and behind the evals
+        self.evals: list[Fields] = []
+        self._names, self._thresholds = names, thresholds
+        self._runs: dict[RunInfo, int] = {}  # their places in the page's list
+        self._entries: dict[str | None, list[ChangelogEntry]] = defaultdict(list)  # by source run
+        self._series: list[Fields] = []
+        self._summary = ""
 
+    @property
+    def hardware(self) -> list[str]:
+        return sorted({series["hardware"] for series in self._series})
 
-@dataclass
-class Page:
-    names: NameSettings
-    thresholds: Thresholds
-    points: list[tuple[Measurement, ShownRun]] = field(default_factory=list)
-    scores: list[tuple[Score, ShownRun]] = field(default_factory=list)
-    changelog: list[tuple[ChangelogEntry, ShownRun]] = field(default_factory=list)
+    def add_ledger(self, connection: sa.Connection) -> None:
+        """Each point comes with the days on which it was published, so the page needs no rule of its own."""
+        entries = reading.ledger(connection)
+        changelog = reading.changelog_entries(connection)
+        scores = reading.published_scores(connection)
+        runs = {entry.run for entry in entries} | {run for _, run in [*changelog, *scores]}
+        for run in sorted(runs, key=_recency, reverse=True):
+            self._place_of(run)
+        for entry, run in changelog:
+            self._entries[run.source_run].append(entry)
 
-    def context(self) -> dict[str, Any]:
-        used = {run for _, run in self.points} | {run for _, run in self.scores}
-        runs = sorted(used, key=_recency, reverse=True)
-        series = list(self._series({run: place for place, run in enumerate(runs)}))
+        points: dict[Series, list[Fields]] = defaultdict(list)
+        for (measured, run, published, _, _), end in _shown_until(entries):
+            days = {"since": str(run.date), "until": end and str(end.date)}
+            points[Series.of(measured)].append(self._point(measured, run) | days)
+            if published and not end:
+                self.standing.append(measured)
+                self.sources.add(run)
+        self._add_series((series, points[series], {}) for series in sorted(points, key=_reading_order))
+        self._add_evals(scores)
+
+    def add_review(self, run: Run, info: RunInfo, comparison: Comparison) -> None:
+        """Each curve comes twice, as it is published and as the run measured it, under one id."""
+        self._place_of(info)
+        self._entries[info.source_run] = list(run.changelog.entries)
+        self._summary = headline(comparison)
+        self.standing += run.measurements
+        self.sources.add(info)
+        lines: list[tuple[Series, list[Fields], Fields]] = []
+        for curve in comparison.curves:
+            if before := [self._point(entry.measurement, entry.run) for entry in curve.published]:
+                lines.append((curve.series, before, {}))
+            estimate = curve.judgement.estimate
+            verdict = {
+                "verdict": curve.verdict,
+                "change": estimate and estimate.change,
+                "reason": reason(curve, comparison.tolerance),
+            }
+            points = [
+                self._point(item.measured, info, "review") | _difference(item, curve) for item in curve.points
+            ]
+            lines.append((curve.series, points, verdict))
+        self._add_series(lines)
+        self._add_evals((score, info) for score in run.scores)
+
+    def as_json(self) -> Fields:
+        runs = [_run(run, self._entries[run.source_run]) for run in self._runs]
+        parts = {"runs": runs, "series": self._series, "evals": self.evals}
+        return {"format": _FORMAT, "summary": self._summary, **parts}
+
+    def _place_of(self, run: RunInfo) -> int:
+        return self._runs.setdefault(run, len(self._runs))
+
+    def _add_series(self, lines: Iterable[tuple[Series, list[Fields], Fields]]) -> None:
+        lines = list(lines)
+        alike = Counter(series._replace(dataset="") for series in {series for series, _, _ in lines})
+        for series, points, more in lines:
+            fields: Fields = (
+                self._named(series) | {"id": _short_id(*series), "columns": _columns(points)} | more
+            )
+            if alike[series._replace(dataset="")] > 1:
+                fields["name"] += f" · {series.dataset or 'unnamed traces'}"
+            self._series.append(fields)
+
+    def _named(self, series: Series) -> Fields:
         return {
-            "summary": self._summary(runs),
-            "runs": runs,
-            "evals": sorted((self._eval(*scored) for scored in self.scores), key=_failures_first),
-            "changelog": self.changelog,
-            "data": {"series": series, "choices": self._choices(), "first_view": self._first_view()},
+            **series.family._asdict(),
+            "sequence": series.workload,
+            "speculation": series.speculation,
+            "offloading": "on" if series.offloads else "off",
+            "name": series.name(self._names),
+            "titles": series.titles(self._names),
         }
 
-    def _series(self, run_places: dict[ShownRun, int]) -> Iterator[dict[str, Any]]:
-        """One for each family and sequence; an unofficial run has its own."""
-        groups: dict[tuple[FamilyKey, str, bool], list[tuple[Measurement, ShownRun]]] = defaultdict(list)
-        for item, run in self.points:
-            groups[item.point.family, item.point.sequence, run.unofficial].append((item, run))
-        hardware = sorted({family.hardware for family, _, _ in groups})
-        for (family, sequence, unofficial), members in sorted(groups.items()):
-            members.sort(key=lambda member: member[0].point)
-            points = [_drawn(item, run_places[run]) for item, run in members]
-            traits = {"sample": any(run.info.sample for _, run in members), "unofficial": unofficial}
-            marks = ", ".join(name for name, holds in traits.items() if holds)
-            yield family._asdict() | {
-                "sequence": sequence,
-                "unofficial": unofficial,
-                "name": self._name(family) + (f" ({marks})" if marks else ""),
-                "colour": hardware.index(family.hardware),
-                "points": points,
-                "fronts": {name: front([(p["interactivity"], p[name]) for p in points]) for name in _METRICS},
-            }
-
-    def _choices(self) -> list[dict[str, str]]:
-        """The combinations that the filters offer. An eval shows under every sequence."""
-        points = [item.point for item, _ in self.points]
-        found = {(point.model_prefix, point.isl, point.sequence, point.precision) for point in points}
-        found |= {(score.point.model_prefix, 0, "", score.point.precision) for score, _ in self.scores}
-        return [
-            {
-                "model": model,
-                "model_title": self.names.models.get(model) or model,
-                "sequence": sequence,
-                "precision": precision,
-                "precision_title": self.names.precisions.get(precision) or precision,
-            }
-            for model, _, sequence, precision in sorted(found)
-        ]
-
-    def _first_view(self) -> dict[str, str]:
-        """The fullest chart, of the unofficial run if there is one."""
-        shown = [(item, run) for item, run in self.points if run.unofficial] or self.points
-        charts = Counter((item.point.model_prefix, item.point.sequence) for item, _ in shown)
-        return next(({"model": model, "sequence": name} for (model, name), _ in charts.most_common(1)), {})
-
-    def _eval(self, score: Score, run: ShownRun) -> dict[str, Any]:
-        point, verdict = score.point, score.verdict(self.thresholds)
-        return {
-            "model": point.model_prefix,
-            "precision": point.precision,
-            "name": self._name(point.family),
+    def _point(self, measured: Measurement, run: RunInfo, role: str = "") -> Fields:
+        point, metrics, carried = measured.point, measured.metrics, measured.carried_from
+        has_power = metrics.get("power_valid") and metrics.get("power_metric_schema_version") == _POWER_SCHEMA
+        figures = {
+            "total": measured.throughput,
+            "output": _output_per_gpu(measured),
+            "interactivity": measured.interactivity,
+            "normalised": metrics.get("p90_e2e_norm_intvty"),
+            "ttft": metrics.get("median_ttft"),
+            "e2el": metrics.get("median_e2el"),
+            "joules": metrics.get("joules_per_total_token") if has_power else None,
+            "output_joules": metrics.get("joules_per_output_token") if has_power else None,
+        }
+        return {name: _rounded(value) for name, value in figures.items()} | {
+            "id": _point_id(measured, run, role),
+            "run": self._place_of(run),
             "setup": point.setup,
-            "task": point.task,
             "conc": point.conc,
-            "score": verdict.score or 0,
-            "threshold": verdict.minimum.value,
-            "verdict": "pass" if verdict.passed else "fail",
-            "run": run,
+            "key": point.key,
+            "image": point.image,
+            "runner": measured.runner,
+            "held": measured.held,
+            "carried": carried
+            and " ".join(str(carried.get(name) or "") for name in ("run", "attempt", "commit")),
         }
 
-    def _name(self, family: FamilyKey) -> str:
-        names = self.names
-        parts = (
-            names.hardware.get(family.hardware) or family.hardware,
-            names.frameworks.get(family.framework) or family.framework,
-            names.precisions.get(family.precision) or family.precision,
-        )
-        return " · ".join(parts)
+    def _add_evals(self, scores: Iterable[tuple[Score, RunInfo]]) -> None:
+        for score, run in scores:
+            point, verdict = score.point, score.verdict(self._thresholds)
+            result = "partial" if score.shortfall else "pass"
+            fields = {
+                "verdict": result if verdict.passed else "fail",
+                "task": point.task,
+                "sequence": point.sequence if point.isl else "agentic",
+                "setup": point.setup,
+                "conc": point.conc,
+                "score": verdict.score or 0,
+                "threshold": verdict.minimum.value,
+                "samples": score.shortfall,
+                "run": self._place_of(run),
+            }
+            self.evals.append(self._named(Series.of_point(point)) | fields)
+            self.sources.add(run)
+        order = "verdict", "model", "task", "name", "sequence", "setup", "conc"
+        self.evals.sort(key=lambda shown: [shown[name] for name in order])
 
-    def _summary(self, runs: list[ShownRun]) -> str:
-        counts = f"{count(len(self.points), 'point')} and {count(len(self.scores), 'eval')}"
-        dates = [run.info.date for run in runs if run.info.date]
-        return f"{counts} from {count(len(runs), 'run')}" + (f", up to {max(dates)}" if dates else "")
+
+def _shown_until(entries: list[LedgerEntry]) -> Iterator[tuple[LedgerEntry, RunInfo | None]]:
+    """The points that the page has, each with the run that ends its time there.
+
+    A held point is of interest until its place is measured again.
+    """
+    next_run: dict[tuple[Point, bool], RunInfo] = {}
+    for entry in reversed(entries):
+        measured, run = entry.measurement, entry.run
+        if measured.repeat or not (entry.published or measured.held):
+            continue
+        place = measured.point.place, measured.comparable
+        later = next_run.get(place)
+        end = later if measured.held and later != run else entry.left
+        if not run.sample:
+            next_run[place] = run
+        if not (end and end.date == run.date):
+            yield entry, end
 
 
-def _drawn(item: Measurement, run: int) -> dict[str, Any]:
-    return {name: item.metrics.get(metric) for name, metric in _METRICS.items()} | {
-        "interactivity": item.interactivity,
-        "ttft": item.metrics.get("median_ttft"),
-        "key": item.point.key,
-        "conc": item.point.conc,
-        "setup": item.point.setup,
-        "image": item.point.image,
-        "run": run,
+def _output_per_gpu(measured: Measurement) -> float | None:
+    """Over all GPUs. A disaggregated fixed-sequence row counts only those that decode."""
+    point, output = measured.point, measured.metrics.get("output_tput_per_gpu")
+    decode = point.workers[-1]
+    if output and point.kind is Kind.FIXED and point.is_multinode and decode.num_workers and decode.gpus:
+        return output * decode.gpus / point.gpus
+    return output
+
+
+def _difference(item: PointComparison, curve: CurveComparison) -> Fields:
+    old = item.before
+    figures = {
+        "total_before": old and old.throughput,
+        "interactivity_before": old and old.interactivity,
+        "total_change": item.throughput_change,
+        "interactivity_change": item.interactivity_change,
+        "front_change": item.front_change,
+    }
+    return {name: _rounded(value) for name, value in figures.items()} | {
+        "twin": item.baseline and _point_id(item.baseline.measurement, item.baseline.run),
+        "outlier": item in curve.outliers or None,
     }
 
 
-def _recency(run: ShownRun) -> tuple[object, ...]:
-    return run.unofficial, str(run.info.date), str(run.info.started_at), run.info.source_run
+def _columns(points: list[Fields]) -> Fields:
+    """A column that is empty throughout is left out, and one of text names each value once."""
+    columns: Fields = {}
+    for name in dict.fromkeys(name for point in points for name in point):
+        values = [point.get(name) for point in points]
+        distinct = {value: place for place, value in enumerate(dict.fromkeys(values))}
+        if distinct.keys() <= {None, ""}:
+            continue
+        if name != "id" and any(isinstance(value, str) for value in distinct):
+            columns[name] = {"texts": list(distinct), "places": [distinct[value] for value in values]}
+        else:
+            columns[name] = values
+    return columns
 
 
-def _failures_first(shown: dict[str, Any]) -> tuple[object, ...]:
-    return shown["verdict"], shown["task"], shown["name"], shown["setup"], shown["conc"]
+def _run(run: RunInfo, entries: list[ChangelogEntry]) -> Fields:
+    return {
+        "id": run.source_run,
+        "url": run.url,
+        "repository": (run.url or "").rpartition("/actions/runs/")[0],
+        "attempt": run.attempt,
+        "conclusion": run.conclusion,
+        "commit": run.commit_sha,
+        "branch": run.branch,
+        "pull": run.pull_request,
+        "merge_run": run.merge_run,
+        "merge_url": run.merge_url,
+        "date": run.date and str(run.date),
+        "sample": run.sample,
+        "entries": [
+            {"keys": entry.config_keys, "description": entry.description, "link": entry.pr_link}
+            for entry in entries
+            if entry.description or entry.config_keys
+        ],
+    }
+
+
+def _point_id(measured: Measurement, run: RunInfo, role: str = "") -> str:
+    """It stays the same when the site is written again, so a link to a point lasts."""
+    return _short_id(measured.point, measured.variant, measured.held, run.source_run, run.attempt, role)
+
+
+def _short_id(*parts: object) -> str:
+    return hashlib.blake2b(repr(parts).encode(), digest_size=5).hexdigest()
+
+
+def _rounded(value: float | None) -> float | None:
+    return None if value is None else float(f"{value:.6g}")
+
+
+def _recency(run: RunInfo) -> tuple[str, str, str, int]:
+    return str(run.date), str(run.started_at), str(run.source_run), run.attempt or 0
+
+
+def _reading_order(series: Series) -> tuple[object, ...]:
+    """Shorter inputs come first, and agentic workloads last."""
+    return series.family.model, series.sequence == "agentic", len(series.sequence), series.workload, series

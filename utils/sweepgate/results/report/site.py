@@ -1,30 +1,44 @@
-"""Writes the report: one page, with its style, its scripts and the chart library beside it."""
+"""Writes the report. It is one file, so it opens anywhere and is replaced in one step."""
 
-import re
-import shutil
-from importlib.util import find_spec
+import base64
+import hashlib
 from pathlib import Path
 
 import jinja2
 
 from sweepgate import __version__
-from sweepgate.core.errors import CannotCheck
-from sweepgate.core.findings import Finding, warning
+from sweepgate.core.errors import CannotCheck, Refused
+from sweepgate.core.findings import Location, warning
 from sweepgate.core.output import Outcome
 from sweepgate.core.revision import Revision
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import NameSettings, ResultSettings
+from sweepgate.core.text import write_file
 from sweepgate.core.wording import count
 from sweepgate.results.artifacts.thresholds import load_thresholds
-from sweepgate.results.database import reading
+from sweepgate.results.compare import compare_run
 from sweepgate.results.database.connection import Database, NoDatabase
 from sweepgate.results.database.records import RunInfo
 from sweepgate.results.ingest.attribution import attribute
-from sweepgate.results.report.page import Page, ShownRun
-from sweepgate.results.run import Run, open_folder
+from sweepgate.results.report.page import PageData
+from sweepgate.results.run import open_folder
 
 _HERE = Path(__file__).parent
-_MOST_ENTRIES = 200  # of the changelog, the newest
+# Joined in this order, they are one module.
+_SCRIPTS = (
+    "elements",
+    "data",
+    "view",
+    "chart",
+    "points",
+    "curves",
+    "trend",
+    "review",
+    "lists",
+    "controls",
+    "main",
+)
+_SIGNATURE = b'<footer class="muted">Written by sweepgate '
 
 
 def write_report(
@@ -35,72 +49,83 @@ def write_report(
     *,
     dry: bool = False,
 ) -> Outcome:
-    """`overlay` is a folder of artifacts, drawn over the published results but not stored."""
-    settings = load_settings(tree)
-    page = Page(settings[NameSettings], load_thresholds(tree))
-    findings = _add_overlay(page, open_folder(overlay, tree)) if overlay else []
+    """`overlay` is a folder of artifacts, judged against the published results but not stored."""
+    index = out / "index.html"
+    _require_ours(index)
+    settings, thresholds = load_settings(tree), load_thresholds(tree)
+    names, policy = settings[NameSettings], settings[ResultSettings]
+    run = open_folder(overlay, tree) if overlay else None
+    findings = run.require_usable() if run else []
+
+    published, baseline = PageData(names, thresholds), None
     try:
-        _add_published(page, database)
+        with database.reading() as connection:
+            published.add_ledger(connection)
+        baseline = database
     except NoDatabase:
-        if not overlay:
+        if not run:
             raise
         findings.append(warning("database", f"There are no results in {database}; only {overlay} is drawn."))
-    if undrawn := sum(point.interactivity is None for point, _ in page.points):
+    parts = [published]
+    review = None
+    if run:
+        review = PageData(names, thresholds)
+        review.add_review(run, attribute(RunInfo(), run), compare_run(run, baseline, policy))
+        parts.append(review)
+
+    points = [measured for part in parts for measured in part.standing]
+    evals = sum(len(part.evals) for part in parts)
+    summary = _summary(len(points), evals, [info for part in parts for info in part.sources])
+    if undrawn := sum(measured.interactivity is None for measured in points):
         message = f"The chart lacks {count(undrawn, 'point')} without interactivity; its table has them."
         findings.append(warning("skipped-rows", message))
-    context, index = page.context(), out / "index.html"
     if not dry:
-        _write(index, _render({"title": settings[ResultSettings].title, "version": __version__, **context}))
-    summary = f"{'Would write' if dry else 'Wrote'} {index}: {context['summary']}."
-    return Outcome(
-        findings, [summary], {"page": str(index), "points": len(page.points), "evals": len(page.scores)}
-    )
+        data = {
+            "published": published.as_json(),
+            "review": review and review.as_json(),
+            "hardware": list(dict.fromkeys(hardware for part in parts for hardware in part.hardware)),
+            "prices": {names.hardware_of(label): price for label, price in policy.prices.items()},
+        }
+        _write(index, _render({"title": policy.title, "summary": summary, "data": data}))
+    fields = {"page": str(index), "points": len(points), "evals": evals}
+    return Outcome(findings, [f"{'Would write' if dry else 'Wrote'} {index}: {summary}."], fields)
 
 
-def _add_published(page: Page, database: Database) -> None:
-    with database.reading() as connection:
-        page.points += [(point, ShownRun(run)) for point, run in reading.published_points(connection)]
-        page.scores += [(score, ShownRun(run)) for score, run in reading.published_scores(connection)]
-        entries = reading.changelog_entries(connection)
-    described = [(entry, ShownRun(run)) for entry, run in entries if entry.description or entry.config_keys]
-    page.changelog += described[:_MOST_ENTRIES]
+def _summary(points: int, evals: int, runs: list[RunInfo]) -> str:
+    text = f"{count(points, 'point')} and {count(evals, 'eval')} from {count(len(runs), 'run')}"
+    dates = [run.date for run in runs if run.date]
+    return f"{text}, up to {max(dates)}" if dates else text
 
 
-def _add_overlay(page: Page, results: Run) -> list[Finding]:
-    findings = results.require_usable()
-    run = ShownRun(attribute(RunInfo(), results), unofficial=True)
-    page.points += [(point, run) for point in results.measurements]
-    page.scores += [(score, run) for score in results.scores]
-    page.changelog += [(entry, run) for entry in results.changelog.entries]
-    return findings
+def _require_ours(index: Path) -> None:
+    """The page is the only file that is written, so no other can be lost."""
+    if index.exists() and not (index.is_file() and _SIGNATURE in index.read_bytes()):
+        message = "This is not a report that sweepgate wrote, so it is left as it is."
+        fix = "Give `--out` another folder, or move this file away."
+        raise Refused(message, Location(str(index)), fix=fix, rule="foreign-site")
 
 
 def _render(context: dict[str, object]) -> str:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_HERE / "templates"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
+        loader=jinja2.FileSystemLoader(_HERE / "templates"), autoescape=True, undefined=jinja2.StrictUndefined
     )
-    environment.tests["web_address"] = lambda text: bool(re.fullmatch(r"https?://\S+", text or ""))
-    return environment.get_template("index.html").render(context)
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.filters["digest"] = _digest
+    script = "\n".join((_HERE / "static" / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
+    style = (_HERE / "static" / "report.css").read_text("utf-8")
+    template = environment.get_template("index.html")
+    return template.render(context, script=script, style=style, version=__version__)
 
 
-def _write(index: Path, html: str) -> None:
-    files = [_chart_library(), *(_HERE / "static").iterdir()]
-    index.parent.mkdir(parents=True, exist_ok=True)
-    for file in files:
-        shutil.copyfile(file, index.parent / file.name)
-    index.write_text(html, "utf-8")
+def _digest(text: str) -> str:
+    """For the content security policy, which lets the page run its own script and no other."""
+    return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
 
 
-def _chart_library() -> Path:
-    """The copy that plotly's Python package ships. The package itself is not imported."""
-    package = find_spec("plotly")
-    file = (
-        Path(package.origin).parent / "package_data" / "plotly.min.js" if package and package.origin else None
-    )
-    if not (file and file.is_file()):
-        raise CannotCheck("The chart library is missing.", fix="Install the Python package `plotly`.")
-    return file
+def _write(index: Path, page: str) -> None:
+    try:
+        index.parent.mkdir(parents=True, exist_ok=True)
+        write_file(index, page.encode())
+    except OSError as fault:
+        message = f"The report cannot be written: {fault.strerror}. Any earlier one is unchanged."
+        raise CannotCheck(message, Location(str(index))) from None

@@ -1,0 +1,140 @@
+// The first screen: which curve is best for this model within this limit.
+
+function linesOf(someSeries, day) {
+  return someSeries
+    .map((series) => {
+      const standing = series.points.filter((point) => standsOn(point, day));
+      const points = standing.filter((point) => isDrawable(point, view.x, view.y));
+      return { series, standing, points, joined: frontOf(standing, view.x, view.y) };
+    })
+    .filter((line) => line.standing.length);
+}
+
+const plotAxis = (axis) => ({ ...axis, title: axisTitle(axis), kind: view.scale || axis.scale || "linear" });
+const limitText = () => `${amount(view.x, view.limit)} ${view.x.bound}`;
+
+// The point that the address picks, or else the one that the tab is about.
+function chosenAmong(points, fallback) {
+  if (!view.point) return fallback;
+  const found = points.find((point) => point.id === view.point);
+  if (!found)
+    addNotice("The point that this link names is not in this view. It may have been measured again since.");
+  return found;
+}
+
+function drawCurves(lines, fallback, more) {
+  const chosen = chosenAmong(
+    lines.flatMap((line) => line.standing),
+    fallback,
+  );
+  const describe = (point) => [
+    placeOf(point),
+    `${amount(view.y, view.y.of(point))} at ${amount(view.x, view.x.of(point))}`,
+  ];
+  drawChart({ lines, x: plotAxis(view.x), y: plotAxis(view.y), chosen, describe, ...more });
+  showPoint(chosen);
+  const drawn = lines.flatMap((line) => line.points);
+  const undrawn = lines.reduce((sum, line) => sum + line.standing.length, 0) - drawn.length;
+  const key = [
+    drawn.length && "Each line joins a curve's best points; faint ones lie behind it.",
+    drawn.some((point) => point.series.verdict) &&
+      "Diamonds are the run under review, and colours are published.",
+    drawn.some((point) => point.carried) && "Hollow points were carried from an earlier run.",
+    drawn.some((point) => point.held) && "Crosses are held back, and not published.",
+    undrawn && `Not drawn, for lack of a figure on these axes: ${count(undrawn, "point")}.`,
+  ];
+  put($("#key"), key.filter(Boolean).join(" "));
+  $("#csv").onclick = () =>
+    download(
+      CSV_COLUMNS,
+      lines.flatMap((line) => line.standing),
+    );
+}
+
+function whyUnranked(line) {
+  if (line.joined.length)
+    return `at best ${figure(view.x.of(line.joined[0]))} ${view.x.higherIsBetter ? "tok/s" : "s"}`;
+  if (line.standing.every((point) => point.held)) return "held";
+  return (!line.standing.some(view.y.of) && view.y.lacking) || "not measured";
+}
+
+// A row is {series, point, value, note}. The ranking is also the chart's legend, so it leaves no line out.
+function showRanking(title, rows, chosenSeries) {
+  const ranked = rows
+    .filter((row) => row.value)
+    .sort((a, b) => merit(view.y, b.value) - merit(view.y, a.value));
+  const most = Math.max(...ranked.map((row) => row.value));
+  const item = ({ series, point, value, note }) => {
+    const bar = html("span", { class: `bar ${lookOf(series).class}` });
+    bar.style.width = `${(100 * value) / most}%`;
+    const marks = [series.verdict && "under review", point?.run.sample && "sample"].filter(Boolean);
+    const attributes = {
+      "aria-current": series === chosenSeries,
+      "data-focus": `rank ${series.id} ${series.verdict}`,
+      click: () => pick(point),
+    };
+    return html(
+      "li",
+      {},
+      html("button", attributes, [
+        swatch(series),
+        html("span", { class: "name" }, series.name, markTags(marks)),
+        value ? [html("strong", { class: "number" }, figure(value)), bar] : muted(note),
+      ]),
+    );
+  };
+  const all = [...ranked, ...rows.filter((row) => !row.value)];
+  put($("#side"), html("h2", {}, title), html("ol", { id: "ranking" }, all.map(item)));
+  $("#side").hidden = !rows.length;
+  return ranked;
+}
+
+function whyEmpty(lines) {
+  if (!view.offered.length)
+    return `This report has no benchmark results for ${[view.model, view.sequence].join(" ").trim() || "any model"}.`;
+  if (!view.series.length) return "No curve passes these filters.";
+  if (!lines.length)
+    return `Nothing was published here ${view.day ? `on ${view.day}` : "as of the newest run"}.`;
+  if (view.y.priced && !lines.some((line) => view.prices.get(line.series.hardware)))
+    return "Type a price per GPU-hour to see costs.";
+  if (!lines.some((line) => line.points.length)) return "These results have no figures for these axes.";
+  return `No published point gives ${limitText()}.`;
+}
+
+function renderCurves() {
+  const lines = linesOf(view.series, view.day);
+  const rows = lines.map((line) => {
+    const best = bestWithin(line.joined, view.x, view.limit);
+    const point = best ?? line.joined[0] ?? line.standing[0];
+    return { series: line.series, point, value: best && view.y.of(best), note: whyUnranked(line) };
+  });
+  const picked = lines.find((line) => line.standing.some((point) => point.id === view.point));
+  const leader = rows
+    .filter((row) => row.value && !row.series.verdict)
+    .reduce((a, b) => (a && merit(view.y, a.value) >= merit(view.y, b.value) ? a : b), null);
+  showRanking(["Best within the limit ", muted(view.y.unit)], rows, (picked ?? leader)?.series);
+  const answer = leader && [
+    `At ${limitText()}${view.day && ` on ${view.day}`}, `,
+    html("strong", {}, leader.series.name),
+    leader.point.run.sample && " (sample)",
+    ` ${view.day ? "led" : "leads"} with `,
+    html("strong", {}, amount(view.y, leader.value)),
+    ".",
+  ];
+  put($("#answer"), answer || whyEmpty(lines));
+  drawCurves(lines, leader?.point, { limit: view.limit });
+  const total = lines.reduce((sum, line) => sum + line.standing.length, 0);
+  showDetails(total && `Every point (${WHOLE.format(total)})`, () => pointsTable(lines));
+}
+
+// The table under the chart is only built while it is open.
+function showDetails(title, build, usuallyOpen = false) {
+  const isOpen = view.address.has("table") ? view.address.get("table") === "open" : usuallyOpen;
+  const click = () => show(changed({ table: isOpen ? "closed" : "open" }));
+  $("#details").hidden = !title;
+  put(
+    $("#details h2"),
+    html("button", { class: "disclosure", "aria-expanded": isOpen, "data-focus": "table", click }, title),
+  );
+  put($("#table"), title && isOpen && build());
+}
