@@ -134,7 +134,11 @@ run_agentic_replay() {
     fi
     # Preparing the traces takes longer than aiperf waits by default.
     export AIPERF_DATASET_CONFIGURATION_TIMEOUT=1800 AIPERF_SERVICE_PROFILE_CONFIGURE_TIMEOUT=1800
-    run_aiperf --endpoint-type chat --scenario inferencex-agentx-mvp "${flags[@]}" --random-seed 42 \
+    # A replay's samples stay with its records. Its summary's times name no zone, and UTC has no summer time.
+    local POWER_DIR="$RESULT_DIR"
+    mkdir -p "$RESULT_DIR"
+    echo +0000 >"$RESULT_DIR/agentic_power_timezone_offset.txt"
+    TZ=UTC run_aiperf --endpoint-type chat --scenario inferencex-agentx-mvp "${flags[@]}" --random-seed 42 \
         --trajectory-start-min-ratio 0.25 --trajectory-start-max-ratio 0.75 --agentic-warmup-grace-period 1800 \
         --failed-request-threshold "${AIPERF_FAILED_REQUEST_THRESHOLD:-0.10}" --tokenizer-trust-remote-code \
         --slice-duration 1.0 --server-metrics-formats json csv --benchmark-duration "$seconds" "$@"

@@ -1,7 +1,8 @@
 # shellcheck shell=bash
-# Samples GPU power once a second into gpu_metrics.csv. With neither vendor's program, the job goes on without.
+# Samples GPU power once a second into $POWER_DIR/gpu_metrics.csv. With neither vendor's program, the job goes on.
 
 NVIDIA_QUERY=timestamp,index,power.draw,temperature.gpu,clocks.current.sm,clocks.current.memory,utilization.gpu,utilization.memory
+POWER_DIR=.
 SAMPLER_PID=""
 
 start_power_sampler() {
@@ -9,13 +10,13 @@ start_power_sampler() {
     [[ "${RUNNER_TYPE#cluster:}" != cpu* ]] || return 0
     if command -v nvidia-smi >/dev/null; then
         # Its times name no zone. UTC has no summer time that could begin in mid-job.
-        echo +0000 >gpu_metrics_timezone_offset.txt
+        echo +0000 >"$POWER_DIR/gpu_metrics_timezone_offset.txt"
         in_background env TZ=UTC nvidia-smi --query-gpu="$NVIDIA_QUERY" --format=csv --loop=1 \
-            ${CUDA_VISIBLE_DEVICES:+--id="$CUDA_VISIBLE_DEVICES"} >gpu_metrics.csv 2>power.log
+            ${CUDA_VISIBLE_DEVICES:+--id="$CUDA_VISIBLE_DEVICES"} >"$POWER_DIR/gpu_metrics.csv" 2>power.log
     elif command -v amd-smi >/dev/null; then
-        amd-smi static --json >gpu_metrics_identity.json 2>power.log || true
-        amd-smi metric -E --csv >gpu_metrics_energy_start.csv 2>>power.log || true
-        in_background watch_amd_gpus >gpu_metrics.csv 2>>power.log
+        amd-smi static --json >"$POWER_DIR/gpu_metrics_identity.json" 2>power.log || true
+        amd-smi metric -E --csv >"$POWER_DIR/gpu_metrics_energy_start.csv" 2>>power.log || true
+        in_background watch_amd_gpus >"$POWER_DIR/gpu_metrics.csv" 2>>power.log
     else
         return 0
     fi
@@ -34,7 +35,7 @@ stop_power_sampler() {
     kill -TERM -- "-$SAMPLER_PID" 2>/dev/null || true
     wait "$SAMPLER_PID" 2>/dev/null || true
     SAMPLER_PID=""
-    if [[ -e gpu_metrics_energy_start.csv ]]; then
-        amd-smi metric -E --csv >gpu_metrics_energy_end.csv 2>>power.log || true
+    if [[ -e "$POWER_DIR/gpu_metrics_energy_start.csv" ]]; then
+        amd-smi metric -E --csv >"$POWER_DIR/gpu_metrics_energy_end.csv" 2>>power.log || true
     fi
 }

@@ -1,4 +1,4 @@
-"""Power, from the samplers' files through `process_result.py` to the row and its audit."""
+"""Power, from the samplers' files through the scripts to the row and its audit."""
 
 import json
 import time
@@ -6,7 +6,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from sweepgate.scripts import process_agentic_result
 from sweepgate.scripts.process_result import main
+from tests.support import replays
 from tests.support.artifacts import MULTI_NODE_JOB, SINGLE_NODE_JOB, raw_result, write_files
 from tests.support.running import run_main
 
@@ -97,6 +99,7 @@ def test_both_ends_are_interpolated_and_readings_at_one_time_averaged(tmp_path):
         ("timestamp_column_missing", nvidia().replace("timestamp", "when"), {}),
         ("power_column_missing", nvidia().replace("power.draw", "draw"), {}),
         ("gpu_identity_column_missing", nvidia().replace("index", "slot"), {}),
+        ("timestamp_zone_unknown", nvidia(), {name: value * 1000 for name, value in WINDOW.items()}),
         ("invalid_timestamp_sample", nvidia() + "soon, 0, 300 W, 700 W, 0 %\n", {}),
         ("invalid_power_sample", nvidia().replace("300 W", "[N/A]", 1), {}),
         ("invalid_power_sample", nvidia().replace("300 W", "-300 W", 1), {}),
@@ -157,6 +160,53 @@ def test_required_power_fails_the_job_only_if_it_is_invalid_and_after_both_files
     assert (result.code, result.json["power_valid"], audit["power_valid"]) == (1, 0, False)
     assert "telemetry_file_missing" in result.err
     assert process(tmp_path, {"gpu_metrics.csv": nvidia()}, JOB | {"REQUIRE_POWER": "1"})[0].code == 0
+
+
+START = T0 - replays.EPOCH_NS // 10**9
+# A warm-up, then two requests of 2 s within a phase of 8 s.
+RECORDS = [
+    replays.record(START - 30, phase="warmup"),
+    replays.record(START + 1, prompt=3000),
+    replays.record(START + 5, prompt=5000),
+]
+
+
+def replayed(folder, hours=0, note=None, records=RECORDS, summary=None, **env):
+    """The sampler and aiperf both write the local time of a zone that is `hours` ahead of UTC."""
+    start = datetime.fromtimestamp(T0 + 0.5, UTC).replace(tzinfo=None) + timedelta(hours=hours)
+    phase = {"start_time": start.isoformat(), "end_time": (start + timedelta(seconds=8)).isoformat()}
+    replays.write_replay(folder / "results", records, phase | (summary or {}))
+    notes = {"agentic_power_timezone_offset.txt": note} if note else {}
+    write_files(folder / "results", {"gpu_metrics.csv": nvidia(hours=hours), **notes})
+    code = run_main(process_agentic_result.main, cwd=folder, env=replays.JOB | env).code
+    files = ("job.json", "results/power_validation.json")
+    return code, *(json.loads((folder / name).read_text()) for name in files)
+
+
+@pytest.mark.parametrize(("hours", "note"), [(0, None), (9, None), (-7, "-0700\r\n")])
+def test_a_replay_gets_the_energy_of_its_measured_phase(tmp_path, tokyo, hours, note):
+    code, row, _ = replayed(tmp_path, hours, note, REQUIRE_POWER="1")
+    assert (code, row["power_valid"], row["total_gpu_energy_j"], row["avg_power_w"]) == (0, 1, 4000, 250)
+    assert (row["joules_per_successful_query"], row["joules_per_input_token"]) == (2000, 0.5)
+    counts = {"completed": 2, "total_input_tokens": 8000, "total_output_tokens": 22}
+    assert json.loads((tmp_path / "results/agentic_power_window.json").read_text()) == WINDOW | counts
+
+
+@pytest.mark.parametrize(
+    ("reason", "output"),
+    [
+        ("invalid_benchmark_window", {"summary": {"end_time": None}}),
+        ("invalid_benchmark_window", {"hours": -7}),
+        ("invalid_benchmark_window", {"note": "+0100"}),
+        ("invalid_benchmark_window", {"note": "CET"}),
+        ("invalid_benchmark_window", {"records": [*RECORDS, replays.record(START + 60)]}),
+        ("invalid_input_token_count", {"records": [*RECORDS, replays.record(START + 2, prompt=None)]}),
+    ],
+)
+def test_a_replay_whose_window_or_counts_are_in_doubt_gets_no_energy(tmp_path, reason, output):
+    assert replayed(tmp_path, **output)[0] == 0
+    code, row, audit = replayed(tmp_path, **output, REQUIRE_POWER="1")
+    assert (code, row["power_valid"], "avg_power_w" in row, audit["reasons"]) == (1, 0, False, [reason])
 
 
 CLUSTER_JOB = MULTI_NODE_JOB | {"PREFILL_GPUS": "1", "DECODE_GPUS": "2", "POWER_PRODUCER_SHA": "abc123"}

@@ -80,7 +80,7 @@ def aiperf():
 
 def replay(conc, seconds):
     """Twenty requests, one after the other, at 800 tokens a second for each session."""
-    start, each = time.time_ns(), seconds / 20
+    start, each = time.time_ns() + 10**9, seconds / 20  # a sampler has begun by then
     metrics = {"time_to_first_token": 500, "inter_token_latency": 20, "request_latency": each * 1000}
     metrics |= {"input_sequence_length": 720 * conc * each, "output_sequence_length": 80 * conc * each}
     ends = [start + turn * seconds * 10**9 // 20 for turn in range(21)]
@@ -91,10 +91,10 @@ def replay(conc, seconds):
     if faulty("failed-requests"):
         records += [{"error": {"type": "Timeout"}}] * 2
     folder = flag("--artifact-dir")
-    write(
-        f"{folder}/profile_export_aiperf.json",
-        {"metadata": {"submission_valid": "--unsafe-override" not in ARGS}},
-    )
+    summary = {"metadata": {"submission_valid": "--unsafe-override" not in ARGS}}
+    for name, moment in (("start_time", ends[0]), ("end_time", ends[-1])):
+        summary[name] = datetime.fromtimestamp(moment / 1e9).isoformat()
+    write(f"{folder}/profile_export_aiperf.json", summary)
     Path(folder, "profile_export.jsonl").write_text("\n".join(map(json.dumps, records)))
 
 

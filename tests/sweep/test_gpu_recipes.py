@@ -179,6 +179,19 @@ def test_a_job_samples_its_power_and_stops_the_sampler(bench, sampler):
 
 
 @pytest.mark.slow
+def test_a_replay_samples_its_power(agentic):
+    short = "agentic-coding:\n    - agentx-comparable: false\n      duration: 1\n      "
+    agentic.repo.replace("configs/nvidia-master.yaml", "agentic-coding:\n    - ", short)
+    agentic.add_tool("nvidia-smi")
+    assert states(agentic.sweep(*AGENTIC, "--no-evals", REQUIRE_POWER="1")) == ["done"]
+
+    [row] = agentic.rows()
+    assert (row["avg_power_w"], row["joules_per_successful_query"]) == (500, 200)
+    assert len(list(agentic.out.glob("agentic_*/power_validation.json"))) == 1
+    assert not agentic.survivors()
+
+
+@pytest.mark.slow
 def test_a_job_without_a_sampler_fails_only_if_power_is_required(bench):
     assert "telemetry_file_missing" in bench.sweep(*VLLM, REQUIRE_POWER="1").out
     assert states(bench.sweep(*VLLM)) == ["done"]

@@ -25,13 +25,16 @@ def job(own):
 
 
 def test_the_cpu_config_replays_its_own_traces_and_says_so(bench):
-    assert states(bench.sweep("--key", KEY, "--conc", "2", "--no-evals", "--fast-agentic")) == ["done"]
+    result = bench.sweep("--key", KEY, "--conc", "2", "--no-evals", "--fast-agentic", TZ="JST-9")
+    assert states(result) == ["done"]
 
     assert "--input-file benchmarks/traces/small --unsafe-override" in bench.line("aiperf")
     assert "--benchmark-duration 30 " in bench.line("aiperf")
     [row] = bench.rows()
     assert (row["agentx_comparable"], row["planned_duration_seconds"], row["config_key"]) == (False, 30, KEY)
     assert bench.repo.run("artifacts", "--dir", bench.out, "--format", "json").json["raw"]["checked"] == 1
+    [audit] = bench.out.glob("agentic_*/power_validation.json")
+    assert (row["power_valid"], json.loads(audit.read_text())["reasons"]) == (0, ["telemetry_file_missing"])
 
 
 @pytest.mark.slow
@@ -70,6 +73,31 @@ def test_a_launchers_own_row_keeps_all_but_what_the_records_measure(job, tmp_pat
     (tmp_path / f"{job().stem}.json").write_text(json.dumps(low))
     [row] = stage_results(job(), tmp_path, tmp_path / "staged")
     assert (row.measured()["tput_per_gpu"], row.data["note"]) == (5, "mine")
+
+
+@pytest.mark.parametrize(("samples", "energy"), [(None, 7), ("timestamp,gpu,power\n", None)])
+def test_a_launchers_own_energy_holds_only_where_there_are_no_samples(job, tmp_path, samples, energy):
+    write_replay(tmp_path / "results")
+    if samples:
+        (tmp_path / "results/gpu_metrics.csv").write_text(samples)
+    stated = {"power_valid": 1, "total_gpu_energy_j": 7, "avg_power_w": 7, "joules_per_input_token": 7}
+    (tmp_path / f"{job().stem}.json").write_text(json.dumps(stated))
+    [row] = stage_results(job(), tmp_path, tmp_path / "staged")
+    assert [row.data.get(name) for name in stated] == [int(not samples), energy, energy, energy]
+
+
+@pytest.mark.parametrize(
+    ("folder", "changes", "reason"),
+    [
+        ("results", {}, "telemetry_file_missing"),
+        ("LOGS/agentic/conc_4", {"prefill": WORKER, "decode": WORKER, "conc": [4]}, "multi_node_replay"),
+    ],
+)
+def test_required_power_fails_a_replay_and_its_row_is_left(job, tmp_path, folder, changes, reason):
+    write_replay(tmp_path / folder)
+    with pytest.raises(Refused, match=reason):
+        stage_results(job(**{"require-power": True}, **changes), tmp_path, tmp_path / "staged")
+    assert list(tmp_path.glob("smollm2*.json"))
 
 
 def test_a_replay_from_before_the_job_is_not_taken(job, tmp_path):

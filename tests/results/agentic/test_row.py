@@ -159,7 +159,10 @@ def test_the_row_is_written_before_the_verdict(script, tmp_path, output, env, me
 
 
 def test_records_as_windows_saves_them_give_the_same_row(script, tmp_path):
-    expected, file = row_of(tmp_path / "results"), write_replay(tmp_path / "results")
+    file = write_replay(tmp_path / "results")
+    script()
+    expected = json.loads((tmp_path / "job.json").read_text())
+    (tmp_path / "job.json").unlink()
     file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b"\r\n\r\n"))
     assert script()[0] == 0
     assert json.loads((tmp_path / "job.json").read_text()) == expected

@@ -11,6 +11,7 @@ from sweepgate.results.agentic.row import agentic_row
 from sweepgate.results.agentic.verdict import job_faults
 from sweepgate.results.artifacts.job_fields import require_job_variables, size_variable
 from sweepgate.results.artifacts.json_files import write_json
+from sweepgate.results.power.job import require_power, with_replay_power
 from sweepgate.scripts.runner import report, run_script
 
 
@@ -30,10 +31,11 @@ def _process() -> None:
         message = f"The folder holds no {RECORDS_FILE}."
         raise Refused(message, Location(str(folder)), fix="Set RESULT_DIR to the replay's output.")
     replay = read_replay(records)
-    row = agentic_row(replay, env)
+    row, power = with_replay_power(agentic_row(replay, env), replay, env)
     target = Path(env.get("AGENTIC_OUTPUT_DIR", ""), f"{env['RESULT_FILENAME']}.json")
     write_json(target, row)
     print(f"Wrote {target}: {len(replay.requests):,} of {replay.total:,} requests count.")
     report(warning("server-metrics", text) for text in row.get("warnings", ()))
     if faults := list(job_faults(replay, row, env)):
         raise Refused.of(faults)
+    require_power(power, env)

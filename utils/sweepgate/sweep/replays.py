@@ -12,6 +12,7 @@ from sweepgate.results.agentic.records import RECORDS_FILE, find_output, read_re
 from sweepgate.results.agentic.row import agentic_row
 from sweepgate.results.agentic.verdict import job_faults
 from sweepgate.results.artifacts.json_files import read_object, write_json
+from sweepgate.results.power.job import require_power, with_replay_power
 from sweepgate.sweep.job import NodeJob
 
 RAW_FOLDERS = ("results", "LOGS/agentic")  # single-node, multi-node
@@ -29,9 +30,11 @@ def write_replay_rows(job: NodeJob, workspace: Path) -> None:
         environment = job.environment(workspace) | {"CONC": str(conc)}
         replay = read_replay(records)
         row = agentic_row(replay, environment, read_object(str(file)) if file.exists() else None)
+        row, power = with_replay_power(row, replay, environment)
         write_json(file, row)
         if faults := list(job_faults(replay, row, environment)):
             raise Refused(" ".join(f"{fault.message} {fault.fix or ''}".strip() for fault in faults))
+        require_power(power, environment)
 
 
 def _replays(job: NodeJob, workspace: Path) -> Iterator[tuple[int, Path]]:

@@ -7,13 +7,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Location
 from sweepgate.core.scalars import as_number, as_text, as_whole, mapping_at
-from sweepgate.results.artifacts.json_files import read_lines
+from sweepgate.results.artifacts.json_files import read_lines, read_object
 
 RECORDS_FILE = "profile_export.jsonl"
 SUMMARY_FILE = "profile_export_aiperf.json"
@@ -52,6 +53,15 @@ class Replay:
     def summary_file(self) -> Path:
         """aiperf writes none if it is killed, or if every request fails."""
         return self.file.with_name(SUMMARY_FILE)
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        return read_object(str(self.summary_file)) if self.summary_file.exists() else {}
+
+    @property
+    def result_dir(self) -> Path:
+        """The folder that holds aiperf's, and the job's other files."""
+        return next((p.parent for p in self.file.parents if p.name == "aiperf_artifacts"), self.file.parent)
 
     @property
     def failed(self) -> int:

@@ -28,7 +28,6 @@ from sweepgate.results.artifacts.job_fields import (
     single_node_fields,
     size_variable,
 )
-from sweepgate.results.artifacts.json_files import read_object
 from sweepgate.results.artifacts.rows import ROLES, ResultRow, benchmark_row, size_in
 
 COMPARABLE_FIELD = "agentx_comparable"
@@ -39,17 +38,15 @@ def agentic_row(replay: Replay, env: Environment, stated: Mapping[str, Any] | No
     """`stated` is a row that the launcher wrote. Its word holds, but for all that the replay measured."""
     stated = stated or {}
     row = _description(env) | dict(stated) | _comparability(env)
-    summary = read_object(str(replay.summary_file)) if replay.summary_file.exists() else {}
     row |= request_counts(replay)
-    if dataset := mapping_at(summary, "metadata", "dataset"):
+    if dataset := mapping_at(replay.summary, "metadata", "dataset"):
         row["dataset"] = dataset
     gpus = gpus_of(benchmark_row(row, Location(str(replay.file))))
     if not gpus:
         raise bad_environment("The job has no GPU to divide its throughput by.")
-    row["request_metrics"] = _rounded(request_metrics(replay, summary, gpus))
-    if not mapping_at(stated, "server_metrics").get(
-        "present"
-    ):  # the launcher may have read logs that are gone
+    row["request_metrics"] = _rounded(request_metrics(replay, replay.summary, gpus))
+    # The launcher may have read logs that are gone.
+    if not mapping_at(stated, "server_metrics").get("present"):
         row |= _rounded(_server_fields(replay, as_text(row["framework"])))
     return row
 
@@ -115,7 +112,7 @@ def _server_fields(replay: Replay, framework: str) -> dict[str, Any]:
             export = read_export(file)
     except BadFile as fault:
         warning = f"{EXPORT_FILE} was left out. {fault.findings[0].message}"
-    metrics = server_metrics(export, framework, replay, pool_tokens(_server_logs(replay.file)))
+    metrics = server_metrics(export, framework, replay, pool_tokens(_server_logs(replay.result_dir)))
     if not metrics["present"]:
         warning = warning or f"{EXPORT_FILE} is missing or empty."
     elif metrics["adapter"] == UNKNOWN_ENGINE:
@@ -124,9 +121,8 @@ def _server_fields(replay: Replay, framework: str) -> dict[str, Any]:
     return fields | {"warnings": [warning]} if warning else fields
 
 
-def _server_logs(records: Path) -> list[Path]:
+def _server_logs(result_dir: Path) -> list[Path]:
     """They lie beside aiperf's folder. A multi-node job's lie above its `agentic/conc_<N>` folders."""
-    result_dir = next((p.parent for p in records.parents if p.name == "aiperf_artifacts"), records.parent)
     above = result_dir.parents[:2] if CONCURRENCY_FOLDER.fullmatch(result_dir.name) else ()
     for folder in (result_dir, *above):
         named = [folder / "server.log", *sorted(folder.glob("watchtower-*.out"))]

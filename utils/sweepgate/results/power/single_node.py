@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, tzinfo
 from functools import lru_cache
 from pathlib import Path
@@ -14,7 +14,8 @@ from sweepgate.core.text import decode_leniently, open_lines
 from sweepgate.results.power.energy import Series, Telemetry, Window, joules, series_of
 
 SAMPLES_FILE = "gpu_metrics.csv"
-_ZONE_NOTES = ("gpu_metrics_timezone_offset.txt", "agentic_power_timezone_offset.txt")
+REPLAY_ZONE_NOTE = "agentic_power_timezone_offset.txt"
+_ZONE_NOTES = ("gpu_metrics_timezone_offset.txt", REPLAY_ZONE_NOTE)
 _GPU_COLUMNS = ("index", "gpu", "gpu_id", "gpu_index", "card", "device")
 _LOAD_COLUMNS = ("utilization.gpu", "gfx_activity")
 _NOT_A_DRAW = ("limit", "cap", "max", "min")
@@ -132,19 +133,24 @@ def _zone(folder: Path, samples: list[Sample], window: Window) -> tzinfo | None:
     times = [sample.time for sample in samples if isinstance(sample.time, datetime)]
     if not times:
         return UTC
-    for note in (folder / name for name in _ZONE_NOTES):
-        if note.exists():
-            try:
-                return datetime.strptime(decode_leniently(note.read_bytes()).strip(), "%z").tzinfo
-            except (OSError, ValueError):
-                raise _UnusableFile("timestamp_zone_unknown") from None
-    # With no note, the sampler ran in a container, which keeps UTC, or in this machine's zone.
-    zones = {UTC, datetime.fromtimestamp(window.start).astimezone().tzinfo}
+    zones = possible_zones(folder, _ZONE_NOTES, window.start)
     first, last = min(times), max(times)
     fitting = [z for z in zones if _epoch(first, z) <= window.start and window.end <= _epoch(last, z)]
-    if len(fitting) > 1:
+    if not zones or len(fitting) > 1:
         raise _UnusableFile("timestamp_zone_unknown")
-    return fitting[0] if fitting else UTC
+    return (fitting or zones)[0]
+
+
+def possible_zones(folder: Path, notes: Iterable[str], time: float) -> list[tzinfo | None]:
+    """Those in which a job may have written a local time. There is none if the note or `time` is unusable."""
+    try:
+        for note in (folder / name for name in notes):
+            if note.exists():
+                return [datetime.strptime(decode_leniently(note.read_bytes()).strip(), "%z").tzinfo]
+        # With no note, the job ran in a container, which keeps UTC, or in this machine's zone.
+        return list(dict.fromkeys([UTC, datetime.fromtimestamp(time).astimezone().tzinfo]))
+    except (OSError, ValueError, OverflowError):
+        return []
 
 
 def _counter_check(folder: Path, samples: list[Sample], zone: tzinfo | None) -> dict[str, Any] | None:
