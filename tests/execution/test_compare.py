@@ -128,7 +128,7 @@ def test_behind_a_launcher_that_shows_nothing_any_helper_may_run(repo):
 
 
 def test_a_moved_submodule_and_python_comments(repo):
-    client, checkout = "utils/agentic/replay.py", repo.checkout()
+    client, checkout = "utils/agentic/aggregation/replay.py", repo.checkout()
     commits = []
     for digit in "12":
         repo.write({client: f"x = 1  # {digit}\n"})

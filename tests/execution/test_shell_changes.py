@@ -3,6 +3,7 @@ import random
 import pytest
 
 from sweepgate.execution.file_changes import judge_file
+from sweepgate.execution.file_digests import FileDigests
 from sweepgate.execution.verdicts import FileVerdict
 from tests.support import samples
 from tests.support.shell import Memory, RandomScript, execution_path, run_bash
@@ -15,7 +16,7 @@ def verdict(old, new):
     paths = (
         execution_path(Memory(samples.FILES | {SCRIPT: text}), "tiny-fp8-h200-vllm") for text in (old, new)
     )
-    return FileVerdict(SCRIPT, tuple(judge_file(SCRIPT, *paths))).verdict
+    return FileVerdict(SCRIPT, tuple(judge_file(SCRIPT, *map(FileDigests, paths)))).verdict
 
 
 @pytest.mark.parametrize(

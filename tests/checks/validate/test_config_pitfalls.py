@@ -234,7 +234,7 @@ def test_a_no_break_space_after_a_key_is_named(repo):
 
 def test_a_threshold_for_no_model_warns(repo):
     repo.write({"utils/evals/thresholds.yaml": "default: {gsm8k: 0.9}\nmodels:\n  tiny2: {gsm8k: 0.95}\n"})
-    (finding,) = validate(repo).findings("warning")
+    (finding,) = (found for found in validate(repo).findings("warning") if found["rule"] != "unswept-script")
     assert (finding["line"], finding["fix"]) == (3, "Did you mean `tiny`?")
 
 

@@ -1,4 +1,4 @@
-"""Judges a config's own object, and its label in the runners file."""
+"""Judges what a config's rows are made from: its object, its runner label and the settings."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -8,15 +8,56 @@ from typing import Any
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Location
 from sweepgate.core.revision import Revision
+from sweepgate.core.settings import SETTINGS_PATH, load_settings
+from sweepgate.core.settings.sections import MatrixSettings
 from sweepgate.execution.attribution import History
 from sweepgate.execution.launch import launchers
 from sweepgate.execution.shell.trace import Doubt
-from sweepgate.execution.verdicts import ChangeKind, ChangeOrigin, FileVerdict, Hunk
+from sweepgate.execution.verdicts import ChangeKind, ChangeOrigin, FileVerdict, Hunk, LineDiff
 from sweepgate.plan.configs.catalog import edited_keys, load_configs
-from sweepgate.plan.expand import config_rows
+from sweepgate.plan.expand import Expander, config_rows
+from sweepgate.plan.rows import canonical
 
 
-def judge_configs(history: History, keys: Sequence[str]) -> list[FileVerdict]:
+def judge_rows(history: History, keys: Sequence[str]) -> list[FileVerdict]:
+    """The verdicts on the files from which the configs' rows are made."""
+    files = [*_judge_configs(history, keys), _judge_runners(history, keys)]
+    if any(file.verdict is ChangeKind.HUMAN for file in files):
+        return [*files, *_judge_settings(history, keys)]
+    return files + (_judge_settings(history, keys) or _judge_rows_themselves(history, keys))
+
+
+def _judge_settings(history: History, keys: Sequence[str]) -> list[FileVerdict]:
+    old, new = history.source.read(SETTINGS_PATH), history.merged.read(SETTINGS_PATH)
+    look = partial(_rows, keys, history.source)
+    if old == new or look(history.source) == look(history.merged):
+        return []
+    hunks = LineDiff(old, new).hunks(ChangeKind.HUMAN, "the settings give the config other rows")
+    return [FileVerdict(SETTINGS_PATH, tuple(hunk._replace(origin=history.origin(look)) for hunk in hunks))]
+
+
+def _judge_rows_themselves(history: History, keys: Sequence[str]) -> list[FileVerdict]:
+    """For whatever else a row is made from."""
+
+    def look(revision: Revision) -> list[str]:
+        return _rows(keys, revision, revision)
+
+    if look(history.source) == look(history.merged):
+        return []
+    config = next(filter(None, map(load_configs(history.merged).get, keys)))
+    hunk = Hunk(ChangeKind.HUMAN, "the config's rows differ", config.at().line, origin=history.origin(look))
+    return [FileVerdict(config.path, (hunk,))]
+
+
+def _rows(keys: Sequence[str], configs: Revision, settings: Revision) -> list[str]:
+    try:
+        expander = Expander.at(configs)._replace(settings=load_settings(settings)[MatrixSettings])
+        return [canonical(job.row) for job in expander.jobs(key for key in keys if key in expander.catalog)]
+    except BadFile as fault:
+        return [str(fault)]
+
+
+def _judge_configs(history: History, keys: Sequence[str]) -> list[FileVerdict]:
     """One verdict for each master file, of these keys alone."""
     hunks: dict[str, list[Hunk]] = {}
     for key in keys:
@@ -25,7 +66,7 @@ def judge_configs(history: History, keys: Sequence[str]) -> list[FileVerdict]:
     return [FileVerdict(path, tuple(found)) for path, found in hunks.items()]
 
 
-def judge_runners(history: History, keys: Sequence[str]) -> FileVerdict:
+def _judge_runners(history: History, keys: Sequence[str]) -> FileVerdict:
     sides = (history.source, history.merged)
     paths = [load_configs(side).runners_path for side in sides]
     texts = [side.read(path) for side, path in zip(sides, paths, strict=True)]

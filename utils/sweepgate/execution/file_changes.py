@@ -1,167 +1,122 @@
-"""Judges one changed file against the execution paths before and after. YAML counts by its parsed values."""
+"""Says where two versions of a file differ in what can matter. Their digests say whether they do."""
 
 import posixpath
-import re
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
 
-from sweepgate.core.errors import BadFile, SweepgateError
-from sweepgate.core.revision import SUBMODULE, SYMLINK
-from sweepgate.core.text import decode
-from sweepgate.core.yaml import Document, KeyPath, parse_yaml
-from sweepgate.execution.path import ExecutionPath, matching
-from sweepgate.execution.python_files import is_python, same_code
+from sweepgate.core.errors import SweepgateError
+from sweepgate.core.revision import SUBMODULE, SYMLINK, Revision
+from sweepgate.execution.file_digests import EXISTS, FileDigests, Reader, plain_reader
+from sweepgate.execution.live_code import script_fault
 from sweepgate.execution.shell.files import PATH_LIKE, SCRIPT_SUFFIXES
-from sweepgate.execution.shell.state import OUTSIDE
+from sweepgate.execution.shell.script import script_file
 from sweepgate.execution.shell.tokens import written_tokens
-from sweepgate.execution.shell.values import any_of, is_known
 from sweepgate.execution.shell_changes import ShellChange
 from sweepgate.execution.verdicts import ChangeKind, Hunk, LineDiff
 
-_OVERRIDE = re.compile("(?:zip_)?override_")
-_READ_TWO_WAYS = re.compile(r"yes|no|on|off|[-+]?[0-9][0-9_:.eE+-]*", re.IGNORECASE)
+_MOST_TRIED = 24  # hunks; each try parses the file again
+_UNUSED = "no point of the config reads or runs it"
 
 
-def yaml_hunks(path: str, old: bytes, new: bytes, paths: list[ExecutionPath]) -> list[Hunk]:
-    diff = LineDiff(old, new)
-    try:
-        before, after = (parse_yaml(decode(data, path), path) for data in (old, new))
-    except BadFile as fault:
-        return diff.hunks(
-            ChangeKind.HUMAN, f"the file cannot be parsed ({fault.findings[0].message.rstrip('.')})"
-        )
-    is_used = _used_blocks(path, paths)
-    old_values, new_values = list(_values(before, before.data)), list(_values(after, after.data))
-    if old_values == new_values:
-        return diff.hunks(ChangeKind.COMMENTS, "the values are the same")
-    old_used, new_used = (
-        [v for v in values if not v[0] or is_used(v[0][0])] for values in (old_values, new_values)
-    )
-    unused = "the block is not one that the config reads"
-    if old_used == new_used:
-        return diff.hunks(ChangeKind.UNREACHABLE, unused)
-    hunks = [
-        diff.hunk(span, ChangeKind.HUMAN, "values that the config reads differ")
-        if _touches(before, span.old, is_used) or _touches(after, span.new, is_used)
-        else diff.hunk(span, ChangeKind.UNREACHABLE, unused)
-        for span in diff.spans
-    ]
-    # With an anchor, an edit inside an unused block can change a value in a used one.
-    through_anchor = b"&" in old + new or all(hunk.verdict is not ChangeKind.HUMAN for hunk in hunks)
-    return diff.hunks(ChangeKind.HUMAN, "values that the config reads differ") if through_anchor else hunks
-
-
-def _values(document: Document, data: Any, keys: KeyPath = ()) -> Iterator[tuple[tuple[str, ...], str]]:
-    """Every scalar in order. Its spelling counts too if it has a tag, or if readers of YAML differ on it."""
-    if isinstance(data, dict | list) and data:
-        for key, value in data.items() if isinstance(data, dict) else enumerate(data):
-            yield from _values(document, value, (*keys, key))
+def judge_file(name: str, before: FileDigests, after: FileDigests) -> Iterator[Hunk]:
+    """The hunks of a changed file. At least one is for a person if, and only if, its digest differs."""
+    digests = before.of(name), after.of(name)
+    if digests[0] == digests[1]:
+        yield from harmless_hunks(name, before.revision, after.revision)
         return
-    source = document.source(*keys) or ""
-    spelt = source.startswith("!") or (isinstance(data, str) and _READ_TWO_WAYS.fullmatch(data))
-    written = source if spelt or keys in document.disputed else ""
-    yield tuple(key if isinstance(key, str) else f"[{key}]" for key in keys), f"{data!r} {written}"
-
-
-def _used_blocks(path: str, paths: list[ExecutionPath]) -> Callable[[str], bool]:
-    selectors = {recipe.selector for each in paths for recipe in each.recipe_files if recipe.path == path}
-    if selectors:
-        chosen = {selector.partition("[")[0] for selector in selectors if selector}
-        whole = None in selectors or any("*" in name or "?" in name for name in chosen)
-        return lambda key: whole or key in chosen or not _OVERRIDE.match(key)
-    variable = next(
-        (name for glob, name in paths[0].settings.keyed_files.items() if matching([path], [glob])), None
-    )
-    calls = [call for each in paths for call in each.trace.named.get(path, ())]
-    if variable is None or not calls:
-        return lambda _: True
-    names = {text for call in calls for text in call.variables.get(variable, OUTSIDE).values}
-    # Python may be told of the file through its environment, and read a block that all models share.
-    calls += (call for each in paths for call in each.trace.calls if is_python(call) and call.stdin)
-    words = " ".join(text for call in calls for text in any_of(call.words) | (call.stdin or frozenset()))
-    open_ended = not all(map(is_known, names))
-    return lambda key: (
-        open_ended or key in names or bool(re.search(rf"(?<![\w.-]){re.escape(key)}(?![\w.-])", words))
-    )
-
-
-def _touches(document: Document, lines: range, is_used: Callable[[str], bool]) -> bool:
-    """Whether the lines fall in a top-level block that is used."""
-    starts = sorted((place.line, str(keys[0])) for keys, place in document.places.items() if len(keys) == 1)
-    ends = [line for line, _ in starts[1:]] + [lines.stop]
-    return any(
-        is_used(key) and start < lines.stop and end > lines.start
-        for (start, key), end in zip(starts, ends, strict=False)
-        if lines
-    )
-
-
-def judge_file(path: str, before: ExecutionPath, after: ExecutionPath) -> list[Hunk] | None:
-    """The hunks of a file that differs; None if it is off both paths."""
-    sides = [before, after]
-    old, new = (side.revision.entries.get(path) for side in sides)
-    is_used = any(side.uses(path) or side.may_run_unseen(path) for side in sides)
-    is_probed = any(path in side.trace.probed for side in sides)
-    if not is_used and is_probed and not (old and new and old.mode == new.mode != SYMLINK):
-        return [Hunk(ChangeKind.HUMAN, "a script tests for this file, which was added, removed or relinked")]
-    if not is_used and any(_is_named(path, side) for side in sides):
-        return [Hunk(ChangeKind.UNREACHABLE, "only code that cannot run for the config names it")]
-    if not is_used:
-        return None
-    if SUBMODULE in (old and old.mode, new and new.mode):
+    old, new = before.revision.entries.get(name), after.revision.entries.get(name)
+    if all(digest is None or digest.startswith(EXISTS) for digest in digests):
+        yield Hunk(ChangeKind.HUMAN, "a script tests for this file, which was added, removed or relinked")
+    elif SUBMODULE in (old and old.mode, new and new.mode):
         removed, added = ((f"commit {entry.object_id}",) if entry else () for entry in (old, new))
-        return [Hunk(ChangeKind.HUMAN, "the submodule moved", None, removed, added)]
+        yield Hunk(ChangeKind.HUMAN, "the submodule moved", None, removed, added)
+    elif old and new and SYMLINK in (old.mode, new.mode):
+        yield Hunk(ChangeKind.HUMAN, "the link leads elsewhere")
+    elif old and new and old.mode != new.mode:
+        yield Hunk(ChangeKind.HUMAN, f"the file's mode went from {old.mode} to {new.mode}")
+        yield from _differing_hunks(name, before, after) if old.object_id != new.object_id else ()
+    else:
+        yield from _differing_hunks(name, before, after)
+
+
+def harmless_hunks(name: str, before: Revision, after: Revision) -> list[Hunk]:
+    """For a changed file whose digest is the same."""
     try:
-        contents = [side.revision.read(path) for side in sides]
+        old, new = before.read(name) or b"", after.read(name) or b""
+    except SweepgateError:
+        return [Hunk(ChangeKind.UNREACHABLE, _UNUSED)]
+    read = plain_reader(name)
+    if read and read(old) == read(new):
+        return LineDiff(old, new).hunks(ChangeKind.COMMENTS, "only comments or layout differ")
+    if name.endswith(SCRIPT_SUFFIXES) and not (change := ShellChange(name, old, new)).fault:
+        return change.hunks([], [])
+    return LineDiff(old, new).hunks(ChangeKind.UNREACHABLE, _UNUSED)
+
+
+def is_named_by(name: str, revision: Revision, files: Iterable[str]) -> bool:
+    """Whether the code of one of the scripts among the files spells out this file's name."""
+    folder, last = posixpath.split(name)
+    for path in files:
+        if not (path.endswith(SCRIPT_SUFFIXES) and last in revision.search_text(path)):
+            continue
+        if script_fault(script := script_file(path, revision.read(path) or b"")):
+            continue
+        texts = (token.text for token in written_tokens(script) if last in token.text)
+        ending = f"/{last}" if folder == posixpath.dirname(path) else f"/{name}"
+        if any(f"/{word}".endswith(ending) for text in texts for word in PATH_LIKE.findall(text)):
+            return True
+    return False
+
+
+def _differing_hunks(name: str, before: FileDigests, after: FileDigests) -> Iterable[Hunk]:
+    try:
+        old, new = before.revision.read(name), after.revision.read(name)
     except SweepgateError as fault:
         return [Hunk(ChangeKind.HUMAN, fault.findings[0].message.rstrip("."))]
-    if not (old and new):
-        return LineDiff(*contents).hunks(ChangeKind.HUMAN, f"the file was {'added' if new else 'removed'}")
-    mode = []
-    if old.mode != new.mode:
-        mode.append(Hunk(ChangeKind.HUMAN, f"the file's mode went from {old.mode} to {new.mode}"))
-    if SYMLINK in (old.mode, new.mode):
-        return mode or [Hunk(ChangeKind.HUMAN, "the link leads elsewhere")]
-    if old.object_id == new.object_id:
-        return mode
-    return mode + _contents(path, contents[0] or b"", contents[1] or b"", sides)
+    diff, sides = LineDiff(old, new), (before, after)
+    if old is None or new is None:
+        return diff.hunks(ChangeKind.HUMAN, f"the file was {'added' if old is None else 'removed'}")
+    if not all(side.path.uses(name) for side in sides):
+        return diff.hunks(ChangeKind.HUMAN, "the job uses this file in only one of the versions")
+    if any(name in side.path.trace.scripts for side in sides) or name.endswith(SCRIPT_SUFFIXES):
+        change = ShellChange(name, old, new)
+        if change.fault:
+            return diff.hunks(ChangeKind.HUMAN, change.fault)
+        if all(side.is_followed(name) for side in sides):
+            return _with_blame(change.hunks(before.code.tokens(name), after.code.tokens(name)))
+    if (read := after.reader(name)) and before.reader(name):
+        return _tried_one_by_one(diff, read, old, _reason(name, after))
+    return diff.hunks(ChangeKind.HUMAN, _reason(name, after))
 
 
-def _contents(path: str, old: bytes, new: bytes, sides: list[ExecutionPath]) -> list[Hunk]:
-    traced = [path in side.trace.scripts for side in sides]
-    if any(traced) or path.endswith(SCRIPT_SUFFIXES):
-        change = ShellChange(path, old, new)
-        # Code counts as dead only if each version that may run was evaluated to its end.
-        untraced = any(
-            side.trace.cut_short
-            if path in side.trace.scripts
-            else side.uses(path) or side.may_run_unseen(path)
-            for side in sides
-        )
-        if change.fault or change.only_comments or not untraced:
-            return change.hunks(*sides)
-        return change.diff.hunks(
-            ChangeKind.HUMAN, "code differs in a script that is run in a way that cannot be followed"
-        )
-    if path.endswith((".yaml", ".yml")):
-        return yaml_hunks(path, old, new, sides)
-    if path.endswith(".py") and same_code(old, new):
-        return LineDiff(old, new).hunks(ChangeKind.COMMENTS, "only comments or layout differ")
-    return LineDiff(old, new).hunks(ChangeKind.HUMAN, "a file that the job uses differs")
+def _reason(name: str, side: FileDigests) -> str:
+    if side.is_read_as_text(name) and side.reader(name) is None:
+        return "a program reads this file as text, so every byte counts"
+    if name.endswith(SCRIPT_SUFFIXES):
+        return "code differs in a script that is run in a way that cannot be followed"
+    if name.startswith(".github/"):
+        return "what the workflow hands to the job, or runs in it, differs"
+    if name.endswith((".yaml", ".yml")):
+        return "values that the config reads differ"
+    return "a file that the job uses differs"
 
 
-def _is_named(path: str, side: ExecutionPath) -> bool:
-    """Whether the code of a script on the path spells out the file's name."""
-    folder, name = posixpath.split(path)
-    for script in side.trace.scripts.values():
-        if name in script.text and not side.trace.unresolved:
-            words = (
-                word
-                for token in written_tokens(script)
-                if name in token.text
-                for word in PATH_LIKE.findall(token.text)
-            )
-            beside = folder == posixpath.dirname(script.path)
-            if any(f"/{word}".endswith(f"/{name}" if beside else f"/{path}") for word in words):
-                return True
-    return False
+def _tried_one_by_one(diff: LineDiff, read: Reader, old: bytes, reason: str) -> list[Hunk]:
+    """A hunk is to blame if the digest moves when that hunk alone is made."""
+    if not 1 < len(diff.spans) <= _MOST_TRIED:
+        return diff.hunks(ChangeKind.HUMAN, reason)
+    hunks = [
+        diff.hunk(span, ChangeKind.HUMAN, reason)
+        if read(diff.old_with(span)) != read(old)
+        else diff.hunk(span, ChangeKind.UNREACHABLE, _UNUSED)
+        for span in diff.spans
+    ]
+    return _with_blame(hunks, reason)
+
+
+def _with_blame(
+    hunks: list[Hunk], reason: str = "what bash or Slurm reads of the script differs"
+) -> list[Hunk]:
+    """The digests differ, so if no one hunk shows why, all are for a person."""
+    if any(hunk.verdict is ChangeKind.HUMAN for hunk in hunks):
+        return hunks
+    return [hunk._replace(verdict=ChangeKind.HUMAN, reason=reason) for hunk in hunks]

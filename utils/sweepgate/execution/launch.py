@@ -11,10 +11,11 @@ from sweepgate.plan.environment import additional_settings, job_environment, lau
 from sweepgate.plan.rows import Row, is_agentic, is_multinode
 
 Environment = dict[str, Value]
+EVAL_SWITCHES = ("RUN_EVAL", "EVAL_ONLY")
 _EITHER = frozenset({"true", "false"})
 # A label, the kind of sweep or the machine decides these; any row may also be run as an eval.
 _OPEN: Environment = {
-    **dict.fromkeys(("RUN_EVAL", "EVAL_ONLY"), _EITHER),
+    **dict.fromkeys(EVAL_SWITCHES, _EITHER),
     **dict.fromkeys(("REQUIRE_POWER", "AIPERF_EXPERIMENTAL_FAST"), frozenset({"0", "1"})),
     **dict.fromkeys(("EVAL_LIMIT", "SWEBENCH_GEN_MODE", "RECIPE_FINGERPRINT", "SALLOC_EXCLUDE"), INHERITED),
     **dict.fromkeys(("EVAL_CONC", "POWER_PRODUCER_SHA", "PYTHONPYCACHEPREFIX", "HF_HUB_CACHE"), INHERITED),
@@ -23,6 +24,8 @@ _OPEN: Environment = {
     "SWEBENCH_USE_MODAL": _EITHER,
     **dict.fromkeys(("RESULT_DIR", "ROUTER_METADATA", "KV_OFFLOAD_BACKEND_METADATA"), one(FOREIGN)),
 }
+# A template works these out as we do, but from the machine's name or in a shell step.
+_DERIVED_ALIKE = frozenset({"RUNNER_NAME", "RESULT_FILENAME", "GPU_COUNT", "IS_MULTINODE"})
 # <model prefix>_<precision>_<gpu>[_<framework>][_mtp].sh
 BENCHMARK_SCRIPT = re.compile(
     r"(?P<prefix>[^_/]+)_(?P<precision>[a-z]*[0-9]+[a-z]*)_(?P<gpu>[^_/]+)[^/]*\.sh"
@@ -54,12 +57,16 @@ def _guessed(revision: Revision, name: str) -> list[str]:
     return [exact]
 
 
-def open_environment(revision: Revision, rows: list[Row], node: str) -> Environment:
+def open_environment(
+    revision: Revision, rows: list[Row], node: str, *, as_planned: bool = False
+) -> Environment:
     """One environment that covers the job of each row. What varies from run to run is left open."""
     jobs = [job_environment(row, node) for row in rows]
     environment = {name: _values(jobs, name) for name in {name for job in jobs for name in job}}
     stated = {name: environment[name] for row in rows for name in additional_settings(row)}
     left_open = _OPEN | {"RESULT_FILENAME": one(f"{HOLE}_conc{HOLE}")}
+    if as_planned:
+        left_open |= {name: environment[name] for name in EVAL_SWITCHES}
     if "CONC_LIST" in environment:  # a sweep may be trimmed, and an eval may merge rows
         left_open["CONC_LIST"] = union(environment["CONC_LIST"], one(HOLE))
     else:
@@ -70,6 +77,18 @@ def open_environment(revision: Revision, rows: list[Row], node: str) -> Environm
             text.replace("fixed_seq_len/", "") for text in environment["SCENARIO_SUBDIR"]
         )
     return environment | {name: value | stated.get(name, value) for name, value in left_open.items()}
+
+
+def with_template(environment: Environment, by_template: Environment) -> Environment:
+    """A job that a workflow's template starts gets the template's values, which need not be ours."""
+    widened = {
+        name: union(value, by_template[name])
+        for name, value in environment.items()
+        if name in by_template and name not in _DERIVED_ALIKE
+    }
+    if "CONC_LIST" not in environment and "IS_MULTINODE" in by_template:
+        widened["IS_MULTINODE"] = INHERITED
+    return environment | widened
 
 
 def _values(jobs: list[dict[str, str]], name: str) -> Value:

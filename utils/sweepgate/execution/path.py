@@ -3,36 +3,43 @@
 import re
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cached_property, lru_cache
 
+from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Location
 from sweepgate.core.revision import SYMLINK, Revision
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import ExecutionSettings
+from sweepgate.execution import workflows
 from sweepgate.execution.launch import (
     BENCHMARK_SCRIPT,
+    EVAL_SWITCHES,
+    Environment,
     Launcher,
     conventional_scripts,
     launchers,
     open_environment,
+    with_template,
 )
-from sweepgate.execution.python_files import imported_inline, with_imports
+from sweepgate.execution.python_files import imported_inline, run_as_modules, with_imports
 from sweepgate.execution.recipes import RecipeFile, find_recipes, named_files
 from sweepgate.execution.shell.focus import Focus, words
 from sweepgate.execution.shell.run import Evaluator, exported
-from sweepgate.execution.shell.trace import Doubt
-from sweepgate.execution.shell.values import INHERITED
+from sweepgate.execution.shell.trace import Doubt, Trace
+from sweepgate.execution.shell.values import INHERITED, is_known
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.configs.schema import AGENTIC, FIXED
 from sweepgate.plan.environment import additional_settings
 from sweepgate.plan.expand import arm_rows
+from sweepgate.plan.model import bucket
 from sweepgate.plan.rows import Row, is_agentic, is_multinode
 
 
 class ExecutionPath:
-    """Covers every job of the rows, on every machine that could take it, as a benchmark or as an eval.
+    """Covers every job of the rows, on every machine that could take it.
 
-    The rows of one group are evaluated together: larger groups are quicker, and leave more undecided.
+    A row may be a benchmark or an eval; with `as_planned`, it is only the one that it says it is. The rows of
+    one group are evaluated together: larger groups are quicker, and leave more undecided.
     """
 
     def __init__(
@@ -41,6 +48,8 @@ class ExecutionPath:
         groups: Iterable[list[Row]],
         settings: ExecutionSettings | None = None,
         focus: Focus | None = None,
+        *,
+        as_planned: bool = False,
     ) -> None:
         self.revision = revision
         self.settings = settings or load_settings(revision)[ExecutionSettings]
@@ -51,13 +60,15 @@ class ExecutionPath:
         self.variables: set[str] = set()  # those that the jobs are given
         self.notes: list[str] = []
         self.guessed: list[Row] = []  # rows whose launcher is not seen to run anything
+        self.focus, self._as_planned = focus, as_planned
         self._named_by_recipes: set[str] = set()
         self._evaluator = Evaluator(revision, self.settings.harmless_sources, focus)
         self.trace = self._evaluator.trace
         for rows in filter(None, groups):
             self.rows += rows
+            given = self._template_variables(rows) if not focus or focus.with_templates else {}
             for launcher in launchers(revision, rows[0]["runner"]):
-                self._launch(launcher, rows)
+                self._launch(launcher, rows, given)
             self._evaluator.run()
         self._follow_recipes()
         self._evaluator.run_named_scripts()
@@ -77,26 +88,53 @@ class ExecutionPath:
         return list(dict.fromkeys([*recipes, *map(str, self.trace.external)]))
 
     @cached_property
+    def runs_evals(self) -> bool:
+        """Whether a row asks for an eval, or a script turns one on."""
+        if not self._as_planned or any(row.get("run-eval") or row.get("eval-only") for row in self.rows):
+            return True
+        switches = (call.variables.get(name) for call in self.trace.calls for name in EVAL_SWITCHES)
+        return any(switch and switch.at and "true" in switch.values for switch in switches)
+
+    @cached_property
+    def kinds(self) -> frozenset[str]:
+        """The keys of the setting `execution.always` that apply."""
+        return frozenset(kind for row in self.rows for kind in kinds_of(row, evals=self.runs_evals))
+
+    @cached_property
+    def templates(self) -> tuple[str, ...]:
+        return templates_of(self.revision, self.settings, self.kinds)
+
+    @cached_property
     def files(self) -> set[str]:
         """The traced scripts, and the files that count as a whole or by the rule of their format."""
-        given = {*self.trace.named, *self._named_by_recipes, *self._implied_files()}
-        given |= imported_inline(self.revision, self.trace.calls)
+        revision = self.revision
+        given = {*self.trace.named, *self._named_by_recipes, *self._given_folders()}
+        given |= imported_inline(revision, self.trace.calls)
         for path in [path for path in given if path.endswith((".yaml", ".yml"))]:
-            given.update(name for name, ours in named_files(self.revision, self.settings, path) if ours)
+            given.update(name for name, ours in named_files(revision, self.settings, path) if ours)
         given.update(recipe.path for recipe in self.recipe_files if recipe.path)
-        real = {self.revision.real_path(path) or path for path in given}
-        links = {path for path in self.launchers if path in self.revision.entries}
-        return self._with_own_code(with_imports(self.revision, real)) | self.trace.scripts.keys() | links
+        links = {path for path in self.launchers if path in revision.entries}
+        by_kind = used_by_kind(revision, self.settings, self.kinds)
+        return {*_with_imports(revision, self.settings, given), *by_kind, *self.trace.scripts, *links}
+
+    @cached_property
+    def inputs(self) -> set[str]:
+        """`files`, the links that lead to them, and the helpers that a launcher may run unseen."""
+        links = filter(self._links_to_files, self.revision.once(_links))
+        unsure = self.guessed or self.trace.cut_short
+        return {*self.files, *links, *filter(self._may_run_unseen, self.revision.entries if unsure else ())}
 
     def uses(self, path: str) -> bool:
-        return path in self.trace.scripts or path in self.files or self._links_to_files(path)
+        if path in self.trace.scripts or any(recipe.path == path for recipe in self.recipe_files):
+            return True  # without working out all the files
+        return path in self.inputs
 
-    def may_run_unseen(self, path: str) -> bool:
+    def _may_run_unseen(self, path: str) -> bool:
         """Whether the file is a shared helper, which a launcher that was not followed might use."""
         recipes, name = tuple(self.settings.recipe_folders), path.rpartition("/")[2]
-        if path.partition("/")[0] not in self.settings.script_folders or matching(
-            [path], self.settings.never
-        ):
+        if path.partition("/")[0] not in self.settings.script_folders:
+            return False
+        if matching([path], self.settings.never):
             return False
         if name.startswith("launch_") or BENCHMARK_SCRIPT.fullmatch(name):
             return False
@@ -105,37 +143,40 @@ class ExecutionPath:
         rows = self.rows if self.trace.cut_short else self.guessed
         return any(("/single_node/" if is_multinode(row) else "/multi_node/") not in path for row in rows)
 
-    def _with_own_code(self, paths: set[str]) -> set[str]:
-        """Our own modules import much that only words messages, so the settings say which of them count."""
-        own = self.settings.own_code
-        always, imported = ({own.folder + name for name in names} for names in (own.always, own.if_imported))
-        if not all(map(self.revision.exists, always | imported)):
-            return paths | {*self.revision.under(own.folder)}
-        return {path for path in paths if path in imported or not path.startswith(own.folder)} | always
+    def _given_folders(self) -> set[str]:
+        """The files in folders that are given to a program."""
+        folders = filter(self._is_self_contained, self.trace.folders)
+        found = {path for folder in folders for path in _below(self.revision, folder)}
+        return found - {*matching(found, self.settings.never)}
 
-    def _implied_files(self) -> set[str]:
-        """Those that every job of these kinds uses, and those in folders that are given to a program."""
-        kinds = {"every", *(AGENTIC if is_agentic(row) else FIXED for row in self.rows)}
-        kinds.update("multi-node" if is_multinode(row) else "single-node" for row in self.rows)
-        globs = [glob for kind in kinds for glob in self.settings.always.get(kind, ())]
-        globs += (f"{folder}/*" for folder in self.trace.folders if self._is_self_contained(folder))
-        found = matching(self.revision.entries, [*globs, self.settings.library])
-        return {*found} - {*matching(found, self.settings.never)}
-
-    def _links_to_files(self, path: str) -> bool:
+    def _links_to_files(self, link: str) -> bool:
         """Whether a symbolic link leads to one of the files, or to a folder above one."""
-        if (entry := self.revision.entries.get(path)) is None or entry.mode != SYMLINK:
-            return False
-        tails = {"", *(file[found.start() :] for file in self.files for found in re.finditer("/", file))}
-        return any(self.revision.real_path(path + tail) in self.files for tail in tails)
+        if target := self.revision.real_path(link):
+            return target in self.files
+        tails = {file[found.start() :] for file in self.files for found in re.finditer("/", file)}
+        return any(self.revision.real_path(link + tail) in self.files for tail in tails)
 
-    def _launch(self, launcher: Launcher, rows: list[Row]) -> None:
+    def _template_variables(self, rows: list[Row]) -> Environment:
+        found: Environment = {}
+        for row in {(bucket(row), *row): row for row in rows}.values():
+            for template in templates_of(self.revision, self.settings, kinds_of(row, evals=False)):
+                try:
+                    given = workflows.template_variables(self.revision, template, row)
+                except BadFile as fault:
+                    first = fault.findings[0]
+                    self._doubt(first.path or template, first.message.rstrip("."))
+                    continue
+                found |= {name: value | found.get(name, value) for name, value in given.items()}
+        return found
+
+    def _launch(self, launcher: Launcher, rows: list[Row], by_template: Environment) -> None:
         if launcher.path not in self.launchers:
             self.launchers.append(launcher.path)
             if launcher.guessed:
                 self.notes.append(f"`{rows[0]['runner']}` is not in the runners file; tried {launcher.path}.")
-        environment = open_environment(self.revision, rows, launcher.node)
-        self.variables.update(environment)
+        environment = open_environment(self.revision, rows, launcher.node, as_planned=self._as_planned)
+        environment = with_template(environment, by_template)
+        self.variables.update(environment, by_template)
         started = []
         if self.revision.exists(launcher.path):
             self._evaluator.start(launcher.path, exported(environment))
@@ -171,18 +212,25 @@ class ExecutionPath:
 
     def _follow_recipes(self) -> None:
         """A recipe's runner starts the scripts it names in ways that cannot be seen from here."""
-        calls = set(self.settings.recipe_runner_calls)
+        if not (self.runs_evals or self.guessed) and all(map(is_known, self.trace.reads)):
+            unread = {name for name in self.settings.recipe_settings if "EVAL" in name} - self.trace.reads
+            self.recipe_files = [file for file in self.recipe_files if file.setting not in unread]
+        if not self.recipe_files:
+            return
+        calls, scripts = set(self.settings.recipe_runner_calls if self.runs_evals else ()), set()
         for recipe in dict.fromkeys(recipe.path for recipe in self.recipe_files if recipe.path):
             calls |= words(self.revision.search_text(recipe))
             for path, is_ours in named_files(self.revision, self.settings, recipe):
                 if not is_ours:
                     self.trace.external[Doubt(Location(path), "a script that a recipe names")] = None
-                elif path not in self._named_by_recipes:
-                    self._named_by_recipes.add(path)
-                    if self._evaluator.files.is_script(path):
-                        self._evaluator.start(path, None)
-        if self.recipe_files and self.revision.exists(library := self.settings.library):
-            self._evaluator.run_functions(library, sorted(calls))
+                    continue
+                self._named_by_recipes.add(path)
+                if self._evaluator.files.is_script(path):
+                    scripts.add(path)
+        functions = frozenset(calls & _function_names(self.revision.read(self.settings.library) or b""))
+        for script in [*sorted(scripts), None]:
+            called = frozenset[str]() if script else functions
+            self.trace.absorb(_unseen_start(self.revision, self.settings, self.focus, script, called))
 
     def _is_self_contained(self, folder: str) -> bool:
         """A folder that holds traced scripts or recipes is named only as the place of those."""
@@ -196,6 +244,92 @@ class ExecutionPath:
 
     def _doubt(self, path: str, reason: str) -> None:
         self.trace.unresolved[Doubt(Location(path), reason)] = None
+
+
+@lru_cache(maxsize=64)
+def _unseen_start(
+    revision: Revision,
+    settings: ExecutionSettings,
+    focus: Focus | None,
+    script: str | None,
+    functions: frozenset[str],
+) -> Trace:
+    """A script, or else some functions of the library. No row has a say here, so all jobs share the trace."""
+    evaluator = Evaluator(revision, settings.harmless_sources, focus)
+    if script:
+        evaluator.start(script, None)
+    elif revision.exists(settings.library):
+        evaluator.run_functions(settings.library, sorted(functions))
+    evaluator.run()
+    return evaluator.trace
+
+
+@lru_cache(maxsize=8)
+def _function_names(library: bytes) -> set[str]:
+    """A few other words may be among them."""
+    found = re.findall(
+        r"([\w.:-]+)[ \t]*\([ \t]*\)|\bfunction[ \t]+([\w.:-]+)", library.decode(errors="replace")
+    )
+    return {name for names in found for name in names}
+
+
+def kinds_of(row: Row, *, evals: bool) -> frozenset[str]:
+    kinds = {"every", AGENTIC if is_agentic(row) else FIXED}
+    kinds.add("multi-node" if is_multinode(row) else "single-node")
+    return frozenset(kinds | {"eval"} if evals else kinds)
+
+
+def templates_of(revision: Revision, settings: ExecutionSettings, kinds: frozenset[str]) -> tuple[str, ...]:
+    return tuple(sorted(p for p in _listed(revision, settings, kinds) if p.startswith(workflows.FOLDER)))
+
+
+@lru_cache(maxsize=256)
+def used_by_kind(revision: Revision, settings: ExecutionSettings, kinds: frozenset[str]) -> frozenset[str]:
+    """Those that every job of these kinds uses, whatever its scripts do, and what they name."""
+    listed = _listed(revision, settings, kinds)
+    named = set[str]()
+    for path in (path for path in listed if path.endswith((".yaml", ".yml"))):
+        named.update(name for name, ours in named_files(revision, settings, path) if ours)
+        named.update(run_as_modules(revision, revision.search_text(path)))
+    # One template has steps for several kinds of job. What is listed for another kind is not run for these.
+    named -= _listed(revision, settings, frozenset(settings.always) - kinds)
+    if templates_of(revision, settings, kinds):
+        named.add(workflows.sweep_workflow(revision))
+    given = filter(revision.exists, {*listed, *named, settings.library})
+    # The files that these read are judged by the rows that they give.
+    row_makers = _with_imports(revision, settings, filter(revision.exists, settings.row_makers))
+    code = {path for path in row_makers if path.endswith(".py")}
+    return frozenset(_with_imports(revision, settings, given) | code | _own_code(revision, settings))
+
+
+def _with_imports(revision: Revision, settings: ExecutionSettings, paths: Iterable[str]) -> set[str]:
+    """Our own modules import much that only words messages, so the settings say which of them count."""
+    own = settings.own_code
+    found = with_imports(revision, {revision.real_path(path) or path for path in paths})
+    if_imported = {own.folder + name for name in own.if_imported}
+    return {path for path in found if path in if_imported or not path.startswith(own.folder)}
+
+
+def _own_code(revision: Revision, settings: ExecutionSettings) -> set[str]:
+    own = settings.own_code
+    if all(revision.exists(own.folder + name) for name in (*own.always, *own.if_imported)):
+        return {own.folder + name for name in own.always}
+    return _below(revision, own.folder)
+
+
+@lru_cache(maxsize=256)
+def _listed(revision: Revision, settings: ExecutionSettings, kinds: frozenset[str]) -> frozenset[str]:
+    found = matching(revision.entries, [glob for kind in kinds for glob in settings.always.get(kind, ())])
+    return frozenset(found) - {*matching(found, settings.never)}
+
+
+@lru_cache(maxsize=256)
+def _below(revision: Revision, folder: str) -> set[str]:
+    return set(revision.under(folder))
+
+
+def _links(revision: Revision) -> list[str]:
+    return [path for path, entry in revision.entries.items() if entry.mode == SYMLINK]
 
 
 def arm_groups(revision: Revision, keys: Iterable[str]) -> list[list[Row]]:

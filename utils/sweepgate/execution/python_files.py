@@ -1,4 +1,4 @@
-"""The Python files that a Python file imports, and whether two versions of one differ in code."""
+"""The Python files that a Python file imports, and its code without comments."""
 
 import ast
 import posixpath
@@ -19,6 +19,8 @@ _INTERPRETER = re.compile(r"(?:\S*/)?python[0-9.]*")
 _DATA_FILE = re.compile(r"""["']([\w./-]+\.\w+)["']""")
 _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 _READS_DOCSTRINGS = re.compile(rb"__doc__|getdoc")
+_HELP_TEXT = re.compile(rb"\b(?:description|epilog|usage|help)\s*=\s*__doc__")
+_MODULE = re.compile(r"\s-m\s+([\w.]+)")
 # Comments that something reads: the shebang, and the requirements that `uv run` and `pipx run` install.
 _DIRECTIVE = re.compile(rb"\A#!.*|^# /// \w+\s*(?:^#.*\n?)*", re.MULTILINE)
 
@@ -33,20 +35,18 @@ def with_imports(revision: Revision, paths: Iterable[str]) -> set[str]:
     return found
 
 
-def same_code(old: bytes, new: bytes) -> bool:
-    """Whether only comments, layout and docstrings differ."""
-    if _DIRECTIVE.findall(old) != _DIRECTIVE.findall(new):
-        return False
+def python_code(source: bytes) -> str:
+    """The source without its comments, layout and docstrings; all of it, if it cannot be parsed."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            return _syntax(old) == _syntax(new)
+            return f"{_DIRECTIVE.findall(source)} {_syntax(source)}"
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return False
+        return repr(source)
 
 
 def _syntax(source: bytes) -> str:
     tree = ast.parse(source)
-    if not _READS_DOCSTRINGS.search(source):
+    if not _READS_DOCSTRINGS.search(_HELP_TEXT.sub(b"", source)):
         for node in ast.walk(tree):
             if isinstance(node, _DOCUMENTED) and ast.get_docstring(node) is not None:
                 del node.body[0]
@@ -69,12 +69,20 @@ def imported_inline(revision: Revision, calls: Iterable[TracedCall]) -> set[str]
     return {path for folder, text in pieces for path in _imports(revision, folder, text)}
 
 
+def run_as_modules(revision: Revision, text: str) -> set[str]:
+    """The files that `python -m` runs in a text."""
+    stems = (name.replace(".", "/") for name in _MODULE.findall(text))
+    return {path for stem in stems for path in (f"{stem}.py", f"{stem}/__main__.py") if revision.exists(path)}
+
+
 @lru_cache(maxsize=1024)
 def _used_by_file(revision: Revision, path: str) -> list[str]:
     folder, text = posixpath.dirname(path), revision.search_text(path)
     names = _DATA_FILE.findall(text)
     named = [posixpath.normpath(posixpath.join(folder, name)) for name in names]
     named += (name for name in names if "/" in name)
+    steps = folder.split("/")
+    named += ("/".join([*steps[:depth], "__init__.py"]) for depth in range(1, len(steps) + 1))
     if _IMPORTS_BY_NAME.search(text):
         named += (p for p in revision.entries if p.endswith(".py") and posixpath.dirname(p) == folder)
     return [*filter(revision.entries.__contains__, named), *_imports(revision, folder, text)]

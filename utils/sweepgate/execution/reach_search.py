@@ -1,8 +1,7 @@
-"""Finds the configs that a change reaches: names and raw text narrow them down, and evaluation decides."""
+"""The configs that may use a file, as far as names and raw text tell. It errs towards too many."""
 
 import posixpath
 import re
-from collections import defaultdict
 from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
@@ -12,24 +11,19 @@ from sweepgate.core.errors import BadFile
 from sweepgate.core.revision import Revision
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import ExecutionSettings
-from sweepgate.execution.file_changes import judge_file
 from sweepgate.execution.job import ResolvedJob, arm_job
 from sweepgate.execution.launch import BENCHMARK_SCRIPT, conventional_scripts, launchers
-from sweepgate.execution.path import ExecutionPath, arm_groups, matching
 from sweepgate.execution.recipes import find_recipes
 from sweepgate.execution.shell.files import SCRIPT_SUFFIXES, Files
-from sweepgate.execution.shell.focus import Budget, Focus, Reached, leading_to, words
+from sweepgate.execution.shell.focus import leading_to, words
 from sweepgate.execution.shell.script import script_file
-from sweepgate.execution.shell.state import Definition
 from sweepgate.execution.shell.syntax import Unreadable
 from sweepgate.execution.shell.tokens import written_tokens
 from sweepgate.execution.shell_changes import ShellChange
 from sweepgate.execution.source_text import is_yaml
-from sweepgate.execution.verdicts import ChangeKind
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.configs.config import Arm, Config
 from sweepgate.plan.configs.schema import AGENTIC
-from sweepgate.plan.rows import Row
 
 _FRAMEWORK = re.compile(r"framework: ([\w-]+)")
 
@@ -39,7 +33,7 @@ class Candidates(NamedTuple):
     through: set[str]  # the file, and the scripts that name it
 
 
-def _named_candidates(revision: Revision, settings: ExecutionSettings, path: str) -> Candidates | None:
+def named_candidates(revision: Revision, settings: ExecutionSettings, path: str) -> Candidates | None:
     """For a launcher, a benchmark script or a recipe. None for a shared file, or one that such uses."""
     users, pending = {path}, [path]
     found: set[str] = set()
@@ -56,7 +50,7 @@ def _named_candidates(revision: Revision, settings: ExecutionSettings, path: str
 def arms_running(revision: Revision, path: str, files: Revision | None = None) -> list[Arm]:
     """The arms whose recipe or script is this file, or names it. With `files`, as they would run there."""
     catalog, settings = load_configs(revision), load_settings(revision)[ExecutionSettings]
-    named = _named_candidates(revision, settings, path) or Candidates(
+    named = named_candidates(revision, settings, path) or Candidates(
         _selected_by_name(revision, settings, path) or [], {path}
     )
     arms = []
@@ -158,7 +152,21 @@ def _library_callers(revision: Revision, library: str, names: set[str]) -> set[s
         return None
 
 
-def _keys_naming(revision: Revision, settings: ExecutionSettings, names: set[str]) -> list[str]:
+def shared_candidates(
+    revision: Revision, settings: ExecutionSettings, path: str, script: ShellChange | None
+) -> dict[str, bool]:
+    """For a file whose name says nothing of who uses it. True for a config whose own files name it."""
+    if path == settings.library:
+        names, functions = set[str](), script.functions() if script else None
+    else:
+        names = _file_names(revision, path)
+        functions = _library_callers(revision, settings.library, {posixpath.basename(path)})
+    if functions is None:
+        return dict.fromkeys(load_configs(revision).keys, True)
+    return _keys_naming(revision, settings, names | functions)
+
+
+def _keys_naming(revision: Revision, settings: ExecutionSettings, names: set[str]) -> dict[str, bool]:
     """Conditions are ignored, and so is the library's own text."""
     files, folders = revision.once(Files), tuple(f"{folder}/" for folder in settings.script_folders)
 
@@ -172,18 +180,20 @@ def _keys_naming(revision: Revision, settings: ExecutionSettings, names: set[str
             helpers += beside or [p for p in namesakes if p.split("/")[-2] in found] or namesakes
         return not names.isdisjoint(found), helpers
 
-    def holds(config: Config) -> bool:
-        pending, has_recipe = _first_files(revision, settings, config)
-        seen = set(pending)
-        while pending:
-            is_named, helpers = scan(pending.pop())
+    def is_direct(config: Config) -> bool | None:
+        """None if nothing that the config may run names it."""
+        first, has_recipe = _first_files(revision, settings, config)
+        pending, seen = list(first), set(first)
+        for path in pending:
+            is_named, helpers = scan(path)
             if is_named:
-                return True
-            pending += set(helpers) - seen
+                return path in first or has_recipe
+            pending += sorted(set(helpers) - seen)
             seen.update(helpers)
-        return has_recipe and not names.isdisjoint(settings.recipe_runner_calls)
+        return True if has_recipe and not names.isdisjoint(settings.recipe_runner_calls) else None
 
-    return [config.key for config in load_configs(revision).all() if holds(config)]
+    found = {config.key: is_direct(config) for config in load_configs(revision).all()}
+    return {key: direct for key, direct in found.items() if direct is not None}
 
 
 def _first_files(revision: Revision, settings: ExecutionSettings, config: Config) -> tuple[list[str], bool]:
@@ -203,7 +213,7 @@ def _first_files(revision: Revision, settings: ExecutionSettings, config: Config
 
 def changed_statements(change: Change, path: str) -> str:
     """The functions and top-level statements that hold a change, in both versions; if unreadable, all."""
-    script = ShellChange(path, change.before.read(path), change.head.read(path), whole=False)
+    script = ShellChange(path, change.before.read(path), change.head.read(path))
     with suppress(Unreadable):
         if not script.fault:
             return "\n".join(
@@ -213,116 +223,3 @@ def changed_statements(change: Change, path: str) -> str:
                 if any(node.start <= offset < node.end for offset in script.offsets(side))
             )
     return change.before.search_text(path) + change.head.search_text(path)
-
-
-def search_configs(change: Change, settings: ExecutionSettings, paths: list[str]) -> dict[str, list[str]]:
-    budget = Budget(settings.most_steps)
-    searches, reached = {}, {}
-    for path in paths:
-        if not matching([path], settings.never):
-            with suppress(BadFile):  # faulty files are reported by the rules for them
-                searches[path] = _Search(change, settings, path, budget)
-    # Narrow changes go first, so that a wide one does not leave them without steps.
-    for path in sorted(searches, key=lambda path: len(searches[path].candidates)):
-        with suppress(BadFile):
-            reached[path] = searches[path].keys()
-    return {path: reached[path] for path in paths if reached.get(path)}
-
-
-class _Search:
-    """The head's configs are evaluated with the files of either revision."""
-
-    def __init__(self, change: Change, settings: ExecutionSettings, path: str, budget: Budget) -> None:
-        self._budget = budget
-        self._revisions, self._settings, self._path = (change.before, change.head), settings, path
-        self._exists = [revision.exists(path) for revision in self._revisions]
-        self._named = _named_candidates(change.head, settings, path)
-        self._focuses: dict[int, Focus] = {}
-        self._script = None
-        if path.endswith(SCRIPT_SUFFIXES) and all(self._exists):
-            self._script = ShellChange(path, change.before.read(path), change.head.read(path), whole=False)
-        self.candidates = self._candidates()
-
-    def keys(self) -> list[str]:
-        is_shared = not (self._named or self._path.startswith("runners/"))
-        if is_shared and len(self.candidates) > self._settings.most_evaluated:
-            return self.candidates
-        return [key for key in self.candidates if self._budget.steps <= 0 or self._reaches(key)]
-
-    def _candidates(self) -> list[str]:
-        if (self._named and not self._named.keys) or (self._script and self._script.only_comments):
-            return []
-        if self._named:
-            return self._named.keys
-        keys = load_configs(self._revisions[1]).keys
-        return self._by_text() if len(keys) > self._settings.most_evaluated else keys
-
-    def _by_text(self) -> list[str]:
-        head = self._revisions[1]
-        if self._path == self._settings.library:
-            names, functions = set[str](), self._script.functions() if self._script else None
-        else:
-            names = _file_names(head, self._path)
-            own_name = {posixpath.basename(self._path)}
-            functions = _library_callers(head, self._settings.library, own_name)
-        if functions is None:
-            return load_configs(head).keys
-        return _keys_naming(head, self._settings, names | functions)
-
-    def _enters(self, path: str) -> bool:
-        if path == self._path or path.startswith("runners/"):
-            return True
-        if self._named:
-            return path in self._named.through
-        name = self._path.rpartition("/")[2].encode(errors="surrogateescape")
-        return path != self._settings.library or name in (self._revisions[1].read(path) or b"")
-
-    def _reaches(self, key: str) -> bool:
-        try:
-            groups = _by_script(arm_groups(self._revisions[1], [key]))
-            return self._runs(self._script, groups) if self._script else self._uses(groups)
-        except BadFile:
-            return False
-        except (Reached, Unreadable):
-            return True
-
-    def _runs(self, script: ShellChange, groups: list[list[Row]]) -> bool:
-        after = self._trace(1, groups)
-        if script.may_run(1, after):
-            return True
-        return script.may_have_run(after) and script.may_run(0, self._trace(0, groups))
-
-    def _uses(self, groups: list[list[Row]]) -> bool:
-        after = self._trace(1, groups)
-        if self._exists[1] and not (self._exists[0] and after.uses(self._path)):
-            return after.uses(self._path)
-        hunks = judge_file(self._path, self._trace(0, groups), after) or []
-        return any(hunk.verdict is ChangeKind.HUMAN for hunk in hunks)
-
-    def _focus(self, side: int) -> Focus:
-        offsets = self._script.offsets(side) if self._script else []
-
-        def matters(definition: Definition) -> bool:
-            if self._path != self._settings.library:
-                return posixpath.basename(self._path) in definition.text
-            function = definition.function
-            return not offsets or any(function.start <= offset < function.end for offset in offsets)
-
-        goals = self._script.commands(side) if self._script else set()
-        return Focus(self._enters, self._settings.library, matters, goals, self._budget)
-
-    def _trace(self, side: int, groups: list[list[Row]]) -> ExecutionPath:
-        if side not in self._focuses:
-            self._focuses[side] = self._focus(side)
-        path = ExecutionPath(self._revisions[side], groups, self._settings, self._focuses[side])
-        if path.trace.cut_short:
-            raise Reached
-        return path
-
-
-def _by_script(groups: list[list[Row]]) -> list[list[Row]]:
-    """Arms are evaluated together unless they may choose different scripts."""
-    merged = defaultdict(list)
-    for row in (row for rows in groups for row in rows):
-        merged[row.get("scenario-type"), row.get("spec-decoding")].append(row)
-    return list(merged.values())

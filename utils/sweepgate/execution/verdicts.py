@@ -147,6 +147,11 @@ class LineDiff:
         added = tuple(self._new[number - 1].rstrip("\n") for number in span.new)
         return Hunk(verdict, reason, max(1, min(span.new.start, len(self._new))), removed, added)
 
+    def old_with(self, span: Span) -> bytes:
+        """The old version with this one run changed."""
+        changed = self._new[span.new.start - 1 : span.new.stop - 1]
+        return "".join([*self._old[: span.old.start - 1], *changed, *self._old[span.old.stop - 1 :]]).encode()
+
     def hunks(self, verdict: ChangeKind, reason: str) -> list[Hunk]:
         """All the runs under one verdict; there is at least one."""
         return [self.hunk(span, verdict, reason) for span in self.spans] or [Hunk(verdict, reason)]

@@ -20,6 +20,7 @@ Notes = Annotated[bool, "Also list the faults that the base already had."]
 PostComment = Annotated[bool, "Post the comment. Without it, the comment is only shown."]
 Pr = Annotated[Text, "The PR's number."]
 Repo = Annotated[Text, "The GitHub repository, as owner/name (default: GITHUB_REPOSITORY, else origin)."]
+Since = Annotated[Text, "A ref whose plan has run: say which points run again, which are reused, and why."]
 Rows = Annotated[bool, "List every row, not just the totals."]
 Wait = Annotated[str, "Seconds that each wait may take (default: 1800). Running again resumes."]
 

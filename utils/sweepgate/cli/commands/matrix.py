@@ -88,6 +88,7 @@ def plan(
     all_evals: Annotated[bool, "Evals at every point."] = False,
     evals_only: flags.EvalsOnly = False,
     rows: flags.Rows = False,
+    since: flags.Since = None,
 ) -> Outcome:
     """Show the jobs that a change's new changelog entries start."""
     from sweepgate.core.change import resolve_change
@@ -101,6 +102,13 @@ def plan(
     require_configs(change.head)
     diff = diff_changelogs(change.before, change.head)
     diff.after.require_readable()
-    planned, found = checked_plan(change, PlanFlags(trim_conc, all_evals, evals_only), diff.added)
+    plan_flags = PlanFlags(trim_conc, all_evals, evals_only)
+    planned, found = checked_plan(change, plan_flags, diff.added)
     total = f"{tables.headline(planned.jobs)}." if diff.added else "The change adds no changelog entry."
-    return Outcome(found, [*tables.show(planned.jobs, rows=rows), total], planned.fields())
+    outcome = Outcome(found, [*tables.show(planned.jobs, rows=rows), total], planned.fields())
+    if since is None:
+        return outcome
+    from sweepgate.execution.since import decide_since, with_decisions
+
+    earlier = resolve_change(call.checkout, change.base_ref, since)
+    return with_decisions(outcome, decide_since(change, planned.jobs, earlier, plan_flags), since)

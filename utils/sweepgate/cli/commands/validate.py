@@ -21,6 +21,7 @@ def validate(
     repo: LinkedRepo = None,
     fix: Annotated[bool, "Repair the changelog's layout in the working tree first."] = False,
     notes: flags.Notes = False,
+    since: flags.Since = None,
 ) -> Outcome:
     """Check a change against every offline rule, and show the jobs it would start."""
     from sweepgate.checks.validate.task import validate_change
@@ -31,7 +32,16 @@ def validate(
 
     pull = PullContext(flags.number("pr", pr), stated_name(repo))
     fixed = fix and _fix(call, base, head)
-    outcome = validate_change(Validation(resolve_change(call.checkout, base, head), pull, notes=notes))
+    change = resolve_change(call.checkout, base, head)
+    earlier = None if since is None else resolve_change(call.checkout, change.base_ref, since)
+    validation = Validation(change, pull, notes=notes)
+    outcome = validate_change(validation)
+    if earlier:
+        from sweepgate.execution.since import decide_since, with_decisions
+
+        plan, _ = validation.planned
+        decisions = decide_since(change, plan.jobs if plan else [], earlier)
+        outcome = with_decisions(outcome, decisions, earlier.head_ref)
     repairs = [f"{'Would repair' if call.dry else 'Repaired'} the changelog's layout."] if fixed else []
     fields = {**outcome.fields, "fixed": fixed and not call.dry}
     return Outcome(outcome.findings, [*repairs, *outcome.blocks], fields)

@@ -53,9 +53,12 @@ class OwnCode(SettingsGroup, frozen=True):
     if_imported: tuple[str, ...]
 
 
-class ExecutionSettings(SettingsGroup, frozen=True):
+class ExecutionSettings(SettingsGroup, frozen=True, eq=False):
+    """Compared by identity, so that it can be a key of the caches."""
+
     library: str
     always: dict[str, tuple[str, ...]]
+    row_makers: tuple[str, ...]
     never: tuple[str, ...]
     own_code: OwnCode
     script_folders: tuple[str, ...]

@@ -6,12 +6,12 @@ from collections import defaultdict
 from functools import cached_property, lru_cache
 
 from sweepgate.core.revision import Revision
-from sweepgate.execution.shell.values import ANY_HOLE, FOREIGN, HOLE, HOLES, ROOT, is_known
+from sweepgate.execution.shell.values import ANY_HOLE, FOREIGN, HOLE, HOLES, NUMBER, ROOT, is_known
 
 SCRIPT_SUFFIXES = (".sh", ".bash", ".slurm", ".sbatch")
 PATH_LIKE = re.compile(rf"[\w./+@{HOLES}-]+")
 _SHEBANG = re.compile(rb"#![^\n]*\b(?:ba|da|z|k)?sh\b")
-_VAGUE = HOLE + FOREIGN
+_VAGUE = HOLE + FOREIGN + NUMBER
 
 
 class Files:

@@ -29,7 +29,7 @@ class Budget:
 Matters = Callable[[Definition], bool]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Focus:
     """Skips files for which `enters` is false, and library functions that lead to none that matters."""
 
@@ -40,6 +40,7 @@ class Focus:
     budget: Budget | None = None
     # For a job yet to run: a failing `exit` ends its route, and `unset` of an unknown name is ignored.
     as_written: bool = False
+    with_templates: bool = False  # also work out what the workflow gives the job
 
     def visit(self, node: Node) -> None:
         if self.budget:

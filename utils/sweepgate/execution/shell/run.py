@@ -1,6 +1,5 @@
 """The way into the evaluator."""
 
-import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
@@ -16,8 +15,6 @@ from sweepgate.execution.shell.state import ShellState, Variable, Variables
 from sweepgate.execution.shell.trace import Doubt, Trace
 from sweepgate.execution.shell.values import ANY_FIELDS, ROOT, Value, one
 
-_MOST_SECONDS = 20  # of processor time for one script, as some steps cost far more than others
-
 
 class Evaluator:
     """Gathers into one trace what any number of jobs may run at a revision."""
@@ -29,6 +26,7 @@ class Evaluator:
 
     def start(self, path: str, environment: Variables | None) -> None:
         """Start a script from the repository's root. With no environment, nothing is known of the call."""
+        self._shell.command = None
         arguments = ANY_FIELDS if environment is None else ()
         named_files.start_script(self._shell, path, arguments, _at_root(environment))
 
@@ -47,6 +45,7 @@ class Evaluator:
         """Source a library and call some of its functions, in a way of which nothing is known."""
 
         def run(state: ShellState) -> int:
+            self._shell.command = None
             status = named_files.source_file(self._shell, path, (), state)
             functions.call_blindly(self._shell, names, state)
             return status
@@ -69,14 +68,13 @@ class Evaluator:
         if self.trace.cut_short:
             return
         self._shell.steps = self._shell.undecided = 0
-        self._shell.deadline = time.process_time() + _MOST_SECONDS
         try:
             run()
         except (TooMuchWork, RecursionError):
-            budget = f"{limits.SCRIPT_STEPS:,} steps or {_MOST_SECONDS} s"
-            reason = f"the scripts nest too deeply, or take more than {budget} to follow"
+            reason = f"the scripts nest too deeply, or take more than {limits.SCRIPT_STEPS:,} steps to follow"
             self.trace.unresolved[Doubt(Location(path), reason)] = None
             self.trace.cut_short = True
+        self.trace.steps += self._shell.steps
 
 
 def exported(environment: Mapping[str, Value]) -> Variables:

@@ -20,8 +20,6 @@ from sweepgate.execution.shell.syntax import Block, Unreadable
 if TYPE_CHECKING:
     from tree_sitter import Node as Raw
 
-_MOST_SECONDS = 20
-
 
 class Script:
     """Any use of `raw` or `body` may raise `Unreadable`."""
@@ -75,15 +73,14 @@ def inline_script(text: str, at: Location) -> Script:
     return Script(at.path, text, at.line or 1)
 
 
+@lru_cache(maxsize=512)
 def bash_rejects(script: Script) -> bool:
     """False on a machine without bash. With `-n`, bash reads the commands and runs none."""
     if (bash := shutil.which("bash")) is None:
         return False
     command, text = [bash, "--norc", "-O", "extglob", "-n"], script.text.encode()
     try:
-        done = subprocess.run(
-            command, input=text, env={}, capture_output=True, timeout=_MOST_SECONDS, check=False
-        )
-    except (OSError, subprocess.TimeoutExpired):
+        done = subprocess.run(command, input=text, env={}, capture_output=True, check=False)
+    except OSError:
         return True
     return done.returncode != 0

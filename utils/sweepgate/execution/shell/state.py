@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 ARGUMENTS = "@"
 # Names that start with a blank are ours: what a substitution has printed, and what `local` has hidden.
 OUTPUT = " output"
+EXPORTS_ALL = " set -a"  # present where that option may be on; it exports functions too
 BLANKS = one(" \t\n")
 _MOST_ITEMS = 1000
 

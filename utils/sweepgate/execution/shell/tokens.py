@@ -19,6 +19,7 @@ _OPAQUE = frozenset(
 # Comments that something reads: the kernel, Slurm and other schedulers.
 _DIRECTIVE = re.compile(r"#(?:!|SBATCH|PBS|BSUB)")
 _TOKEN = re.compile(r"\\\n|(\n|;(?![;&]))|;[;&]+|(?:\\[^\n]|\\\n(?=[^\s\\])|[^ \t\n;\\])+|\\")
+_TOKEN_AFTER_BLANKS = re.compile(rf"[ \t]*+({_TOKEN.pattern})")
 
 
 class Token(NamedTuple):
@@ -62,7 +63,20 @@ def tokens(script: Script, edits: Iterable[Edit]) -> list[Token]:
     return found
 
 
-@lru_cache(maxsize=64)
+def token_texts(script: Script, edits: Iterable[Edit]) -> list[str]:
+    """The texts of `tokens`, in a fraction of the time."""
+    edits = sorted(edits)
+    text, shape = _apply(script.text, edits), _apply(_shape(script), edits)
+    found: list[str] = []
+    for match in _TOKEN_AFTER_BLANKS.finditer(shape + "\n"):
+        if match[2] and found and found[-1] != SEPARATOR:
+            found.append(SEPARATOR)
+        elif not match[2] and match[1] != "\\\n":
+            found.append(text[match.start(1) : match.end()])
+    return found
+
+
+@lru_cache(maxsize=512)
 def _shape(script: Script) -> str:
     """The text with its comments blanked, and with no break inside quoted text."""
     text, edits, pending = script.text, [], [script.raw]

@@ -7,7 +7,7 @@ from sweepgate.core.findings import Location
 from sweepgate.execution.shell.script import Script
 from sweepgate.execution.shell.state import Variables
 from sweepgate.execution.shell.syntax import Node
-from sweepgate.execution.shell.values import Fields, Value
+from sweepgate.execution.shell.values import NEVER, Fields, Value
 
 
 class Doubt(NamedTuple):
@@ -55,9 +55,11 @@ class Trace:
         self.calls: list[TracedCall] = []
         self.scripts: dict[str, Script] = {}  # the files that run
         self.loaded: list[str] = []  # their paths, each time one starts
+        self.started_at: dict[str, Location] = {}  # the first command that starts or sources each
         self.environments: dict[str, Variables] = {}  # what each script was last started with
         self.named: dict[str, list[TracedCall]] = defaultdict(list)  # files given to a program or exported
         self.folders: set[str] = set()  # likewise
+        self.redirected: set[str] = set()  # files that a command reads through `<`
         self.probed: set[str] = set()  # paths whose existence is tested
         self.copies: set[tuple[str, str]] = set()  # a path of the repository, and where `cp` puts it
         self.written: set[str] = set()  # paths that a script may create
@@ -69,3 +71,17 @@ class Trace:
         self.missing: dict[MissingScript, None] = {}
         self.failures: dict[str, Location] = {}  # scripts that always fail, and where; see `Focus.as_written`
         self.cut_short = False  # a limit was passed, so what was not seen to run may run all the same
+        self.asks_number = False  # knowing what `NUMBER` stands for would have decided more
+        self.steps = 0
+
+    def absorb(self, other: "Trace") -> None:
+        """Cover what the other trace covers too."""
+        for node, status in other.statuses.items():
+            self.statuses[node] = self.statuses.get(node, NEVER) | status
+        for path, calls in other.named.items():
+            self.named[path] += calls
+        for name, theirs in vars(other).items():
+            if name in ("statuses", "named"):
+                continue
+            ours = getattr(self, name)
+            setattr(self, name, ours | theirs if isinstance(ours, set | dict | bool) else ours + theirs)

@@ -13,7 +13,8 @@ HOLE = "\ue000"  # computed by something that is not modelled
 FOREIGN = "\ue001"  # left by the machine, the image or code from elsewhere
 WORKSPACE = "\ue002"  # where the repository is checked out
 UNSET = "\ue003"  # as a whole alternative: the variable has no value
-HOLES = HOLE + FOREIGN + WORKSPACE
+NUMBER = "\ue007"  # some integer: unlike other unknown text, it is never empty and never splits
+HOLES = HOLE + FOREIGN + WORKSPACE + NUMBER
 ANY_HOLE = re.compile(f"[{HOLES}]")
 ROOT = "/" + WORKSPACE
 

@@ -5,11 +5,17 @@ always:
   every:
     - .gitattributes
     - .github/workflows/benchmark.yml
-    - utils/evals/*
+  eval: ["utils/evals/*"]
   single-node: [.github/workflows/benchmark-tmpl.yml]
   multi-node: [.github/workflows/benchmark-multinode-tmpl.yml]
   fixed-seq-len: ["utils/bench_serving/*", utils/process_result.py]
-  agentic-coding: [utils/aiperf, "utils/agentic/*", "utils/agentic-benchmark/*"]
+  agentic-coding:
+    - utils/aiperf
+    - utils/agentic/aggregation/*
+    - utils/agentic/validation/*
+    - utils/agentic-benchmark/requirements.txt
+# The programs that turn configs into rows. With what they import, they count for every job.
+row-makers: [utils/process_changelog.py, utils/matrix_logic/generate_sweep_configs.py]
 # Globs of files that no job depends on, unless a script names that very file.
 never: ["*.md", "*/test_*.py", "*/tests/*", "*/.gitignore"]
 # Sweepgate itself, where a repository holds it. Only these of its modules can move a result.

@@ -9,7 +9,7 @@ from itertools import islice, product
 
 from sweepgate.execution.shell.evaluation.machine import Shell
 from sweepgate.execution.shell.state import ShellState
-from sweepgate.execution.shell.values import HOLE, UNKNOWN, UNSET, Value
+from sweepgate.execution.shell.values import HOLE, NUMBER, UNKNOWN, UNSET, Value
 
 _NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _INTEGER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})")
@@ -60,6 +60,8 @@ def calculate(shell: Shell, expressions: Value, state: ShellState) -> Value:
 
 @lru_cache(maxsize=4096)
 def _result(expression: str, variables: tuple[tuple[str, str], ...]) -> str:
+    if NUMBER in expression or any(text == NUMBER for _, text in variables):
+        return NUMBER
     numbers = {name: 0 if text in ("", UNSET) else integer(text) for name, text in variables}
     if None in numbers.values() or not re.fullmatch(r"[-+*/%<>=!&|?:()\w\s]{0,200}", expression, re.ASCII):
         return HOLE

@@ -9,7 +9,7 @@ from sweepgate.execution.shell.evaluation.arithmetic import calculate, integer
 from sweepgate.execution.shell.evaluation.conditions import run_test_command
 from sweepgate.execution.shell.evaluation.machine import Shell
 from sweepgate.execution.shell.files import absolute
-from sweepgate.execution.shell.state import ARGUMENTS, ShellState, Variable
+from sweepgate.execution.shell.state import ARGUMENTS, EXPORTS_ALL, ShellState, Variable
 from sweepgate.execution.shell.syntax import DECLARATIONS
 from sweepgate.execution.shell.trace import TracedCall
 from sweepgate.execution.shell.values import (
@@ -30,6 +30,9 @@ from sweepgate.execution.shell.values import (
 
 _MEANING_OPTIONS = {"nocasematch", "expand_aliases", "lastpipe", "localvar_inherit", "-k", "posix"}
 _FOLDERS = " folders"  # what `pushd` has left
+_PRINTED = re.compile(r"\bprint\b(.*)")
+_ASSIGNS_OR_ECHOES = re.compile(r"""\(f?["'](?:[A-Za-z_]\w*=|echo )""", re.ASCII)
+_OTHER_OUTPUT = re.compile(r"stdout|subprocess|\bos\.(?:system|write)|pprint")
 
 
 def _test(shell: Shell, call: TracedCall, state: ShellState) -> int:
@@ -92,9 +95,9 @@ def _set(shell: Shell, call: TracedCall, state: ShellState) -> int:
     shell.decides &= not _MEANING_OPTIONS.intersection(texts)
     if "allexport" in texts or any(re.fullmatch("-[a-z]*a[a-z]*", text) for text in texts):
         shell.trace.reads.add(HOLE)
-        shell.exports_all = True
-    elif texts == ["+a"] and not shell.undecided:
-        shell.exports_all = False
+        state.variables[EXPORTS_ALL] = Variable(UNKNOWN)
+    elif texts == ["+a"]:
+        state.variables.pop(EXPORTS_ALL, None)
     if call.name == "shopt" or texts in ([], ["-o"], ["+o"]):
         shell.print(state, UNKNOWN)
     if call.name == "set" and texts[:1] == ["--"]:
@@ -152,7 +155,24 @@ def _let(shell: Shell, call: TracedCall, state: ShellState) -> int:
 
 
 def _eval(shell: Shell, call: TracedCall, state: ShellState) -> int:
-    return named_files.evaluate(shell, printing.joined(call.words[1:]), call, state)
+    code = printing.joined(call.words[1:])
+    printer = shell.trace.calls[-1] if shell.trace.calls else None
+    if code == UNKNOWN and printer and printer.at == call.at and (names := _printed_assignments(printer)):
+        state.variables.update({name: state.get(name).blurred() for name in names})
+        shell.print(state, UNKNOWN)
+        return EITHER
+    return named_files.evaluate(shell, code, call, state)
+
+
+def _printed_assignments(call: TracedCall) -> set[str] | None:
+    """For `eval "$(python -c ...)"`: the variables that it sets, if each printed line names its own."""
+    if not call.name.startswith("python") or call.texts[1:2] not in (["-c"], ["-"]):
+        return None
+    code = "\n".join(any_of(call.words[2:]) | (call.stdin or frozenset()))
+    lines = _PRINTED.findall(code)
+    if _OTHER_OUTPUT.search(code) or not all(_ASSIGNS_OR_ECHOES.match(line) for line in lines):
+        return None
+    return {name for line in lines for name in re.findall(r"([A-Za-z_]\w*)\+?=", line, re.ASCII)}
 
 
 def _trap(shell: Shell, call: TracedCall, state: ShellState) -> int:

@@ -19,6 +19,7 @@ def run_command(shell: Shell, node: syntax.Command, state: ShellState) -> int:
     if declarations.is_declaration(node) and not state.functions.keys() & syntax.DECLARATIONS:
         return declarations.declare(shell, node, state)
     words = expand_words(shell, (word for word in node.words if isinstance(word, syntax.Word)), state)
+    shell.command = shell.script, node.start
     hidden = {assignment.name: state.get(assignment.name) for assignment in node.assignments}
     for assignment in node.assignments:
         declarations.assign(shell, assignment, state, export=bool(words))
@@ -82,6 +83,7 @@ def _redirect(
             stdin = value
         elif operator in ("<", "<>"):
             named_files.note(shell, [value], call, state)
+            shell.trace.redirected.update(path for text in value for path in shell.find(text, state))
         elif not operator.endswith("&"):
             outputs.append(value)
             named_files.note_written(shell, value, state)

@@ -33,15 +33,16 @@ def run_test(shell: Shell, test: Test, state: ShellState) -> int:
     is_pattern = test.operator in _EQUALITY or test.operator == "=~"
     right = expand(shell, test.operands[1], state, Use.PATTERN if is_pattern else Use.TEXT)
     if test.operator in _COMPARISONS:
-        return _compare(test.operator, calculate(shell, left, state), calculate(shell, right, state))
+        return _compare(shell, test.operator, calculate(shell, left, state), calculate(shell, right, state))
     if not is_pattern:
         return EITHER
     status = for_any(patterns.matches_regex if test.operator == "=~" else patterns.matches, left, right)
-    return negated(status) if test.operator == "!=" else status
+    return shell.tested(negated(status) if test.operator == "!=" else status, left, right)
 
 
 def run_calculation(shell: Shell, node: Calculation, state: ShellState) -> int:
-    return _compare("-ne", calculate(shell, expand(shell, node.expression, state), state), frozenset("0"))
+    result = calculate(shell, expand(shell, node.expression, state), state)
+    return _compare(shell, "-ne", result, frozenset("0"))
 
 
 def run_test_command(shell: Shell, words: Fields, state: ShellState) -> int:
@@ -51,10 +52,10 @@ def run_test_command(shell: Shell, words: Fields, state: ShellState) -> int:
     if len(words) < 2:
         return _unary(shell, "-n", words[0].values, state) if words else FALSE
     if len(words) == 3 and (middle := words[1].only) in _COMPARISONS:
-        return _compare(middle, words[0].values, words[2].values)
+        return _compare(shell, middle, words[0].values, words[2].values)
     if len(words) == 3 and middle in _EQUALITY:
         status = for_any(patterns.equals, words[0].values, words[2].values)
-        return negated(status) if middle == "!=" else status
+        return shell.tested(negated(status) if middle == "!=" else status, words[0].values, words[2].values)
     if words[0].only == "!" and (len(words) != 3 or middle in ("-n", "-z", "-f", "-e", "-d")):
         return negated(run_test_command(shell, words[1:], state))
     return _unary(shell, words[0].only or "", words[1].values, state) if len(words) == 2 else EITHER
@@ -74,9 +75,9 @@ def _unary(shell: Shell, test: str, value: Value, state: ShellState) -> int:
     return EITHER
 
 
-def _compare(test: str, left: Value, right: Value) -> int:
+def _compare(shell: Shell, test: str, left: Value, right: Value) -> int:
     def compare(first: str, second: str) -> int:
         a, b = integer(first), integer(second)
         return EITHER if a is None or b is None else truth(_COMPARISONS[test](a, b))
 
-    return for_any(compare, left, right)
+    return shell.tested(for_any(compare, left, right), left, right)

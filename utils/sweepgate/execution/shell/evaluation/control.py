@@ -8,7 +8,7 @@ from sweepgate.execution.shell.evaluation import commands, conditions, functions
 from sweepgate.execution.shell.evaluation.expansion import Use, expand, expand_words
 from sweepgate.execution.shell.evaluation.machine import LoopExits, Runners, Shell
 from sweepgate.execution.shell.evaluation.patterns import matches
-from sweepgate.execution.shell.state import OUTPUT, Definition, ShellState
+from sweepgate.execution.shell.state import EXPORTS_ALL, OUTPUT, Definition, ShellState
 from sweepgate.execution.shell.values import EITHER, FALSE, NEVER, TRUE, UNKNOWN, any_of, for_any, negated
 
 _MOST_ROUNDS = 32
@@ -148,7 +148,8 @@ def _case(shell: Shell, node: syntax.Case, state: ShellState) -> int:
 def _matches_item(shell: Shell, item: syntax.CaseItem, subject: frozenset[str], state: ShellState) -> int:
     status = FALSE
     for pattern in item.patterns:
-        matched = for_any(matches, subject, expand(shell, pattern, state, Use.PATTERN))
+        globs = expand(shell, pattern, state, Use.PATTERN)
+        matched = shell.tested(for_any(matches, subject, globs), subject, globs)
         matched = matched if shell.decides else EITHER
         shell.trace.statuses[pattern] = shell.trace.statuses.get(pattern, NEVER) | matched
         if matched == TRUE:
@@ -181,7 +182,7 @@ def _function(shell: Shell, node: syntax.Function, state: ShellState) -> int:
     shell.trace.functions.add(node.name)
     state.functions = state.functions | {node.name: frozenset({Definition(node, shell.script)})}
     # It may be called where its name is not seen: by bash itself, in a child, or through an alias.
-    if node.name == "command_not_found_handle" or shell.exports_all or not shell.decides:
+    if node.name == "command_not_found_handle" or EXPORTS_ALL in state.variables or not shell.decides:
         functions.call_blindly(shell, [node.name], state)
     return TRUE
 

@@ -6,9 +6,7 @@ modelled is unknown, and an undecided branch is taken both ways, so the trace er
 
 from __future__ import annotations
 
-import math
 import posixpath
-import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -27,7 +25,10 @@ from sweepgate.execution.shell.values import (
     EITHER,
     EMPTY,
     FALSE,
+    FOREIGN,
+    HOLE,
     NEVER,
+    NUMBER,
     ROOT,
     TRUE,
     UNKNOWN,
@@ -42,11 +43,12 @@ from sweepgate.execution.shell.values import (
 _SPECIAL = (
     "? $ ! - _ RANDOM SRANDOM SECONDS LINENO REPLY OPTARG OPTIND OLDPWD BASH_REMATCH PIPESTATUS MAPFILE"
 )
+_VARIABLES_IN_A_STEP = 1000
 _NEVER_GENERATED = (*SCRIPT_SUFFIXES, ".py", ".yaml", ".yml")
 
 
 class TooMuchWork(Exception):
-    """The limit on steps or on time is passed."""
+    """The limit on steps is passed."""
 
 
 class LoopExits(NamedTuple):
@@ -77,6 +79,7 @@ class Shell:
         self.files, self.trace, self.focus = files, trace, focus
         self.harmless = harmless  # globs of outside files that can be sourced without changing our variables
         self.script = Script("", "")
+        self.command: tuple[Script, int] | None = None  # the script and offset of the present command
         self.program = ""  # `$0`
         self.jumps = Jumps()
         self.stack: list[object] = []  # the functions and scripts being run
@@ -85,16 +88,15 @@ class Shell:
         self.untracked = set(_SPECIAL.split())
         self.readonly: set[str] = set()
         self.decides = True  # false once an option or alias changes the meaning of tests
-        self.exports_all = False  # `set -a`, which exports functions too
         self.done: set[object] = set()  # processes and blind calls that need no second look
         self.waiting: dict[str, tuple[ShellState, int]] = {}  # scripts started, and not yet evaluated
         self.starts: Counter[str] = Counter()
         self.steps = 0  # in the present process
-        self.deadline = math.inf  # for the present process, on the clock of `time.process_time`
 
     def run(self, node: syntax.Node, state: ShellState) -> int:
-        self.steps += 1
-        if self.steps > limits.SCRIPT_STEPS or time.process_time() > self.deadline:
+        # A branch copies every variable, so a step counts for more where there are very many.
+        self.steps += 1 + len(state.variables) // _VARIABLES_IN_A_STEP
+        if self.steps > limits.SCRIPT_STEPS:
             raise TooMuchWork
         if self.focus:
             self.focus.visit(node)
@@ -160,12 +162,24 @@ class Shell:
 
     def find(self, text: str, state: ShellState) -> list[str]:
         """The files and folders that the text may name, from any folder that the shell may be in."""
-        return [path for cwd in state.get("PWD").values for path in self.files.find(text, cwd)]
+        found = [path for cwd in state.get("PWD").values for path in self.files.find(text, cwd)]
+        if found and NUMBER in text:
+            self.trace.asks_number = True
+        return found
+
+    def tested(self, status: int, *operands: Value) -> int:
+        """The status of a test. It is noted if only `NUMBER` left the test undecided."""
+        if status == EITHER:
+            text = "".join(text for operand in operands for text in operand)
+            self.trace.asks_number |= NUMBER in text and HOLE not in text and FOREIGN not in text
+        return status
 
     def probe(self, text: str, cwd: str) -> int:
         """Whether a file exists. Scripts make files too, so only a missing source file counts as absent."""
         path = self.files.inside(text, cwd)
-        self.trace.probed.update([path] if path else self.files.find(text, cwd))
+        found = [path] if path else self.files.find(text, cwd)
+        self.trace.probed.update(found)
+        self.trace.asks_number |= bool(found) and NUMBER in text
         if path is None:
             return EITHER
         if self.files.revision.exists(path):
@@ -175,6 +189,12 @@ class Shell:
 
     def record(self, call: TracedCall, state: ShellState) -> None:
         self.trace.calls.append(call._replace(variables=state.variables.copy(), certain=not self.undecided))
+
+    def note_start(self, path: str) -> None:
+        """The present command starts or sources a script."""
+        self.trace.loaded.append(path)
+        if self.command and path not in self.trace.started_at:
+            self.trace.started_at[path] = self.command[0].at(self.command[1])
 
     def doubt(self, offset: int, reason: str) -> None:
         self.trace.unresolved[Doubt(self.script.at(offset), reason)] = None

@@ -35,7 +35,7 @@ def start_script(shell: Shell, path: str, arguments: Fields, environment: Variab
     if path in shell.waiting:
         state.become([shell.waiting[path][0], state])
     shell.waiting[path] = state, shell.undecided
-    shell.trace.loaded.append(path)
+    shell.note_start(path)
 
 
 def run_waiting(shell: Shell, path: str) -> None:
@@ -101,6 +101,7 @@ def source(shell: Shell, call: TracedCall, state: ShellState) -> int:
 def source_file(shell: Shell, path: str, arguments: Fields, state: ShellState) -> int:
     if shell.focus and not shell.focus.enters(path):
         return EITHER
+    shell.note_start(shell.files.revision.real_path(path) or path)
     script, before = load_script(shell, path), state.get(ARGUMENTS)
     if (depth := shell.stack.count(script)) > 1:
         return unknown_effects(shell, state)

@@ -1,0 +1,185 @@
+"""How Actions hands a row to its job: the job's template, and the inputs that the sweep workflow gives it."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Any
+
+from sweepgate.core.errors import BadFile
+from sweepgate.core.github.expressions import Known, Unsupported, as_text, filled
+from sweepgate.core.revision import Revision
+from sweepgate.core.settings import load_settings
+from sweepgate.core.settings.sections import RepositorySettings, ReuseSettings
+from sweepgate.core.text import decode
+from sweepgate.core.yaml import parse_yaml
+from sweepgate.execution.shell.script import Script
+from sweepgate.execution.shell.syntax import Unreadable
+from sweepgate.execution.shell.tokens import header, tokens
+from sweepgate.execution.shell.values import INHERITED, Value
+from sweepgate.plan.model import bucket, with_defaults
+from sweepgate.plan.rows import Row
+
+FOLDER = ".github/workflows/"
+Bucket = tuple[str, ...]
+Yaml = dict[str, Any]
+
+_BUCKET = re.compile(r"(single_node|multi_node)(?:\[['\"]|\.)(\w+)|\.(\w*evals)\b")
+_EXPRESSION = re.compile(r"\$\{\{.*?\}\}", re.DOTALL)
+_SET_BY_A_STEP = re.compile(r"\b([A-Za-z_]\w*)=", re.ASCII)
+# They say when a job starts, or whether it is cancelled, and nothing of what it runs.
+_SCHEDULING_INPUTS = frozenset({"priority", "queue-token", "skip-queue-pr", "fail-fast"})
+# A row may lack these. Any other field that it lacks may be one that only InferenceX's generator writes.
+_OPTIONAL_FIELDS = (
+    *("router", "kv-p2p-transfer", "kv-offload-backend", "recipe-fingerprint"),
+    *("disagg", "run-eval", "eval-only", "eval-conc", "eval-all-concs"),
+)
+
+
+def sweep_workflow(revision: Revision) -> str:
+    return FOLDER + load_settings(revision)[ReuseSettings].workflow
+
+
+@lru_cache(maxsize=256)
+def template_text(path: str, data: bytes) -> str:
+    """All of a template but its titles, descriptions and comments. Raises `BadFile`."""
+    workflow = _parsed(path, data)
+    kept = _without(workflow, "name", "run-name", "on", "jobs")
+    kept["inputs"] = {name: _without(spec, "description") for name, spec in _inputs(workflow).items()}
+    kept["jobs"] = [
+        _without(job, "name") | {"steps": [_step(step) for step in _steps(job)]} for job in _jobs(workflow)
+    ]
+    return json.dumps(kept, sort_keys=True, default=str)
+
+
+@lru_cache(maxsize=256)
+def wiring_text(path: str, data: bytes, templates: tuple[str, ...], buckets: tuple[Bucket, ...]) -> str:
+    """What the sweep workflow passes to the templates for rows of these buckets. Raises `BadFile`."""
+    passed = (
+        [template, _passed(job), job.get("secrets")]
+        for template in templates
+        for each in buckets
+        for job in _callers(_parsed(path, data), template, each)
+    )
+    return "\n".join(sorted({json.dumps(item, sort_keys=True, default=str) for item in passed}))
+
+
+def _passed(caller: Yaml) -> Yaml:
+    """Less what only a label turns on after which no result is reused. A PR has no say in those labels."""
+    labels = load_settings(None)[RepositorySettings].no_reuse_labels
+    switches = [f"${{{{ contains(github.event.pull_request.labels.*.name, '{name}') }}}}" for name in labels]
+    given = _without(caller.get("with"), *_SCHEDULING_INPUTS)
+    return {name: value for name, value in given.items() if value not in switches}
+
+
+def template_variables(revision: Revision, template: str, row: Row) -> dict[str, Value]:
+    """What the template may set each variable to, for this row. Raises `BadFile`."""
+    workflow = _parsed(template, revision.read(template) or b"")
+    sweep = sweep_workflow(revision)
+    callers = _callers(_parsed(sweep, revision.read(sweep) or b""), template, bucket(row))
+    steps = [step for job in _jobs(workflow) for step in _steps(job)]
+    blocks = [_mapping(owner.get("env")) for owner in (workflow, *_jobs(workflow), *steps)]
+    found: dict[str, Value] = {}
+    for inputs in [each for job in callers for each in _given(workflow, job, row)] or [Known()]:
+        for name, written in (item for block in blocks for item in block.items()):
+            found[name] = found.get(name, frozenset()) | _value(written, inputs)
+    for name in (name for step in steps for name in _SET_BY_A_STEP.findall(str(step.get("run", "")))):
+        found[name] = found.get(name, frozenset()) | INHERITED
+    return found
+
+
+def _value(written: Any, inputs: Known) -> Value:
+    try:
+        return frozenset({as_text(filled(written, {"inputs": inputs}))})
+    except Unsupported:  # a secret, or something of the machine or the event
+        return INHERITED
+
+
+def _given(template: Yaml, caller: Yaml, row: Row) -> Iterator[Known]:
+    """The inputs that can be worked out. A null is taken both as empty and as not given."""
+    scope = {"matrix": Known(config=Known(dict.fromkeys(_OPTIONAL_FIELDS) | with_defaults(row)))}
+    passed, specs = _mapping(caller.get("with")), _inputs(template)
+    inputs, defaults = Known(), {}
+    for name, spec in specs.items():
+        try:
+            default = filled(spec.get("default"), {})
+            value = filled(passed[name], scope) if name in passed else default
+            inputs[name] = _typed(value, spec)
+            if value is None and default:
+                defaults[name] = _typed(default, spec)
+        except Unsupported:
+            continue
+    yield inputs
+    if defaults:
+        yield Known(inputs | defaults)
+
+
+def _typed(value: Any, spec: Yaml) -> Any:
+    if spec.get("type") == "boolean":
+        return value not in (None, False, "", "false")
+    return (value or 0) if spec.get("type") == "number" else as_text(value)
+
+
+def _callers(sweep: Yaml, template: str, wanted: Bucket) -> list[Yaml]:
+    """The jobs that may start the template for a row of the bucket. Their matrices say which is whose."""
+    jobs = [job for job in _jobs(sweep) if str(job.get("uses", "")).partition("@")[0].endswith(template)]
+    own = [job for job in jobs if wanted in _buckets(job)]
+    if not own:
+        return jobs
+    # A canary names no bucket. It is never an eval, and is agentic only if it passes the scenario on.
+    canaries = [job for job in jobs if len(wanted) > 1 and not _buckets(job)]
+    if "agentic" in wanted:
+        canaries = [job for job in canaries if "scenario-type" in _mapping(job.get("with"))]
+    return own + canaries
+
+
+def _buckets(job: Yaml) -> set[Bucket]:
+    matrix = str(_mapping(job.get("strategy")).get("matrix")).replace("\\'", "'")
+    return {tuple(filter(None, names)) for names in _BUCKET.findall(matrix)}
+
+
+def _step(step: Yaml) -> Yaml:
+    kept = _without(step, "name")
+    if isinstance(code := step.get("run"), str) and step.get("shell", "bash") == "bash":
+        kept["run"] = _code(code)
+    return kept
+
+
+def _code(text: str) -> object:
+    """Actions fills in expressions before bash reads the text, so one in a comment counts too."""
+    script = Script("", _EXPRESSION.sub("EXPRESSION", text))
+    try:
+        return [header(script), [token.text for token in tokens(script, ())], _EXPRESSION.findall(text)]
+    except Unreadable:
+        return text
+
+
+@lru_cache(maxsize=32)
+def _parsed(path: str, data: bytes) -> Yaml:
+    document = parse_yaml(decode(data, path), path)
+    if document.duplicates:
+        raise BadFile.of(document.duplicates)
+    if document.data is None or isinstance(document.data, dict):
+        return _mapping(document.data)
+    return {"text": document.text}
+
+
+def _inputs(workflow: Yaml) -> dict[str, Yaml]:
+    call = _mapping(_mapping(workflow.get("on")).get("workflow_call"))
+    return {name: _mapping(spec) for name, spec in _mapping(call.get("inputs")).items()}
+
+
+def _jobs(workflow: Yaml) -> list[Yaml]:
+    return [_mapping(job) for job in _mapping(workflow.get("jobs")).values()]
+
+
+def _steps(job: Yaml) -> list[Yaml]:
+    return [_mapping(step) for step in job["steps"]] if isinstance(job.get("steps"), list) else []
+
+
+def _without(data: Any, *names: str) -> Yaml:
+    return {name: value for name, value in _mapping(data).items() if name not in names}
+
+
+def _mapping(data: Any) -> Yaml:
+    return {str(key): value for key, value in data.items()} if isinstance(data, Mapping) else {}
