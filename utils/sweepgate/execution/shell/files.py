@@ -29,7 +29,8 @@ class Files:
                 found.add(path)
         return frozenset(found)
 
-    def inside(self, text: str, cwd: str) -> str | None:
+    @staticmethod
+    def inside(text: str, cwd: str) -> str | None:
         """The path below the repository's root, if the text is known to be one."""
         path = absolute(text, cwd)
         relative = path.removeprefix(ROOT + "/")

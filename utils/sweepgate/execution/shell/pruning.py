@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from functools import lru_cache
 
 from sweepgate.execution.shell import syntax
 from sweepgate.execution.shell.evaluation.arithmetic import assigns
@@ -172,12 +173,17 @@ class _Pruner:
         return not _HAS_EFFECT.search(self._text, node.start, node.end)
 
     def _reads_status(self, node: Node) -> bool:
-        line_end = self._text.find("\n", node.start, node.end)
-        end = node.end if line_end < 0 or isinstance(node, Command) else line_end
-        return _READS_STATUS.search(self._text[node.start : end]) is not None
+        return _reads_status(node, self._text)
 
     def _if_reads_status(self, node: If) -> bool:
         blocks = (
             block for block in syntax.children(node) if isinstance(block, Block) and block in self._statuses
         )
         return any(self._reads_status(block.statements[0]) for block in blocks if block.statements)
+
+
+@lru_cache(maxsize=16384)
+def _reads_status(node: Node, text: str) -> bool:
+    line_end = text.find("\n", node.start, node.end)
+    end = node.end if line_end < 0 or isinstance(node, Command) else line_end
+    return _READS_STATUS.search(text[node.start : end]) is not None

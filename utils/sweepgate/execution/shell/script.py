@@ -26,6 +26,7 @@ class Script:
 
     def __init__(self, path: str, text: str, first_line: int = 1, fault: Unreadable | None = None) -> None:
         self.path, self.text, self.first_line, self._fault = path, text, first_line, fault
+        self._places: dict[int, Location] = {}
 
     @cached_property
     def raw(self) -> Raw:
@@ -45,7 +46,9 @@ class Script:
         return bisect_right(self._line_starts, offset) + self.first_line
 
     def at(self, offset: int) -> Location:
-        return Location(self.path, self.line(offset))
+        if offset not in self._places:
+            self._places[offset] = Location(self.path, self.line(offset))
+        return self._places[offset]
 
     @cached_property
     def _line_starts(self) -> list[int]:

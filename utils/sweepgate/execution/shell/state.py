@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import compress
+from operator import is_not
 from typing import TYPE_CHECKING, NamedTuple
 
 from sweepgate.core.findings import Location
@@ -130,7 +132,7 @@ class ShellState:
 
     def _absorb(self, other: ShellState) -> None:
         ours, theirs = self.variables, other.variables
-        for name in [name for name, variable in ours.items() if theirs.get(name) is not variable]:
+        for name in list(compress(ours, map(is_not, ours.values(), map(theirs.get, ours)))):
             ours[name] = ours[name].join(theirs.get(name, OUTSIDE))
         for name in theirs.keys() - ours.keys():
             ours[name] = theirs[name].join(OUTSIDE)

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from sweepgate.execution.shell.values import Fields
+
 DECLARATIONS = frozenset({"export", "local", "declare", "typeset", "readonly"})
 
 
@@ -60,6 +62,8 @@ Part = Text | Parameter | Substitution | Arithmetic
 
 
 class Word(Node):
+    fields: Fields | None = None  # what it always expands to, once that is known
+
     def __init__(self, text: str, parts: list[Part], start: int) -> None:
         self.text, self.parts = text, parts
         self.start, self.end = start, start + len(text)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from itertools import product
 from math import prod
 from os.path import commonprefix
@@ -122,12 +123,16 @@ def common_start(texts: list[str]) -> str:
 
 def concatenate(parts: Sequence[Value], summarise: Callable[[Value], Value] = summary) -> Value:
     """Every way to join the parts, once enough of them are summarised for those to be few."""
-    if len(parts) == 1:
-        return parts[0]
+    return parts[0] if len(parts) == 1 else _concatenate(tuple(parts), summarise)
+
+
+@lru_cache(maxsize=4096)
+def _concatenate(given: tuple[Value, ...], summarise: Callable[[Value], Value]) -> Value:
+    parts = list(given)
     size = sum(max(map(len, part)) for part in parts)
     if size > _LONGEST_TEXT:
         return summarise(frozenset({"", HOLE}))
-    parts, most = list(parts), 2 if size > _LONG_TEXT else _MOST_COMBINATIONS
+    most = 2 if size > _LONG_TEXT else _MOST_COMBINATIONS
     if size <= _LONG_TEXT and sum(len(part) > 1 for part in parts) == 1:
         most = _MOST_ALTERNATIVES
     while prod(map(len, parts)) > most:

@@ -224,17 +224,30 @@ def expand(shell: Shell, word: Word, state: ShellState, use: Use = Use.TEXT) -> 
 def expand_words(shell: Shell, words: Iterable[Word], state: ShellState) -> Fields:
     fields: list[Field] = []
     for word in words:
-        at = shell.script.at(word.start)
-        if word.text and not _NEEDS_CARE.search(word.text):
-            fields.append(Field(one(word.text), True, at))
-        elif (items := Parameters(shell, state, expand).whole_array(word)) is not None:
+        if word.fields is not None:
+            fields += word.fields
+        elif "@" in word.text and (items := Parameters(shell, state, expand).whole_array(word)) is not None:
             fields += items
         else:
-            texts = expand(shell, word, state, Use.WORDS)
-            if "{" in word.text and _has_spread_braces(word):
-                texts = one(HOLE + LOOSE)
-            fields += reduce(_join_alternatives, (_split(text, at) for text in sorted(texts)))
+            fields += (found := _fields(shell, word, state))
+            if all(isinstance(part, Text) for part in word.parts):
+                word.fields = found
     return tuple(fields)
+
+
+def _fields(shell: Shell, word: Word, state: ShellState) -> Fields:
+    at = shell.script.at(word.start)
+    if word.text and not _NEEDS_CARE.search(word.text):
+        return (Field(one(word.text), True, at),)
+    texts = expand(shell, word, state, Use.WORDS)
+    if "{" in word.text and _has_spread_braces(word):
+        texts = one(HOLE + LOOSE)
+    return _any_split(texts, at)
+
+
+@lru_cache(maxsize=8192)
+def _any_split(texts: Value, at: Location) -> Fields:
+    return reduce(_join_alternatives, (_split(text, at) for text in sorted(texts)))
 
 
 def _part(shell: Shell, part: Part, state: ShellState, use: Use) -> Value:
@@ -261,6 +274,7 @@ def _join_alternatives(first: Fields, second: Fields) -> Fields:
     return join_fields(first, second)
 
 
+@lru_cache(maxsize=4096)
 def _has_spread_braces(word: Word) -> bool:
     """Whether braces enclose an expansion or another pair, as in `{a,$b}`."""
     bare = (_BRACES.sub("", p.value) if isinstance(p, Text) and not p.quoted else "x" for p in word.parts)
@@ -273,7 +287,6 @@ def _summarise_words(value: Value) -> Value:
     return one(text if one_word else text.replace(HOLE, HOLE + LOOSE))
 
 
-@lru_cache(maxsize=4096)
 def _split(text: str, at: Location) -> Fields:
     fields = []
     for piece in filter(None, text.split(SPLIT)):

@@ -1,7 +1,7 @@
 """Calls of functions, and of code that is unknown and so may call any of them."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import lru_cache, partial
 
 from sweepgate.execution.shell.evaluation.machine import Shell
 from sweepgate.execution.shell.evaluation.patterns import equals
@@ -38,9 +38,14 @@ def call_blindly(shell: Shell, names: Iterable[str], state: ShellState) -> None:
 
 def unknown_function(shell: Shell, name: str, state: ShellState) -> list[Callable[[ShellState], int]]:
     """The route by which a command whose name is partly unknown is one of the functions."""
-    names = [known for known in state.functions if name != FOREIGN and equals(name, known) != FALSE]
+    names = () if name == FOREIGN else _possible_names(name, tuple(state.functions))
     call_blindly(shell, names, state)
     return [partial(unknown_effects, shell)] if names else []
+
+
+@lru_cache(maxsize=1024)
+def _possible_names(name: str, functions: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(known for known in functions if equals(name, known) != FALSE)
 
 
 def run_until_return(shell: Shell, body: Node, state: ShellState) -> int:

@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 from sweepgate.execution.shell.evaluation import functions
 from sweepgate.execution.shell.evaluation.functions import run_unknown_code, run_until_return, unknown_effects
 from sweepgate.execution.shell.evaluation.machine import Shell
-from sweepgate.execution.shell.files import PATH_LIKE, SCRIPT_SUFFIXES
+from sweepgate.execution.shell.files import PATH_LIKE, SCRIPT_SUFFIXES, Files
 from sweepgate.execution.shell.script import Script, inline_script, script_file
 from sweepgate.execution.shell.state import ARGUMENTS, BLANKS, ShellState, Variable, Variables, blurred
 from sweepgate.execution.shell.syntax import Command, Node, Unreadable, Word, walk
@@ -178,7 +178,7 @@ def note(
 ) -> None:
     """`as_code`: the text may be run by a shell that we cannot follow."""
     for value in values:
-        if state.functions:
+        if not state.functions.keys().isdisjoint(value):
             functions.call_blindly(shell, value, state)
         for text in value:
             for name in _path_like(text):
@@ -187,8 +187,12 @@ def note(
 
 
 def note_written(shell: Shell, value: Value, state: ShellState) -> None:
-    found = (shell.files.inside(text, cwd) for text in value for cwd in state.get("PWD").values)
-    shell.trace.written.update(filter(None, found))
+    shell.trace.written.update(_inside(value, state.get("PWD").values))
+
+
+@lru_cache(maxsize=4096)
+def _inside(value: Value, folders: Value) -> list[str]:
+    return list(filter(None, (Files.inside(text, cwd) for text in value for cwd in folders)))
 
 
 def _note_path(shell: Shell, path: str, call: TracedCall, state: ShellState, as_code: bool) -> None:

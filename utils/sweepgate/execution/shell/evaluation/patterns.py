@@ -19,6 +19,7 @@ def escape(text: str) -> str:
     return text.translate(_ESCAPED)
 
 
+@lru_cache(maxsize=8192)
 def matches(text: str, glob: str) -> int:
     expression = _compile(glob) if _affordable(text, glob) else None
     if expression and expression.fullmatch(text):
@@ -28,6 +29,7 @@ def matches(text: str, glob: str) -> int:
     return EITHER if _edges_agree(text, glob) else FALSE
 
 
+@lru_cache(maxsize=8192)
 def equals(first: str, second: str) -> int:
     if is_known(first) and is_known(second):
         return truth(first == second)
@@ -45,6 +47,7 @@ def matches_regex(text: str, regex: str) -> int:
     return truth(expression.search(text) is not None) if expression else EITHER
 
 
+@lru_cache(maxsize=1024)
 def trim(text: str, operator: str, glob: str) -> str:
     """`${text#glob}` and its three relatives."""
     expression = _compile(glob) if _affordable(text, glob) and len(text) <= _LONGEST_SUBJECT else None

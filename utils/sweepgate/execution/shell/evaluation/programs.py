@@ -1,7 +1,7 @@
 """External programs: which scripts they start, and how much of the environment reaches those."""
 
 import re
-from functools import partial
+from functools import lru_cache, partial
 
 from sweepgate.execution.shell.evaluation import named_files
 from sweepgate.execution.shell.evaluation.machine import Shell
@@ -139,7 +139,7 @@ def _follow(shell: Shell, call: TracedCall, state: ShellState, fed_by: str) -> N
     route = EnvironmentRoute(state, call.words)
     for index, word in enumerate(call.words):
         rest = call.words[index + 1 :]
-        if _is_shell(word) and (index == 0 or call.words[index - 1].only != "--entrypoint"):
+        if _is_shell(word.values) and (index == 0 or call.words[index - 1].only != "--entrypoint"):
             _run_shell(shell, call, rest, route.at(index), fed_by)
             if word.sure:
                 return
@@ -190,8 +190,9 @@ def _run_shell(shell: Shell, call: TracedCall, words: Fields, child: ShellState,
             named_files.start_script(shell, path, arguments, child.variables)
 
 
-def _is_shell(word: Field) -> bool:
-    return any(text.rpartition("/")[2] in _SHELLS and not text.startswith("-") for text in word.values)
+@lru_cache(maxsize=4096)
+def _is_shell(value: Value) -> bool:
+    return any(text.rpartition("/")[2] in _SHELLS and not text.startswith("-") for text in value)
 
 
 def _scripts(shell: Shell, word: Field, state: ShellState) -> list[str]:
