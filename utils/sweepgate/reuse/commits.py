@@ -6,16 +6,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from sweepgate.core.change import Change
 from sweepgate.core.errors import CannotCheck
 from sweepgate.core.git import Checkout, Commit
 from sweepgate.core.github.event import pushed_message
 from sweepgate.core.repository_name import CHANGELOG_PATH
-from sweepgate.core.revision import FILE
+from sweepgate.core.revision import FILE, changed_paths
 from sweepgate.plan.changelog.merge import canonicalize, resolve_conflict
 
 CARRIER_SUBJECT = "chore: attach reusable sweep run"
 MERGE_SUBJECT = "chore: merge main, keeping the sweep reusable"
 EMPTY_SUBJECT = "chore: run the checks for a merge with reuse"
+LINK_SUBJECT = "chore: link the changelog to PR"
 _OUR_TRAILER = "Pushed-by: sweepgate"
 _NO_ONE = {"NAME": "sweepgate", "EMAIL": "sweepgate@localhost"}
 _PULL = re.compile(r"\(#([0-9]{1,9})\)\s*$|^Merge pull request #([0-9]{1,9}) ")
@@ -93,6 +95,21 @@ def write_head(checkout: Checkout, tree: str, parents: Sequence[Commit], subject
 def is_our_head(message: str) -> bool:
     """Whether `write_head` made the commit. Its marker is then a lock, not a person's word on the change."""
     return _OUR_TRAILER in message.splitlines()
+
+
+def asks_to_skip_sweep(change: Change, marker: str) -> bool:
+    """Whether the last commit that a person made holds the marker. Ours neither give nor hide that word."""
+    checkout, head = change.base.checkout, change.head
+    if not isinstance(head, Commit):
+        head = checkout.commit("HEAD")
+        if changed_paths(head, change.head):
+            return False  # no message speaks for uncommitted work
+    flags = ("--first-parent", "-z", "--no-show-signature", "--format=%B")
+    for message in checkout.git("log", *flags, head.sha, f"^{change.before.sha}", "--").split("\0"):
+        if not message.startswith((MERGE_SUBJECT, CARRIER_SUBJECT, EMPTY_SUBJECT, LINK_SUBJECT)):
+            # GitHub's default squash message quotes our commits too.
+            return marker in re.sub(rf"{re.escape(marker)}\s+{_OUR_TRAILER}", "", message)
+    return False
 
 
 def write_empty_head(checkout: Checkout, tip: Commit, marker: str) -> Commit:

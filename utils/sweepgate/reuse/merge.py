@@ -13,6 +13,7 @@ from sweepgate.reuse.answers import read_gate_answer
 from sweepgate.reuse.assessment import Assessment, assess
 from sweepgate.reuse.authorization import authorize
 from sweepgate.reuse.commits import (
+    LINK_SUBJECT,
     MERGE_SUBJECT,
     commit_message,
     is_our_head,
@@ -113,8 +114,7 @@ def _prepared_head(workspace: Workspace, found: Assessment, sweep: SweepRun, tre
     if found.trial.behind:
         return write_head(checkout, tree, [head, found.trial.main], MERGE_SUBJECT, marker)
     if tree != tree_of(checkout, head):
-        subject = f"chore: link the changelog to PR {found.pull.number}"
-        return write_head(checkout, tree, [head], subject, marker)
+        return write_head(checkout, tree, [head], f"{LINK_SUBJECT} {found.pull.number}", marker)
     return head if _can_stay(workspace, found, sweep) else write_empty_head(checkout, head, marker)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 
 from sweepgate.checks.registry import rule
 from sweepgate.checks.validate.validation import Validation
@@ -13,6 +14,7 @@ from sweepgate.plan.changed_rows import RowChange, row_changes
 from sweepgate.plan.changelog.diff import ChangelogDiff
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.model import selected_keys, selected_scenarios
+from sweepgate.reuse.commits import asks_to_skip_sweep
 
 
 def named_keys(change: Change, diff: ChangelogDiff) -> set[str]:
@@ -27,14 +29,17 @@ def named_keys(change: Change, diff: ChangelogDiff) -> set[str]:
     error,
     warning,
     reason="A config's rows change, but no new entry sweeps it, so its published numbers would not change. "
-    "It only warns in a revert, or if the entry skips the config's benchmarks.",
+    "It only warns in a revert, if the entry skips the config's benchmarks, or if the last commit that a "
+    "person made holds `[skip-sweep]`.",
     remedy="Run `changelog.add`.",
 )
 def every_config_is_swept(validation: Validation) -> Iterator[Finding]:
-    return unswept_configs(validation.change, validation.diff)
+    return unswept_configs(validation.change, validation.diff, validation.label_settings.skip_sweep_marker)
 
 
-def unswept_configs(change: Change, diff: ChangelogDiff) -> Iterator[Finding]:
+def unswept_configs(change: Change, diff: ChangelogDiff, marker: str | None = None) -> Iterator[Finding]:
+    """With `marker`, a commit message may ask for no sweep."""
+    excused = cache(lambda: bool(marker and asks_to_skip_sweep(change, marker)))
     catalog = load_configs(change.head)
     named, reverted = named_keys(change, diff), set(selected_keys(diff.removed, catalog))
     benchmarked: dict[str, set[str]] = defaultdict(set)
@@ -51,9 +56,15 @@ def unswept_configs(change: Change, diff: ChangelogDiff) -> Iterator[Finding]:
             yield warning(
                 "unswept-config", message, _place(change, rows), fix="Sweep it in a later PR if need be."
             )
+        elif rows.key not in named and excused():
+            message = f"{what} with no sweep, as `{marker}` asks; its published results stay as they are."
+            fix = "Check that its numbers cannot move."
+            yield warning("unswept-config", message, _place(change, rows), fix=fix)
         elif rows.key not in named:
             message = f"{what}, but no new changelog entry names it, so it would not be swept."
             fix = 'Run `changelog.add --description "..."`, or add the key to your entry.'
+            if marker:
+                fix += f" If its numbers cannot move, put `{marker}` in the last commit's message."
             yield error("unswept-config", message, _place(change, rows), fix=fix)
         elif missed and all_parsed:
             message = f"{what}, but its entry runs no {listing(sorted(missed))} benchmark."
