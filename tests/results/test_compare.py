@@ -168,3 +168,19 @@ def test_a_sweep_that_leaves_out_the_best_topology_is_not_called_unchanged(sqlit
         -50,
         True,
     )
+
+
+def test_carried_copies_of_published_points_do_not_outvote_those_that_were_measured(sqlite, run_folder):
+    sqlite.ingest(run_folder(curve(*range(1, 13))), "--source-run", 1)
+    copies = curve(*range(1, 10), carried_from={"run": 1, "attempt": 1, "commit": "c" * 40})
+    found = judged(sqlite, run_folder([*copies, *curve(10, 11, 12, scale=0.9)]))
+    assert (found["verdict"], found["change"], found["points"]) == ("regression", -10, 3)
+    assert judged(sqlite, run_folder(copies))["verdict"] == "unchanged"
+
+
+def test_a_curve_that_is_mostly_held_is_not_cleared_by_the_rest(published, run_folder):
+    failing = curve(8, 16, num_requests_total=100, num_requests_successful=10)
+    folder = run_folder([*curve(4), *failing])
+    assert judged(published, folder)["verdict"] == "unknown"
+    assert "1 unknown. Look also at 2 points held back." in markdown(published, folder)
+    assert judged(published, run_folder([*curve(4, scale=0.5), *failing]))["verdict"] == "regression"

@@ -198,7 +198,7 @@ def test_a_run_under_review_opens_on_its_failed_evals_and_its_verdict(reviewed, 
     assert "1k/1k" in page.inner_text("#answer")
     page.click("nav >> text=Curves")
     charts = page.locator("[name=sequence] option").all_text_contents()
-    assert [chart for chart in charts if "◆" in chart] == ["◆ 1k/1k", "◆ 8k/1k"]
+    assert [chart for chart in charts if "◆" in chart] == ["◆ 1k in, 1k out", "◆ 8k in, 1k out"]
 
 
 @on_every_screen
@@ -369,3 +369,38 @@ def test_made_up_rows_are_labelled(sqlite, visit, run_folder):
     assert "Sample data" in page.inner_text("#notices")
     assert ranked(page) == ["B200 · vLLM · FP8 sample", H200]
     assert "(sample)" in page.inner_text("#answer")
+
+
+def test_a_page_of_samples_says_so_once_and_its_csv_on_every_line(sqlite, visit, run_folder):
+    sqlite.ingest(run_folder(curve(4, 8, sample=True)))
+    page = visit(site_of(sqlite, "site"))
+    assert ("All of these results were made up" in page.inner_text("#notices"), ranked(page)) == (
+        True,
+        [H200],
+    )
+    assert [row["marks"] for row in downloaded(page)] == ["sample"] * 2
+
+
+def test_a_curve_whose_point_just_misses_the_limit_is_named_beside_the_leader(sqlite, visit, run_folder):
+    sqlite.ingest(run_folder([*curve(4, 8), *curve(7, hw="b200", framework="sglang", scale=0.8)]))
+    address = site_of(sqlite, "site")
+    answer = visit(f"{address}?speed=51").inner_text("#answer")
+    assert f"{B200} leads with 560" in answer
+    assert f"the line of {H200} is better at this limit: about 792 tok/s/GPU" in answer
+    assert "Between" not in visit(f"{address}?speed=50").inner_text("#answer")
+
+
+def test_pointing_at_a_row_of_the_ranking_dims_the_other_lines(site, visit):
+    page = visit(site)
+    page.hover(f"#ranking >> text={MTP}")
+    assert [page.locator(f"#chart {part}").count() for part in (".line", ".dimmed")] == [4, 3]
+    page.hover("h1")
+    assert page.locator("#chart .dimmed").count() == 0
+
+
+def test_a_step_that_only_takes_points_off_has_its_entry_too(sqlite, visit, run_folder):
+    sqlite.ingest(run_folder(curve(4, 8), files=changelog()), "--date", "2026-01-01")
+    without_the_curve = run_folder(curve(4, isl=1024), files=changelog(entry("Drop the long prompts")))
+    sqlite.ingest(without_the_curve, "--date", "2026-02-01")
+    page = visit(f"{site_of(sqlite, 'site')}?tab=trend&sequence=8k/1k&speed=50&table=open")
+    assert re.search(r"2026-02-01.*taken off the curve.Drop the long prompts", page.text_content("#table"))

@@ -44,6 +44,11 @@ class PointComparison:
         return self.baseline.measurement if self.baseline else None
 
     @property
+    def is_copy(self) -> bool:
+        """It was carried, and is the very measurement that is published."""
+        return bool(self.measured.carried_from and self.changes and not any(self.changes))
+
+    @property
     def throughput_change(self) -> float | None:
         return _percent(self.measured.throughput, self.before and self.before.throughput)
 
@@ -80,6 +85,14 @@ class CurveComparison(NamedTuple):
     @property
     def verdict(self) -> CurveVerdict:
         return self.judgement.verdict
+
+    @property
+    def held(self) -> int:
+        return sum(bool(item.measured.held) for item in self.points)
+
+    @property
+    def is_mostly_held(self) -> bool:
+        return 2 * self.held > len(self.points)
 
 
 class Comparison(NamedTuple):
@@ -155,9 +168,14 @@ class _Curve(NamedTuple):
         # were meant to go is for a person to say.
         if fronts and fronts.verdict is CurveVerdict.REGRESSION and 2 * len(twins) > len(sound):
             fronts = fronts._replace(verdict=CurveVerdict.UNKNOWN)
+        # Copies would outvote the points that were measured.
+        twins = [item for item in twins if not item.is_copy] or twins
         judgement = judge_curve([_shift_of(item) for item in twins], noise, tolerance, fronts)
         outliers = [twins[index] for index in judgement.outliers]
-        return CurveComparison(series, self.points, self.published, noise, judgement, outliers)
+        curve = CurveComparison(series, self.points, self.published, noise, judgement, outliers)
+        if curve.is_mostly_held and curve.verdict is not CurveVerdict.REGRESSION:
+            return curve._replace(judgement=judgement._replace(verdict=CurveVerdict.UNKNOWN))
+        return curve
 
     def _fronts(self, measured: list[Measurement], noise: Noise, tolerance: float) -> Estimate | None:
         """Both are read at the corners of both, so that the errors of their straight lines cancel."""

@@ -50,13 +50,20 @@ def headline(comparison: Comparison) -> str:
     tally = Counter(curve.verdict for curve in comparison.curves)
     counts = ", ".join(f"{tally[verdict]} {word}" for verdict, word in _TALLIES.items() if tally[verdict])
     curves = count(len(comparison.curves), "curve")
-    return f"{curves} against the published results, at a tolerance of {comparison.tolerance:g}%: {counts}."
+    text = f"{curves} against the published results, at a tolerance of {comparison.tolerance:g}%: {counts}."
+    # No verdict speaks for these, so the first line must.
+    apart = {
+        "far outside the noise": sum(len(curve.outliers) for curve in comparison.curves),
+        "held back": sum(curve.held for curve in comparison.curves),
+        "that an ingest would drop": len(comparison.dropped),
+    }
+    notes = ", ".join(f"{count(number, 'point')} {what}" for what, number in apart.items() if number)
+    return f"{text} Look also at {notes}." if notes else text
 
 
 def reason(curve: CurveComparison, tolerance: float) -> str:
     """The verdict's grounds, in a sentence or two."""
-    estimate, judgement = curve.judgement.estimate, curve.judgement
-    held = sum(bool(item.measured.held) for item in curve.points)
+    estimate, judgement, held = curve.judgement.estimate, curve.judgement, curve.held
     if estimate is None:
         if held == len(curve.points):
             return "Every point is held back."
@@ -80,7 +87,8 @@ def reason(curve: CurveComparison, tolerance: float) -> str:
         )
         sentences.append(doubt)
     if held:
-        sentences.append(f"Not judged: {count(held, 'held point')}.")
+        most = ", which is most of the curve" if curve.is_mostly_held else ""
+        sentences.append(f"Not judged: {count(held, 'held point')}{most}.")
     return " ".join(sentences)
 
 
@@ -183,9 +191,7 @@ def _verdict_row(curve: CurveComparison, names: NameSettings) -> list[object]:
     verdict = "▼ REGRESSION" if curve.verdict is CurveVerdict.REGRESSION else curve.verdict.value
     start, (percent, repeats) = [verdict, curve.series.full_name(names)], curve.noise
     if not (estimate := curve.judgement.estimate):
-        why = (
-            "all held" if all(item.measured.held for item in curve.points) else "nothing published to compare"
-        )
+        why = "all held" if curve.held == len(curve.points) else "nothing published to compare"
         return [*start, "", "", why, len(curve.points), ""]
     noise = f"{percent:.1f}% ({count(repeats, 'repeat') if repeats else 'default'})"
     return [*start, _signed(estimate.change), _interval(estimate), estimate.measure, estimate.points, noise]
@@ -195,6 +201,7 @@ def _point_row(item: PointComparison, *, is_outlier: bool) -> list[object]:
     new, old = item.measured, item.before
     notes = {
         "held": item.measured.held,
+        "carried": new.carried_from,
         "new": not old,
         f"outlier on {_runner(item)}": is_outlier,
     }
@@ -203,7 +210,7 @@ def _point_row(item: PointComparison, *, is_outlier: bool) -> list[object]:
         new.point.conc,
         _cell(new.throughput, old and old.throughput, item.throughput_change),
         _cell(new.interactivity, old and old.interactivity, item.interactivity_change),
-        _signed(item.front_change),
+        "" if old else _signed(item.front_change),  # a twin is the fairer yardstick
         ", ".join(note for note, applies in notes.items() if applies),
     ]
 
@@ -229,6 +236,7 @@ def _point_json(item: PointComparison, tolerance: float) -> dict[str, Any]:
         **figures(item.measured),
         "runner": item.measured.runner or None,
         "held": item.measured.held or None,
+        "carried_from": item.measured.carried_from,
         "baseline": baseline,
         "change_percent": {
             "throughput": item.throughput_change,

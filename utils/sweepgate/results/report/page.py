@@ -46,7 +46,8 @@ class PageData:
         entries = reading.ledger(connection)
         changelog = reading.changelog_entries(connection)
         scores = reading.published_scores(connection)
-        runs = {entry.run for entry in entries} | {run for _, run in [*changelog, *scores]}
+        runs = {run for entry in entries for run in (entry.run, entry.left) if run}
+        runs |= {run for _, run in [*changelog, *scores]}
         for run in sorted(runs, key=_recency, reverse=True):
             self._place_of(run)
         for entry, run in changelog:
@@ -54,8 +55,12 @@ class PageData:
 
         points: dict[Series, list[Fields]] = defaultdict(list)
         for (measured, run, published, _, _), end in _shown_until(entries):
-            days = {"since": str(run.date), "until": end and str(end.date)}
-            points[Series.of(measured)].append(self._point(measured, run) | days)
+            life = {
+                "since": str(run.date),
+                "until": end and str(end.date),
+                "left": end and self._place_of(end),
+            }
+            points[Series.of(measured)].append(self._point(measured, run) | life)
             if published and not end:
                 self.standing.append(measured)
                 self.sources.add(run)
@@ -197,7 +202,7 @@ def _difference(item: PointComparison, curve: CurveComparison) -> Fields:
         "interactivity_before": old and old.interactivity,
         "total_change": item.throughput_change,
         "interactivity_change": item.interactivity_change,
-        "front_change": item.front_change,
+        "front_change": None if old else item.front_change,
     }
     return {name: _rounded(value) for name, value in figures.items()} | {
         "twin": item.baseline and _point_id(item.baseline.measurement, item.baseline.run),

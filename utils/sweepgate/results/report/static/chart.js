@@ -15,13 +15,16 @@ const COLOURS = 10; // the style sheet has them
 const MARGIN = { top: 28, right: 18, bottom: 46, left: 52 };
 const REACH = 28; // pixels between a tap and the point that it means
 const DAY = 86_400_000;
+let groupsBySeries = new Map(); // the lines that are drawn now
 
-// Series of one hardware share a colour, and differ in shape and dashes.
+// Series of one hardware share a colour, and differ in shape and dashes. If a chart has only one hardware, the
+// colours tell its series apart too.
 function lookOf(series) {
   if (series.verdict) return { class: "of-run", shape: DIAMOND };
-  const variant = view.offered.filter((other) => other.hardware === series.hardware).indexOf(series);
-  const place = Math.max(variant, 0);
-  const colour = Math.max(site.hardware.indexOf(series.hardware), 0) % COLOURS;
+  const alike = view.offered.filter((other) => other.hardware === series.hardware);
+  const place = Math.max(alike.indexOf(series), 0);
+  const ofHardware = Math.max(site.hardware.indexOf(series.hardware), 0);
+  const colour = (ofHardware + (alike.length === view.offered.length ? place : 0)) % COLOURS;
   return {
     class: `colour-${colour}`,
     shape: SHAPES[place % SHAPES.length],
@@ -67,6 +70,17 @@ function logTicks(low, high, most) {
   return fitting ?? within([1]);
 }
 
+// The first days of months, or of every few months. A short span gets single days.
+function dateTicks(low, high, most) {
+  const days = Math.ceil((high - low) / DAY / most);
+  if (days < 11) return multiples(DAY * days, low, high);
+  const step = [1, 2, 3, 6].find((months) => 31 * months >= days) ?? 12 * Math.ceil(days / 365);
+  const year = new Date(low).getUTCFullYear();
+  return multiples(step, 0, 12 * (new Date(high).getUTCFullYear() - year + 1))
+    .map((month) => Date.UTC(year, month))
+    .filter((tick) => low <= tick && tick <= high);
+}
+
 // Maps values to the pixels from `start` to `end`. `kind` is linear, log or date.
 function scaleOf(kind, values, start, end, pixelsPerTick) {
   const most = Math.max(2, Math.abs(end - start) / pixelsPerTick);
@@ -79,7 +93,7 @@ function scaleOf(kind, values, start, end, pixelsPerTick) {
   } else if (kind === "date") {
     const padding = Math.max(DAY / 2, (high - low) / 25);
     [low, high] = [low - padding, high + padding];
-    ticks = multiples(DAY * Math.ceil((high - low) / DAY / most), low, high);
+    ticks = dateTicks(low, high, most);
   } else {
     [low, high] = [0, high * 1.05];
     ticks = multiples(roundStep(high / most), low, high);
@@ -101,7 +115,10 @@ function axesOf(plot, x, y, width, height) {
       class: "floor",
       d: `M${left},${floor}H${right}${x.ticks.map((tick) => `M${x.at(tick)},${floor}v5`).join("")}`,
     }),
-    x.ticks.map((tick) => text(x.label(tick), { x: x.at(tick), y: floor + 20 }, "middle")),
+    x.ticks.map((tick) => {
+      const overhangs = x.at(tick) + 3.5 * x.label(tick).length > width;
+      return text(x.label(tick), { x: x.at(tick), y: floor + 20 }, overhangs ? "end" : "middle");
+    }),
     text(plot.y.title, { x: 0, y: 12 }, "start", "title"),
     text(plot.x.title, { x: (left + right) / 2, y: height - 4 }, "middle", "title"),
   ]);
@@ -152,7 +169,7 @@ function drawChart(plot) {
     points.map(plot.x.of),
     MARGIN.left,
     width - MARGIN.right,
-    plot.x.kind === "date" ? 120 : 75,
+    plot.x.kind === "date" ? 100 : 60,
   );
   const y = scaleOf(plot.y.kind, points.map(plot.y.of), height - MARGIN.bottom, MARGIN.top, 42);
   const spotOf = (point) => ({ point, x: x.at(plot.x.of(point)), y: y.at(plot.y.of(point)) });
@@ -164,6 +181,7 @@ function drawChart(plot) {
   const drawn = lines.map((line, index) =>
     lineOf(line, rows[index], line.series === plot.chosen?.series, endOf),
   );
+  groupsBySeries = new Map(lines.map((line, index) => [line.series, drawn[index]]));
   const isOfRun = (group) => group.classList.contains("of-run");
   const moves = (plot.moves ?? [])
     .map((pair) => pair.map(spotOf))
@@ -187,6 +205,13 @@ function drawChart(plot) {
     showTooltip(tooltip, event.pointerType === "mouse" && nearest(spots, event), plot);
   host.onpointerleave = () => (tooltip.hidden = true);
   host.onkeydown = (event) => moveByKey(event, rows, chosen);
+}
+
+// Among dozens of lines, colour and shape are not enough to find one.
+function spotlight(series) {
+  for (const [other, group] of groupsBySeries) {
+    group.classList.toggle("dimmed", groupsBySeries.has(series) && other !== series);
+  }
 }
 
 // On a phone the card covers the foot of the screen, where the point may be.

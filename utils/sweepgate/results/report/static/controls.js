@@ -25,7 +25,7 @@ function showCharts() {
   const isChart = (sequence) => (series) => series.model === view.model && series.sequence === sequence;
   offer(
     "sequence",
-    [...new Set(sequences)].map((name) => [name, inRun(isChart(name)) + name]),
+    [...new Set(sequences)].map((name) => [name, inRun(isChart(name)) + name.replace(/^(\S+)\/(\S+)$/, "$1 in, $2 out")]),
     view.sequence,
   );
 }

@@ -67,11 +67,13 @@ function showRanking(title, rows, chosenSeries) {
   const item = ({ series, point, value, note }) => {
     const bar = html("span", { class: `bar ${lookOf(series).class}` });
     bar.style.width = `${(100 * value) / most}%`;
-    const marks = [series.verdict && "under review", point?.run.sample && "sample"].filter(Boolean);
+    const marks = [series.verdict && "under review", point?.run && sampleMark(point.run)].filter(Boolean);
     const attributes = {
       "aria-current": series === chosenSeries,
       "data-focus": `rank ${series.id} ${series.verdict}`,
       click: () => pick(point),
+      pointerenter: (event) => event.pointerType === "mouse" && spotlight(series),
+      pointerleave: () => spotlight(null),
     };
     return html(
       "li",
@@ -86,7 +88,6 @@ function showRanking(title, rows, chosenSeries) {
   const all = [...ranked, ...rows.filter((row) => !row.value)];
   put($("#side"), html("h2", {}, title), html("ol", { id: "ranking" }, all.map(item)));
   $("#side").hidden = !rows.length;
-  return ranked;
 }
 
 function whyEmpty(lines) {
@@ -101,6 +102,21 @@ function whyEmpty(lines) {
   return `No published point gives ${limitText()}.`;
 }
 
+// A curve whose nearest point just misses the limit ranks low, though its line may be the highest there.
+function rivalOnTheLine(lines, leader) {
+  const heights = lines
+    .filter((line) => !line.series.verdict)
+    .map(({ series, joined }) => ({ series, value: heightAt(joined, view.x, view.y, view.limit) }));
+  const { series, value } = bestOf(heights);
+  const text = `Between measured points, the line of ${series.name} is better at this limit: about ${amount(view.y, value)}.`;
+  return series !== leader.series && html("span", { class: "reason" }, text);
+}
+
+const bestOf = (rows) =>
+  rows
+    .filter((row) => row.value)
+    .reduce((a, b) => (a && merit(view.y, a.value) >= merit(view.y, b.value) ? a : b), null);
+
 function renderCurves() {
   const lines = linesOf(view.series, view.day);
   const rows = lines.map((line) => {
@@ -109,17 +125,16 @@ function renderCurves() {
     return { series: line.series, point, value: best && view.y.of(best), note: whyUnranked(line) };
   });
   const picked = lines.find((line) => line.standing.some((point) => point.id === view.point));
-  const leader = rows
-    .filter((row) => row.value && !row.series.verdict)
-    .reduce((a, b) => (a && merit(view.y, a.value) >= merit(view.y, b.value) ? a : b), null);
-  showRanking(["Best within the limit ", muted(view.y.unit)], rows, (picked ?? leader)?.series);
+  const leader = bestOf(rows.filter((row) => !row.series.verdict));
+  showRanking(["Best point within the limit ", muted(view.y.unit)], rows, (picked ?? leader)?.series);
   const answer = leader && [
     `At ${limitText()}${view.day && ` on ${view.day}`}, `,
     html("strong", {}, leader.series.name),
-    leader.point.run.sample && " (sample)",
+    sampleMark(leader.point.run) && " (sample)",
     ` ${view.day ? "led" : "leads"} with `,
     html("strong", {}, amount(view.y, leader.value)),
     ".",
+    rivalOnTheLine(lines, leader),
   ];
   put($("#answer"), answer || whyEmpty(lines));
   drawCurves(lines, leader?.point, { limit: view.limit });

@@ -10,7 +10,8 @@ function unpack(results, underReview) {
     const points = series.columns.id.map(() => ({ series }));
     for (const [name, column] of Object.entries(series.columns)) {
       const values = column.texts ? column.places.map((place) => column.texts[place]) : column;
-      values.forEach((value, index) => (points[index][name] = name === "run" ? results.runs[value] : value));
+      const isRun = name === "run" || name === "left";
+      values.forEach((value, index) => (points[index][name] = isRun ? results.runs[value] : value));
     }
     series.points = points.sort((a, b) => (a.setup < b.setup ? -1 : a.setup > b.setup ? 1 : a.conc - b.conc));
   }
@@ -118,6 +119,11 @@ function heightAt(front, x, y, limit) {
   const share = (limit - x.of(within)) / (x.of(beyond) - x.of(within));
   return y.of(within) + share * (y.of(beyond) - y.of(within));
 }
+
+// Where everything is made up, one notice says so. Among measurements, each sample has to be marked.
+const allRuns = () => [...published.runs, ...(review?.runs ?? [])];
+let onlySamples;
+const sampleMark = (run) => run.sample && !onlySamples && "sample";
 
 const runSeries = () => review?.series.filter((series) => series.verdict) ?? [];
 const allSeries = () => [...published.series, ...runSeries()];

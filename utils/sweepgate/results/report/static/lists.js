@@ -2,7 +2,7 @@
 
 function evalsTable(name, scores) {
   const marks = (score) =>
-    [score.underReview && "under review", score.run.sample && "sample"].filter(Boolean);
+    [score.underReview && "under review", sampleMark(score.run)].filter(Boolean);
   const columns = [
     {
       title: "Result",
@@ -56,7 +56,7 @@ function renderChangelog() {
         html("div", {}, entryText(entry, run)),
       ),
     );
-    const marks = [run === review?.runs[0] && "under review", run.sample && "sample"].filter(Boolean);
+    const marks = [run === review?.runs[0] && "under review", sampleMark(run)].filter(Boolean);
     const origin = html("div", {}, facts(runFacts(run)), markTags(marks));
     return html(
       "article",

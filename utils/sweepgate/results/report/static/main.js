@@ -24,11 +24,9 @@ function showNotices() {
     const summary = view.tab === "review" ? review.summary : "A ◆ marks the charts that have its points.";
     addNotice(title, summary, review.fromLink && " Its figures come from the link that you opened.");
   }
-  if ([...published.runs, ...(review?.runs ?? [])].some((run) => run.sample)) {
-    addNotice(
-      html("strong", {}, "Sample data. "),
-      "The results marked as samples were made up for a demonstration.",
-    );
+  if (allRuns().some((run) => run.sample)) {
+    const which = onlySamples ? "All of these results" : "The results marked as samples";
+    addNotice(html("strong", {}, "Sample data. "), `${which} were made up for a demonstration.`);
   }
 }
 
@@ -53,6 +51,7 @@ async function start() {
   } catch {
     linkIsBroken = true;
   }
+  onlySamples = allRuns().every((run) => run.sample);
   $("nav [data-tab=review]").hidden = !review;
   const failures = allEvals().filter((score) => score.verdict !== "pass").length;
   if (failures) $("nav [data-tab=evals]").append(" ", tag(String(failures), "fail"));

@@ -10,12 +10,13 @@ function marksOf(point) {
     held: point.held,
     carried: point.carried,
     outlier: point.outlier,
-    sample: point.run.sample,
+    sample: sampleMark(point.run),
   };
   return Object.keys(marks).filter((name) => marks[name]);
 }
 
-const markTags = (names) => names.map((name) => [" ", tag(name, name === "held" ? "fail" : "")]);
+const MARK_TONES = { held: "fail", outlier: "unknown" };
+const markTags = (names) => names.map((name) => [" ", tag(name, MARK_TONES[name])]);
 const runLink = (run) => link(run.url, run.id);
 const pullLink = (run) =>
   run.pull && link(run.repository && `${run.repository}/pull/${run.pull}`, `#${run.pull}`);
@@ -63,7 +64,7 @@ function showPoint(point) {
   const withChange = (text, change) => text && [text, change != null && muted(` (${percent(change)})`)];
   const measured = {
     Throughput: withChange(amount(Y_AXES.total, point.total), point.total_change),
-    "Of it output": amount(Y_AXES.total, point.output),
+    "Output only": amount(Y_AXES.total, point.output),
     Interactivity: withChange(amount(X_AXES.interactivity, point.interactivity), point.interactivity_change),
     "Normalised p90": amount(X_AXES.normalised, point.normalised),
     "First token": amount(X_AXES.ttft, point.ttft),
@@ -137,7 +138,7 @@ const CSV_COLUMNS = {
   joules_per_output_token: Y_AXES["output-joules"].of,
   throughput_change_percent: (point) => point.total_change,
   interactivity_change_percent: (point) => point.interactivity_change,
-  marks: (point) => marksOf(point).join("; "),
+  marks: (point) => [...marksOf(point), ...(onlySamples ? ["sample"] : [])].join("; "),
   held_because: (point) => point.held,
   config_key: (point) => point.key,
   image: (point) => point.image,

@@ -12,24 +12,21 @@ function stepsOf(series) {
     if (steps.length && value === before) continue;
     if (steps.length) steps.at(-1).until = day;
     const arrived = standing.filter((point) => point.since === day);
+    const left = points.filter((point) => point.until === day);
     const change = value && before ? 100 * (value / before - 1) : null;
-    steps.push({
-      id: `${series.id}.${day}`,
-      series,
-      day,
-      value,
-      change,
-      arrived,
-      run: arrived[0]?.run ?? {},
-    });
+    steps.push({ id: `${series.id}.${day}`, series, day, value, change, arrived, left, run: arrived[0]?.run });
   }
   return steps;
 }
 
-// Of each run, the entries that name the points' configs, or all of them if that cannot be told.
+// Of each run that brought points or took them off, the entries that name their configs, or else all of them.
 function entriesBehind(step) {
-  return [...groupBy(step.arrived, (point) => point.run)].flatMap(([run, points]) => {
-    const own = run.entries.filter((entry) => points.some((point) => entry.keys.includes(point.key)));
+  const moves = [
+    ...step.arrived.map(({ run, key }) => ({ run, key })),
+    ...step.left.map(({ left, key }) => ({ run: left, key })),
+  ];
+  return [...groupBy(moves, (move) => move.run)].flatMap(([run, ofRun]) => {
+    const own = run.entries.filter((entry) => ofRun.some(({ key }) => entry.keys.includes(key)));
     const entries = own.length ? own : run.entries;
     return entries.length ? entries.map((entry) => ({ run, entry })) : [{ run }];
   });
@@ -43,7 +40,7 @@ function causesOf(step) {
       entry ? entryText(entry, run) : muted("No changelog entry. "),
       muted("(run ", runLink(run), ")"),
     );
-  return step.arrived.length ? entriesBehind(step).map(cause) : muted("Points were taken off the curve.");
+  return [!step.arrived.length && muted("Points were taken off the curve."), entriesBehind(step).map(cause)];
 }
 
 function showStep(step) {
@@ -51,7 +48,7 @@ function showStep(step) {
   const click = () => go({ tab: "curves", date: step.day });
   const figures = facts({
     Date: [step.day, " ", html("button", { class: "plain", click }, "See that day's curves")],
-    [view.y.title]: amount(view.y, step.value),
+    [view.y.title]: amount(view.y, step.value) || "No point meets the limit.",
     Change: percent(step.change),
   });
   return showCard(
@@ -69,17 +66,23 @@ function renderTrend() {
     const points = steps.filter((step) => step.value);
     return { series, points, joined: points };
   });
-  const steps = lines.flatMap((line) => line.points).sort((a, b) => b.day.localeCompare(a.day));
-  const chosen = chosenAmong(steps, steps.find((step) => step.change != null) ?? steps[0]);
+  // A step with no figure is listed if it ends a line, since that is the one that needs explaining.
+  const listed = histories
+    .flatMap(({ steps }) => steps.filter((step, index) => step.value || index > 0))
+    .sort((a, b) => b.day.localeCompare(a.day));
+  const steps = listed.filter((step) => step.value);
+  const chosen = chosenAmong(listed, steps.find((step) => step.change != null) ?? steps[0]);
   const rows = histories.map(({ series, steps }) => {
     return {
       series,
-      point: steps.findLast((step) => step.value),
+      point: steps.length > 1 || steps[0]?.value ? steps.at(-1) : null,
       value: steps.at(-1)?.value,
-      note: "misses the limit",
+      note: series.points.some((point) => !point.held && standsOn(point, view.day))
+        ? "misses the limit"
+        : "not published",
     };
   });
-  showRanking(["Latest at the limit ", muted(view.y.unit)], rows, chosen?.series);
+  showRanking(["Latest, read off each line ", muted(view.y.unit)], rows, chosen?.series);
   const answer = `${view.y.title} at ${amount(view.x, view.limit)}, day by day.`;
   put($("#answer"), steps.length ? answer : whyEmpty(linesOf(view.series, view.day)));
   put($("#key"), steps.length && "Each figure is read off that day's front, between its measured points.");
@@ -93,12 +96,12 @@ function renderTrend() {
   const columns = [
     { title: "Curve", cell: (step) => openButton(step, step.series.name) },
     { title: "Date", number: true, cell: (step) => step.day },
-    { title: view.y.unit, number: true, cell: (step) => figure(step.value) },
+    { title: view.y.unit, number: true, cell: (step) => figure(step.value) || "none" },
     { title: "Change", number: true, cell: (step) => percent(step.change) },
     { title: "Why", cell: causesOf },
   ];
-  showDetails(steps.length && `Every step (${WHOLE.format(steps.length)})`, () =>
-    table("steps", columns, steps),
+  showDetails(listed.length && `Every step (${WHOLE.format(listed.length)})`, () =>
+    table("steps", columns, listed),
   );
   const csv = {
     date: (step) => step.day,
@@ -111,5 +114,5 @@ function renderTrend() {
         .map(({ entry }) => entry?.description ?? "")
         .join("\n"),
   };
-  $("#csv").onclick = () => download(csv, steps);
+  $("#csv").onclick = () => download(csv, listed);
 }
