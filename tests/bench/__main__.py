@@ -6,11 +6,11 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from tests.bench import agentic, gate, results
+from tests.bench import agentic, gate, report, results
 
 parser = argparse.ArgumentParser(prog="nox -s bench --", description=__doc__)
 parser.add_argument("--peer", type=Path, help="an InferenceX checkout: measure on it, beside its own scripts")
-parser.add_argument("--only", choices=("gate", "results", "agentic"))
+parser.add_argument("--only", choices=("gate", "results", "report", "agentic"))
 parser.add_argument("--repeats", type=int, default=7, help="pairs of runs for each of the gate's figures")
 options = parser.parse_args()
 
@@ -24,6 +24,8 @@ with tempfile.TemporaryDirectory() as name:
         figures += gate.growth(scratch, options.repeats)
     if options.only in (None, "results"):
         figures += results.figures(scratch)
+    if options.only in (None, "report"):
+        figures += report.figures(scratch)
     if options.only in (None, "agentic"):
         figures += agentic.figures(scratch)
 table = [(*row, "" if row[2] is None else "met" if row[1] <= row[2] else "MISSED") for row in figures]

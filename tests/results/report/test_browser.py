@@ -298,6 +298,8 @@ def test_latency_cost_and_energy_each_rank_by_their_own_front(site, visit):
         page.fill(f"[name='price.{hardware}']", price)
         page.keyboard.press("Enter")
     assert ranking(visit(page.url))[:3] == [[H200, "1"], [MTP, "1.6"], [B200, "2"]]
+    answer = visit(f"{site}?metric=cost&speed=50&price.b200=8.64").text_content("#answer")
+    assert answer.endswith(f"{B200} leads with $2/M tok.Not ranked: 2 curves (no price).")
 
 
 def test_an_earlier_day_and_the_trend_with_the_entry_behind_each_step(site, visit):
@@ -400,7 +402,6 @@ def test_pointing_at_a_row_of_the_ranking_dims_the_other_lines(site, visit):
 
 def test_a_step_that_only_takes_points_off_has_its_entry_too(sqlite, visit, run_folder):
     sqlite.ingest(run_folder(curve(4, 8), files=changelog()), "--date", "2026-01-01")
-    without_the_curve = run_folder(curve(4, isl=1024), files=changelog(entry("Drop the long prompts")))
-    sqlite.ingest(without_the_curve, "--date", "2026-02-01")
-    page = visit(f"{site_of(sqlite, 'site')}?tab=trend&sequence=8k/1k&speed=50&table=open")
-    assert re.search(r"2026-02-01.*taken off the curve.Drop the long prompts", page.text_content("#table"))
+    sqlite.ingest(run_folder(files=changelog(entry("Retire it", retired=True))), "--date", "2026-02-01")
+    page = visit(f"{site_of(sqlite, 'site')}?tab=trend&speed=50&table=open")
+    assert re.search(r"2026-02-01.*taken off the curve.Retire it", page.text_content("#table"))

@@ -20,11 +20,12 @@ let groupsBySeries = new Map(); // the lines that are drawn now
 // Series of one hardware share a colour, and differ in shape and dashes. If a chart has only one hardware, the
 // colours tell its series apart too.
 function lookOf(series) {
-  if (series.verdict) return { class: "of-run", shape: DIAMOND };
-  const alike = view.offered.filter((other) => other.hardware === series.hardware);
-  const place = Math.max(alike.indexOf(series), 0);
+  const ids = (someSeries) => [...new Set(someSeries.map((other) => other.id))];
+  const alike = ids(view.offered.filter((other) => other.hardware === series.hardware));
+  const place = Math.max(alike.indexOf(series.id), 0);
   const ofHardware = Math.max(site.hardware.indexOf(series.hardware), 0);
-  const colour = (ofHardware + (alike.length === view.offered.length ? place : 0)) % COLOURS;
+  const colour = (ofHardware + (alike.length === ids(view.offered).length ? place : 0)) % COLOURS;
+  if (series.verdict) return { class: `colour-${colour} of-run`, shape: DIAMOND };
   return {
     class: `colour-${colour}`,
     shape: SHAPES[place % SHAPES.length],

@@ -11,7 +11,7 @@ function linesOf(someSeries, day) {
 }
 
 const plotAxis = (axis) => ({ ...axis, title: axisTitle(axis), kind: view.scale || axis.scale || "linear" });
-const limitText = () => `${amount(view.x, view.limit)} ${view.x.bound}`;
+const limitText = () => [amount(view.x, view.limit), view.x.bound, view.x.to].join(" ").trim();
 
 // The point that the address picks, or else the one that the tab is about.
 function chosenAmong(points, fallback) {
@@ -37,8 +37,7 @@ function drawCurves(lines, fallback, more) {
   const undrawn = lines.reduce((sum, line) => sum + line.standing.length, 0) - drawn.length;
   const key = [
     drawn.length && "Each line joins a curve's best points; faint ones lie behind it.",
-    drawn.some((point) => point.series.verdict) &&
-      "Diamonds are the run under review, and colours are published.",
+    drawn.some((point) => point.series.verdict) && "Diamonds are the run under review.",
     drawn.some((point) => point.carried) && "Hollow points were carried from an earlier run.",
     drawn.some((point) => point.held) && "Crosses are held back, and not published.",
     undrawn && `Not drawn, for lack of a figure on these axes: ${count(undrawn, "point")}.`,
@@ -127,6 +126,7 @@ function renderCurves() {
   const picked = lines.find((line) => line.standing.some((point) => point.id === view.point));
   const leader = bestOf(rows.filter((row) => !row.series.verdict));
   showRanking(["Best point within the limit ", muted(view.y.unit)], rows, (picked ?? leader)?.series);
+  const lacking = rows.filter((row) => !row.value && row.note === view.y.lacking).length;
   const answer = leader && [
     `At ${limitText()}${view.day && ` on ${view.day}`}, `,
     html("strong", {}, leader.series.name),
@@ -135,6 +135,7 @@ function renderCurves() {
     html("strong", {}, amount(view.y, leader.value)),
     ".",
     rivalOnTheLine(lines, leader),
+    lacking && html("span", { class: "reason" }, `Not ranked: ${count(lacking, "curve")} (${view.y.lacking}).`),
   ];
   put($("#answer"), answer || whyEmpty(lines));
   drawCurves(lines, leader?.point, { limit: view.limit });

@@ -38,8 +38,8 @@ const WAIT = { unit: "s", higherIsBetter: false, bound: "or less", scale: "log" 
 const X_AXES = {
   normalised: { ...SPEED, title: "Normalised interactivity, p90", of: (point) => point.normalised },
   interactivity: { ...SPEED, title: "Interactivity, median", of: (point) => point.interactivity },
-  ttft: { ...WAIT, limit: "ttft", title: "Time to first token, median", of: (point) => point.ttft },
-  e2el: { ...WAIT, limit: "e2el", title: "End-to-end latency, median", of: (point) => point.e2el },
+  ttft: { ...WAIT, limit: "ttft", title: "Time to first token, median", to: "to the first token", of: (point) => point.ttft },
+  e2el: { ...WAIT, limit: "e2el", title: "End-to-end latency, median", to: "end to end", of: (point) => point.e2el },
 };
 
 function costOf(tokens) {

@@ -1,6 +1,10 @@
 // One point in words: its card, its row in a table, and its line in a CSV file.
 
-const amount = (axis, value) => (value ? `${figure(value)} ${axis.unit}` : "");
+function amount(axis, value) {
+  if (!value) return "";
+  return axis.priced ? axis.unit.replace("$", () => `$${figure(value)}`) : `${figure(value)} ${axis.unit}`;
+}
+
 const axisTitle = (axis) => `${axis.title} (${axis.unit})`;
 const placeOf = (point) => `${point.setup}, concurrency ${point.conc}`;
 
