@@ -11,10 +11,14 @@ from sweepgate.core.findings import Location
 from sweepgate.core.scalars import as_boolean, as_number, as_positive
 from sweepgate.core.settings.sections import EngineFlags, EngineSettings
 from sweepgate.execution.servers import CONNECTORS, Option, Server, plain_name
-from sweepgate.execution.speculation import speculation_of
+from sweepgate.execution.speculation import is_of_speculation, speculation_of
 
 T = TypeVar("T")
 _CONNECTOR = re.compile(r"kv_connector\W+(\w+)")
+# Engines gain options all the time. Beside one that is named like these, absence proves nothing.
+_MAY_SPREAD_EXPERTS = re.compile("moe_tensor_parallel|^moe_dp_size|dwdp")
+_MAY_DRAFT = re.compile(r"(?:^|[._])(?:spec|speculative|draft|mtp|eagle\d?|nextn)(?:$|[._])")
+_MAY_OFFLOAD = re.compile("offload(?!_gb)|lmcache|kvbm|flexkv|hisparse|connector_config")
 
 
 class Fact(NamedTuple, Generic[T]):
@@ -65,6 +69,8 @@ class ServerFacts:
         if switch is None:
             return None
         if not switch.value:
+            if self._hints(_MAY_SPREAD_EXPERTS) and not self._option(self._flags.ep):
+                return None
             return self._size(self._flags.ep) if self._flags.ep else Fact(1, switch.at)
         gpus, pp = self.gpus, self.pp
         return Fact(gpus.value // pp.value, switch.at) if gpus and pp else None
@@ -96,7 +102,8 @@ class ServerFacts:
         """Its method, or empty if the server does not draft."""
         found = speculation_of(self.server)
         if found is None:
-            return Fact("", self.server.at) if self._complete else None
+            is_off = self._complete and not self._hints(_MAY_DRAFT)
+            return Fact("", self.server.at) if is_off else None
         length_is_open = found.length is not None and ("0" in found.length.values or not found.length.sure)
         if found.is_hidden or not found.switch.sure or "" in found.switch.values or length_is_open:
             return None
@@ -114,9 +121,7 @@ class ServerFacts:
                 return Fact(name, connectors.at)
         # A connector that is not known may offload, and so may a library that a variable turns on.
         plain = connectors and all(self._transfer_of(name) for name in connectors.value)
-        hinted = any(
-            re.search("offload(?!_gb)|lmcache|kvbm|connector_config", n) for n in self.server.options
-        )
+        hinted = any(map(_MAY_OFFLOAD.search, self.server.options))
         return (
             Fact("", self.server.at) if plain and not hinted and self._switch(self._flags.offload) else None
         )
@@ -137,6 +142,10 @@ class ServerFacts:
             )
         is_usual = self._complete and self._flags.usual_transfer and not self._option(self._flags.transfer)
         return Fact(self._flags.usual_transfer, self.server.at) if is_usual else None
+
+    def _hints(self, pattern: re.Pattern[str]) -> bool:
+        """Whether an argument that the settings do not know has such a name."""
+        return any(pattern.search(name) for name in self.server.arguments if not is_of_speculation(name))
 
     def _transfer_of(self, connector: str) -> str | None:
         known = self._settings.transfer_connectors.items()

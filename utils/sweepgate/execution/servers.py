@@ -9,12 +9,13 @@ from typing import NamedTuple
 from sweepgate.core.findings import Location
 from sweepgate.core.revision import Revision
 from sweepgate.core.settings import load_settings
-from sweepgate.core.settings.sections import EngineSettings
+from sweepgate.core.settings.sections import EngineFlags, EngineSettings
 from sweepgate.execution.recipes import AGGREGATED, DECODE, PREFILL, Recipe
 from sweepgate.execution.shell.files import Files
 from sweepgate.execution.shell.trace import TracedCall
 from sweepgate.execution.shell.values import (
     ANY_HOLE,
+    HOLE,
     ROOT,
     UNSET,
     Field,
@@ -28,8 +29,8 @@ from sweepgate.execution.shell.values import (
 SPECULATIVE, CONNECTORS = "speculative_config", "kv_transfer_config"
 # A command that starts an inference engine, and how the variables that configure one begin.
 SERVER = re.compile(
-    r"\b(?:vllm|sglang) serve\b|sglang\.launch_server|trtllm-serve|\b(?:atom|vllm)\.entrypoints"
-    r"|-m dynamo\.(?:vllm|sglang|trtllm)"
+    r"\b(?:vllm|sglang) serve\b|sglang(?:_router)?\.launch_server|trtllm-serve(?: serve\b)?"
+    r"|\b(?:atom|vllm)\.entrypoints|-m dynamo\.(?:vllm|sglang|trtllm)"
 )
 ENGINE_PREFIXES = ("SGLANG_", "TLLM_", "DYN_", "AIPERF_")
 
@@ -44,6 +45,8 @@ _SETTING = re.compile(r"(--?[a-z][\w.-]*|[A-Z][A-Z\d_]*)=(.*)", re.DOTALL)
 _FLAG = re.compile(r"--?[A-Za-z][\w.-]*")
 _SWITCH = re.compile(r"--(?:enable|disable|no|trust|skip|allow)[-_].*|-ep")  # flags that take no value
 _ROLE_NAMES = {PREFILL: PREFILL, DECODE: DECODE, AGGREGATED: AGGREGATED, "aggregated": AGGREGATED}
+# Options that hold more arguments, which are not read.
+_FURTHER_ARGUMENTS = re.compile(r"^(?:(?:prefill|decode|agg|aggregated)_)?extra_args$|^override_engine_args$")
 _ON = one("true")
 
 
@@ -135,9 +138,22 @@ def recipe_servers(recipe: Recipe) -> list[Server]:
     for role, own in (options or {AGGREGATED: {}}).items():
         given = arguments.get(role, {})
         at = min((option.at for option in given.values()), default=recipe.at)
-        complete = bool(given) and not any("extra_args" in name for name in shared | own)
-        servers.append(Server(shared | own, at, connector | given, role, engine, complete))
+        complete = bool(given) and not any(map(_FURTHER_ARGUMENTS.search, shared | own))
+        own_engine = recipe.get("roles", role, "engine") or recipe.get("roles", role, "engine", "type")
+        name = engine_of(own_engine.text) if own_engine else engine
+        if name == "atom" and not given.keys() & {"tensor_parallel_size", "tp"}:
+            given = given | _derived_tp(recipe, role, given)
+        servers.append(Server(shared | own, at, connector | given, role, name, complete))
     return servers
+
+
+def _derived_tp(recipe: Recipe, role: str, given: dict[str, Option]) -> dict[str, Option]:
+    """srt-slurm gives ATOM a worker's GPUs as its tp. Beside another size, what it gives is not known."""
+    gpus = recipe.get("roles", role, "gpus")
+    alone = not any(
+        re.fullmatch(r"[dp]p|pcp|(?:data|pipeline|prefill_context)_parallel_size", n) for n in given
+    )
+    return {"tensor_parallel_size": Option(one(gpus.text if gpus and alone else HOLE), (gpus or recipe).at)}
 
 
 def _role_of(names: list[str]) -> tuple[str | None, bool]:
@@ -185,15 +201,28 @@ def _script_server(
     files = [flags[name] for name in map(plain_name, names.config_file if names else ()) if name in flags]
     in_file, whole_file = _file_options(revision, files[0], earlier) if files else ({}, True)
     arguments = in_file | flags
+    if engine == "trt" and names:
+        arguments |= _disputed(names, in_file, flags)
     # A script may hand its YAML to the engine in a way that is not seen, so drafting in it always counts.
     written = (option for found in earlier if found.outputs for option in _printed_options(found).items())
     options = {name: option for name, option in written if name.startswith(SPECULATIVE)}
     options |= dict(_variables(call)) | dict(_flags(words[: len(words) - len(own)], call.at)) | arguments
     mode = flags.get("disaggregation_mode")
     role = _ROLE_NAMES.get(mode.only or "", AGGREGATED) if mode else AGGREGATED
-    complete = whole_file and not in_string and not _hides_flags(own)
+    hidden = in_string or _hides_flags(own) or any(map(_FURTHER_ARGUMENTS.search, flags))
     at = call.words[0].at or call.at
-    return Server(options, at, arguments, role, engine, complete, tuple(words), call.certain)
+    return Server(options, at, arguments, role, engine, whole_file and not hidden, tuple(words), call.certain)
+
+
+def _disputed(names: EngineFlags, in_file: dict[str, Option], flags: dict[str, Option]) -> dict[str, Option]:
+    """Where TensorRT-LLM's file and flags disagree, either may hold, as its releases differ on that."""
+    disputed = {}
+    for spellings in (names.tp, names.pp, names.pcp, names.ep, names.dp_attention, names.length):
+        plain = [plain_name(name) for name in spellings]
+        written = frozenset(text for name in plain if name in in_file for text in in_file[name].values)
+        for name in flags.keys() & plain:
+            disputed[name] = flags[name]._replace(values=flags[name].values | written)
+    return disputed
 
 
 def _hides_flags(words: list[Field]) -> bool:

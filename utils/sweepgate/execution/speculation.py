@@ -8,7 +8,7 @@ from sweepgate.execution.servers import SPECULATIVE, Option, Server, plain_name
 from sweepgate.execution.shell.values import is_known, one
 
 # A word without which a script does not speculate.
-SPECULATION = re.compile(r"specul|spec.decode|nextn|--method|_acc_|accept(?:ance|ed)_", re.IGNORECASE)
+SPECULATION = re.compile(r"specul|spec.decode|--spec-|nextn|--method|_acc_|accept(?:ance|ed)_", re.IGNORECASE)
 RATES = f"{SPECULATIVE}.synthetic_acceptance_rates"
 
 _THINKING = re.compile(r"(?:^|default_|enable_)thinking|chat_template(?:_kwargs)?$|aiperf_extra_inputs")
@@ -41,9 +41,9 @@ DIALECTS = (
     ),
     Dialect(
         "vllm",
-        _inside("method"),
-        _inside("num_speculative_tokens"),
-        _inside("model"),
+        ("spec-method", *_inside("method")),
+        ("spec-tokens", *_inside("num_speculative_tokens")),
+        ("spec-model", *_inside("model")),
         (*_inside(engines.VLLM_LENGTH, "synthetic_acceptance_rate"), RATES),
     ),
     Dialect(
@@ -116,6 +116,12 @@ def speculation_of(server: Server) -> Speculation | None:
             return Speculation(server, dialect, switch)
     unresolved = server.first(SPECULATIVE)
     return Speculation(server, DIALECTS[1], unresolved) if unresolved and any(unresolved.values) else None
+
+
+def is_of_speculation(name: str) -> bool:
+    """Whether an option only tunes speculation, or is one that `speculation_of` reads."""
+    known = (plain_name(each) for dialect in DIALECTS for names in dialect[1:] for each in names)
+    return name.startswith("speculative_") or name in known
 
 
 def drafting(server: Server, tokens: str) -> Server:

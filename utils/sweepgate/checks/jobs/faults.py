@@ -146,20 +146,22 @@ def parted(faults: list[Fault], before: Revision, judge: Judge) -> tuple[list[Fa
 
 
 def grouped(faults: Iterable[Fault]) -> list[Finding]:
-    """One finding for one cause, with the places of every arm that it touches."""
+    """One finding for one cause, and for the arms of a config that are wrong in the same words."""
     by_cause: dict[object, list[Fault]] = defaultdict(list)
     for fault in faults:
         by_cause[fault.cause].append(fault)
-    by_text: dict[Finding, list[Location]] = defaultdict(list)
-    for first, *others in by_cause.values():
-        finding, message = first.finding, first.finding.message
-        places = [at for other in others for at in (other.finding.location, *other.finding.related) if at]
-        if keys := [f"`{key}`" for key in dict.fromkeys(other.key for other in others) if key != first.key]:
-            message += f" So it is with {listing(keys, len(keys))}."
-        elif more := {other.finding.location for other in others} - {finding.location}:
-            message += f" So it is with {count(len(more), 'more arm')}."
-        by_text[replace(finding, message=message, related=())] += [*finding.related, *places]
-    return [
-        replace(finding, related=tuple(at for at in dict.fromkeys(places) if at != finding.location))
-        for finding, places in by_text.items()
-    ]
+    by_words: dict[object, list[Fault]] = defaultdict(list)
+    for same in by_cause.values():
+        by_words[same[0].finding.severity, same[0].finding.message] += same
+    return [_summary(first, others) for first, *others in by_words.values()]
+
+
+def _summary(first: Fault, others: list[Fault]) -> Finding:
+    finding, message = first.finding, first.finding.message
+    if keys := [f"`{key}`" for key in dict.fromkeys(other.key for other in others) if key != first.key]:
+        message += f" So it is with {listing(keys, len(keys))}."
+    elif more := {other.finding.location for other in others} - {finding.location}:
+        message += f" So it is with {count(len(more), 'more arm')}."
+    places = (at for fault in (first, *others) for at in (fault.finding.location, *fault.finding.related))
+    related = tuple(at for at in dict.fromkeys(places) if at and at != finding.location)
+    return replace(finding, message=message, related=related)

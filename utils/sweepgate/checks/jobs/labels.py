@@ -11,15 +11,16 @@ from sweepgate.checks.jobs.sizes import has_size_finding, script_gpus, takes_few
 from sweepgate.checks.review.checks import Passed
 from sweepgate.core.findings import Location, error, warning
 from sweepgate.core.revision import Revision
-from sweepgate.core.scalars import as_positive
+from sweepgate.core.scalars import as_positive, as_whole
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import NameSettings, ReviewSettings
 from sweepgate.core.wording import count
 from sweepgate.execution.facts import Fact, ServerFacts
 from sweepgate.execution.recipes import DECODE, Recipe
 from sweepgate.execution.resources import recipe_pools
-from sweepgate.execution.runs import JobRun
+from sweepgate.execution.runs import DRAFT_SETTING, JobRun
 from sweepgate.execution.servers import engine_of
+from sweepgate.execution.source_text import code_text
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.rows import gpus, is_agentic
 
@@ -40,6 +41,7 @@ class Mismatch(NamedTuple):
 def judge_labels(judged: JudgedArm) -> Iterator[Fault | Passed]:
     found = [mismatch for run in judged.runs for mismatch in _run_mismatches(judged, run)]
     found += [mismatch for recipe in judged.job.recipes for mismatch in _recipe_mismatches(judged, recipe)]
+    found += _draft_setting(judged)
     for field, reported, instead, at, other in found:
         predicate = f"reports `{field}: {str(reported).lower() if isinstance(reported, bool) else reported}`"
         fix = f"Correct `{field}`, or make the job do what it says."
@@ -50,6 +52,17 @@ def judge_labels(judged: JudgedArm) -> Iterator[Fault | Passed]:
         yield judged.fault(severity, RULE, f"{predicate}, but {instead}", at, other, fix=fix)
     if not found and any(server.complete for run in judged.runs for server in run.servers):
         yield Passed(f"The servers of `{judged.key}` do not contradict its rows.")
+
+
+def _draft_setting(judged: JudgedArm) -> Iterator[Mismatch]:
+    """The servers of a multi-node script cannot be read, but the arm tells them how many tokens to draft."""
+    job, reported = judged.job, judged.row.get("spec-decoding", "none")
+    tokens = as_whole(job.settings.get(DRAFT_SETTING))
+    if job.uses_recipe or tokens is None or (tokens == 0) == (reported == "none"):
+        return
+    if any(DRAFT_SETTING in code_text(judged.revision, script) for script in job.scripts):
+        at, other = judged.field_at("spec-decoding"), judged.arm.setting_at(DRAFT_SETTING)
+        yield Mismatch("spec-decoding", reported, f"it sets `{DRAFT_SETTING}={tokens}`", at, other)
 
 
 def _drafts_at_times(judged: JudgedArm) -> bool:
@@ -98,6 +111,8 @@ def _parallelism(judged: JudgedArm, run: JobRun, facts: ServerFacts) -> Iterator
     job, role = judged.job, facts.server.role
     index = 1 if job.multinode and role == DECODE else 0
     worker, its = judged.worker(index), _its(facts)
+    if worker.dwdp_size > 1:
+        return  # its row gives every other size as 1, whatever the engine calls the ranks
 
     def mismatch(field: str, reported: object, instead: str, at: Location) -> Mismatch:
         return Mismatch(field, reported, f"{its} {instead}", judged.worker_at(index, field), at)

@@ -43,7 +43,7 @@ flags:
     tp: [tensor_parallel_size, tp_size]
     pp: [pipeline_parallel_size, pp_size]
     pcp: [context_parallel_size, cp_size]
-    ep: [moe_expert_parallel_size, ep_size]
+    ep: [moe_expert_parallel_size, ep_size, expert-parallel-size]
     dp-attention: [enable_attention_dp]
     model: [model, model-path]
     length: [max_seq_len]

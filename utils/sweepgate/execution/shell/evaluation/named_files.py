@@ -146,7 +146,10 @@ def locate(shell: Shell, names: Value, call: TracedCall, state: ShellState) -> t
     for text in sorted(names):
         found = shell.find(text, state)
         paths |= dict.fromkeys(path for path in sorted(found) if path not in shell.files.folders)
-        lost += [] if found or any(fnmatchcase(text, glob) for glob in shell.harmless) else [text]
+        if not found and not any(fnmatchcase(text, glob) for glob in shell.harmless):
+            lost.append(text)
+        elif not found and len(names) == 1 and _should_be_ours(shell, text, state):
+            _note_missing(shell, text, call, state, is_only_name=True)
     outside = []
     for text in lost:
         if paths and (not text or HOLE not in text.rpartition("/")[2]):
@@ -154,14 +157,20 @@ def locate(shell: Shell, names: Value, call: TracedCall, state: ShellState) -> t
                 outside.append(text)
         elif _should_be_ours(shell, text, state):
             shell.trace.unresolved[Doubt(call.at, f"`{shown(text)}` names no script of this revision")] = None
-            inside = {shell.files.inside(text, cwd) for cwd in state.get("PWD").values}
-            name = min(filter(None, inside), default=text)
-            certain = len(names) == 1 and only(frozenset({name})) is not None and not shell.undecided
-            shell.trace.missing[MissingScript(call.at, name, certain)] = None
+            _note_missing(shell, text, call, state, is_only_name=len(names) == 1)
         else:
             outside.append(text)
             shell.trace.external[Doubt(call.at, f"runs `{shown(text)}` from outside the repository")] = None
     return list(paths), outside
+
+
+def _note_missing(
+    shell: Shell, text: str, call: TracedCall, state: ShellState, *, is_only_name: bool
+) -> None:
+    inside = {shell.files.inside(text, cwd) for cwd in state.get("PWD").values}
+    name = min(filter(None, inside), default=text)
+    certain = is_only_name and only(frozenset({name})) is not None and not shell.undecided
+    shell.trace.missing[MissingScript(call.at, name, certain)] = None
 
 
 def _should_be_ours(shell: Shell, text: str, state: ShellState) -> bool:
