@@ -6,15 +6,31 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
 
+from tests.support import PROJECT
 from tests.support.running import run_task
 
 _names = (f"results{number}" for number in itertools.count())
+
+# A real task that says when it asks for the lock, and stops before its commit until it gets a line.
+_HELD_TASK = """
+import sys
+import sqlalchemy as sa
+from sweepgate.cli.program import main
+
+def say(word):
+    print(word, file=sys.stderr, flush=True)
+
+sa.event.listen(sa.Engine, "engine_connect", lambda _: say("connected"))
+sa.event.listen(sa.Engine, "commit", lambda _: (say("written"), sys.stdin.readline()))
+main(sys.argv[1:])
+"""
 
 
 class Db:
@@ -63,6 +79,17 @@ class Db:
         postgres = "select tablename from pg_tables where schemaname = 'public'"
         tables = self.column(postgres if self.is_postgres else sqlite)
         return {table: sorted(map(repr, self.query(f"select * from {table}"))) for table in tables}
+
+
+@contextmanager
+def held_task(*args):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    command = [sys.executable, "-c", _HELD_TASK, *args]
+    with subprocess.Popen(command, cwd=PROJECT / "utils", text=True, **pipes) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 def sqlite_in(folder):

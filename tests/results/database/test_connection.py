@@ -2,49 +2,30 @@
 
 import json
 import signal
-import subprocess
-import sys
+from contextlib import ExitStack
 
 import pytest
 
-from tests.support import PROJECT
 from tests.support.artifacts import write_large_run
+from tests.support.databases import held_task
 from tests.support.results import curve
 from tests.support.running import run_task
 
 ROWS = 2000  # more than SQLite's page cache holds, so that uncommitted rows reach the file
 
-# A real ingest that says when it asks for the lock, and stops before its commit until it gets a line.
-HELD_INGEST = """
-import sys
-import sqlalchemy as sa
-from sweepgate.cli.program import main
-
-def say(word):
-    print(word, file=sys.stderr, flush=True)
-
-sa.event.listen(sa.Engine, "engine_connect", lambda _: say("connected"))
-sa.event.listen(sa.Engine, "commit", lambda _: (say("written"), sys.stdin.readline()))
-main(sys.argv[1:])
-"""
-
 
 @pytest.fixture
 def start(db, tmp_path):
-    folder, started = write_large_run(tmp_path / "large", ROWS), []
+    folder = write_large_run(tmp_path / "large", ROWS)
 
     def start_until(*words):
-        flags = ["ingest", "--dir", folder, "--db", db.url, "--source-run", "2", "--format", "json"]
-        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        command = [sys.executable, "-c", HELD_INGEST, *flags]
-        started.append(process := subprocess.Popen(command, cwd=PROJECT / "utils", text=True, **pipes))
+        flags = ["--dir", folder, "--db", db.url, "--source-run", "2", "--format", "json"]
+        process = started.enter_context(held_task("ingest", *flags))
         assert [process.stderr.readline().strip() for _ in words] == list(words)
         return process
 
-    yield start_until
-    for process in started:
-        with process:
-            process.kill()
+    with ExitStack() as started:
+        yield start_until
 
 
 def finish(process):

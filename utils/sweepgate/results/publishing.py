@@ -97,7 +97,7 @@ class Published:
         for old in (old for old in doubtful if old.point.curve in lines):
             if old.run.sample and not change.run.sample:
                 yield old, Reason.SAMPLE
-            elif change.run.replaces:
+            elif change.run.takes_line_from(old.run):
                 yield old, Reason.MEASURED_AGAIN if old.place in arriving else Reason.REPLACED
 
     def _outranked(self, change: RunChange, spared: Iterable[Candidate]) -> dict[int, Reason]:

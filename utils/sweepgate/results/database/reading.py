@@ -17,7 +17,14 @@ from sweepgate.plan.point import CurveKey, FamilyKey, Point
 from sweepgate.results.changelog import ChangelogEntry
 from sweepgate.results.config_keys import Owners, only_key, possible_keys
 from sweepgate.results.database import schema
-from sweepgate.results.database.records import KINDS, RunInfo, config_point, stored_measurement, stored_score
+from sweepgate.results.database.records import (
+    INHERITED,
+    KINDS,
+    RunInfo,
+    config_point,
+    stored_measurement,
+    stored_score,
+)
 from sweepgate.results.measurements import Measurement, Score
 from sweepgate.results.planned import ConfigSweep, SweepState
 
@@ -75,7 +82,8 @@ def ordered_runs(connection: sa.Connection) -> dict[int, RunInfo]:
     for run_id, run in stored.items():
         started = run.started_at or dt.datetime.min
         started = started.astimezone(dt.UTC) if started.tzinfo else started
-        place = (run.date, started.replace(tzinfo=None), run.number, 0 if run.number else run_id)
+        number = 0 if run.replaces == INHERITED else run.number  # schema 0001 went by the order of ingests
+        place = (run.date, started.replace(tzinfo=None), number, 0 if number else run_id)
         # Whatever their dates, no attempt comes after a higher one.
         later_attempt[run.source_run] = min(place, later_attempt.get(run.source_run, place))
         places[run_id] = (*later_attempt[run.source_run], run.source_run, run.attempt)

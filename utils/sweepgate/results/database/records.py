@@ -38,7 +38,12 @@ class RunInfo:
     append_only: bool | None = None
     sample: bool | None = None  # made-up numbers, which the report labels as such
     dated: bool | None = None  # false if nothing told its date, so that it has the time of its ingest
-    replaces: str | None = None  # ASKED or INHERITED if it takes the whole of each line that it has points on
+    replaces: str | None = None  # ASKED or INHERITED if it may take whole lines
+
+    def takes_line_from(self, older: "RunInfo") -> bool:
+        """Whether that run's points leave each line on which this one has points."""
+        inherited = self.replaces == older.replaces == INHERITED and not self.append_only
+        return inherited or self.replaces == ASKED
 
     @property
     def number(self) -> int:

@@ -22,6 +22,7 @@ _OLD_KEY = [
 def upgrade() -> None:
     _extend_runs()
     _extend_benchmarks()
+    _set_aside_earlier_attempts()
     op.add_column("evals", _text("config_key"))
     op.add_column("evals", _text("shortfall"))
     op.create_table(
@@ -52,13 +53,20 @@ def upgrade() -> None:
 def _extend_runs() -> None:
     op.add_column("runs", sa.Column("dated", sa.Boolean(), nullable=False, server_default=sa.true()))
     op.add_column("runs", _text("replaces"))
-    # Schema 0001 gave the highest attempt of a full sweep each line that it touched. The stored runs keep
-    # that, or every point that they had replaced would be published again.
+    # Schema 0001 gave a full sweep each line that it touched. The stored runs keep that among themselves,
+    # or every point that they had replaced would be published again.
+    op.execute("update runs set replaces = 'inherited'")
+
+
+def _set_aside_earlier_attempts() -> None:
+    """Schema 0001 published only a run's highest attempt, so the others must not supersede anything now."""
     op.execute(
         """
-        update runs set replaces = 'inherited'
-        where not append_only and not exists (
-            select 1 from runs later where later.source_run = runs.source_run and later.attempt > runs.attempt
+        update benchmarks set repeat = 1 where run_id in (
+            select id from runs where exists (
+                select 1 from runs later
+                where later.source_run = runs.source_run and later.attempt > runs.attempt
+            )
         )
         """
     )

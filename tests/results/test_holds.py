@@ -1,0 +1,132 @@
+"""What `artifacts` rejects is stored and held back, and the run's sound points are published."""
+
+import json
+
+import pytest
+
+from tests.support.artifacts import agentic_row, eval_files, eval_result, fixed_row
+from tests.support.results import changelog, curve, entry
+from tests.support.running import run_task
+
+WHY = "date: 2026-08-01, reason: The load generator miscounted"
+
+
+def replay(conc, seconds=3600, **changes):
+    row = agentic_row(conc=conc, **changes)
+    row["request_metrics"]["throughput"]["duration_seconds"] = seconds
+    return row
+
+
+def requests(successful, total):
+    return {"num_requests_successful": successful, "num_requests_total": total}
+
+
+def outcome(completed, status):
+    counts = {"requested": 640, "completed": completed, "failed": 640 - completed}
+    return {"benchmark_outcome": {"status": status, **counts, "max_failure_rate": 0.05}}
+
+
+def errors_of(folder):
+    return run_task("artifacts", "--dir", folder, "--format", "json", cwd=folder).rules("error")
+
+
+def held(result):
+    return [(point["conc"], point["reason"].partition(":")[0]) for point in result.json["held"]]
+
+
+@pytest.mark.parametrize(
+    ("fixed", "agentic", "rule"),
+    [
+        ([*curve(4, 8), *curve(16, **requests(32, 640))], [], "failed-requests"),
+        ([*curve(4, 8), *curve(16, **outcome(32, "failed"))], [], "failed-requests"),
+        ([], [replay(4), replay(8), replay(16, **requests(44, 537))], "failed-requests"),
+        ([], [replay(4), replay(8), replay(16, 240, throughput=9000.0)], "short-run"),
+    ],
+)
+def test_an_unsound_point_is_held_and_the_others_are_published(db, run_folder, fixed, agentic, rule):
+    folder = run_folder(fixed, agentic, changelog())
+    result = db.ingest(folder, "--source-run", 1, code=1)
+    assert errors_of(folder) == result.rules("error") == [rule]
+    assert (held(result), db.published()) == ([(16, rule)], [("1", 4), ("1", 8)])
+    assert db.column("select count(*) from benchmarks") == [3]
+
+
+@pytest.mark.parametrize(
+    ("fixed", "agentic", "sound"),
+    [
+        (curve(4, **requests(95, 100)), [], True),
+        (curve(4, **requests(94, 100)), [], False),
+        (curve(4, **outcome(640, "passed")), [], True),
+        (curve(4, **outcome(639, "failed")), [], False),
+        (curve(4, **outcome(32, "passed")), [], False),
+        ([], [replay(4, **requests(90, 100))], True),
+        ([], [replay(4, **requests(89, 100))], False),
+        ([], [replay(4, **requests(100, 300), request_accounting={"records_warmup_dropped": 200})], True),
+        ([], [replay(4, **requests(50, 300), request_accounting={"records_warmup_dropped": 200})], False),
+        ([], [replay(4), replay(8, 3240)], True),
+        ([], [replay(4), replay(8, 3239)], False),
+        ([], [replay(4, 1800, config_key="short"), replay(8, config_key="long")], True),
+    ],
+)
+def test_the_limits(run_folder, fixed, agentic, sound):
+    assert (errors_of(run_folder(fixed, agentic)) == []) == sound
+
+
+def test_the_limit_is_a_setting(repo, run_folder):
+    repo.write({"configs/sweepgate.yaml": "results: {most-failed-percent: {fixed: 50}}\n"})
+    assert repo.run("artifacts", "--dir", run_folder(curve(4, **requests(60, 100)))).code == 0
+
+
+def test_a_held_point_leaves_the_one_before_it_and_makes_the_sweep_incomplete(db, run_folder):
+    db.ingest(run_folder(curve(4, 8, 16), files=changelog()), "--source-run", 1)
+    narrower = run_folder([*curve(4), *curve(8, **requests(1, 100))], files=changelog())
+    assert db.ingest(narrower, "--source-run", 2, code=1).json["dropped"] == []
+    assert db.published() == [("1", 8), ("1", 16), ("2", 4)]
+
+
+def test_a_reviewed_override_releases_a_held_point_for_good(db, run_folder, tmp_path):
+    folder = run_folder([*curve(4), *curve(8, 16, **requests(1, 100))])
+    db.ingest(folder, "--source-run", 1, code=1)
+    file = tmp_path / "overrides.yaml"
+    file.write_text(f"- {{run: 1, release: true, point: {{conc: 8}}, {WHY}}}")
+    result = db.ingest(folder, "--source-run", 1, "--overrides", file, code=1)
+    assert (held(result), result.json["overrides"][0]["matched"]) == ([(16, "failed-requests")], "1 point")
+    file.write_text(f"- {{run: 1, release: true, {WHY}}}")
+    db.ingest(run_folder(curve(4, hw="b200")), "--source-run", 2, "--overrides", file)
+    assert db.ingest(folder, "--source-run", 1).json["held"] == []
+    assert db.published() == [("1", 4), ("1", 8), ("1", 16), ("2", 4)]
+    assert db.column("select conc from benchmarks where released like 'failed-requests%' order by 1") == [
+        8,
+        16,
+    ]
+
+
+def evaluated(score, samples=1319):
+    files = eval_files("eval_a", eval_result(score, samples=samples))
+    source = next(name for name in files if "results" in name)
+    row = fixed_row(conc=32, task="gsm8k", score=score, em_strict=score, source=source)
+    return files | {"eval_results_all/agg_eval_all.json": [row]}
+
+
+def test_a_failed_eval_holds_back_its_configs_points_and_no_others(db, run_folder):
+    both = changelog(entry(config_keys=["dsr1-fp8-h200-vllm", "dsr1-fp8-b200-vllm"]))
+    folder = run_folder([*curve(4, 8), *curve(64, hw="b200")], files=evaluated(0.02) | both)
+    result = db.ingest(folder, "--source-run", 1, code=1)
+    assert (held(result), db.published()) == ([(4, "eval-score"), (8, "eval-score")], [("1", 64)])
+    assert db.metrics("evals")[0]["score"] == 0.02
+
+
+def test_an_eval_of_a_few_samples_is_stored_and_shown_as_partial(db, run_folder):
+    result = db.ingest(run_folder(curve(4), files=evaluated(1.0, samples=5)))
+    assert "5 of 1,319 samples" in json.dumps(result.findings("warning"))
+    assert db.column("select shortfall from evals") == ["5 of 1,319 samples"]
+
+
+def test_a_row_keeps_its_provenance(db, run_folder):
+    carried = {"run": 7, "attempt": 2, "commit": "c" * 40}
+    fields = {"config_key": "mine", "runner": "h200-lab_1", "duration_seconds": 61.5, "carried_from": carried}
+    db.ingest(run_folder(curve(4, **fields, **requests(99, 100))), "--commit", "d" * 40)
+    columns = "config_key, runner, duration_seconds, requests_total, requests_successful, commit_sha"
+    stored = db.query(f"select {columns} from benchmarks join runs on runs.id = run_id")
+    assert stored == [("mine", "h200-lab_1", 61.5, 100, 99, "d" * 40)]
+    assert json.loads(db.column("select cast(carried_from as text) from benchmarks")[0]) == carried
