@@ -27,6 +27,14 @@ def changelog(*entries, head="b" * 40):
     return {CHANGELOG_FILE: {"base_ref": "a" * 40, "head_ref": head, "entries": list(entries or [entry()])}}
 
 
+def planned(key, *concs, image="vllm/vllm-openai:v0.10.0"):
+    """A run's record that this config has the points of `curve(*concs)`."""
+    names = {"image": image, "model": "deepseek-ai/DeepSeek-R1-0528", "model-prefix": "dsr1"}
+    names |= {"precision": "fp8", "framework": "vllm", "runner": "h200", "spec-decoding": "none"}
+    rows = [names | {"isl": 8192, "osl": 1024, "tp": 8, "disagg": False, "conc": conc} for conc in concs]
+    return {"sweep-plan/configs.json": {key: rows}}
+
+
 @pytest.fixture
 def run_folder(tmp_path):
     """Writes a run, as `write_run` does, into a new folder each time."""

@@ -77,3 +77,32 @@ def test_a_slip_in_the_list_stops_the_ingest_before_it_can_purge_too_much(
     [finding] = result.findings("error", "run-overrides")
     assert (result.code, finding["line"]) == (1, 2)
     assert cause in finding["message"] + finding["fix"]
+
+
+@pytest.mark.parametrize(
+    ("item", "severity", "advice"),
+    [
+        ("run: 1234576, purge: true", "warning", "Did you mean `1234567`?"),
+        ("run: 1234567, attempt: 2, purge: true", "warning", "attempts are: 1"),
+        ("run: 99, purge: true", "error", "merge run. Name the run that measured the rows: 1234567"),
+        (f"run: 1234567, attempt: 1, purge: true, point: {{{POINT}}}", "error", "`fingerprint`: 'f0'"),
+        ("run: 1234567, release: true", "warning", "stored names"),
+    ],
+)
+def test_an_override_that_misses_says_what_was_probably_meant(
+    db, run_folder, overrides, item, severity, advice
+):
+    folder = run_folder(curve(8, recipe_fingerprint="f0"))
+    flags = ["--source-run", 1234567, "--merge-run", 99, *overrides(f"- {{{item}, {WHY}}}")]
+    result = db.ingest(folder, *flags, code=int(severity == "error"))
+    assert advice in result.findings(severity, "run-overrides")[0]["fix"]
+    assert (result.json["overrides"][0]["matched"], len(db.published())) == (None, 1)
+
+
+def test_a_purge_still_says_what_it_matched_once_the_rows_are_gone(db, run_folder, overrides):
+    db.ingest(run_folder(curve(4, 8)), "--source-run", 1)
+    flag = overrides(f"- {{run: 1, attempt: 1, purge: true, point: {{{POINT}}}, {WHY}}}")
+    for run in 2, 3:
+        result = db.ingest(run_folder(curve(4, hw="b200")), "--source-run", run, *flag)
+        assert result.json["overrides"] == [{"run": "1", "date": "2026-08-01", "matched": "1 point"}]
+        assert result.findings("warning", "run-overrides") == []

@@ -55,6 +55,7 @@ class Score(NamedTuple):
     job: str  # it tells apart evals whose metadata is the same, which omits offloading
     model_prefix: str  # as written, which is how thresholds name it
     shortfall: str = ""  # such as `5 of 1,319 samples`
+    carried_from: dict[str, Any] | None = None
 
     @property
     def identity(self) -> tuple[Point, str]:

@@ -87,7 +87,7 @@ def result_columns(result: Measurement | Score) -> dict[str, Any]:
         "fingerprint": point.recipe_fingerprint,
         "config_key": point.key,
     }
-    shared |= {"job": result.job, "metrics": result.metrics}
+    shared |= {"job": result.job, "metrics": result.metrics, "carried_from": result.carried_from}
     if isinstance(result, Score):
         return shared | {
             "task": point.task,
@@ -144,4 +144,6 @@ def stored_score(config: Point, row: Mapping[Any, Any]) -> Score:
     point = replace(
         config, kind=Kind.EVAL, recipe_fingerprint=row["fingerprint"], key=row["config_key"], **workload
     )
-    return Score(point, row["metrics"], row["job"], row["model_prefix"], row["shortfall"])
+    return Score(
+        point, row["metrics"], row["job"], row["model_prefix"], row["shortfall"], row["carried_from"]
+    )

@@ -89,6 +89,7 @@ evals = sa.Table(
     *_columns(sa.Integer, "isl osl conc"),
     *_columns(sa.Text, "fingerprint job model_prefix config_key shortfall"),
     *_columns(sa.JSON, "metrics"),
+    *_columns(sa.JSON(none_as_null=True), "carried_from", nullable=True),
     sa.UniqueConstraint("run_id", "config_id", "task", "isl", "osl", "conc", "fingerprint", "job"),
 )
 

@@ -21,6 +21,7 @@ from sweepgate.core.output.console import progress
 from sweepgate.core.revision import Revision
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import ResultSettings
+from sweepgate.core.wording import count
 from sweepgate.plan.point import Kind
 from sweepgate.results.artifacts.download import Download, downloaded, fetch_all, newest_uploads, relative_to
 from sweepgate.results.artifacts.layout import CHANGELOG, job_of
@@ -154,12 +155,17 @@ def _fields(info: RunInfo | None) -> dict[str, Any]:
 def _verdict(run: Run, stored: Stored) -> list[Finding]:
     """That of `artifacts`. An error only warns once a person has settled it, or if it costs no row."""
     settled = HOLD_RULES if run.held and not stored.held else ()
-    return [
+    findings = [
         finding.as_severity(warning)
         if finding.severity is error and finding.rule in ("missing-artifact", *settled)
         else finding
         for finding in run.findings
     ]
+    if stored.held and not run.held:  # an earlier ingest knew more, such as the planned duration
+        rule, _, cause = stored.held[0].reason.partition(": ")
+        message = f"An earlier ingest of this run holds back {count(len(stored.held), 'point')}. {cause}"
+        findings.append(error(rule, message, fix="Run the jobs again, or release them in the run overrides."))
+    return findings
 
 
 def _no_changelog(run: Run) -> list[Finding]:

@@ -25,6 +25,7 @@ def upgrade() -> None:
     _set_aside_earlier_attempts()
     op.add_column("evals", _text("config_key"))
     op.add_column("evals", _text("shortfall"))
+    op.add_column("evals", sa.Column("carried_from", sa.JSON()))
     op.create_table(
         "config_sweeps",
         _part_of("config_sweeps", "run_id", "runs"),
