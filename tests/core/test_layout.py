@@ -3,17 +3,12 @@ import pytest
 from sweepgate.core.change import resolve_change
 from sweepgate.core.layout import find_layout
 from tests.support import samples
+from tests.support.layouts import CHANGELOG, MASTER, RUNNERS, moved
 from tests.support.repos import Repo
-
-MASTER, RUNNERS, CHANGELOG = "configs/nvidia-master.yaml", "configs/runners.yaml", "perf-changelog.yaml"
 
 
 def tree(folder):
     return [f"{folder}/{path}".lstrip("/") for path in (MASTER, RUNNERS, CHANGELOG)]
-
-
-def moved(files, folder="inferencex-e2e"):
-    return {path if path.startswith(".git") else f"{folder}/{path}": text for path, text in files.items()}
 
 
 @pytest.mark.parametrize(

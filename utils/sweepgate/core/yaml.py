@@ -16,7 +16,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from sweepgate.core import limits
 from sweepgate.core.errors import BadFile
-from sweepgate.core.findings import Finding, Location, error
+from sweepgate.core.findings import Finding, Location, error, warning
 from sweepgate.core.revision import Revision
 from sweepgate.core.text import CONFLICT_MARKER, decode, read_file
 
@@ -76,6 +76,7 @@ class Document:
     data: Any = None
     places: dict[KeyPath, Place] = field(default_factory=dict)
     duplicates: list[Finding] = field(default_factory=list)  # repeated keys; `data` holds the last value
+    repeats: list[Finding] = field(default_factory=list)  # warnings of keys repeated with the same value
     disputed: list[KeyPath] = field(default_factory=list)  # scalars that YAML 1.1 reads differently
 
     def at(self, *keys: object) -> Location:
@@ -204,9 +205,10 @@ class _Builder:
                 raise self._fault("A key must be plain text.", event, "Quote the key.")
             key = resolve(event.value)[0] if event.implicit[0] else event.value
             here = (*keys, key)
-            if key in own:
-                self._note_repeat(here, event)
+            first = self._result.at(*here) if key in own else None
             value = self._value(next(self._events), here, event)
+            if first:
+                self._note_repeat(key, first, event, same=repr(own[key]) == repr(value))
             if key == "<<" and event.implicit[0]:
                 merged = self._merge_sources(value, event) | merged
             else:
@@ -221,9 +223,13 @@ class _Builder:
             merged |= source
         return merged
 
-    def _note_repeat(self, keys: KeyPath, event: Any) -> None:
-        first = self._result.at(*keys)
-        message = f"`{keys[-1]}` is given twice, here and on line {first.line}; only the last would count."
+    def _note_repeat(self, key: Any, first: Location, event: Any, *, same: bool) -> None:
+        if same:
+            message = f"`{key}` is given twice with the same value, here and on line {first.line}."
+            found = warning("duplicate-key", message, self._at(event), fix="Remove one.", related=[first])
+            self._result.repeats.append(found)
+            return
+        message = f"`{key}` is given twice, here and on line {first.line}; only the last would count."
         fix = "Remove one of them or, if a new list item starts between them, put back its leading `- `."
         self._result.duplicates.append(
             error("duplicate-key", message, self._at(event), fix=fix, related=[first])

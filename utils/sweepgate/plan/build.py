@@ -8,7 +8,8 @@ from sweepgate.core.findings import Finding, error
 from sweepgate.plan.append_only import append_only_findings, is_append_only, new_points
 from sweepgate.plan.changelog.diff import diff_changelogs
 from sweepgate.plan.changelog.entries import Entry, entry_faults
-from sweepgate.plan.evals import select_evals
+from sweepgate.plan.configs.schema import RECIPE
+from sweepgate.plan.evals import distinct_evals, select_evals
 from sweepgate.plan.expand import Expander
 from sweepgate.plan.filters import Filters
 from sweepgate.plan.model import (
@@ -19,7 +20,7 @@ from sweepgate.plan.model import (
     selected_scenarios,
     unknown_key_findings,
 )
-from sweepgate.plan.rows import Job, fingerprint, is_multinode, recipe
+from sweepgate.plan.rows import Job, concurrencies, is_agentic, is_multinode, is_video, recipe
 
 NO_FLAGS = PlanFlags()
 
@@ -43,10 +44,13 @@ def build_plan(change: Change, flags: PlanFlags = NO_FLAGS, entries: Sequence[En
     throughput, evals = entry_jobs(entries, expander, flags)
     if is_append_only(entries):
         throughput, evals = new_points(throughput, change.before), []
-    if flags.trim_conc:
-        throughput = _lowest_concurrency(throughput)
+    fingerprint = expander.catalog.recipes.fingerprint
     stamped = [job.changed({"recipe-fingerprint": fingerprint(job.row)}) for job in throughput]
-    return Plan([*stamped, *evals], entries, change.base_ref, change.head_ref)
+    video = [job for job in stamped if is_video(job.row)]
+    measured = [job for job in stamped if not is_video(job.row)]
+    if flags.trim_conc:
+        measured = _lowest_concurrency(measured)
+    return Plan([*measured, *evals], entries, change.base_ref, change.head_ref, video)
 
 
 def _label_faults(entries: Sequence[Entry], flags: PlanFlags) -> Iterator[Finding]:
@@ -75,7 +79,7 @@ def entry_jobs(entries: Sequence[Entry], expander: Expander, flags: PlanFlags) -
             evals += (
                 job for job in chosen if not is_multinode(job.row) or job.row["prefill"]["ep"] >= least_ep
             )
-    return throughput, evals
+    return throughput, distinct_evals(evals)
 
 
 def _selections(entry: Entry, expander: Expander, claims: Claims) -> Iterator[list[Job]]:
@@ -85,15 +89,14 @@ def _selections(entry: Entry, expander: Expander, claims: Claims) -> Iterator[li
 
 
 def _lowest_concurrency(jobs: list[Job]) -> list[Job]:
+    def collapses(job: Job) -> bool:
+        return not is_multinode(job.row) or (is_agentic(job.row) and RECIPE in job.row)
+
     lowest: dict[str, Job] = {}
-    for job in jobs:
-        if (
-            not is_multinode(job.row)
-            and job.row["conc"] < lowest.setdefault(recipe(job.row), job).row["conc"]
-        ):
-            lowest[recipe(job.row)] = job
+    for job in sorted(filter(collapses, jobs), key=lambda job: min(concurrencies(job.row))):
+        lowest.setdefault(recipe(job.row), job)
     return [
         job.changed({"conc": [min(job.row["conc"])]}) if is_multinode(job.row) else job
         for job in jobs
-        if is_multinode(job.row) or lowest[recipe(job.row)] is job
+        if not collapses(job) or lowest[recipe(job.row)] is job
     ]

@@ -10,8 +10,12 @@ from sweepgate.core.settings import SETTINGS_PATH
 from sweepgate.core.wording import listing
 from sweepgate.plan.configs.catalog import changed_keys, load_configs
 from sweepgate.plan.configs.check import runner_findings
+from sweepgate.plan.configs.schema import ALL_SCENARIOS
 from sweepgate.plan.expand import Expander
+from sweepgate.plan.filters import Filters
 from sweepgate.plan.rows import Job, recipe_points
+
+_WITH_VIDEO = Filters(scenarios=ALL_SCENARIOS)
 
 
 class RowChange(NamedTuple):
@@ -62,12 +66,14 @@ def _candidates(change: Change) -> list[str]:
         # Offloading rows hold a share of the node's memory.
         blocks = (new[key].block for key in new.keys)
         keys += (block.key for block in blocks if "dram" in block.text or not block.stands_alone)
+    if fields := set(old.extra_fields) ^ set(new.extra_fields):
+        keys += (key for key in new.keys if any(name in new[key].block.text for name in fields))
     return list(dict.fromkeys(keys))
 
 
 def _jobs(revision: Revision, key: str) -> list[Job] | None:
     try:
-        return Expander.at(revision).jobs([key]) if key in load_configs(revision) else None
+        return Expander.at(revision).jobs([key], _WITH_VIDEO) if key in load_configs(revision) else None
     except BadFile:
         return None
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from sweepgate.core.scalars import flag_variable
 from sweepgate.plan.configs.schema import AGENTIC, COMPARABLE, FIXED, ROLES
 from sweepgate.plan.point import Worker
-from sweepgate.plan.rows import Row, concurrencies, is_agentic, is_multinode
+from sweepgate.plan.rows import Row, concurrencies, is_agentic, is_multinode, own_fields
 
 _SIZES = ("tp", "pp", "dcp-size", "pcp-size", "ep")
 
@@ -21,7 +21,8 @@ def job_environment(row: Row, node: str) -> dict[str, str]:
     kind = _multi_node(row) if is_multinode(row) else _single_node(row)
     names = {"RUNNER_NAME": node, "RESULT_FILENAME": result_filename(row, node)}
     declared = {"AGENTX_COMPARABLE": "false"} if row.get(COMPARABLE) is False else {}
-    return _every_job(row) | names | kind | declared | additional_settings(row)
+    own = {_variable(name): _text(held) for name, held in own_fields(row).items()}
+    return own | _every_job(row) | names | kind | declared | additional_settings(row)
 
 
 def launcher_environment(
@@ -163,4 +164,6 @@ def _variable(field: str) -> str:
 def _text(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
+    if isinstance(value, dict | list):
+        return json.dumps(value)
     return "" if value is None else str(value)

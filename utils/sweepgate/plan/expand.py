@@ -1,20 +1,31 @@
 """From configs to rows. Every matrix, plan and comparison gets its rows here."""
 
+import math
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from sweepgate.core import limits
 from sweepgate.core.errors import BadFile
 from sweepgate.core.revision import Revision
-from sweepgate.core.settings import load_settings
+from sweepgate.core.scalars import as_whole
 from sweepgate.core.settings.sections import MatrixSettings
 from sweepgate.plan.configs.catalog import Catalog, load_configs
 from sweepgate.plan.configs.config import Arm
-from sweepgate.plan.configs.runners import dram_gb
-from sweepgate.plan.configs.schema import AGENTIC, COMPARABLE, FIXED, IDENTITY_FIELDS, ROLES
+from sweepgate.plan.configs.runners import dram_gb, offloads_decode
+from sweepgate.plan.configs.schema import (
+    AGENTIC,
+    COMPARABLE,
+    EVAL_RECIPE,
+    FIXED,
+    IDENTITY_FIELDS,
+    POWER_FIELDS,
+    RECIPE,
+    ROLES,
+    VIDEO,
+)
 from sweepgate.plan.filters import Filters
 from sweepgate.plan.point import sequence_name
-from sweepgate.plan.rows import Job, Row
+from sweepgate.plan.rows import Job, Row, workers
 
 _SPLITS = ("pp", "dcp-size", "pcp-size")
 _CONTEXT_MARGIN = 256
@@ -22,8 +33,13 @@ _AGENTIC_SECONDS = 3600
 EVERYTHING = Filters()
 
 
-def rows_of(arm: Arm, concs: list[int], runners: list[str], dram_gb: int) -> Iterator[Row]:
-    common = _common(arm) | (_fixed(arm) if arm.scenario == FIXED else _agentic(arm, dram_gb))
+def _rows(arm: Arm, common: Row, concs: list[int], runners: list[str]) -> Iterator[Row]:
+    if arm.scenario == VIDEO:
+        name = f"{common['model-prefix']}_video_gpus{common['gpus']}"
+        yield from (
+            common | {"runner": each, "conc-list": concs, "exp-name": name} for each in runners if concs
+        )
+        return
     if "prefill" not in common:
         points: list[tuple[Any, str]] = [(conc, runner) for conc in concs for runner in runners]
     elif arm.scenario == FIXED:
@@ -37,9 +53,18 @@ def rows_of(arm: Arm, concs: list[int], runners: list[str], dram_gb: int) -> Ite
 def _common(arm: Arm) -> Row:
     config, data = arm.config.data, arm.data
     row = {name: config[name] for name in IDENTITY_FIELDS}
+    row |= {name: arm.recipe_reference(name) for name in (RECIPE, EVAL_RECIPE) if data.get(name)}
+    if arm.scenario == VIDEO:
+        return row | {
+            "spec": arm.item["spec"],
+            "set": arm.item["set"],
+            "gpus": data["gpus"],
+            "scenario-type": VIDEO,
+        }
+    row |= {name: True for name in POWER_FIELDS if data.get(name) or arm.item.get(name)}
     row["spec-decoding"] = data.get("spec-decoding") or "none"
     if config.get("multinode"):
-        row |= {role: _worker(data[role]) for role in ROLES}
+        row |= {role: _worker(worker) for role, worker in arm.roles.items()}
     else:
         row |= {
             "tp": data["tp"],
@@ -103,7 +128,9 @@ def _experiment_name(row: Row, conc: Any) -> str:
 
 def _worker_name(worker: Row) -> str:
     experts = "" if worker["ep"] == 1 else f"ep{worker['ep']}"
-    return f"{worker['num-worker']}x{worker['tp']}{experts}{'dpa' if worker['dp-attn'] else ''}"
+    attention = "dpa" if worker["dp-attn"] else ""
+    weights = f"dwdp{worker['dwdp-size']}" if worker.get("dwdp-size", 1) > 1 else ""
+    return f"{worker['num-worker']}x{worker['tp']}{experts}{attention}{weights}"
 
 
 class Expander(NamedTuple):
@@ -112,11 +139,15 @@ class Expander(NamedTuple):
 
     @classmethod
     def at(cls, revision: Revision) -> "Expander":
-        return cls(load_configs(revision), load_settings(revision)[MatrixSettings])
+        return cls.of(load_configs(revision))
+
+    @classmethod
+    def of(cls, catalog: Catalog) -> "Expander":
+        return cls(catalog, catalog.settings()[MatrixSettings])
 
     def jobs(self, keys: Iterable[str], filters: Filters = EVERYTHING) -> list[Job]:
         """Rows in matrix order, before eval selection."""
-        return self.arm_jobs((arm for key in keys for arm in self.catalog[key].arms), filters)
+        return self.arm_jobs((arm for key in keys for arm in self.catalog[key].all_arms), filters)
 
     def arm_jobs(self, arms: Iterable[Arm], filters: Filters = EVERYTHING) -> list[Job]:
         jobs: list[Job] = []
@@ -126,10 +157,39 @@ class Expander(NamedTuple):
             if len(jobs) + len(concs) * len(runners) > limits.MATRIX_ROWS:
                 message = f"The matrix passes the limit of {limits.MATRIX_ROWS:,} rows."
                 raise BadFile(message, arm.at(), fix="Select fewer configs or points.", rule="limit")
-            node = self.catalog.runners.hardware(label) if "kv-offload-backend" in arm.data else None
-            memory = dram_gb(arm, node, self.settings.max_cpu_dram_mib)
-            jobs += (Job(arm, row) for row in rows_of(arm, concs, runners, memory))
+            jobs += (Job(arm, row) for row in _rows(arm, self._shared_fields(arm), concs, runners))
         return jobs
+
+    def _shared_fields(self, arm: Arm) -> Row:
+        """What all rows of an arm have in common."""
+        row = _common(arm)
+        if arm.scenario == FIXED:
+            row |= _fixed(arm)
+        elif arm.scenario == AGENTIC:
+            offloads = "kv-offload-backend" in arm.data
+            node = self.catalog.runners.hardware(row["runner"]) if offloads else None
+            row |= _agentic(arm, dram_gb(arm, node, self.settings.max_cpu_dram_mib))
+            if offloads_decode(arm):
+                row["decode-cpu-dram-gb"] = dram_gb(arm, node, self.settings.max_cpu_dram_mib, "decode")
+        if arm.roles and (RECIPE in row or "worker" in arm.data):
+            nodes = arm.data.get("num-nodes") or self.catalog.recipes.node_count(row)
+            row |= _without_nulls({"node-count": nodes or self._nodes_by_size(arm, row)})
+        for name in self.catalog.extra_fields:
+            written = (level.get(name) for level in (arm.data, arm.item, arm.config.data))
+            if (held := next((held for held in written if held is not None), None)) is not None:
+                row.setdefault(name, held)
+        return row
+
+    def _nodes_by_size(self, arm: Arm, row: Row) -> int | None:
+        per_node, total = self.catalog.runners.node_gpus(row["runner"]), 0
+        for role, worker in zip(ROLES, workers(row), strict=True):
+            if (stated := as_whole(arm.settings.get(f"{role.upper()}_NODES"))) is not None:
+                total += stated
+            elif per_node:
+                total += math.ceil(worker.gpus / per_node)
+            else:
+                return None
+        return total
 
 
 def config_rows(revision: Revision, key: str) -> list[Row]:

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from sweepgate.plan.configs.config import Arm
 from sweepgate.plan.configs.runners import Runners
-from sweepgate.plan.configs.schema import FIXED, SCENARIOS
+from sweepgate.plan.configs.schema import ALL_SCENARIOS, FIXED, SCENARIOS
 from sweepgate.plan.point import sequence_name
 from sweepgate.plan.rows import is_sequence_name
 
 
 class Filters(NamedTuple):
-    """The default takes everything."""
+    """The default takes everything but video."""
 
     scenarios: Sequence[str] = ()
     sequences: Sequence[str] = ()  # applies to fixed-sequence arms only
@@ -30,8 +30,8 @@ class Filters(NamedTuple):
         if self.step < 2:
             return "`--step-size` must be at least 2."
         for name in self.scenarios:
-            if name not in SCENARIOS:
-                return f"`--scenario-type` must be {' or '.join(SCENARIOS)}, not `{name}`."
+            if name not in ALL_SCENARIOS:
+                return f"`--scenario-type` must be {' or '.join(ALL_SCENARIOS)}, not `{name}`."
         for name in self.sequences:
             if not is_sequence_name(name):
                 return f"`--seq-lens` must be 1k1k, 8k1k or, for another pair, <isl>_<osl>; not `{name}`."
@@ -41,7 +41,7 @@ class Filters(NamedTuple):
 
     def narrowed(self, arm: Arm) -> Arm | None:
         """The arm as the sweep runs it, or None if it is dropped."""
-        if self.scenarios and arm.scenario not in self.scenarios:
+        if arm.scenario not in (self.scenarios or SCENARIOS):
             return None
         if arm.scenario != FIXED:
             return arm

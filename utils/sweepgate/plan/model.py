@@ -9,10 +9,10 @@ from sweepgate.core.settings.sections import RepositorySettings
 from sweepgate.core.wording import did_you_mean, listing
 from sweepgate.plan.changelog.entries import FLAGS, Entry
 from sweepgate.plan.configs.catalog import Catalog
-from sweepgate.plan.configs.schema import ROLES, SCENARIOS
+from sweepgate.plan.configs.schema import ALL_SCENARIOS, POWER_FIELDS, RECIPE, ROLES, SCENARIOS
 from sweepgate.plan.configs.spelling import strictly_normalised
 from sweepgate.plan.point import Point
-from sweepgate.plan.rows import Job, Row, is_agentic, is_eval, is_multinode, points_of, workload
+from sweepgate.plan.rows import Job, Row, is_agentic, is_eval, is_multinode, is_video, points_of, workload
 from sweepgate.plan.tables import runner_load
 
 _EVAL_BUCKETS = {  # by (multi-node, agentic)
@@ -31,7 +31,7 @@ def selected_keys(entries: Iterable[Entry], catalog: Catalog) -> list[str]:
 
 def selected_scenarios(entry: Entry) -> tuple[str, ...]:
     limit = entry.data.get("scenario-type")
-    return tuple(name for name in SCENARIOS if not isinstance(limit, list) or name in limit)
+    return tuple(name for name in ALL_SCENARIOS if name in limit) if isinstance(limit, list) else SCENARIOS
 
 
 def unknown_key_findings(entry: Entry, catalog: Catalog) -> Iterator[Finding]:
@@ -87,6 +87,11 @@ class Plan(NamedTuple):
     entries: Sequence[Entry]
     base_ref: str
     head_ref: str
+    video: Sequence[Job] = ()  # apart, as they measure no point: they are neither run here nor checked
+
+    @property
+    def all_jobs(self) -> list[Job]:
+        return [*self.jobs, *self.video]
 
     @property
     def rows(self) -> list[Row]:
@@ -105,7 +110,7 @@ class Plan(NamedTuple):
 
     def fields(self) -> dict[str, Any]:
         """The plan's part in a task's JSON."""
-        return {"jobs": len(self.jobs), "runners": runner_load(self.jobs), "plan": self.to_json()}
+        return {"jobs": len(self.all_jobs), "runners": runner_load(self.all_jobs), "plan": self.to_json()}
 
     def to_json(self) -> dict[str, Any]:
         plan: dict[str, Any] = {
@@ -113,17 +118,17 @@ class Plan(NamedTuple):
             "multi_node": {},
             **{name: [] for name in _EVAL_BUCKETS.values()},
         }
-        for row in self.rows:
+        for row in (*self.rows, *(job.row for job in self.video)):
             group, *within = bucket(row)
             (plan[group].setdefault(within[0], []) if within else plan[group]).append(row)
         return plan | {"changelog_metadata": self.metadata}
 
 
 def rows_in(plan: Mapping[str, Any]) -> list[Row]:
-    """The rows of a plan's JSON form. There, the bucket says which are evals."""
+    """The rows of a plan's JSON form, less video. There, the bucket says which are evals."""
     buckets = [*plan["single_node"].values(), *plan["multi_node"].values()]
     evals = [row | {"eval-only": True} for name in _EVAL_BUCKETS.values() for row in plan.get(name, [])]
-    return [row for rows in buckets for row in rows] + evals
+    return [row for rows in buckets for row in rows if not is_video(row)] + evals
 
 
 def points_in(plan: Mapping[str, Any], path: str) -> list[Point]:
@@ -156,7 +161,20 @@ def with_defaults(row: Row) -> Row:
     if is_multinode(row):
         row = row | {role: {"additional-settings": []} | row[role] for role in ROLES}
         defaults |= {} if is_agentic(row) else {"eval-all-concs": False}
+    if RECIPE in row:
+        row, defaults = _with_dwdp_size(row), defaults | _recipe_defaults(row)
     return row | {name: held for name, held in defaults.items() if name not in row}
+
+
+def _with_dwdp_size(row: Row) -> Row:
+    return row | {"prefill": {"dwdp-size": 1} | row["prefill"]} if is_multinode(row) else row
+
+
+def _recipe_defaults(row: Row) -> Row:
+    if not is_multinode(row):
+        return {"require-power" if is_agentic(row) else "cpu-power": False}
+    memory = {"decode-cpu-dram-gb": 0} if is_agentic(row) else {}
+    return {**dict.fromkeys(POWER_FIELDS, False), **memory}
 
 
 def _entry_json(entry: Entry) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from sweepgate.core.errors import BadFile, Refused
 from sweepgate.core.findings import error
+from sweepgate.core.scalars import as_whole
 from sweepgate.core.wording import did_you_mean
 from sweepgate.core.yaml import Document
 from sweepgate.plan.configs import schema
@@ -27,12 +28,15 @@ _LABELS = {
     "checklist-complete": schema.record({"names": _NAMES, "adjustment": _NUMBER}, {}),
     "patchwork": schema.record({"names": _NAMES, "score": _NUMBER}, {"waived-by": _NAMES}),
 }
-_ADJUSTMENTS = dict.fromkeys(_TABLES, schema.map_of(_NUMBER)) | dict.fromkeys(_TRAITS, _NUMBER)
+_ADJUSTMENTS = dict.fromkeys(_TABLES, schema.map_of(_NUMBER)) | dict.fromkeys(
+    (*_TRAITS, "checklist-complete", "additional-node"), _NUMBER
+)
 _POLICY = schema.record(
     {"base-score": _NUMBER},
     {
         "version": _NUMBER,
         "adjustments": schema.record({}, _ADJUSTMENTS),
+        "patchwork-score": _NUMBER,
         "labels": schema.record({}, _LABELS),
     },
 )
@@ -60,6 +64,10 @@ class Policy:
         self._base = document.data["base-score"]
         self._adjustments = document.data.get("adjustments") or {}
         self._labels = {name: (document.data.get("labels") or {}).get(name) or {} for name in _LABELS}
+        # A policy without `labels` gives these two numbers in other places.
+        self._labels["patchwork"].setdefault("score", document.data.get("patchwork-score") or 0)
+        checklist = self._adjustments.get("checklist-complete") or 0
+        self._labels["checklist-complete"].setdefault("adjustment", checklist)
 
     def check_criteria(self, criteria: Collection[str]) -> None:
         tables = (self._table(name) for name in _TABLES if name != "event")
@@ -107,7 +115,9 @@ class Policy:
         )
         if self._marked("checklist-complete", queue):
             terms.append(self._labels["checklist-complete"].get("adjustment", 0))
-        return sum((Decimal(str(term)) for term in terms), Decimal())
+        for_each_node = Decimal(str(self._adjustments.get("additional-node") or 0))
+        further_nodes = max((as_whole(row.get("node-count")) or 1) - 1, 0)
+        return sum((Decimal(str(term)) for term in terms), for_each_node * further_nodes)
 
     def _traits(self, row: Row) -> list[tuple[str, float]]:
         traits = [(name, self._adjustments.get(name) or 0) for name, has in _TRAITS.items() if has(row)]

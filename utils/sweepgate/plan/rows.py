@@ -9,13 +9,32 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from sweepgate.plan.configs.config import Arm
-from sweepgate.plan.configs.schema import AGENTIC, ROLES
+from sweepgate.plan.configs.schema import (
+    AGENTIC,
+    COMPARABLE,
+    EVAL_RECIPE,
+    IDENTITY_FIELDS,
+    POWER_FIELDS,
+    RECIPE,
+    ROLES,
+    VIDEO,
+)
 from sweepgate.plan.point import SEQUENCE_NAMES, Kind, Point, Worker, backend_name, sequence_name
 
 Row = dict[str, Any]
 KEY_FIELD = "config-key"  # beside a row that travels to its job alone; no part of the row itself
 _COMPACT = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False)
 _POINT_FIELDS = ("conc", "exp-name", "recipe-fingerprint")
+QUEUE_FIELDS = ("priority", "queue-token", "skip-queue-pr")  # what scheduling adds to a row
+_STANDARD_FIELDS = frozenset(
+    (
+        *(*IDENTITY_FIELDS, *ROLES, *POWER_FIELDS, *_POINT_FIELDS, *QUEUE_FIELDS, KEY_FIELD, COMPARABLE),
+        *("tp", "pp", "dcp-size", "pcp-size", "ep", "dp-attn", "spec-decoding", "disagg", "node-count"),
+        *("router", "kv-p2p-transfer", "kv-offloading", "kv-offload-backend", "scenario-type", "duration"),
+        *("isl", "osl", "max-model-len", "total-cpu-dram-gb", "decode-cpu-dram-gb", RECIPE, EVAL_RECIPE),
+        *("run-eval", "eval-only", "eval-conc", "eval-all-concs", "eval-framework", "eval-suite"),
+    )
+)
 
 
 class Job(NamedTuple):
@@ -49,16 +68,24 @@ def is_agentic(row: Row) -> bool:
     return row.get("scenario-type") == AGENTIC
 
 
+def is_video(row: Row) -> bool:
+    return row.get("scenario-type") == VIDEO
+
+
 def is_eval(row: Row) -> bool:
     return bool(row.get("eval-only"))
 
 
 def workload(row: Row) -> str:
-    """The row's sequence name, or `agentic`."""
+    """The row's sequence name, `agentic` or `video`."""
+    if is_video(row):
+        return "video"
     return "agentic" if is_agentic(row) else sequence_name(row["isl"], row["osl"])
 
 
 def concurrencies(row: Row) -> list[int]:
+    if is_video(row):
+        return list(row["conc-list"])
     return list(row["conc"]) if isinstance(row["conc"], list) else [row["conc"]]
 
 
@@ -76,11 +103,13 @@ def workers(row: Row) -> tuple[Worker, ...]:
 
 
 def gpus(row: Row) -> int:
-    return sum(worker.gpus for worker in workers(row))
+    return int(row["gpus"]) if is_video(row) else sum(worker.gpus for worker in workers(row))
 
 
 def points_of(row: Row, key: str = "") -> list[Point]:
-    """What the row's job measures."""
+    """What the row's job measures. A video is no point."""
+    if is_video(row):
+        return []
     point = Point(
         Kind.EVAL if is_eval(row) else Kind.FIXED if "isl" in row else Kind.AGENTIC,
         row["model-prefix"],
@@ -103,6 +132,11 @@ def points_of(row: Row, key: str = "") -> list[Point]:
     return [replace(point, conc=conc) for conc in measured_concurrencies(row)]
 
 
+def own_fields(row: Row) -> Row:
+    """What a fork has added through `configs.extra-fields`."""
+    return {name: held for name, held in row.items() if name not in _STANDARD_FIELDS}
+
+
 def canonical(row: Row, without: Collection[str] = ()) -> str:
     kept = {name: held for name, held in row.items() if name not in without}
     return _COMPACT.encode(kept)
@@ -120,6 +154,7 @@ def recipe_points(row: Row) -> list[tuple[str, int]]:
 
 
 def fingerprint(row: Row) -> str:
+    """Of the row alone. A plan's rows have `Recipes.fingerprint`, which covers their `srt-recipe` too."""
     return hashlib.sha256(recipe(row).encode()).hexdigest()
 
 

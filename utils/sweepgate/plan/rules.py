@@ -7,13 +7,14 @@ from sweepgate.core.change import Change
 from sweepgate.core.findings import Finding, error, warning
 from sweepgate.core.settings import SETTINGS_PATH
 from sweepgate.core.settings.sections import MatrixSettings
-from sweepgate.core.wording import listing
+from sweepgate.core.wording import count, listing
 from sweepgate.core.yaml import KeyPath
 from sweepgate.plan.append_only import is_append_only
 from sweepgate.plan.build import build_plan, entry_jobs
 from sweepgate.plan.changelog.entries import Entry
-from sweepgate.plan.configs.catalog import load_configs
+from sweepgate.plan.configs.catalog import allowed_fields, load_configs
 from sweepgate.plan.configs.check import require_sound
+from sweepgate.plan.configs.schema import VIDEO
 from sweepgate.plan.evals import select_evals
 from sweepgate.plan.expand import EVERYTHING, Expander
 from sweepgate.plan.filters import Filters
@@ -29,7 +30,6 @@ from sweepgate.plan.point import sequence_name
 from sweepgate.plan.rows import (
     Job,
     concurrencies,
-    is_agentic,
     is_eval,
     is_multinode,
     recipe_points,
@@ -102,12 +102,13 @@ def plan_findings(plan: Plan, expander: Expander, flags: PlanFlags) -> Iterator[
     for entry in plan.entries:
         if entry.retired:
             continue
-        yield from _empty_entry(entry, expander, flags)
+        yield from list(_unasked_video(entry, expander)) or _empty_entry(entry, expander, flags)
         limits_evals = entry.data.get("eval-min-prefill-ep") or entry.data.get("no-evals")
         if not (is_append_only(plan.entries) or limits_evals):
             yield from lost_eval_findings(
                 _selection(entry, expander), evals, expander.settings, evals_only=True
             )
+    yield from unchecked_video(plan)
     yield from unserved_sequences(plan.jobs, expander.settings)
     yield from _oversized_buckets(plan, expander.settings)
     yield from twin_findings([job for job in plan.jobs if not is_eval(job.row)])
@@ -118,12 +119,28 @@ def unserved_sequences(jobs: list[Job], settings: MatrixSettings) -> Iterator[Fi
     items = {
         (job.key, job.row["isl"], job.row["osl"]): job.arm
         for job in jobs
-        if not is_agentic(job.row) and (job.row["isl"], job.row["osl"]) not in settings.sequences
+        if "isl" in job.row and (job.row["isl"], job.row["osl"]) not in settings.sequences
     }
     for (key, isl, osl), arm in items.items():
         message = f"{key}: no job runs isl/osl {isl}/{osl}; the pairs that get jobs are {served}."
         fix = f"Use one of those, or add the pair to `matrix.sequences` in {SETTINGS_PATH}."
         yield error("unserved-sequence", message, arm.config.at(*arm.keys[:-2], "isl"), fix=fix)
+
+
+def unchecked_video(plan: Plan) -> Iterator[Finding]:
+    if plan.video:
+        keys = listing(dict.fromkeys(f"`{job.key}`" for job in plan.video))
+        message = f"The results of {count(len(plan.video), 'video job')} are not checked: {keys}."
+        fix = "Look at the sweep's own check of them, the job `validate-video-results`."
+        yield warning("video-not-checked", message, plan.video[0].arm.config.at(), fix=fix)
+
+
+def _unasked_video(entry: Entry, expander: Expander) -> Iterator[Finding]:
+    for key in entry.keys if VIDEO not in selected_scenarios(entry) else ():
+        if key in expander.catalog and (config := expander.catalog[key]).all_arms and not config.arms:
+            message = f"`{key}` only has `{VIDEO}`, which an entry must ask for."
+            fix = f"Add `scenario-type: [{VIDEO}]`."
+            yield error("empty-selection", message, entry.at("config-keys"), fix=fix)
 
 
 def _selection(entry: Entry, expander: Expander) -> list[Job]:
@@ -167,7 +184,8 @@ def _oversized_buckets(plan: Plan, settings: MatrixSettings) -> Iterator[Finding
 def checked_plan(change: Change, flags: PlanFlags, entries: Sequence[Entry]) -> tuple[Plan, list[Finding]]:
     """Raises `Refused` when there can be no plan."""
     expander = Expander.at(change.head)
-    warnings = require_sound(expander.catalog, selected_keys(entries, expander.catalog)) if entries else []
+    keys = selected_keys(entries, expander.catalog)
+    warnings = require_sound(expander.catalog, keys, allowed_fields(change)) if entries else []
     plan = build_plan(change, flags, entries)
     found = [*warnings, *plan_findings(plan, expander, flags)]
     for entry in entries:

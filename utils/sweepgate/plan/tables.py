@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from sweepgate.core.output import Block, Table
 from sweepgate.core.wording import count
-from sweepgate.plan.rows import Job, Row, concurrencies, gpus, is_eval, workload
+from sweepgate.plan.rows import Job, Row, concurrencies, gpus, is_eval, is_video, workload
 
 
 def runner_load(jobs: list[Job]) -> list[dict[str, object]]:
@@ -45,8 +45,12 @@ def _each_row(jobs: list[Job]) -> Table:
     rows = []
     for job in jobs:
         row, concs = job.row, " ".join(map(str, concurrencies(job.row)))
-        rows.append([job.key, workload(row), job.points[0].setup, concs, gpus(row), _purpose(row)])
+        rows.append([job.key, workload(row), _setup(job), concs, gpus(row), _purpose(row)])
     return Table(["config", "workload", "setup", "concurrency", "GPUs", "runs"], rows)
+
+
+def _setup(job: Job) -> str:
+    return f"{job.row['spec']}, {job.row['set']}" if is_video(job.row) else job.points[0].setup
 
 
 def headline(jobs: list[Job]) -> str:

@@ -6,10 +6,9 @@ from pathlib import Path
 
 from sweepgate.core.findings import warning
 from sweepgate.core.settings import SETTINGS_PATH, read_settings_file
-from sweepgate.core.settings.sections import MatrixSettings
 from sweepgate.core.text import read_file
 from sweepgate.plan.configs.catalog import Catalog
-from sweepgate.plan.configs.schema import SCENARIOS
+from sweepgate.plan.configs.schema import ALL_SCENARIOS
 from sweepgate.plan.expand import Expander
 from sweepgate.plan.filters import Filters
 from sweepgate.plan.query import Query, run_query
@@ -27,8 +26,14 @@ def main(argv: list[str] | None = None) -> int:
 def _generate(args: argparse.Namespace) -> None:
     files = {name: read_file(Path(name)) for name in (*args.config_files, args.runner_config)}
     settings = read_settings_file(Path(args.runner_config).with_name(Path(SETTINGS_PATH).name))
-    catalog = Catalog(args.config_files, args.runner_config, files.get)
-    jobs, found = run_query(_query(args), Expander(catalog, settings[MatrixSettings]))
+    tree = Path(args.runner_config).absolute().parent.parent
+
+    def read(name: str) -> bytes | None:
+        """One of the files given, or a recipe that they name."""
+        return files[name] if name in files else read_file(tree / name) if (tree / name).is_file() else None
+
+    catalog = Catalog(args.config_files, args.runner_config, read, lambda: settings)
+    jobs, found = run_query(_query(args), Expander.of(catalog))
     report(finding.as_severity(warning) for finding in found)  # workflows rely on an empty list
     print(json.dumps([job.row for job in jobs]))
 
@@ -57,7 +62,7 @@ def _parser() -> argparse.ArgumentParser:
     shared.add_argument("--no-evals", action="store_true", help="select no evals")
     shared.add_argument("--evals-only", action="store_true", help="only the default evals")
     shared.add_argument("--all-evals", action="store_true", help="only evals, at every point")
-    shared.add_argument("--scenario-type", nargs="+", default=(), choices=SCENARIOS)
+    shared.add_argument("--scenario-type", nargs="+", default=(), choices=ALL_SCENARIOS)
     shared.add_argument("--seq-lens", nargs="+", default=(), help="such as 1k1k; agentic rows stay")
     shared.add_argument("--runner-node-filter", help="repeat rows for each node whose name holds this")
 

@@ -18,6 +18,20 @@ class SettingsGroup(msgspec.Struct, frozen=True, forbid_unknown_fields=True, ren
     """A group of settings. Its fields are written with hyphens."""
 
 
+def gpu_family(label: str) -> str:
+    """What a runner label or a cluster is named after: `h200` for `cluster:h200-east`."""
+    return re.split("[-_]", label.lower().rpartition(":")[2])[0] or label.lower()
+
+
+class ConfigSettings(SettingsGroup, frozen=True):
+    extra_fields: tuple[Annotated[str, Meta(pattern=r"^[a-z][a-z0-9_-]*$")], ...]
+
+
+class EvalSuite(SettingsGroup, frozen=True):
+    framework: str
+    suite: str
+
+
 class MatrixSettings(SettingsGroup, frozen=True):
     sequences: tuple[tuple[Positive, Positive], ...]
     eval_sequences: tuple[tuple[Positive, Positive], ...]
@@ -25,6 +39,7 @@ class MatrixSettings(SettingsGroup, frozen=True):
     max_bucket_rows: Positive
     split_buckets: bool
     max_cpu_dram_mib: Positive
+    eval_suites: dict[str, EvalSuite | None]
 
 
 class PrimaryLabel(SettingsGroup, frozen=True):
@@ -243,7 +258,7 @@ class NameSettings(SettingsGroup, frozen=True):
         return next((name for name in candidates if name and self.models.get(name)), bare or "unknown")
 
     def hardware_of(self, label: str) -> str:
-        name = re.split("[-_]", label.lower().rpartition(":")[2])[0] or label.lower()
+        name = gpu_family(label)
         return self.hardware_aliases.get(name) or name
 
     def framework_of(self, written: str) -> str:
@@ -260,6 +275,7 @@ class NameSettings(SettingsGroup, frozen=True):
 
 
 SECTIONS: dict[str, type[SettingsGroup]] = {
+    "configs": ConfigSettings,
     "engines": EngineSettings,
     "execution": ExecutionSettings,
     "golden": GoldenSettings,

@@ -15,7 +15,7 @@ from sweepgate.core.revision import Revision
 from sweepgate.core.text import CONFLICT_MARKER, byte_order_mark, decode
 from sweepgate.core.yaml import Document, parse_yaml
 from sweepgate.plan.configs import schema
-from sweepgate.plan.configs.schema import SCENARIOS
+from sweepgate.plan.configs.schema import ALL_SCENARIOS, VIDEO
 from sweepgate.plan.configs.spelling import normalise
 
 # An indented `- config-keys:` is an entry too; YAML would let it swallow or break the one above.
@@ -37,7 +37,7 @@ _TEXTS = schema.list_of(schema.text)
 _ENTRY = schema.record(
     {"config-keys": _TEXTS, "description": _TEXTS, "pr-link": schema.text},
     {
-        "scenario-type": schema.list_of(schema.one_of(*SCENARIOS)),
+        "scenario-type": schema.list_of(schema.one_of(*ALL_SCENARIOS)),
         "eval-min-prefill-ep": schema.integer(1),
         **dict.fromkeys((*FLAGS, "no-evals", "retired"), schema.boolean),
     },
@@ -197,6 +197,9 @@ def entry_faults(entry: Entry) -> list[Finding]:
             if entry.data.get(flag) is True and entry.data.get(name):
                 message = f"`{flag}` excludes `{name}`: {reason}."
                 faults.append(schema.Fault((0, name), message, f"Remove `{name}`."))
+    if entry.data.get("append-only") is True and VIDEO in str(entry.data.get("scenario-type")):
+        message = f"`append-only` excludes `{VIDEO}`, whose results form no curve."
+        faults.append(schema.Fault((0, "scenario-type"), message, "Remove `append-only`."))
     if len(document.data) > 1:
         faults.append(schema.Fault((1,), "This entry is indented.", "Start it at the beginning of the line."))
     found = [

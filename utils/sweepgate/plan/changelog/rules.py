@@ -44,6 +44,7 @@ def entry_findings(diff: ChangelogDiff, pull: PullContext) -> Iterator[Finding]:
         yield from entry_faults(entry)
         if not entry.data:
             continue
+        yield from entry.document.repeats
         yield from links.findings(entry)
         yield from _cut_descriptions(entry)
         yield from spelling_findings(entry.document)

@@ -5,22 +5,32 @@ from contextlib import suppress
 from functools import cached_property
 
 from sweepgate.core.cache import cached
+from sweepgate.core.change import Change
 from sweepgate.core.errors import BadFile
-from sweepgate.core.findings import Finding, error
+from sweepgate.core.findings import Finding, error, warning
 from sweepgate.core.layout import MASTER_PATH as MASTER_PATH
 from sweepgate.core.revision import Revision, require_tree
+from sweepgate.core.settings import Settings, load_settings
+from sweepgate.core.settings.sections import ConfigSettings
 from sweepgate.core.text import decode
 from sweepgate.core.yaml import Document, parse_yaml
 from sweepgate.plan.configs.config import Config, ConfigBlock, split_blocks
 from sweepgate.plan.configs.runners import Runners
+from sweepgate.plan.recipes import Recipes
 
 CONFIG_FOLDER, OLD_CONFIG_FOLDER = "configs", ".github/configs"
 
 
 class Catalog:
     def __init__(
-        self, masters: Sequence[str], runners_path: str, read: Callable[[str], bytes | None]
+        self,
+        masters: Sequence[str],
+        runners_path: str,
+        read: Callable[[str], bytes | None],
+        settings: Callable[[], Settings] = Settings,
     ) -> None:
+        self.settings = settings
+        self.recipes = Recipes(read, settings)
         self.masters = masters
         self.runners_path = runners_path
         self.faults: list[Finding] = []  # of whole files, and keys given twice
@@ -43,6 +53,10 @@ class Catalog:
     @property
     def old_layout(self) -> bool:
         return self.runners_path.startswith(OLD_CONFIG_FOLDER)
+
+    @cached_property
+    def extra_fields(self) -> tuple[str, ...]:
+        return extra_fields(self.settings)
 
     def get(self, key: str) -> Config | None:
         """None if there is no such config. Raises `BadFile` if an unreadable file might hold it."""
@@ -88,13 +102,32 @@ class Catalog:
         return list(self._configs.values())
 
     def _add(self, block: ConfigBlock) -> None:
-        if earlier := self._configs.get(block.key):
+        earlier = self._configs.get(block.key)
+        if earlier and _equal(earlier.block, block):
+            message = f"`{block.key}` is defined twice, with the same value."
+            related = [earlier.at()]
+            self.faults.append(
+                warning("duplicate-key", message, block.at, fix="Remove one.", related=related)
+            )
+        elif earlier:
             message = (
                 f"`{block.key}` is defined twice, here and at {earlier.at()}; only the last would count."
             )
             fix = "Rename or remove one of them."
             self.faults.append(error("duplicate-key", message, block.at, fix=fix, related=[earlier.at()]))
         self._configs[block.key] = Config(block)
+
+
+def extra_fields(settings: Callable[[], Settings]) -> tuple[str, ...]:
+    try:
+        return settings()[ConfigSettings].extra_fields
+    except BadFile:
+        return ()  # The fault is reported as the settings', not once for each config.
+
+
+def allowed_fields(change: Change) -> tuple[str, ...]:
+    """The base's extra fields, so that a PR cannot excuse its own misspelling."""
+    return extra_fields(lambda: load_settings(change.base))
 
 
 def load_configs(revision: Revision) -> Catalog:
@@ -130,7 +163,7 @@ def _load(revision: Revision) -> Catalog:
     paths = sorted(filter(MASTER_PATH.fullmatch, revision.entries))
     current = [path for path in paths if path.startswith(CONFIG_FOLDER)]
     folder = OLD_CONFIG_FOLDER if paths and not current else CONFIG_FOLDER
-    return Catalog(current or paths, f"{folder}/runners.yaml", revision.read)
+    return Catalog(current or paths, f"{folder}/runners.yaml", revision.read, lambda: load_settings(revision))
 
 
 def _preload(blocks: list[ConfigBlock], file: bytes | None) -> None:

@@ -9,7 +9,15 @@ from typing import Any, NamedTuple
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, Location, error
 from sweepgate.core.yaml import Document, KeyPath, parse_yaml
-from sweepgate.plan.configs.schema import FIXED, ROLES, SCENARIOS, Fault, shape_faults
+from sweepgate.plan.configs.schema import (
+    ALL_SCENARIOS,
+    FIXED,
+    RECIPE_FOLDER,
+    ROLES,
+    VIDEO,
+    Fault,
+    shape_faults,
+)
 from sweepgate.plan.configs.spelling import normalise
 from sweepgate.plan.point import Worker
 
@@ -120,12 +128,18 @@ class Config:
 
     @cached_property
     def arms(self) -> list[Arm]:
-        """Fixed-sequence arms, then agentic ones, each in file order."""
+        """Fixed-sequence arms, then agentic ones, each in file order. Each of their rows measures points."""
+        return [arm for arm in self.all_arms if arm.scenario != VIDEO]
+
+    @cached_property
+    def all_arms(self) -> list[Arm]:
+        """With the video arms, which are planned but whose results are not read."""
         places: list[tuple[str, KeyPath, Any]] = [
             (FIXED, ("seq-len-configs",), self.data.get("seq-len-configs"))
         ]
         places += [
-            (name, ("scenarios", name), (self.data.get("scenarios") or {}).get(name)) for name in SCENARIOS
+            (name, ("scenarios", name), (self.data.get("scenarios") or {}).get(name))
+            for name in ALL_SCENARIOS
         ]
         return [
             Arm(self, scenario, item, arm, (*keys, item_index, "search-space", arm_index))
@@ -155,18 +169,44 @@ class Arm(NamedTuple):
         return self.config.at(*self.keys, *keys)
 
     @property
+    def roles(self) -> dict[str, dict[str, Any]]:
+        """Prefill and decode; nothing on a single node. A `worker` is a prefill role that decodes too."""
+        if not self.config.data.get("multinode") or self.scenario == VIDEO:
+            return {}
+        if "worker" not in self.data:
+            return {role: self.data[role] for role in ROLES}
+        worker = self.data["worker"] | {"num-worker": self.data["worker"].get("num-worker") or 1}
+        idle = {name: held for name, held in worker.items() if name != "additional-settings"}
+        return {"prefill": worker, "decode": idle | {"num-worker": 0}}
+
+    def role_keys(self, role: str) -> KeyPath:
+        """Under which key of the arm a role is written."""
+        return ("worker" if "worker" in self.data else role,)
+
+    def recipe_reference(self, field: str) -> str | None:
+        """A path in the tree, with its selector. Without `srt-recipe-dir`, the arm gives the whole path."""
+        written, folder = self.data.get(field), self.config.data.get(RECIPE_FOLDER)
+        if not (written and folder):
+            return written
+        nodes = "multi" if self.config.data.get("multinode") else "single"
+        return f"benchmarks/{nodes}_node/srt-slurm-recipes/{folder}/{written}"
+
+    @property
     def settings(self) -> dict[str, str]:
         """The workers' additional settings as a job exports them: prefill first, the last value winning."""
         return {name: value for name, value, _ in self._settings()}
 
     def setting_at(self, name: str) -> Location:
-        return self.at(*{found: keys for found, _, keys in self._settings()}.get(name, ()))
+        return self.at(*self.setting_keys(name))
+
+    def setting_keys(self, name: str) -> KeyPath:
+        return {found: keys for found, _, keys in self._settings()}.get(name, ())
 
     def _settings(self) -> list[tuple[str, str, KeyPath]]:
         return [
-            (name, value, (role, "additional-settings", index))
-            for role in (ROLES if self.config.data.get("multinode") else ())
-            for index, setting in enumerate(self.data[role].get("additional-settings") or ())
+            (name, value, (*self.role_keys(role), "additional-settings", index))
+            for role, worker in self.roles.items()
+            for index, setting in enumerate(worker.get("additional-settings") or ())
             for name, _, value in [setting.partition("=")]
         ]
 

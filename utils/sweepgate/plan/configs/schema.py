@@ -11,8 +11,11 @@ from typing import Any, NamedTuple
 from sweepgate.core.wording import did_you_mean, nearest
 from sweepgate.core.yaml import KeyPath
 
-FIXED, AGENTIC = "fixed-seq-len", "agentic-coding"
-SCENARIOS = (FIXED, AGENTIC)
+FIXED, AGENTIC, VIDEO = "fixed-seq-len", "agentic-coding", "video-generation"
+SCENARIOS = (FIXED, AGENTIC)  # Video is never implied: a sweep must ask for it.
+ALL_SCENARIOS = (*SCENARIOS, VIDEO)
+RECIPE_FOLDER, RECIPE, EVAL_RECIPE = "srt-recipe-dir", "srt-recipe", "eval-srt-recipe"
+POWER_FIELDS = ("power", "cpu-power", "require-power")
 IDENTITY_FIELDS = ("image", "model", "model-prefix", "precision", "framework", "runner")
 ROLES = ("prefill", "decode")
 COMPARABLE = "agentx-comparable"  # of an agentic item, and of its rows where it is false
@@ -82,7 +85,9 @@ def map_of(member: Shape) -> Shape:
     return check
 
 
-def record(required: Mapping[str, Shape], optional: Mapping[str, Shape], *, closed: bool = True) -> Shape:
+def record(
+    required: Mapping[str, Shape], optional: Mapping[str, Shape], *, closed: bool = True, hint: str = ""
+) -> Shape:
     """A mapping of known fields. An optional field may be null; a closed record has no others."""
     fields = {**required, **optional}
 
@@ -98,7 +103,7 @@ def record(required: Mapping[str, Shape], optional: Mapping[str, Shape], *, clos
             elif closed:
                 meant.add(guess := nearest(str(name), fields))
                 fix = f"Did you mean `{guess}`?" if guess else f"The fields here are {', '.join(fields)}."
-                yield Fault((*keys, name), f"`{name}` is not a field here.", fix)
+                yield Fault((*keys, name), f"`{name}` is not a field here.", fix + hint)
         if missing := [f"`{name}`" for name in required if name not in found and name not in meant]:
             yield Fault(keys, f"{_name(keys)} lacks {', '.join(missing)}.", "Add what is missing.")
 
@@ -135,72 +140,112 @@ _SETTING = value(
     "`NAME=value`", lambda found: isinstance(found, str) and bool(re.match(r"[A-Za-z_]\w*=", found, re.ASCII))
 )
 _FRACTION = value("above 0 and at most 1", lambda found: type(found) in (int, float) and 0 < found <= 1)
+_PATH = r"(?!(?:.*/)?\.\.?(?:[/:]|$))[^/:\\\s]+(?:/[^/:\\\s]+)*"
+_SELECTOR = r"base|override_[^:\[\]]+|zip_override_[^:\[\]]+\[[0-9]{1,6}\]"
+_FOLDER = value(
+    "a relative path without `..` or `:`",
+    lambda found: isinstance(found, str) and bool(re.fullmatch(_PATH, found)),
+)
+_REFERENCE = value(
+    "a relative path without `..`, then perhaps `:base`, `:override_<name>` or `:zip_override_<name>[<i>]`",
+    lambda found: isinstance(found, str) and bool(re.fullmatch(f"{_PATH}(?::(?:{_SELECTOR}))?", found)),
+)
+_OWN_FIELD = (
+    " If it is this repository's own field, list it under `configs.extra-fields` in configs/sweepgate.yaml;"
+    " a PR is judged by the settings of its base."
+)
 
 
-def shape_faults(key: str, data: Any, *, strict: bool) -> list[Fault]:
+def shape_faults(key: str, data: Any, *, strict: bool, extra_fields: Iterable[str] = ()) -> list[Fault]:
     """Leniently, only what would stop the config from expanding to rows."""
-    return list(_config_shape(_is_multinode(data), strict)(data, (key,)))
+    return list(_config_shape(_is_multinode(data), strict, tuple(extra_fields))(data, (key,)))
 
 
 def _is_multinode(data: Any) -> bool:
     """When the flag itself is faulty, the arms tell which shape was meant."""
     flag = data.get("multinode") if isinstance(data, dict) else False
-    return flag if isinstance(flag, bool) else "'prefill': " in repr(data)
+    return (
+        flag if isinstance(flag, bool) else any(f"'{role}': " in repr(data) for role in ("prefill", "worker"))
+    )
+
+
+_Fields = Callable[[Mapping[str, Shape], Mapping[str, Shape]], Shape]
 
 
 @cache
-def _config_shape(multinode: bool, strict: bool) -> Shape:
-    fixed = {"isl": _POSITIVE, "osl": _POSITIVE, "search-space": _arms(multinode, strict, agentic=False)}
-    agentic = {"search-space": _arms(multinode, strict, agentic=True)}
+def _config_shape(multinode: bool, strict: bool, extra_fields: tuple[str, ...]) -> Shape:
+    def fields(required: Mapping[str, Shape], optional: Mapping[str, Shape]) -> Shape:
+        own = {name: anything for name in extra_fields if name not in {*required, *optional}}
+        return record(required, {**optional, **own}, closed=strict, hint=_OWN_FIELD)
+
+    def scenario(arm: Shape, required: dict[str, Shape], optional: dict[str, Shape]) -> Shape:
+        arms = list_of(arm, may_be_empty=not strict)
+        return list_of(fields(required | {"search-space": arms}, optional), may_be_empty=not strict)
+
     replay = {"dram-utilization": _FRACTION, COMPARABLE: boolean}
     if strict:
         replay["duration"] = _POSITIVE
     items = {
-        FIXED: list_of(record(fixed, {}, closed=strict), may_be_empty=not strict),
-        AGENTIC: list_of(record(agentic, replay, closed=strict), may_be_empty=not strict),
+        FIXED: scenario(
+            _arm(multinode, strict, fields, agentic=False),
+            {"isl": _POSITIVE, "osl": _POSITIVE},
+            {"require-power": boolean} if multinode else {},
+        ),
+        AGENTIC: scenario(_arm(multinode, strict, fields, agentic=True), {}, replay),
+        VIDEO: scenario(
+            fields({"gpus": _POSITIVE, "conc-list": list_of(_POSITIVE), RECIPE: _REFERENCE}, {}),
+            {"spec": _FOLDER, "set": text},
+            {},
+        ),
     }
     required: dict[str, Shape] = dict.fromkeys(IDENTITY_FIELDS, text)
-    optional = {"disagg": boolean, "router": _router(strict), "kv-p2p-transfer": text}
+    optional = {"disagg": boolean, "router": _router(strict), "kv-p2p-transfer": text, RECIPE_FOLDER: _FOLDER}
     scenarios = record({}, items, closed=strict)
     if strict:
-        return record(required | {"multinode": boolean, "scenarios": scenarios}, optional)
+        return fields(required | {"multinode": boolean, "scenarios": scenarios}, optional)
     optional |= {"multinode": boolean, "scenarios": scenarios, "seq-len-configs": items[FIXED]}
     if multinode:
         required["multinode"] = optional.pop("multinode")
-    return record(required, optional, closed=False)
+    return fields(required, optional)
 
 
-def _arms(multinode: bool, strict: bool, *, agentic: bool) -> Shape:
+def _arm(multinode: bool, strict: bool, fields: _Fields, *, agentic: bool) -> Shape:
     optional: dict[str, Shape] = {
         "conc-list": list_of(_POSITIVE),
         "conc-start": _POSITIVE,
         "conc-end": _POSITIVE,
         "spec-decoding": one_of("none", "mtp", "draft_model") if strict else text,
         "router": _router(strict),
+        RECIPE: _REFERENCE,
     }
+    required: dict[str, Shape] = {}
     if multinode:
-        required = dict.fromkeys(ROLES, _worker(strict))
-        optional["kv-p2p-transfer"] = text
+        optional |= {"kv-p2p-transfer": text, EVAL_RECIPE: _REFERENCE, "power": boolean, "cpu-power": boolean}
     else:
-        required = {"tp": _POSITIVE}
-        optional |= _SPLITS | {"ep": _POSITIVE, "dp-attn": boolean}
+        required["tp"] = _POSITIVE
+        optional |= (
+            _SPLITS | {"ep": _POSITIVE, "dp-attn": boolean} | ({} if agentic else {"cpu-power": boolean})
+        )
     if agentic and strict:
         (optional if multinode else required)["kv-offloading"] = one_of("none", "dram")
         optional["kv-offload-backend"] = record({"name": text}, {"version": _version})
-    fields = record(required, optional, closed=strict)
+        optional["require-power"] = boolean
+    roles = {role: _worker(role, strict) for role in ROLES} if multinode else {}
+    usual = fields(roles | required, optional)
+    aggregated = fields({"worker": _worker("worker", strict), "num-nodes": _POSITIVE}, optional)
 
     def check(arm: Any, keys: KeyPath) -> Iterator[Fault]:
-        if isinstance(arm, dict) and not multinode and "tp" not in arm and "prefill" in arm:
+        given = arm if isinstance(arm, dict) else {}
+        if not multinode and "tp" not in given and ("prefill" in given or "worker" in given):
+            workers = "`prefill` and `decode` workers" if "prefill" in given else "a `worker`"
             fix = "Set `multinode: true` on the config, or give the arm `tp` in place of its workers."
-            yield Fault(
-                keys, "This arm has `prefill` and `decode` workers, but the config is single-node.", fix
-            )
+            yield Fault(keys, f"This arm has {workers}, but the config is single-node.", fix)
             return
-        yield from fields(arm, keys)
+        yield from (aggregated if multinode and "worker" in given else usual)(arm, keys)
         if isinstance(arm, dict):
             yield from _concurrency_faults(arm, keys)
 
-    return list_of(check, may_be_empty=not strict)
+    return check
 
 
 def _concurrency_faults(arm: dict[str, Any], keys: KeyPath) -> Iterator[Fault]:
@@ -218,10 +263,16 @@ def _concurrency_faults(arm: dict[str, Any], keys: KeyPath) -> Iterator[Fault]:
         yield Fault(keys, "The arm's concurrency is not given in full.", fix)
 
 
-def _worker(strict: bool) -> Shape:
+def _worker(role: str, strict: bool) -> Shape:
     required = {"num-worker": integer(0), "tp": _POSITIVE, "ep": _POSITIVE, "dp-attn": boolean}
     settings = list_of(_SETTING if strict else text, may_be_empty=True)
-    return record(required, _SPLITS | {"hardware": text, "additional-settings": settings}, closed=strict)
+    optional = _SPLITS | {"hardware": text, "additional-settings": settings}
+    if role == "worker":
+        del required["num-worker"]
+        optional["num-worker"] = _POSITIVE
+    elif role == "prefill":
+        optional["dwdp-size"] = _POSITIVE
+    return record(required, optional, closed=strict)
 
 
 def _router(strict: bool) -> Shape:

@@ -8,3 +8,7 @@ max-bucket-rows: 256
 split-buckets: false
 # No node counts as having more memory than this for KV offloading.
 max-cpu-dram-mib: 2861022
+# By model prefix: the vendor's eval suite, which every agentic row with `srt-recipe` runs beside the usual eval.
+eval-suites:
+  kimik3: {framework: kimi-vendor, suite: kimi_tool_call_schema_full}
+  minimaxm3: {framework: minimax-vendor, suite: minimax_m3_full}
