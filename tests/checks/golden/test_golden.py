@@ -84,7 +84,7 @@ def test_the_source_may_be_named_in_any_comment(repo, above):
         ("3: 2.49", "9: 2.49", "draft length from 1 to 8"),
         ("3: 2.49", "2: 2.49", "given twice"),
         ("thinking_off", "thinking-off", "Did you mean `thinking_off`?"),
-        ("  thinking_off", "other", "exactly one top-level key"),
+        ("  thinking_off", "other", "exactly one checkpoint"),
     ],
 )
 def test_a_faulty_curve_is_refused(repo, old, new, cause):

@@ -98,10 +98,19 @@ configs:
       reason: >-
         `CONFIG_FILE` names no file here; a launcher may clone it from elsewhere.
       remedy: Correct the path, or add the recipe.
-    runners-schema:
+    recipe-reference:
       severity: [error]
       reason: >-
-        `runners.yaml` is not labels and hardware.
+        `srt-recipe` does not lead to exactly one variant that the launcher would accept.
+      remedy: Correct the file's name or the selector, or add a variant for the point.
+    retired-config:
+      severity: [error]
+      reason: A `retired` entry names a config that the base lacks, or that the change keeps.
+      remedy: Name only the configs that the change removes.
+    runners-schema:
+      severity: [error, warning]
+      reason: >-
+        `runners.yaml` is not labels with their hardware or clusters, or a node is not in exactly one cluster.
       remedy: Follow the message.
     settings:
       severity: [error]
@@ -140,6 +149,10 @@ configs:
       severity: [error]
       reason: The workflow starts no job for this isl/osl.
       remedy: Use a listed pair, or add it to `matrix.sequences`.
+    video-not-checked:
+      severity: [warning]
+      reason: Video jobs are planned, but no task reads their results.
+      remedy: Look at the sweep's own check of them.
 
 review:
   title: Review
@@ -577,8 +590,8 @@ any:
       reason: No verdict was reached (exit 2).
       remedy: Follow the message, and run it again.
     duplicate-key:
-      severity: [error]
-      reason: YAML keeps only the last of two equal keys, so points or entries vanish.
+      severity: [error, warning]
+      reason: YAML keeps only the last of two equal keys, so points or entries vanish. Equal values only warn.
       remedy: Remove one, or put back a lost `- `.
     encoding:
       severity: [error]

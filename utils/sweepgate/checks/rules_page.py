@@ -24,6 +24,7 @@ lists several, the first is the usual one.
 
 
 class RuleGroup(NamedTuple):
+    name: str
     title: str
     about: str
     rules: list[Rule]
@@ -41,8 +42,18 @@ def rule_groups() -> list[RuleGroup]:
             Rule(rule_id, tuple(map(Severity, text["severity"])), text["reason"], text["remedy"])
             for rule_id, text in group.get("rules", {}).items()
         ]
-        groups.append(RuleGroup(group["title"], group["about"], sorted(described + decorated.get(name, []))))
+        groups.append(
+            RuleGroup(name, group["title"], group["about"], sorted(described + decorated.get(name, [])))
+        )
     return groups
+
+
+def settable_rules() -> list[str]:
+    """Those whose level the settings may give: the rules of `validate`, the gate and `review`."""
+    groups = (
+        group for group in rule_groups() if group.name in ("validate", "changelog", "configs", "review")
+    )
+    return [rule.id for group in groups for rule in group.rules]
 
 
 def rules_page() -> str:

@@ -16,6 +16,12 @@ CHANGELOG_PATH = "perf-changelog.yaml"
 RUNNERS_PATH = "configs/runners.yaml"
 MASTER_PATH = re.compile(r"(?:\.github/)?configs/[^/]*-master\.yaml")
 OUTSIDE = "../"
+# Where InferenceX has since put some files and folders of the tree. Each moved on a day of its own.
+NEWER_PLACES = {
+    "MODELS.md": "docs/MODELS.md",
+    "golden_al_distribution": "infx/golden_al_distribution",
+    "utils/evals/thresholds.yaml": "infx/evals/thresholds.yaml",
+}
 
 _INFERENCEX_FOLDER = "inferencex-e2e"
 _ROOT_FILES = (".github", ".gitattributes", ".gitignore", ".gitmodules")

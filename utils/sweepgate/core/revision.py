@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypeVar, cast
 
 from sweepgate.core.errors import CannotCheck
-from sweepgate.core.layout import Layout, find_layout
+from sweepgate.core.layout import NEWER_PLACES, Layout, find_layout
 from sweepgate.core.text import decode, decode_leniently
 
 T = TypeVar("T")
@@ -55,6 +55,11 @@ class Revision(ABC):
     def repository_path(self, path: str) -> str:
         """What git, GitHub and the user call a tree path."""
         return self.layout.repository_path(path)
+
+    def place(self, path: str) -> str:
+        """Where this revision keeps a file or folder that InferenceX has moved within the tree."""
+        newer = NEWER_PLACES.get(path)
+        return newer if newer and (newer in self.entries or self.under(newer)) else path
 
     def under(self, folder: str) -> list[str]:
         """The paths at any depth below a folder, in name order."""

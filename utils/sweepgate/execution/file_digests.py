@@ -85,6 +85,8 @@ class FileDigests:
 
     def reader(self, name: str) -> Reader | None:
         """For a file that is not a followed script. None if every byte counts."""
+        if self.path.direct and (part := self.path.direct.reader(name)):
+            return part
         if name.endswith((".yaml", ".yml")):
             return self._yaml_reader(name)
         is_script = name in self.path.trace.scripts or name.endswith(SCRIPT_SUFFIXES)

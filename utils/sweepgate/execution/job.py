@@ -15,15 +15,25 @@ from sweepgate.core.yaml import KeyPath
 from sweepgate.execution.facts import ServerFacts
 from sweepgate.execution.launch import BENCHMARK_SCRIPT, Launcher, conventional_scripts, launchers
 from sweepgate.execution.path import ExecutionPath
-from sweepgate.execution.recipes import Recipe, RecipeFile, find_recipes, read_recipes
+from sweepgate.execution.recipes import (
+    Recipe,
+    RecipeFile,
+    find_recipes,
+    read_recipes,
+    selected_files,
+    served_recipe,
+)
 from sweepgate.execution.resources import recipe_pools, total_gpus
 from sweepgate.execution.runs import JobRun, ScriptEvaluator
 from sweepgate.execution.servers import SERVER, Server, recipe_servers
 from sweepgate.execution.source_text import code_text, files_called, is_shell, is_yaml
 from sweepgate.execution.starts import Start, branch_values, evaluate_launcher
+from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.configs.config import Arm, Config
+from sweepgate.plan.configs.schema import EVAL_RECIPE, RECIPE
 from sweepgate.plan.environment import additional_settings
 from sweepgate.plan.expand import arm_rows
+from sweepgate.plan.recipes import SHARED_FOLDER
 from sweepgate.plan.rows import Row, is_multinode
 
 RECIPE_SETTING, EVAL_RECIPE_SETTING = "CONFIG_FILE", "EVAL_CONFIG_FILE"
@@ -39,6 +49,8 @@ class ResolvedJob:
         self.revision, self.rows = revision, rows
         self.multinode = any(map(is_multinode, rows))
         self.settings = additional_settings(rows[0]) if rows else {}
+        # With `srt-recipe`, shared code submits the recipe. There is no launcher script and no other script.
+        self.is_direct = any(RECIPE in row for row in rows)
 
     @cached_property
     def launchers(self) -> list[str]:
@@ -58,7 +70,7 @@ class ResolvedJob:
     @property
     def uses_recipe(self) -> bool:
         """Whether srt-slurm runs it. The same setting names llm-d's recipes, by file name alone."""
-        return "/" in self.settings.get(RECIPE_SETTING, "")
+        return self.is_direct or "/" in self.settings.get(RECIPE_SETTING, "")
 
     @cached_property
     def scripts(self) -> list[str]:
@@ -74,7 +86,9 @@ class ResolvedJob:
 
     @cached_property
     def recipe_files(self) -> list[RecipeFile]:
-        """What the additional settings name, whether or not the repository holds it."""
+        """What the arm names, whether or not the repository holds it."""
+        if self.is_direct and self.rows:
+            return selected_files(self.revision, self.rows)
         execution = load_settings(self.revision)[ExecutionSettings]
         usual = find_recipes(self.revision, execution, self.settings)
         # A launcher may copy another folder into the usual place. Without a namesake it has none to copy.
@@ -86,11 +100,17 @@ class ResolvedJob:
     @cached_property
     def recipes(self) -> list[Recipe]:
         """Those of throughput jobs. There is none if the recipe is in another repository."""
-        return self._recipes(RECIPE_SETTING)
+        return self._served(self.rows) if self.is_direct and self.rows else self._recipes(RECIPE_SETTING)
 
     @cached_property
     def eval_recipes(self) -> list[Recipe]:
+        if self.is_direct:
+            return self._served(row | {"eval-only": True} for row in self.rows if EVAL_RECIPE in row)
         return self._recipes(EVAL_RECIPE_SETTING)
+
+    def recipes_of(self, row: Row | None) -> list[Recipe]:
+        """The points of one arm may each have a variant of their own."""
+        return self._served([row]) if row and self.is_direct else self.recipes
 
     def runs(self, script: str) -> list[JobRun]:
         """The commands and servers of one of `scripts`, in the throughput job of each row."""
@@ -103,7 +123,7 @@ class ResolvedJob:
     def serving_runs(self, row: Row | None = None, *, as_eval: bool = False) -> list[JobRun]:
         """How one row runs, or all of them at once: by each recipe, or each way in which a script starts."""
         if self.uses_recipe:
-            recipes = (as_eval and self.eval_recipes) or self.recipes
+            recipes = (as_eval and self.eval_recipes) or self.recipes_of(row)
             return [JobRun(recipe_servers(recipe), []) for recipe in recipes]
         evaluators = [each for script in self._serving_scripts for each in self._evaluators(script)]
         if row is None:
@@ -120,7 +140,7 @@ class ResolvedJob:
     def gpus(self, row: Row) -> int | None:
         """The GPUs that the row's job takes, if its recipe or script settles that."""
         if self.uses_recipe:
-            counts = {total_gpus(recipe_pools(recipe)) for recipe in self.recipes}
+            counts = {total_gpus(recipe_pools(recipe)) for recipe in self.recipes_of(row)}
         elif self.multinode:
             return None
         else:
@@ -144,7 +164,7 @@ class ResolvedJob:
 
     @cached_property
     def _launchers(self) -> list[Launcher]:
-        return launchers(self.revision, self.rows[0]["runner"]) if self.rows else []
+        return launchers(self.revision, self.rows[0]["runner"]) if self.rows and not self.is_direct else []
 
     @property
     def _serving_scripts(self) -> list[str]:
@@ -158,6 +178,11 @@ class ResolvedJob:
             ScriptEvaluator(self.revision, script, self.rows, variables, multinode=self.multinode)
             for variables in handed_on or [{}]
         ]
+
+    def _served(self, rows: Iterable[Row]) -> list[Recipe]:
+        variant_of = load_configs(self.revision).recipes.variant
+        one_for_each = {id(variant_of(row)): row for row in rows}.values()
+        return list(filter(None, (served_recipe(self.revision, row) for row in one_for_each)))
 
     def _recipes(self, setting: str) -> list[Recipe]:
         files = self.recipe_files if self.uses_recipe else []
@@ -192,6 +217,7 @@ class UnselectedFile(ResolvedJob):
         self.multinode = "multi_node/" in path
         if is_yaml(path):
             self.settings = {RECIPE_SETTING: path}
+            self.is_direct = not self.multinode or bool(revision.under(SHARED_FOLDER))
         else:
             self.scripts = [path]
 
@@ -220,7 +246,7 @@ def arm_job(revision: Revision, arm: Arm) -> ResolvedJob:
 
 @lru_cache(maxsize=1024)
 def _arm_jobs(revision: Revision, config: Config) -> dict[KeyPath, ResolvedJob]:
-    return {arm.keys: _ArmJob(revision, arm) for arm in config.arms}
+    return {arm.keys: _ArmJob(revision, arm) for arm in config.all_arms}
 
 
 @lru_cache(maxsize=512)

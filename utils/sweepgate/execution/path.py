@@ -11,6 +11,7 @@ from sweepgate.core.revision import SYMLINK, Revision
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import ExecutionSettings
 from sweepgate.execution import workflows
+from sweepgate.execution.direct import DirectLaunch, is_run, with_named_files
 from sweepgate.execution.launch import (
     BENCHMARK_SCRIPT,
     EVAL_SWITCHES,
@@ -27,8 +28,9 @@ from sweepgate.execution.shell.focus import Focus, words
 from sweepgate.execution.shell.run import Evaluator, exported
 from sweepgate.execution.shell.trace import Doubt, Trace
 from sweepgate.execution.shell.values import INHERITED, is_known
+from sweepgate.execution.source_text import is_shell
 from sweepgate.plan.configs.catalog import load_configs
-from sweepgate.plan.configs.schema import AGENTIC, FIXED
+from sweepgate.plan.configs.schema import AGENTIC, EVAL_RECIPE, FIXED, RECIPE
 from sweepgate.plan.environment import additional_settings
 from sweepgate.plan.expand import arm_rows
 from sweepgate.plan.model import bucket
@@ -64,14 +66,23 @@ class ExecutionPath:
         self._named_by_recipes: set[str] = set()
         self._evaluator = Evaluator(revision, self.settings.harmless_sources, focus)
         self.trace = self._evaluator.trace
-        for rows in filter(None, groups):
-            self.rows += rows
+        direct: list[Row] = []
+        for group in groups:
+            self.rows += group
+            direct += (row for row in group if RECIPE in row)
+            if not (rows := [row for row in group if RECIPE not in row]):
+                continue
             given = self._template_variables(rows) if not focus or focus.with_templates else {}
             for launcher in launchers(revision, rows[0]["runner"]):
                 self._launch(launcher, rows, given)
             self._evaluator.run()
         self._follow_recipes()
         self._evaluator.run_named_scripts()
+        self.direct = DirectLaunch(revision, direct, as_planned=as_planned) if direct else None
+        if self.direct:
+            self.recipe_files += self.direct.recipe_files
+            self.trace.unresolved.update(dict.fromkeys(self.direct.doubts))
+            self.trace.asks_number = True  # each concurrency may have a variant of its own
 
     @property
     def scripts(self) -> list[str]:
@@ -108,7 +119,14 @@ class ExecutionPath:
     def files(self) -> set[str]:
         """The traced scripts, and the files that count as a whole or by the rule of their format."""
         revision = self.revision
-        given = {*self.trace.named, *self._named_by_recipes, *self._given_folders()}
+        direct = (
+            self.direct.files | used_by_direct_kind(revision, self.settings, self.kinds)
+            if self.direct
+            else set()
+        )
+        if direct and all(RECIPE in row for row in self.rows):
+            return direct
+        given = {*direct, *self.trace.named, *self._named_by_recipes, *self._given_folders()}
         given |= imported_inline(revision, self.trace.calls)
         for path in [path for path in given if path.endswith((".yaml", ".yml"))]:
             given.update(name for name, ours in named_files(revision, self.settings, path) if ours)
@@ -276,6 +294,8 @@ def _function_names(library: bytes) -> set[str]:
 def kinds_of(row: Row, *, evals: bool) -> frozenset[str]:
     kinds = {"every", AGENTIC if is_agentic(row) else FIXED}
     kinds.add("multi-node" if is_multinode(row) else "single-node")
+    if RECIPE in row:
+        kinds.update([RECIPE, EVAL_RECIPE] if evals else [RECIPE])
     return frozenset(kinds | {"eval"} if evals else kinds)
 
 
@@ -292,7 +312,8 @@ def used_by_kind(revision: Revision, settings: ExecutionSettings, kinds: frozens
         named.update(name for name, ours in named_files(revision, settings, path) if ours)
         named.update(run_as_modules(revision, revision.search_text(path)))
     # One template has steps for several kinds of job. What is listed for another kind is not run for these.
-    named -= _listed(revision, settings, frozenset(settings.always) - kinds)
+    others = frozenset(settings.always) - kinds
+    named -= _listed(revision, settings, others if RECIPE in kinds else others - {RECIPE, EVAL_RECIPE})
     if templates_of(revision, settings, kinds):
         named.add(workflows.sweep_workflow(revision))
     given = filter(revision.exists, {*listed, *named, settings.library})
@@ -300,6 +321,16 @@ def used_by_kind(revision: Revision, settings: ExecutionSettings, kinds: frozens
     row_makers = _with_imports(revision, settings, filter(revision.exists, settings.row_makers))
     code = {path for path in row_makers if path.endswith(".py")}
     return frozenset(_with_imports(revision, settings, given) | code | _own_code(revision, settings))
+
+
+@lru_cache(maxsize=64)
+def used_by_direct_kind(
+    revision: Revision, settings: ExecutionSettings, kinds: frozenset[str]
+) -> frozenset[str]:
+    """As `used_by_kind`, for rows with `srt-recipe`. The library counts only if a script names it."""
+    listed = used_by_kind(revision, settings, kinds) - {settings.library}
+    scripts = frozenset(filter(is_shell, listed))
+    return frozenset(filter(is_run, listed)) | with_named_files(revision, scripts)
 
 
 def _with_imports(revision: Revision, settings: ExecutionSettings, paths: Iterable[str]) -> set[str]:

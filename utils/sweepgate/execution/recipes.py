@@ -1,4 +1,4 @@
-"""Finds the recipe files that a multi-node job names, and reads the recipes in them.
+"""Finds the recipe files that a job names, and reads the recipes in them.
 
 A recipe is what one job gets: a file's `base` with the selected override merged over it, or the whole file.
 """
@@ -11,15 +11,19 @@ from typing import Any, NamedTuple
 from sweepgate.core.findings import Location
 from sweepgate.core.revision import Revision
 from sweepgate.core.settings.sections import ExecutionSettings
-from sweepgate.core.yaml import Document, KeyPath, parse_yaml, read_yaml
+from sweepgate.core.yaml import Document, KeyPath, parse_yaml
 from sweepgate.execution.shell.files import SCRIPT_SUFFIXES, Files
 from sweepgate.execution.shell.values import ROOT
+from sweepgate.plan.configs.catalog import load_configs
+from sweepgate.plan.configs.schema import EVAL_RECIPE, RECIPE
+from sweepgate.plan.recipes import bound_values, single_node_sizes, split_reference
+from sweepgate.plan.rows import Row, is_multinode
+from sweepgate.plan.variants import BASE, Variant, leaves, variants
 
 PREFILL, DECODE, AGGREGATED = "prefill", "decode", "agg"  # the roles of a recipe's workers
+ASSETS = "benchmarks/multi_node/srt-slurm-recipes/configs"  # what recipes find under /configs
 
 _FILE_NAME = re.compile(r"(?<![\w./-])[\w./-]+\.(?:sh|bash|py|jinja2?|jsonl?|csv|patch|txt|ya?ml)\b")
-_SELECTOR = re.compile(r"(.*?)(?:\[(\d{1,6})\])?")
-_ZIP = "zip_override"
 
 
 class RecipeFile(NamedTuple):
@@ -95,6 +99,17 @@ def named_files(
                 yield name, False
 
 
+def files_named_in(revision: Revision, text: str) -> list[str]:
+    """The files of the tree that a value names, in the workspace or in the folder mounted as `/configs`."""
+    found: list[str] = []
+    for name in _FILE_NAME.findall(text):
+        steps = posixpath.normpath(name).strip("/").split("/")
+        tails = ["/".join(steps[start:]) for start in range(len(steps))]
+        places = [*tails, *(f"{ASSETS}/{tail}" for tail in tails)]
+        found += list(filter(None, map(revision.real_path, places)))[:1]
+    return found
+
+
 def _copied_from(name: str, source: str, target: str) -> Iterator[str]:
     steps = posixpath.normpath(target).split("/")
     for start in range(len(steps)):
@@ -108,6 +123,7 @@ class RecipeValue(NamedTuple):
     data: Any
     text: str  # a number keeps its spelling: version 1.10 is not 1.1
     at: Location
+    is_bound: bool = False  # the launcher takes it from the row, and no file holds it
 
 
 class Recipe(NamedTuple):
@@ -128,27 +144,13 @@ class Recipe(NamedTuple):
 
 def recipe_document(revision: Revision, path: str) -> Document:
     """Parsed once for a revision, however many arms select it. Raises `BadFile`."""
-    documents = revision.once(_documents)
-    if path not in documents:
-        documents[path] = read_yaml(revision, path) or Document(path, "")
-    return documents[path]
+    return load_configs(revision).recipes.document(path) or Document(path, "")
 
 
 def read_recipes(revision: Revision, path: str, selector: str | None) -> list[Recipe]:
     """The recipes that a selector such as `zip_override_x[1]` picks. Without one, all that the file holds."""
     document = recipe_document(revision, path)
-    data = document.data if isinstance(document.data, dict) else {}
-    if "base" not in data:
-        return [Recipe(document.path, dict(_leaves(document, data, (), None)))]
-    name, index = _SELECTOR.fullmatch(selector or "").groups()  # type: ignore[union-attr]
-    blocks = [key for key in data if str(key).startswith(("override", _ZIP))] or ["base"]
-    return [
-        _merged(document, block, position)
-        for block in ([name] if name else blocks)
-        if isinstance(data.get(block), dict)
-        for position in (range(_width(data[block])) if block.startswith(_ZIP) else [None])
-        if index is None or position == int(index)
-    ]
+    return list(map(_recipe, variants(document, selector) or ([] if selector else variants(document, BASE))))
 
 
 def read_section(revision: Revision, path: str, selector: str | None, name: str) -> list[Recipe]:
@@ -157,41 +159,40 @@ def read_section(revision: Revision, path: str, selector: str | None, name: str)
     found = re.search(rf"(?m)^{name}:.*\n(?:(?:[ #].*)?\n)*", text + "\n")
     if not found or "*" in found[0] or re.search("(?m)^(?:base|roles):", text):
         return read_recipes(revision, path, selector)
-    document = parse_yaml(found[0], path, text.count("\n", 0, found.start()) + 1)
-    return [Recipe(path, dict(_leaves(document, document.data, (), None)))]
+    return list(map(_recipe, variants(parse_yaml(found[0], path, text.count("\n", 0, found.start()) + 1))))
 
 
-def _documents(_: Revision) -> dict[str, Document]:
-    return {}
+def selected_files(revision: Revision, rows: Iterable[Row]) -> list[RecipeFile]:
+    """Those that rows name with `srt-recipe` and `eval-srt-recipe`."""
+    named = dict.fromkeys(
+        (field, row[field]) for row in rows for field in (RECIPE, EVAL_RECIPE) if field in row
+    )
+    return [
+        RecipeFile(field, name, revision.real_path(name), selector)
+        for field, written in named
+        for name, selector in [split_reference(written)]
+    ]
 
 
-def _merged(document: Document, block: str, position: int | None) -> Recipe:
-    values = dict(_leaves(document, document.data["base"], ("base",), None))
-    for keys, value in _leaves(document, document.data[block], (block,), position):
-        if value.data is None:  # null removes a key and everything below it
-            values = {kept: held for kept, held in values.items() if kept[: len(keys)] != keys}
-        else:
-            values[keys] = value
-    return Recipe(document.path, values)
+def served_recipe(revision: Revision, row: Row) -> Recipe | None:
+    """What the launcher submits for a row with `srt-recipe`; None unless one variant serves it."""
+    recipes = load_configs(revision).recipes
+    if (variant := recipes.variant(row)) is None:
+        return None
+    recipe = _recipe(variant)
+    bound: dict[KeyPath, object] = dict(bound_values(variant, row) if recipes.shared_blocks(row) else {})
+    if not is_multinode(row):
+        bound |= {("roles", AGGREGATED, name): size for name, size in single_node_sizes(row).items()}
+    at = variant.document.at(*variant.layers[-1].root)
+    given = {keys: RecipeValue(value, str(value), at, is_bound=True) for keys, value in bound.items()}
+    return Recipe(recipe.path, given | recipe.values)
 
 
-def _leaves(
-    document: Document, data: Any, root: KeyPath, position: int | None, keys: KeyPath = ()
-) -> Iterator[tuple[KeyPath, RecipeValue]]:
-    if isinstance(data, dict):
-        for key, held in data.items():
-            yield from _leaves(document, held, root, position, (*keys, key))
-        return
-    written = (*root, *keys)
-    if position is not None and isinstance(data, list) and data:
-        position = min(position, len(data) - 1)  # a list of one serves every variant
-        data, written = data[position], (*written, position)
-    source = document.source(*written) if isinstance(data, int | float) else None
-    text = source if source and source[0].isdigit() else "" if data is None else str(data)
-    yield keys, RecipeValue(data, text, document.at(*written))
-
-
-def _width(data: Any) -> int:
-    if isinstance(data, dict):
-        return max(map(_width, data.values()), default=1)
-    return len(data) if isinstance(data, list) else 1
+def _recipe(variant: Variant) -> Recipe:
+    values = {}
+    for keys, data in leaves(variant.data):
+        document, written = variant.source(keys)
+        source = document.source(*written) if isinstance(data, int | float) else None
+        text = source if source and source[0].isdigit() else "" if data is None else str(data)
+        values[keys] = RecipeValue(data, text, document.at(*written))
+    return Recipe(variant.document.path, values)

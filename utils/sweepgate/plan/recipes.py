@@ -160,13 +160,14 @@ def bound_recipe(variant: Variant, row: Row) -> dict[Any, Any]:
     return merged(bound, variant.data)
 
 
+def single_node_sizes(row: Row) -> dict[str, int]:
+    """What `roles.agg` must say, or leave to the launcher."""
+    return {"gpus": row["gpus"]} if is_video(row) else {"nodes": 1, "workers": 1, "gpus": gpu_count(row)}
+
+
 def conflicts(variant: Variant, row: Row) -> Iterator[tuple[KeyPath, object]]:
     """What a single-node variant states against the row, each with the value that the row needs."""
-    wanted: dict[KeyPath, object] = {(*_AGGREGATED, "nodes"): 1, (*_AGGREGATED, "workers"): 1}
-    if is_video(row):
-        wanted = {(*_AGGREGATED, "gpus"): row["gpus"]}
-    else:
-        wanted[*_AGGREGATED, "gpus"] = gpu_count(row)
+    wanted: dict[KeyPath, object] = {(*_AGGREGATED, name): n for name, n in single_node_sizes(row).items()}
     fields = {"CONC": "conc", "KV_OFFLOADING": "kv-offloading", "TOTAL_CPU_DRAM_GB": "total-cpu-dram-gb"}
     wanted |= {(*_ENV, name): row[field] for name, field in fields.items() if field in row}
     for keys, value in wanted.items():

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from sweepgate.core.change import Change
 from sweepgate.core.findings import Finding, error, warning
-from sweepgate.core.settings import SETTINGS_PATH
+from sweepgate.core.settings import SETTINGS_PATH, graded
 from sweepgate.core.settings.sections import MatrixSettings
 from sweepgate.core.wording import count, listing
 from sweepgate.core.yaml import KeyPath
@@ -190,4 +190,4 @@ def checked_plan(change: Change, flags: PlanFlags, entries: Sequence[Entry]) -> 
     found = [*warnings, *plan_findings(plan, expander, flags)]
     for entry in entries:
         found += retirement_findings(entry, load_configs(change.before), expander.catalog)
-    return plan, list(dict.fromkeys(found))
+    return plan, list(dict.fromkeys(graded(found, change.base)))

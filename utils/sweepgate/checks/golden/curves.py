@@ -14,6 +14,7 @@ from sweepgate.core.wording import did_you_mean, listing
 from sweepgate.core.yaml import Document, KeyPath, read_yaml
 
 MODES = {"thinking_on": True, "thinking_off": False}
+_SOURCE, _COLLECTION = "source_run", "collection"  # top-level keys that say how the curve was measured
 _COMMENT_WITH_LINK = re.compile(r"^[ \t]*#.*://", re.MULTILINE)
 _SHAPE = "Write one checkpoint name, `thinking_on:` below it, and `<draft length>: <AL>` lines below that."
 
@@ -29,17 +30,12 @@ class Curve(NamedTuple):
     points: dict[tuple[bool, int], CurveValue]  # by thinking mode and draft length
 
 
-def curve_paths(revision: Revision) -> list[str]:
-    folder = load_settings(revision)[GoldenSettings].folder
-    return [path for path in revision.under(folder) if path.endswith((".yaml", ".yml"))]
-
-
 def read_curve(revision: Revision, path: str) -> Curve:
     """Raises `BadFile` unless the file is sound."""
     document = read_yaml(revision, path) or Document(path, "")
     if faults := errors_in(_faults(document, load_settings(revision)[GoldenSettings].longest_draft)):
         raise BadFile.of(faults)
-    [(checkpoint, modes)] = document.data.items()
+    [(checkpoint, modes)] = _checkpoints(document)
     points = {
         (MODES[mode], int(length)): CurveValue(float(value), document.at(checkpoint, mode, length))
         for mode, values in modes.items()
@@ -56,12 +52,17 @@ def curve_faults(revision: Revision, path: str) -> list[Finding]:
     return list(_faults(document, load_settings(revision)[GoldenSettings].longest_draft)) if document else []
 
 
+def _checkpoints(document: Document) -> list[tuple[Any, Any]]:
+    items = document.data.items() if isinstance(document.data, dict) else ()
+    return [(name, modes) for name, modes in items if name not in (_SOURCE, _COLLECTION)]
+
+
 def _faults(document: Document, longest: int) -> Iterator[Finding]:
     yield from document.duplicates
-    if not isinstance(document.data, dict) or len(document.data) != 1:
-        yield _fault("A curve file has exactly one top-level key.", document.at(), _SHAPE)
+    if len(_checkpoints(document)) != 1:
+        yield _fault("A curve file is of exactly one checkpoint.", document.at(), _SHAPE)
         return
-    [(checkpoint, modes)] = document.data.items()
+    [(checkpoint, modes)] = _checkpoints(document)
     modes = modes if isinstance(modes, dict) else {}
     if "thinking_on" not in modes:
         yield _fault(f"`{checkpoint}` has no `thinking_on` curve.", document.at(checkpoint), _SHAPE)
@@ -71,7 +72,7 @@ def _faults(document: Document, longest: int) -> Iterator[Finding]:
         else:
             fix = _SHAPE if mode in MODES else did_you_mean(str(mode), MODES, _SHAPE)
             yield _fault(f"`{mode}` is not a thinking mode with values.", document.at(checkpoint, mode), fix)
-    if not _COMMENT_WITH_LINK.search(document.text):
+    if not (document.data.get(_SOURCE) or _COMMENT_WITH_LINK.search(document.text)):
         fix = "Start the file with a comment that links to the run which measured it."
         yield warning("golden-format", "The curve names no source.", Location(document.path, 1), fix=fix)
 

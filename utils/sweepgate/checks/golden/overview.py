@@ -2,11 +2,12 @@
 
 from posixpath import basename
 
-from sweepgate.checks.golden.curves import CurveValue, curve_faults, curve_paths, read_curve
+from sweepgate.checks.golden.curves import CurveValue, curve_faults, read_curve
 from sweepgate.core.errors import BadFile, CannotCheck
 from sweepgate.core.output import Outcome, Table, Verbatim
 from sweepgate.core.revision import Revision
 from sweepgate.execution.engines import engine_settings
+from sweepgate.execution.golden_files import curve_paths
 
 
 def all_curves(revision: Revision) -> Outcome:

@@ -6,18 +6,20 @@ from itertools import pairwise
 from posixpath import basename
 from typing import NamedTuple
 
-from sweepgate.checks.golden.curves import CurveValue, curve_paths, read_curve
+from sweepgate.checks.golden.curves import CurveValue, read_curve
 from sweepgate.checks.golden.lookup import Draft, curve_files, known_methods, method_name
 from sweepgate.checks.review.checks import Evidence, Passed
 from sweepgate.checks.review.families import field
 from sweepgate.checks.review.scope import Scope
 from sweepgate.checks.review.subject import Subject
-from sweepgate.core.findings import Location, error, human
+from sweepgate.core.findings import Finding, Location, error, human
 from sweepgate.core.scalars import as_boolean, as_number
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import GoldenSettings
+from sweepgate.core.wording import count
 from sweepgate.execution import engines
 from sweepgate.execution.engines import written_value
+from sweepgate.execution.golden_files import curve_paths, identities_path
 from sweepgate.execution.runs import JobRun
 from sweepgate.execution.servers import SPECULATIVE, Option
 from sweepgate.execution.source_text import code_text
@@ -106,13 +108,10 @@ def match_curve(scope: Scope, subject: Subject, speculation: Speculation, pin: P
     pins = (
         f"`{subject.name}` pins an acceptance length of {round(pin.length or 0, 3)} at draft length {tokens}"
     )
-    paths = curve_files(settings, subject.prefix, draft)
-    # A model's first curve may have a name that the base's settings do not know yet.
-    deciding = paths if any(map(scope.policy.exists, paths)) else curve_paths(scope.change.head)
-    if changed := [path for path in deciding if path in scope.change.paths]:
-        message = f"{pins}, and this change also edits the curve {basename(changed[0])}."
-        return human("golden-al", message, pin.at, fix="Check the curve's source, or merge it first.")
-    curves = [read_curve(scope.policy, path) for path in paths if scope.policy.exists(path)]
+    paths = curve_files(scope.policy, subject.prefix, draft)
+    if edited := _edited_curve(scope, subject, draft, pins, pin.at):
+        return edited
+    curves = [read_curve(scope.policy, path) for path in paths]
     off = speculation.thinking_off()
     wanted, other_mode = (
         [curve.points[thinking, tokens] for curve in curves if (thinking, tokens) in curve.points]
@@ -141,6 +140,38 @@ def match_curve(scope: Scope, subject: Subject, speculation: Speculation, pin: P
     return error("golden-al", message, pin.at, fix=f"Set `{pin.setting}` to {value}.", related=[wanted[0].at])
 
 
+def match_injected(scope: Scope, subject: Subject, speculation: Speculation, tokens: int) -> Evidence:
+    """The launcher of an `srt-recipe` reads the length from the curve, and fails if that has none."""
+    draft, at = _draft(scope, subject, speculation), (speculation.length or speculation.switch).at
+    drafts = f"`{subject.name}` drafts {count(tokens, 'token')} with {draft.method}"
+    if edited := _edited_curve(scope, subject, draft, drafts, at):
+        return edited
+    curves = [read_curve(scope.policy, path) for path in curve_files(scope.policy, subject.prefix, draft)]
+    measured = [curve for curve in curves if any(length == tokens for _, length in curve.points)]
+    if measured and len(measured) == len(curves):
+        return Passed(f"{drafts}, and its launcher pins the golden acceptance length.")
+    if measured:
+        message = f"{drafts}, which only some of the curves that may apply have measured."
+        return human("golden-al", message, at, fix="State the draft head and its sampling in the recipe.")
+    message = (
+        f"{drafts}, but no golden curve for {subject.prefix} has that point, so its launcher would fail."
+    )
+    return error("golden-al", message, at, fix="Choose a measured draft length, or merge a curve first.")
+
+
+def _edited_curve(scope: Scope, subject: Subject, draft: Draft, claim: str, at: Location) -> Finding | None:
+    head, paths = scope.change.head, scope.change.paths
+    was, now = (curve_files(side, subject.prefix, draft) for side in (scope.policy, head))
+    # A model's first curve may have a name that the base's settings do not know yet.
+    changed = [path for path in ([*was, *now] if was else curve_paths(head)) if path in paths]
+    if identities_path(head) in paths and now != was:
+        changed = now or was
+    if not changed:
+        return None
+    message = f"{claim}, and this change also edits the curve {basename(changed[0])}."
+    return human("golden-al", message, at, fix="Check the curve's source, or merge it first.")
+
+
 def _draft(scope: Scope, subject: Subject, speculation: Speculation) -> Draft:
     method = speculation.method.only if speculation.method else None
     usual = next(iter(known_methods(scope.policy).get(subject.prefix, ["mtp"])))
@@ -148,7 +179,8 @@ def _draft(scope: Scope, subject: Subject, speculation: Speculation) -> Draft:
     sampling = speculation.server.first(f"{SPECULATIVE}.draft_sample_method")
     sampled = _last_name(sampling) if speculation.dialect.engine == "vllm" else None
     checkpoint = field(subject.arm.config, "model") if subject.arm else None
-    return Draft(method_name(method or usual), checkpoint, _last_name(speculation.head), sampled)
+    verify = _last_name(speculation.server.first(f"{SPECULATIVE}.{engines.VLLM_METHOD}"))
+    return Draft(method_name(method or usual), checkpoint, _last_name(speculation.head), sampled, verify)
 
 
 def _last_name(option: Option | None) -> str | None:

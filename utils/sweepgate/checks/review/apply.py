@@ -3,22 +3,30 @@
 from collections.abc import Iterable, Iterator
 
 from sweepgate.checks.registry import ReviewRule, review_rules, run_rule
-from sweepgate.checks.review.checks import Check, Evidence, Passed, Review, conclude
+from sweepgate.checks.review.checks import Check, Evidence, Passed, Result, Review, conclude
 from sweepgate.checks.review.scope import Scope
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, error, human, note, warning
+from sweepgate.core.settings import graded, rule_levels
 
 
 def review(scope: Scope, *, everything: bool) -> Review:
     checks: list[Check] = []
     waivers: set[str] = set()
     for rule in _checks():
+        if rule_levels(scope.policy).get(rule.rule.id) == "off":
+            reason = "The base's settings turn this rule off."
+            checks.append(Check(rule.rule.id, Result.NOT_APPLICABLE, reason, (), rule.number, rule.excusable))
+            continue
         evidence = _evidence(rule, scope, forgiving=rule.nit)
-        checks.append(_check(rule, evidence))
+        own = [item for item in evidence if isinstance(item, Finding) and item.rule == rule.rule.id]
+        others = [item for item in evidence if not isinstance(item, Finding) or item.rule != rule.rule.id]
+        checks.append(_check(rule, [*graded(own, scope.policy), *others]))
         waivers.update(item.waiver for item in evidence if isinstance(item, Passed) and item.waiver)
-    findings = [finding for check in checks for finding in check.findings] + _remarks(scope)
+    findings = [finding for check in checks for finding in check.findings]
+    findings += graded(_remarks(scope), scope.policy)
     if everything:
-        findings += _faults_elsewhere(scope, findings)
+        findings += graded(list(_faults_elsewhere(scope, findings)), scope.policy)
     return Review(checks, list(dict.fromkeys(findings)), sorted(waivers))
 
 
@@ -27,7 +35,7 @@ def validation(scope: Scope) -> list[Finding]:
     for rule in _checks():
         if rule.only_in_review:
             continue
-        if rule.needs_file and not scope.policy.exists(rule.needs_file):
+        if rule.needs_file and not scope.policy.exists(scope.policy.place(rule.needs_file)):
             continue  # a repository without that policy need not hear of it on every change
         for found in _check(rule, _evidence(rule, scope, forgiving=not rule.excusable)).findings:
             if found.rule == rule.rule.id:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sweepgate.core.errors import BadFile
 from sweepgate.core.revision import Revision
+from sweepgate.core.settings.sections import gpu_family
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.configs.config import Config
 
@@ -38,7 +39,7 @@ def family(config: Config) -> Family:
             f"`{config.key}` lacks its precision, framework or runner.", config.at(), rule="config-schema"
         )
     prefix = field(config, "model-prefix") or config.key.partition("-")[0]
-    sku = field(config, "runner").removeprefix("cluster:").partition("-")[0]
+    sku = gpu_family(field(config, "runner"))
     disagg = field(config, "disagg") == "True"
     return Family(prefix, field(config, "precision"), sku, field(config, "framework"), disagg)
 

@@ -18,7 +18,8 @@ _PRECISION = re.compile(r"\b(?:bf|fp|int)\d+\b")
 _NO_SPECULATION = re.compile(r"\bnon-(?:spec|mtp|eagle|dspark)")
 _CLAUSE = re.compile(r"(?:[^,;(—]|\([^()]*\))+")
 _DATE = re.compile(r"(\d{4}-\d\d-\d\d)|([A-Za-z]+ \d\d?, \d{4})")
-_ENDED = re.compile(r"until|retired|removed")
+# An aside that starts otherwise tells of some arm's past, and not of the scenario's end.
+_ENDED = re.compile(r"^[^(]*(?:\((?:\w+ )?)?\b(?:until|retired|removed)\b")
 
 
 class Deprecation(NamedTuple):
@@ -56,15 +57,19 @@ def scenario_name(isl: object, osl: object) -> str:
 
 
 def _read(revision: Revision) -> Models | None:
-    if (text := revision.text(MODELS_PATH)) is None:
+    path = revision.place(MODELS_PATH)
+    if (text := revision.text(path)) is None:
         return None
     models = Models({}, [], {})
     for line in read_lines(text):
+        at = Location(path, line.number)
         if line.cells:
-            _add_row(models, line._replace(cells={name: _words(cell) for name, cell in line.cells.items()}))
+            _add_row(
+                models, line._replace(cells={name: _words(cell) for name, cell in line.cells.items()}), at
+            )
         elif "last day" in line.text and "heading" not in line.inside:
             sentence = re.split(r"\. [A-Z]", _words(line.text))[0]
-            models.deprecations.extend(_notice(_PREFIX.findall(sentence), sentence, sentence, line))
+            models.deprecations.extend(_notice(_PREFIX.findall(sentence), sentence, sentence, at))
     return models
 
 
@@ -73,8 +78,7 @@ def _words(text: str) -> str:
     return without_markup(text) if "](" in text else text
 
 
-def _add_row(models: Models, row: Line) -> None:
-    at = Location(MODELS_PATH, row.number)
+def _add_row(models: Models, row: Line, at: Location) -> None:
     named = _PREFIX.findall(row.cell("model") or "")
     if (prefixes := row.cell("prefix")) is not None and (active := row.cell("active")) is not None:
         named = re.findall(r"[\w.-]+", prefixes)
@@ -87,7 +91,7 @@ def _add_row(models: Models, row: Line) -> None:
     elif primary := row.cell("primary"):
         models.engines.update(dict.fromkeys(named, re.findall("vllm|sglang", primary.lower())))
     elif deprecated := row.cell("deprecated"):
-        models.deprecations.extend(_notice(named, deprecated, " ".join(row.headings), row))
+        models.deprecations.extend(_notice(named, deprecated, " ".join(row.headings), at))
 
 
 def _matrix_deprecations(
@@ -108,13 +112,13 @@ def _scenario_deprecations(scenario: str, status: str, at: Location) -> Iterator
         return
     if status.strip("*_").startswith("deprecated"):
         yield Deprecation([], named, [], False, _first_day(status), False, at)
-    elif _NO_SPECULATION.search(status):
+    elif _NO_SPECULATION.search(status) and "not required" not in status:
         yield Deprecation([], named, [], True, None, True, at)
 
 
-def _notice(prefixes: list[str], subject: str, dated: str, line: Line) -> Iterator[Deprecation]:
+def _notice(prefixes: list[str], subject: str, dated: str, at: Location) -> Iterator[Deprecation]:
     if prefixes:
-        deprecation = _deprecation(prefixes, subject, Location(MODELS_PATH, line.number))
+        deprecation = _deprecation(prefixes, subject, at)
         yield deprecation._replace(first_day=_first_day(f"until {dated}"), announced_only=True)
 
 

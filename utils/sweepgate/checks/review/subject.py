@@ -15,9 +15,10 @@ from sweepgate.core.settings.sections import GoldenSettings
 from sweepgate.execution.job import RECIPE_SETTING, ResolvedJob, UnselectedFile, arm_job
 from sweepgate.execution.runs import DRAFT_SETTING
 from sweepgate.plan.configs.config import Arm
-from sweepgate.plan.configs.schema import AGENTIC
+from sweepgate.plan.configs.schema import AGENTIC, RECIPE
 
-_AGENTIC_PATH = re.compile(r"agentic/|agentx")
+_AGENTIC_PATH = re.compile(r"agentic[/.]|agentx")
+_AGENTIC_CLIENT = re.compile(r"(?:agentic_srt|srt_agentic)\.sh")
 
 
 class Subject:
@@ -52,11 +53,11 @@ class Subject:
 
     @cached_property
     def agentic(self) -> bool:
-        if self.arm and self.arm.scenario == AGENTIC:
-            return True
+        if self.arm and (self.arm.scenario == AGENTIC or self.job.is_direct):
+            return self.arm.scenario == AGENTIC
         commands = (recipe.get("benchmark", "command") for recipe in self.job.recipes)
         path = self.settings.get(RECIPE_SETTING, self.file)
-        return bool(_AGENTIC_PATH.search(path)) or any(c and "agentic_srt.sh" in c.text for c in commands)
+        return bool(_AGENTIC_PATH.search(path)) or any(c and _AGENTIC_CLIENT.search(c.text) for c in commands)
 
     @property
     def declares_speculation(self) -> bool:
@@ -71,7 +72,10 @@ class Subject:
         return self.declares_speculation or any(run.speculations for run in self.job.speculative_runs)
 
     def unreadable_recipe(self, rule: str, wanted: str) -> Iterator[Finding]:
-        if self.arm and self.job.uses_recipe and not self.job.recipes:
+        if self.arm and self.job.is_direct and not self.job.recipes:
+            message = f"The {wanted} of `{self.name}` cannot be checked: no one recipe serves this arm."
+            yield human(rule, message, self.arm.at(RECIPE), fix="`validate` says what is wrong with it.")
+        elif self.arm and self.job.uses_recipe and not self.job.recipes:
             yield human(
                 rule,
                 f"The {wanted} of `{self.name}` cannot be checked: its recipe is not in this repository.",

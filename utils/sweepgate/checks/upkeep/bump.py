@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from posixpath import basename
 
 from sweepgate.checks.review.images import Image, is_file
-from sweepgate.checks.review.rules.recipes import DYNAMO_PINS, is_hash, wheel_spelling
+from sweepgate.checks.review.rules.recipes import DYNAMO_COMMITS, DYNAMO_PINS, is_hash, wheel_spelling
 from sweepgate.checks.upkeep.files import FileEdits, leaves
 from sweepgate.core.change import Change
 from sweepgate.core.errors import CannotCheck, Refused
@@ -105,6 +105,8 @@ def _recipe_values(tree: Revision, config: Config, bump: Bump) -> Iterator[tuple
     runs_dynamo = any(router["name"] == _DYNAMO_ROUTER for router in routers)
     for recipe in _recipes(tree, config):
         for names, value in recipe.values.items():
+            if value.is_bound:
+                continue
             new = None
             if bump.image and _names_image(names, value.text, config.data["image"]):
                 new = _spelled_like(value.text, config.data["image"], bump.image)
@@ -135,7 +137,7 @@ def _dynamo_version(names: KeyPath, value: RecipeValue, version: str) -> str | N
         return version if is_hash(version) else wheel_spelling(version)
     if names not in DYNAMO_PINS:
         return None
-    by_commit = names[-1] == "hash"
+    by_commit = names in DYNAMO_COMMITS
     if by_commit != is_hash(version):
         kinds = ("a commit", "a release") if by_commit else ("a release", "a commit")
         message = f"This recipe pins Dynamo to {kinds[0]}, but `{version}` is {kinds[1]}."

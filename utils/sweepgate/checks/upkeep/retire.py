@@ -21,6 +21,7 @@ from sweepgate.plan.changelog.diff import diff_changelogs
 from sweepgate.plan.changelog.edit import format_entry
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.configs.config import Config
+from sweepgate.plan.configs.references import recipe_paths
 
 ARCHIVE = "deprecated"  # a folder beside the master files, which no sweep reads
 _PLANNERS = ("utils/process_changelog.py", "infx/matrix/plan.py")
@@ -134,6 +135,7 @@ def _own_files(tree: Revision, config: Config) -> set[str]:
         recipes = [file.path for file in job.recipe_files if file.path]
         named = [path for recipe in recipes for path, ours in named_files(tree, settings, recipe) if ours]
         files.update(job.scripts, recipes, named)
+    files.update(path for arm in config.all_arms for path in recipe_paths(arm))
     return {path for path in files if tree.exists(path) and path != settings.library}
 
 

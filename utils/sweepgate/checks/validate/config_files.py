@@ -12,8 +12,9 @@ from sweepgate.core.findings import Finding, Location, error, errors_in
 from sweepgate.core.revision import Revision
 from sweepgate.core.settings import SETTINGS_PATH, load_settings
 from sweepgate.core.yaml import read_yaml
-from sweepgate.plan.configs.catalog import Catalog, edited_keys, load_configs
+from sweepgate.plan.configs.catalog import Catalog, allowed_fields, edited_keys, load_configs
 from sweepgate.plan.configs.check import config_findings, runner_findings
+from sweepgate.plan.configs.references import keys_selecting
 from sweepgate.plan.expand import Expander
 from sweepgate.plan.rules import twin_findings, unserved_sequences
 
@@ -31,15 +32,15 @@ def config_file_findings(validation: Validation) -> Iterator[Finding]:
         yield error("runners-schema", message, Location(new.runners_path), fix="Restore it.")
     checks: dict[str, Check] = {
         new.runners_path: lambda side: runner_findings(load_configs(side)),
-        SETTINGS_PATH: lambda side: load_settings(side).faults(),
+        SETTINGS_PATH: _settings_findings,
         "configs/ci-priority.yaml": _priority_findings,
-        "utils/evals/thresholds.yaml": _threshold_findings,
+        change.head.place("utils/evals/thresholds.yaml"): _threshold_findings,
     }
     for path, check in checks.items():
         if thorough or path in change.paths:
             yield from blamed(change, check)
     for key in new.keys if thorough else _touched_keys(change):
-        yield from blamed(change, _config_check(key))
+        yield from blamed(change, _config_check(key, allowed_fields(change)))
 
 
 def blamed(change: Change, check: Check) -> Iterator[Finding]:
@@ -62,12 +63,12 @@ def _gist(finding: Finding) -> tuple[str, str]:
     return finding.rule, re.sub(r"(line |\.yaml:)\d+", r"\1", finding.message)
 
 
-def _config_check(key: str) -> Check:
+def _config_check(key: str, allowed: tuple[str, ...]) -> Check:
     def check(revision: Revision) -> list[Finding]:
         catalog = load_configs(revision)
         if key not in catalog:
             return []
-        found = config_findings(catalog[key], catalog)
+        found = config_findings(catalog[key], catalog, allowed)
         try:
             expander = Expander.at(revision)
             jobs = expander.jobs([key])
@@ -83,9 +84,11 @@ def _config_check(key: str) -> Check:
 
 
 def _touched_keys(change: Change) -> list[str]:
-    """Configs that are edited, or whose runner changes."""
+    """Configs that are edited, or whose runner, recipe or own fields change."""
     old, new = load_configs(change.before), load_configs(change.head)
-    keys = edited_keys(old, new)
+    keys = edited_keys(old, new) + keys_selecting(new, change.paths)
+    if dropped := set(old.extra_fields) - set(new.extra_fields):
+        keys += (key for key in new.keys if any(name in new[key].block.text for name in dropped))
     if new.runners_path in change.paths and change.head.exists(new.runners_path):
         keys += _on_changed_labels(old, new)
     return list(dict.fromkeys(keys))
@@ -98,10 +101,17 @@ def _on_changed_labels(old: Catalog, new: Catalog) -> list[str]:
     labels = {
         label
         for label in (*was.labels, *was.sizes, *now.sizes)
-        if (label in was.labels, was.hardware(label), was.node_gpus(label))
-        != (label in now.labels, now.hardware(label), now.node_gpus(label))
+        if (label in was.labels, was.hardware(label), was.node_gpus(label), was.fabrics(label))
+        != (label in now.labels, now.hardware(label), now.node_gpus(label), now.fabrics(label))
     }
     return [config.key for config in new.all() if config.data["runner"] in labels] if labels else []
+
+
+def _settings_findings(revision: Revision) -> list[Finding]:
+    from sweepgate.checks.rules_page import settable_rules
+
+    settings = load_settings(revision)
+    return settings.faults() or list(settings.unknown_rules(settable_rules()) if settings.rule_levels else ())
 
 
 def _priority_findings(revision: Revision) -> list[Finding]:

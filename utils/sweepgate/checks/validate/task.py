@@ -1,13 +1,16 @@
 """Runs every offline rule over a change, and says what the change would start."""
 
 from collections.abc import Iterator
+from functools import partial
 
-from sweepgate.checks.registry import rule_set, run_rule, validate_rules
+from sweepgate.checks.registry import ValidateRule, rule_set, run_rule, validate_rules
 from sweepgate.checks.review.task import validation_findings
 from sweepgate.checks.validate.validation import Validation
 from sweepgate.core.change import Change
+from sweepgate.core.errors import Refused
 from sweepgate.core.findings import Finding, Severity, errors_in, human, note, warning
 from sweepgate.core.output import Outcome
+from sweepgate.core.settings import graded
 from sweepgate.core.wording import count
 from sweepgate.plan import tables
 from sweepgate.plan.changelog.rules import changelog_findings, inherited_notes
@@ -21,16 +24,21 @@ def validate_change(validation: Validation) -> Outcome:
     findings = []
     for rule in validate_rules():
         shows_notes = validation.notes or rule.shows_notes
-        found = run_rule(rule.function, validation)
+        found = run_rule(partial(_at_base_levels, rule), validation)
         findings += [finding for finding in found if shows_notes or finding.severity is not note]
     findings = _tidied(findings)
     plan, _ = validation.planned
     planned = plan.fields() if plan else {"jobs": 0, "runners": [], "plan": None}
     return Outcome(
         findings,
-        [*tables.show(plan.jobs if plan else []), _verdict(change, plan, findings)],
+        [*tables.show(plan.all_jobs if plan else []), _verdict(change, plan, findings)],
         {"base": change.before.sha, "head": change.head.sha, **planned},
     )
+
+
+def _at_base_levels(rule: ValidateRule, validation: Validation) -> Iterator[Finding]:
+    """A fault that stops a rule is raised past this, so no setting can hide it."""
+    return graded(rule.function(validation), validation.change.base)
 
 
 @rule_set()
@@ -47,9 +55,12 @@ def broken_base(validation: Validation) -> Iterator[Finding]:
 
 @rule_set()
 def plan_rules(validation: Validation) -> Iterator[Finding]:
-    for entry in validation.diff.added:
-        yield from unknown_key_findings(entry, load_configs(validation.change.head))
-    yield from validation.planned[1]
+    catalog, (plan, findings) = load_configs(validation.change.head), validation.planned
+    unknown = [found for entry in validation.diff.added for found in unknown_key_findings(entry, catalog)]
+    if plan:
+        yield from findings
+    if unknown or not plan:
+        raise Refused.of(unknown if plan else unknown + findings)
 
 
 @rule_set()
@@ -73,7 +84,7 @@ def _verdict(change: Change, plan: Plan | None, findings: list[Finding]) -> str:
     errors = len(errors_in(findings))
     warnings = sum(finding.severity in (warning, human) for finding in findings)
     tally = f"{'Failed' if errors else 'Passed'}: {count(errors, 'error')}, {count(warnings, 'warning')}."
-    if plan is None or (errors and not plan.jobs):
+    if plan is None or (errors and not plan.all_jobs):
         return tally
-    started = tables.headline(plan.jobs) if plan.jobs else "no jobs"
+    started = tables.headline(plan.all_jobs) if plan.all_jobs else "no jobs"
     return f"Against {change.base_ref}, {change.head_ref} would start {started}.\n{tally}"

@@ -6,14 +6,15 @@
 from __future__ import annotations
 
 import re
-from functools import cache
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import msgspec
 
 from sweepgate.core.errors import BadFile
-from sweepgate.core.findings import Finding
+from sweepgate.core.findings import Finding, error, human, note, warning
 from sweepgate.core.revision import Revision
 from sweepgate.core.scalars import as_boolean
 from sweepgate.core.settings.sections import SECTIONS, SettingsGroup
@@ -24,6 +25,8 @@ SETTINGS_PATH = "configs/sweepgate.yaml"
 _DEFAULTS = Path(__file__).parent / "defaults"
 _NAMES = {kind: name for name, kind in SECTIONS.items()}
 _RULE = "settings"
+RULES = "rules"  # the one section that has no fixed fields
+_LEVELS = ("error", "warning", "off")
 
 
 S = TypeVar("S", bound=SettingsGroup)
@@ -41,8 +44,8 @@ class Settings:
         if not isinstance(self._overrides, dict):
             raise self._fault("The settings must be a mapping of sections.", (), None)
         for name in self._overrides:
-            if name not in SECTIONS:
-                fix = did_you_mean(str(name), SECTIONS, f"The sections are: {', '.join(sorted(SECTIONS))}.")
+            if name not in (names := sorted([*SECTIONS, RULES])):
+                fix = did_you_mean(str(name), names, f"The sections are: {', '.join(names)}.")
                 raise self._fault(f"`{name}` is not a section of the settings.", (name,), fix)
 
     def __getitem__(self, kind: type[S]) -> S:
@@ -50,12 +53,33 @@ class Settings:
             self._sections[kind] = self._convert(kind, _NAMES[kind])
         return cast(S, self._sections[kind])
 
+    @cached_property
+    def rule_levels(self) -> dict[str, str]:
+        levels = self._overrides.get(RULES) or {}
+        if not isinstance(levels, dict):
+            raise self._fault(
+                "`rules` must map rule ids to levels.", (RULES,), "Write `<id>: warning` lines."
+            )
+        for rule, level in levels.items():
+            if level not in _LEVELS:
+                raise self._fault(
+                    f"`rules.{rule}` has no level.", (RULES, rule), "Write error, warning or off."
+                )
+        return {str(rule): level for rule, level in levels.items()}
+
+    def unknown_rules(self, known: Collection[str]) -> Iterator[Finding]:
+        for rule in self.rule_levels:
+            if rule not in known:
+                fix = did_you_mean(rule, known, "docs/rules.md has the ids.")
+                message = f"`{rule}` is not a rule whose level can be set."
+                yield from self._fault(message, (RULES, rule), fix).findings
+
     def faults(self) -> list[Finding]:
         """What is wrong in any section of the file, used or not."""
         found: list[Finding] = []
         for name in self._overrides:
             try:
-                self[SECTIONS[name]]
+                _ = self.rule_levels if name == RULES else self[SECTIONS[name]]
             except BadFile as fault:
                 found += fault.findings
         return found
@@ -80,6 +104,27 @@ class Settings:
 def load_settings(revision: Revision | None) -> Settings:
     """A revision's settings; without a revision, the packaged defaults."""
     return Settings() if revision is None else revision.once(_read)
+
+
+def rule_levels(base: Revision) -> dict[str, str]:
+    """Only a change's base has a say, so that a PR cannot excuse itself. Faulty settings excuse nothing."""
+    try:
+        return load_settings(base).rule_levels
+    except BadFile:
+        return {}
+
+
+def graded(findings: Iterable[Finding], base: Revision) -> Iterator[Finding]:
+    """The findings at the levels that the base gives their rules. A doubt never becomes an error."""
+    levels = rule_levels(base)
+    for finding in findings:
+        level = levels.get(finding.rule)
+        if level == "off":
+            continue
+        if level is None or finding.severity is note or (finding.severity is human and level == "error"):
+            yield finding
+        else:
+            yield finding.as_severity(error if level == "error" else warning)
 
 
 def read_settings_file(path: Path) -> Settings:

@@ -145,6 +145,7 @@ class CurveChoice(SettingsGroup, frozen=True):
     checkpoint_ends: str = ""
     head_ends: str = ""
     sampling: str = ""
+    verify: str = ""
 
 
 class GoldenSettings(SettingsGroup, frozen=True):

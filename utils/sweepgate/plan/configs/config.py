@@ -11,7 +11,9 @@ from sweepgate.core.findings import Finding, Location, error
 from sweepgate.core.yaml import Document, KeyPath, parse_yaml
 from sweepgate.plan.configs.schema import (
     ALL_SCENARIOS,
+    EVAL_RECIPE,
     FIXED,
+    RECIPE,
     RECIPE_FOLDER,
     ROLES,
     VIDEO,
@@ -197,7 +199,8 @@ class Arm(NamedTuple):
         return {name: value for name, value, _ in self._settings()}
 
     def setting_at(self, name: str) -> Location:
-        return self.at(*self.setting_keys(name))
+        """Where the arm gives an additional setting, or names a recipe."""
+        return self.at(name) if name in (RECIPE, EVAL_RECIPE) else self.at(*self.setting_keys(name))
 
     def setting_keys(self, name: str) -> KeyPath:
         return {found: keys for found, _, keys in self._settings()}.get(name, ())

@@ -1,17 +1,20 @@
 """Whether each point of a config leads to one recipe that its launcher would accept."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from posixpath import basename
 
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, Location, error
+from sweepgate.core.layout import CHANGELOG_PATH
 from sweepgate.core.wording import did_you_mean, listing
 from sweepgate.core.yaml import Document, KeyPath
 from sweepgate.plan.configs.catalog import Catalog
-from sweepgate.plan.configs.config import Config
+from sweepgate.plan.configs.config import Arm, Config
 from sweepgate.plan.configs.schema import ALL_SCENARIOS, EVAL_RECIPE, RECIPE
 from sweepgate.plan.expand import Expander
 from sweepgate.plan.filters import Filters
-from sweepgate.plan.recipes import bound_values, conflicts, reference, split_reference
+from sweepgate.plan.recipes import SHARED_FOLDER, bound_values, conflicts, reference, split_reference
 from sweepgate.plan.rows import Job, Row, concurrencies
 from sweepgate.plan.variants import BASE, ZIP, Variant, dig, is_bundle, leaves, variants, zip_lengths
 
@@ -32,6 +35,29 @@ def reference_findings(config: Config, catalog: Catalog) -> list[Finding]:
         except BadFile as fault:
             found += fault.findings
     return list(dict.fromkeys(found))
+
+
+def recipe_arms(catalog: Catalog, *texts: str) -> Iterator[Arm]:
+    """The arms with `srt-recipe`. Only a config that holds one of the texts, if any is given, is parsed."""
+    for config in (catalog[key] for key in catalog.keys):
+        written = config.block.text
+        if not config.block.stands_alone or (RECIPE in written and any(t in written for t in texts or [""])):
+            with suppress(BadFile):  # the rules for configs report it
+                yield from (arm for arm in config.all_arms if arm.data.get(RECIPE))
+
+
+def recipe_paths(arm: Arm) -> set[str]:
+    references = filter(None, map(arm.recipe_reference, (RECIPE, EVAL_RECIPE)))
+    return {split_reference(written)[0] for written in references}
+
+
+def keys_selecting(catalog: Catalog, paths: Collection[str]) -> list[str]:
+    """The configs whose recipes are made from one of the files."""
+    files = {path for path in paths if path.endswith((".yaml", ".yml"))} - {*catalog.masters, CHANGELOG_PATH}
+    if any(path.startswith(f"{SHARED_FOLDER}/") for path in files):
+        return [arm.config.key for arm in recipe_arms(catalog)]
+    arms = recipe_arms(catalog, *map(basename, files)) if files else ()
+    return [arm.config.key for arm in arms if recipe_paths(arm) & files]
 
 
 def _arm_findings(jobs: list[Job], catalog: Catalog, field: str) -> Iterator[Finding]:
@@ -103,8 +129,8 @@ def _fabric_findings(variant: Variant, row: Row, catalog: Catalog) -> Iterator[F
     for keys, value in leaves(variant.data):
         if not (isinstance(value, str) and value.startswith(_FABRIC)):
             continue
-        for name, record in catalog.runners.clusters_of(row["runner"]).items():
-            if dig(record, "slurm", "srt-slurm", "fabric", value.removeprefix(_FABRIC)) is None:
+        for name, fabric in catalog.runners.fabrics(row["runner"]).items():
+            if fabric.get(value.removeprefix(_FABRIC)) is None:
                 message = f"The cluster `{name}`, on which the recipe may run, has no `{value}`."
                 fix = f"Add it to that cluster's `slurm.srt-slurm.fabric` in {catalog.runners_path}."
                 yield error(_RULE, message, _place(variant, keys), fix=fix)

@@ -11,6 +11,7 @@ from sweepgate.core.yaml import Document
 from sweepgate.plan.configs import schema
 from sweepgate.plan.configs.config import Arm, gpu_count
 from sweepgate.plan.configs.spelling import normalise, spelling_findings
+from sweepgate.plan.variants import dig
 
 _LABELS = schema.map_of(schema.list_of(schema.text))
 _HARDWARE = schema.record(dict.fromkeys(("available-cpu-dram-mib", "gpus-per-node"), schema.integer(1)), {})
@@ -79,6 +80,11 @@ class Runners:
             for name, record in self.clusters.items()
             if label == CLUSTER + name or not nodes.isdisjoint(self.nodes(CLUSTER + name))
         }
+
+    def fabrics(self, label: str) -> dict[str, dict[str, Any]]:
+        """For each of those clusters, the network facts that a recipe may take as `@fabric.<name>`."""
+        records = self.clusters_of(label).items()
+        return {name: _mapping(dig(record, "slurm", "srt-slurm", "fabric")) for name, record in records}
 
     def node_gpus(self, label: str) -> int | None:
         """The GPUs of the label's largest node, among those whose size is known."""

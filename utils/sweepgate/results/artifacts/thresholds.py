@@ -57,7 +57,8 @@ class Thresholds:
 
 def load_thresholds(revision: Revision | None) -> Thresholds:
     """A revision's thresholds; the packaged ones if there is no revision or it has none."""
-    for path in (THRESHOLDS_PATH, THRESHOLDS_PATH.replace(".yaml", ".json")):
+    usual = revision.place(THRESHOLDS_PATH) if revision else THRESHOLDS_PATH
+    for path in (usual, THRESHOLDS_PATH.replace(".yaml", ".json")):
         if revision and (document := read_yaml(revision, path)):
             return parse_thresholds(document)
     return parse_thresholds(read_yaml_file(PACKAGED_THRESHOLDS))
@@ -66,7 +67,7 @@ def load_thresholds(revision: Revision | None) -> Thresholds:
 def threshold_findings(revision: Revision) -> list[Finding]:
     """What is wrong with a revision's thresholds file, if it has one."""
     try:
-        if document := read_yaml(revision, THRESHOLDS_PATH):
+        if document := read_yaml(revision, revision.place(THRESHOLDS_PATH)):
             return list(_unused_models(document, parse_thresholds(document), revision))
     except BadFile as fault:
         return fault.findings

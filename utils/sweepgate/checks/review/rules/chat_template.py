@@ -1,5 +1,6 @@
 """Check 9: speculation is measured on prompts in the chat format, as drafting depends on it."""
 
+import re
 from collections.abc import Iterator
 
 from sweepgate.checks.registry import review_rule
@@ -8,9 +9,12 @@ from sweepgate.checks.review.scope import Scope
 from sweepgate.checks.review.subject import Subject
 from sweepgate.core.findings import error, human
 from sweepgate.core.scalars import as_boolean
-from sweepgate.execution.recipes import Recipe
+from sweepgate.execution.recipes import Recipe, files_named_in
 from sweepgate.execution.runs import JobCommand
 from sweepgate.execution.source_text import code_text
+
+_VARIABLE = "USE_CHAT_TEMPLATE"
+_DEFAULT = re.compile(rf"\$\{{{_VARIABLE}:?[-=](\w+)\}}")
 
 
 @review_rule(
@@ -46,6 +50,8 @@ def _judge(scope: Scope, subject: Subject) -> Iterator[Evidence]:
 
 
 def _judge_recipe(subject: Subject, recipe: Recipe) -> Evidence:
+    if subject.job.is_direct and not recipe.get("benchmark", "use_chat_template"):
+        return _judge_client_variable(subject, recipe)
     setting, fix = recipe.get("benchmark", "use_chat_template"), "Set `benchmark.use_chat_template: true`."
     applied = as_boolean(setting.data) if setting else None
     if applied:
@@ -57,6 +63,25 @@ def _judge_recipe(subject: Subject, recipe: Recipe) -> Evidence:
     kind = recipe.get("benchmark", "type")
     message = f"`{subject.name}` speculates, and leaves the chat template to srt-slurm's default."
     return human("chat-template", message, kind.at if kind else recipe.at, fix=fix)
+
+
+def _judge_client_variable(subject: Subject, recipe: Recipe) -> Evidence:
+    """The repository's own client takes a variable, from the recipe, its launcher or the script's default."""
+    setting, fix = recipe.get("benchmark", "env", _VARIABLE), f"Set `benchmark.env.{_VARIABLE}` to `true`."
+    command = recipe.get("benchmark", "command")
+    if setting:
+        given, at = {setting.text}, setting.at
+    else:
+        scripts = files_named_in(subject.revision, command.text if command else "")
+        given = {text for path in scripts for text in _DEFAULT.findall(code_text(subject.revision, path))}
+        at = command.at if command else recipe.at
+    applied = set(map(as_boolean, given))
+    if applied == {True}:
+        return Passed(f"The client of `{subject.name}` gets `{_VARIABLE}`.")
+    if applied == {False}:
+        return error("chat-template", f"`{subject.name}` speculates with the template off.", at, fix=fix)
+    message = f"`{subject.name}` speculates, and its client is not seen to apply the chat template."
+    return human("chat-template", message, at, fix=fix)
 
 
 def _client_calls(scope: Scope, subject: Subject) -> Iterator[JobCommand]:

@@ -38,6 +38,8 @@ def check(scope: Scope) -> Iterator[Evidence]:
 def _judge(scope: Scope, subject: Subject) -> Iterator[Evidence]:
     if not (subject.arm or subject.job.recipes) or not subject.prefix:
         return
+    if subject.job.is_direct and not (subject.arm or subject.agentic):
+        return  # such a recipe leaves its lengths to the config that selects it
     models = load_models(scope.policy)
     if models and subject.prefix in models.by_prefix:
         yield _judge_listed(scope, subject, models)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from sweepgate.checks.registry import review_rule
 from sweepgate.checks.review import acceptance
 from sweepgate.checks.review.acceptance import match_curve
-from sweepgate.checks.review.checks import Evidence
+from sweepgate.checks.review.checks import Evidence, Passed
 from sweepgate.checks.review.scope import Scope
 from sweepgate.checks.review.subject import Subject
 from sweepgate.core.findings import Finding, Location, error, human
@@ -42,6 +42,10 @@ def _judge(scope: Scope, subject: Subject) -> Iterator[Evidence]:
         return
     yield from subject.unreadable_recipe("golden-al", "acceptance length")
     drafting = [(run, speculation) for run in runs for speculation in run.speculations]
+    if subject.job.is_direct:
+        yield from _hard_coded_knobs(subject, runs)
+        yield from (_judge_injected(scope, subject, speculation) for _, speculation in drafting)
+        return
     for run, speculation in drafting:
         yield _judge_speculation(scope, subject, run, speculation)
     if subject.arm and not subject.job.uses_recipe and any(found.knob for _, found in drafting):
@@ -49,6 +53,22 @@ def _judge(scope: Scope, subject: Subject) -> Iterator[Evidence]:
     seen_not_to_draft = subject.job.uses_recipe or any(run.servers for run in runs)
     if subject.declares_speculation and not seen_not_to_draft:
         yield _doubt(subject, "declares speculation, but no server that drafts is found", subject.at)
+
+
+def _hard_coded_knobs(subject: Subject, runs: list[JobRun]) -> Iterator[Finding]:
+    for name, at, _ in _knobs(subject, runs):
+        message = (
+            f"`{subject.name}` sets `{name}`, but the launcher of an `srt-recipe` pins acceptance itself."
+        )
+        yield error("golden-al", message, at, fix="Remove it.")
+
+
+def _judge_injected(scope: Scope, subject: Subject, speculation: Speculation) -> Evidence:
+    if (tokens := _draft_length(speculation)) is None:
+        return _doubt(subject, "has a draft length that cannot be resolved", speculation.switch.at)
+    if not subject.arm:
+        return Passed(f"No config selects `{subject.name}`; its launcher would pin its acceptance.")
+    return acceptance.match_injected(scope, subject, speculation, tokens)
 
 
 def _pinned_evals(subject: Subject) -> Iterator[Finding]:
@@ -64,7 +84,8 @@ def _pinned_evals(subject: Subject) -> Iterator[Finding]:
                 )
 
 
-def _misplaced_knobs(subject: Subject, runs: list[JobRun]) -> Iterator[Finding]:
+def _knobs(subject: Subject, runs: list[JobRun]) -> list[tuple[str, Location, bool]]:
+    """Each setting that simulates acceptance, its place, and whether it surely reaches a server."""
     places = [(n, o.at, o.sure) for run in runs for server in run.servers for n, o in knobs_of(server)]
     if arm := subject.arm:
         names = [name for name in _KNOBS if name in subject.settings]
@@ -75,7 +96,11 @@ def _misplaced_knobs(subject: Subject, runs: list[JobRun]) -> Iterator[Finding]:
         at = speculation.switch.at
         if speculation.is_hidden and (knob := _VLLM_KNOB.search(code_text(subject.revision, at.path))):
             places.append((knob[0], at, False))
-    for name, at, sure in places:
+    return places
+
+
+def _misplaced_knobs(subject: Subject, runs: list[JobRun]) -> Iterator[Finding]:
+    for name, at, sure in _knobs(subject, runs):
         yield (error if sure else human)(
             "golden-al",
             f"`{subject.name}` sets `{name}`, but only agentic configs may simulate acceptance.",

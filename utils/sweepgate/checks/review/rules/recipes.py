@@ -22,7 +22,12 @@ from sweepgate.plan.rows import concurrencies
 # A line under `containers:` in the file that a launcher writes for srt-slurm.
 _ALIAS = r"""(?m)^[ \t]+["']?{}["']?:[ \t]*["']?\$\{{?(?!NGINX)\w*(?:SQUASH|SQSH|IMAGE)"""
 _HASH = re.compile(r"[0-9a-f]{7,40}")
-DYNAMO_PINS = (("dynamo", "hash"), ("dynamo", "wheel"), ("dynamo", "version"))
+DYNAMO_COMMITS = (("dynamo", "hash"), ("dynamo", "source", "rev"))
+DYNAMO_PINS = (
+    *DYNAMO_COMMITS,
+    *(("dynamo", "wheel"), ("dynamo", "source", "wheel")),
+    *(("dynamo", "version"), ("dynamo", "source", "pypi")),
+)
 
 
 @review_rule(
@@ -186,6 +191,8 @@ def _judge_concurrency(_: Scope, subject: Subject) -> Iterator[Evidence]:
     if not subject.agentic:
         yield from subject.unreadable_recipe("concurrency", "concurrencies")
     for value in filter(None, (recipe.get("benchmark", "concurrencies") for recipe in subject.job.recipes)):
+        if not subject.job.multinode:
+            continue  # each point is a job of its own, and is given its concurrency
         measured = sorted({int(number) for number in re.findall(r"\d{1,18}", value.text)})
         listed = sorted({conc for row in arm_rows(subject.revision, arm) for conc in concurrencies(row)})
         if measured == listed:

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 from posixpath import basename
 
-from sweepgate.checks.golden.curves import curve_faults, curve_paths
+from sweepgate.checks.golden.curves import curve_faults
 from sweepgate.checks.registry import review_rule
 from sweepgate.checks.review.files import ChangedFile, is_recipe
 from sweepgate.checks.review.scope import Scope
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, Location, error, warning
 from sweepgate.core.revision import Revision
+from sweepgate.execution.golden_files import curve_paths
 from sweepgate.execution.recipes import recipe_document
 from sweepgate.execution.servers import SERVER
 from sweepgate.execution.source_text import code_lines, code_text, is_shell, without_comments

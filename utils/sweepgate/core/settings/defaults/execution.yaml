@@ -14,6 +14,18 @@ always:
     - utils/agentic/aggregation/*
     - utils/agentic/validation/*
     - utils/agentic-benchmark/requirements.txt
+  # Jobs whose arm has `srt-recipe`, and their evals. Such a job's client is whatever its recipe names.
+  srt-recipe:
+    - benchmarks/runtime_settings.sh
+    - benchmarks/check_env.sh
+    - infx/launch/*
+    - infx/clusters/*
+    - infx/srt_slurm/*
+    - infx/bench/*
+    - infx/bench_serving/*
+    - utils/srt-slurm
+    - runners/srt-slurm/patches/*.patch
+  eval-srt-recipe: ["benchmarks/*srt_eval.sh", "infx/evals/*"]
 # The programs that turn configs into rows. With what they import, they count for every job.
 row-makers: [utils/process_changelog.py, utils/matrix_logic/generate_sweep_configs.py]
 # Globs of files that no job depends on, unless a script names that very file.
@@ -60,6 +72,7 @@ script-folders: [benchmarks, runners]
 recipe-settings: [CONFIG_FILE, EVAL_CONFIG_FILE]
 recipe-folders:
   benchmarks/multi_node/srt-slurm-recipes/: recipes/
+  benchmarks/single_node/srt-slurm-recipes/: benchmarks/single_node/srt-slurm-recipes/
   benchmarks/multi_node/llm-d-recipes/: ""
 # Functions of the library that srt-slurm calls from its own scripts.
 recipe-runner-calls: [run_eval, append_lm_eval_summary, stage_eval_artifacts, check_env_vars]
