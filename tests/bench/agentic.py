@@ -24,16 +24,18 @@ def figures(scratch):
     if row["server_metrics"]["tokens"]["prompt_total"] != engines:
         raise SystemExit("The export's series were not all counted.")
     yield "agentic row, 1 GB server export: peak MB", usage.megabytes, MOST_MEGABYTES
-    yield "agentic row, 1 GB server export: seconds", usage.seconds, None
+    yield "agentic row, 1 GB server export: CPU seconds", usage.cpu_seconds, None
 
     sizes = (RECORDS, 10 * RECORDS)
     folders = [_write_records(scratch / f"records-{size}", size) for size in sizes]
     tries = [
         [_run(folder, size)[0] for folder, size in zip(folders, sizes, strict=True)] for _ in range(REPEATS)
     ]
-    base, tenfold = map(min, zip(*tries, strict=True))
-    yield f"agentic row, {RECORDS:,} records: seconds", base.seconds, None
-    yield f"agentic row, {10 * RECORDS:,} records: times as long", tenfold.seconds / base.seconds, MOST_GROWTH
+    # By the clock, a short run can fall into a quiet moment of a busy machine, and a long one cannot.
+    base, tenfold = (min(runs, key=lambda usage: usage.cpu_seconds) for runs in zip(*tries, strict=True))
+    growth = tenfold.cpu_seconds / base.cpu_seconds
+    yield f"agentic row, {RECORDS:,} records: CPU seconds", base.cpu_seconds, None
+    yield f"agentic row, {10 * RECORDS:,} records: times as long", growth, MOST_GROWTH
     yield f"agentic row, {10 * RECORDS:,} records: peak MB", tenfold.megabytes, None
 
 

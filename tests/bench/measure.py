@@ -12,6 +12,7 @@ class Usage(NamedTuple):
     seconds: float
     megabytes: float
     output: bytes
+    cpu_seconds: float
 
 
 def measure(command, cwd, env=None):
@@ -26,4 +27,4 @@ def measure(command, cwd, env=None):
         if status:
             raise SystemExit(f"{command} failed:\n{(output.read() + errors.read()).decode()[-2000:]}")
         peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        return Usage(seconds, peak_bytes / 1e6, output.read())
+        return Usage(seconds, peak_bytes / 1e6, output.read(), usage.ru_utime + usage.ru_stime)
