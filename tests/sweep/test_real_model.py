@@ -43,6 +43,9 @@ def replay_and_publish(own, env):
     assert (row["agentx_comparable"], row["server_metrics"]["present"]) == (False, True)
     [records] = own.path.glob("replay/agentic_*/aiperf_artifacts/profile_export.jsonl")
     assert any(json.loads(line)["metadata"]["agent_depth"] for line in records.read_text().splitlines())
+    # aiperf's own summary gives a window for power, and only a sampler is lacking.
+    [audit] = own.path.glob("replay/agentic_*/power_validation.json")
+    assert json.loads(audit.read_text())["reasons"] == ["telemetry_file_missing"]
 
     checked = own.run("artifacts", "--dir", "replay", "--format", "json")
     assert (checked.findings(), checked.json["raw"]) == ([], {"checked": 1, "unchecked": 0})

@@ -1,6 +1,8 @@
 """`artifacts` and `ingest` work each agentic row out again from its records."""
 
 import json
+import random
+import shutil
 
 import pytest
 
@@ -103,6 +105,14 @@ def test_no_copy_of_a_faulty_row_is_published(repo, run, sqlite, fault, rule):
     assert sqlite.query("select conc from benchmarks") == [(4,)]
 
 
+def test_a_row_that_only_the_aggregate_has_does_not_slip_past_its_records(run):
+    rows = [add_job(run), add_job(run, "b", 8, change="request_metrics/throughput/per_gpu/total_tput_tps")]
+    write_files(run, {"results_bmk/agg_bmk.json": rows})
+    shutil.rmtree(run / "bmk_agentic_b")
+    opened = open_folder(run, None)
+    assert [[item.point.conc for item in items] for items in (opened.measurements, opened.held)] == [[4], [8]]
+
+
 def test_failures_that_a_flat_row_leaves_out_hold_its_point_back(run):
     add_job(run, flat=True, records=[*HOUR, record(error="Timeout")])
     opened = open_folder(run, None)
@@ -161,3 +171,14 @@ def test_records_are_fetched_only_on_request(repo, github, run, tmp_path):
     fetched = {file.name for file in (tmp_path / "kept/agentic_a").rglob("*.*")}
     assert fetched == {"profile_export.jsonl", "profile_export_aiperf.json"}
     assert json.loads((tmp_path / "kept/bmk_agentic_a/a.json").read_text())["conc"] == 4
+
+
+def test_raw_output_that_is_too_large_to_fetch_does_not_cost_the_run(repo, github, run, monkeypatch):
+    add_job(run)
+    add_job(run, "b", 8, log=random.Random(1).randbytes(50_000).hex())
+    monkeypatch.setattr("sweepgate.results.artifacts.download.ARCHIVE_BYTES", 40_000)
+    task = ("artifacts", "--run", github.add_push_run(github.main, artifacts=run).id, "--repo", "acme/bench")
+
+    result = repo.run(*task, "--raw", "--format", "json")
+    assert (result.code, result.json["raw"]) == (0, {"checked": 1, "unchecked": 1})
+    assert "too large to fetch, so its rows were not checked: agentic_b" in result.out

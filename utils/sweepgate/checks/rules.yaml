@@ -255,8 +255,8 @@ results:
       reason: GitHub has deleted artifacts that are needed. In a sign-off it needs a person.
       remedy: Run the sweep again.
     artifacts-skipped:
-      severity: [note]
-      reason: A large run's job artifacts were not fetched, as the aggregate repeats them.
+      severity: [warning, note]
+      reason: Job artifacts were not fetched, as a large run's aggregate repeats them, or as raw output is over the size limit.
       remedy: To compare them too, download the run and use `--dir`.
     bad-archive:
       severity: [error]

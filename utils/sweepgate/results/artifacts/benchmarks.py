@@ -114,7 +114,11 @@ class BenchmarkCheck:
         # A fixed-sequence row needs no more than the aggregate.
         for point in sorted(point for point in unmatched if point.kind is Kind.AGENTIC):
             message = f"No `bmk_agentic_*` artifact holds this row of the aggregate: {point}."
-            yield error("aggregate-mismatch", message, self.points[point], fix=_COLLECT_AGAIN)
+            finding = error("aggregate-mismatch", message, self.points[point], fix=_COLLECT_AGAIN)
+            # Only a job's own file ties a row to its records, so those could contradict it unnoticed.
+            if self._folder.names(ArtifactKind.AGENTIC_TRACES):
+                self.disagreements[point] = finding
+            yield finding
 
 
 def _digest(data: object) -> int:

@@ -14,7 +14,7 @@ from typing import IO, NamedTuple
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from sweepgate.core.errors import CannotCheck, Refused, SweepgateError
-from sweepgate.core.findings import Finding, Location, error, note
+from sweepgate.core.findings import Finding, Location, error, note, warning
 from sweepgate.core.github.client import GitHub
 from sweepgate.core.github.errors import NotFound
 from sweepgate.core.github.records import Artifact
@@ -142,8 +142,9 @@ def download_run(github: GitHub, run_id: int, folder: Path, raw_files: Collectio
         (folder / _folder_name(artifact)).mkdir()
     chosen = [a for a in live if a not in copies and artifact_kind(a.name) is not ArtifactKind.AGENTIC_TRACES]
     expired += fetch_all(github, chosen, folder)
+    too_large = [a.name for a in traces if raw_files and a.size_in_bytes > ARCHIVE_BYTES]
     if raw_files:
-        expired += fetch_all(github, traces, folder, raw_files)
+        expired += fetch_all(github, [a for a in traces if a.name not in too_large], folder, raw_files)
     write_json(folder / UPLOAD_ORDER_FILE, [artifact.name for artifact in chosen])
     findings = []
     if expired:
@@ -154,6 +155,9 @@ def download_run(github: GitHub, run_id: int, folder: Path, raw_files: Collectio
             f"{len(copies):,} `bmk_*` artifacts were not fetched; their rows were read from the aggregate."
         )
         findings.append(note("artifacts-skipped", message))
+    if too_large:
+        message = f"Raw output is too large to fetch, so its rows were not checked: {listing(too_large, 3)}."
+        findings.append(warning("artifacts-skipped", message, fix="Download the run, and use `--dir`."))
     fetched = [artifact.name for artifact in chosen if artifact.name not in expired]
     return Download(folder, fetched, findings, uploads)
 
