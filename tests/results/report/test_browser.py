@@ -405,3 +405,20 @@ def test_a_step_that_only_takes_points_off_has_its_entry_too(sqlite, visit, run_
     sqlite.ingest(run_folder(files=changelog(entry("Retire it", retired=True))), "--date", "2026-02-01")
     page = visit(f"{site_of(sqlite, 'site')}?tab=trend&speed=50&table=open")
     assert re.search(r"2026-02-01.*taken off the curve.Retire it", page.text_content("#table"))
+
+
+def test_a_crowded_chart_draws_what_lies_behind_the_front_for_the_chosen_curve(sqlite, visit, run_folder):
+    def rows(hw, best):
+        return [
+            fixed_row(hw=hw, conc=conc, tput_per_gpu=best - conc, median_intvty=50) for conc in range(1, 1100)
+        ]
+
+    sqlite.ingest(run_folder([*rows("h200", 5000), *rows("b200", 3000)]))
+    page = visit(site_of(sqlite, "site"))
+    for name in "H200", "B200":
+        page.click(f"#ranking >> text={name}")
+        assert [page.locator(f"#chart {line} .behind").count() for line in (".line", ".chosen-line")] == [
+            1,
+            1,
+        ]
+    assert "only the chosen curve" in page.inner_text("#key")

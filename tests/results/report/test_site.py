@@ -80,6 +80,14 @@ def test_a_run_under_review_is_kept_apart_and_not_stored(sqlite, run_folder):
     assert (column(data["published"], "total"), sqlite.contents()) == ([400], before)
 
 
+def test_a_run_under_review_says_if_it_has_rows_that_could_not_be_judged(sqlite, run_folder):
+    def summary(*rows):
+        return written(sqlite, "--dir", run_folder([*curve(4), *rows]))["review"]["summary"]
+
+    assert "not sound" not in summary()
+    assert "not sound as a whole" in summary(fixed_row(conc=8, tput_per_gpu=-1))
+
+
 def test_without_a_database_only_a_run_under_review_can_be_drawn(sqlite, run_folder):
     assert sqlite.run("report", "--out", "site").code == 2
     assert column(written(sqlite, "--dir", run_folder(curve(4)))["review"], "total") == [400]

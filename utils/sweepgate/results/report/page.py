@@ -7,7 +7,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from sweepgate.core.findings import errors_in
 from sweepgate.core.settings.sections import NameSettings
+from sweepgate.core.wording import count
 from sweepgate.plan.point import Kind, Point
 from sweepgate.results.artifacts.thresholds import Thresholds
 from sweepgate.results.changelog import ChangelogEntry
@@ -15,6 +17,7 @@ from sweepgate.results.compare import Comparison, CurveComparison, PointComparis
 from sweepgate.results.database import reading
 from sweepgate.results.database.reading import LedgerEntry
 from sweepgate.results.database.records import RunInfo
+from sweepgate.results.holds import HOLD_RULES
 from sweepgate.results.measurements import Measurement, Score
 from sweepgate.results.report.comparison_text import headline, reason
 from sweepgate.results.run import Run
@@ -72,6 +75,8 @@ class PageData:
         self._place_of(info)
         self._entries[info.source_run] = list(run.changelog.entries)
         self._summary = headline(comparison)
+        if faults := sum(fault.rule not in HOLD_RULES for fault in errors_in(run.findings)):
+            self._summary += f" The run is not sound as a whole: it has {count(faults, 'error')}."
         self.standing += run.measurements
         self.sources.add(info)
         lines: list[tuple[Series, list[Fields], Fields]] = []

@@ -14,6 +14,7 @@ const DASHES = [null, "7 4", "2 4", "10 4 2 4"];
 const COLOURS = 10; // the style sheet has them
 const MARGIN = { top: 28, right: 18, bottom: 46, left: 52 };
 const REACH = 28; // pixels between a tap and the point that it means
+const MOST_BEHIND = 2000; // more points behind the fronts are only a cloud, and slow to paint
 const DAY = 86_400_000;
 let groupsBySeries = new Map(); // the lines that are drawn now
 
@@ -134,13 +135,23 @@ function markers(kind, spots, shape, cell = 1) {
   return d && svg("path", { class: `markers ${kind}`, d });
 }
 
+const kindOf = (point, joined) =>
+  point.held ? "held" : point.carried ? "carried" : joined.has(point) ? "front" : "behind";
+
+// A crowded chart shows the points behind the fronts only for the chosen curve.
+const isCrowded = (lines) =>
+  lines.reduce((sum, line) => sum + line.points.length - line.joined.length, 0) > MOST_BEHIND;
+
+function frontAndHeld(line) {
+  const joined = new Set(line.joined);
+  return line.points.filter((point) => point.held || joined.has(point));
+}
+
 // With `endOf`, each point is a step that stays level until there.
 function lineOf(line, spots, isChosen, endOf) {
   const look = lookOf(line.series);
   const joined = new Set(line.joined);
-  const kindOf = ({ point }) =>
-    point.held ? "held" : point.carried ? "carried" : joined.has(point) ? "front" : "behind";
-  const kinds = groupBy(spots, kindOf);
+  const kinds = groupBy(spots, (spot) => kindOf(spot.point, joined));
   const corners = spots.filter((spot) => joined.has(spot.point));
   const path = corners.map((spot, index) => {
     const isJoined = index > 0 && (!endOf || endOf(corners[index - 1].point) === spot.x);
@@ -174,7 +185,10 @@ function drawChart(plot) {
   );
   const y = scaleOf(plot.y.kind, points.map(plot.y.of), height - MARGIN.bottom, MARGIN.top, 42);
   const spotOf = (point) => ({ point, x: x.at(plot.x.of(point)), y: y.at(plot.y.of(point)) });
-  const rows = lines.map((line) => line.points.map(spotOf).sort((a, b) => a.x - b.x));
+  const crowded = isCrowded(lines);
+  const rows = lines
+    .map((line) => (crowded && line.series !== plot.chosen?.series ? frontAndHeld(line) : line.points))
+    .map((shown) => shown.map(spotOf).sort((a, b) => a.x - b.x));
   const spots = rows.flat();
   const chosen = spots.find((spot) => spot.point === plot.chosen);
   const right = width - MARGIN.right;
@@ -205,7 +219,7 @@ function drawChart(plot) {
   host.onpointermove = (event) =>
     showTooltip(tooltip, event.pointerType === "mouse" && nearest(spots, event), plot);
   host.onpointerleave = () => (tooltip.hidden = true);
-  host.onkeydown = (event) => moveByKey(event, rows, chosen);
+  host.onkeydown = (event) => moveByKey(event, rows.filter((row) => row.length), chosen);
 }
 
 // Among dozens of lines, colour and shape are not enough to find one.

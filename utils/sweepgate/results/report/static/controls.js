@@ -39,7 +39,7 @@ function showAxes() {
     view.xName,
   );
   $("[name=scale]").value = view.scale;
-  const days = view.offered.flatMap((series) => series.points.flatMap((point) => [point.since, point.until]));
+  const days = view.offered.flatMap((series) => series.days);
   const known = [...new Set([...days, view.day])].filter(Boolean).sort().reverse();
   offer("date", [["", "Newest"], ...known.map((day) => [day, day])], view.day);
 }

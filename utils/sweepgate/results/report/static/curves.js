@@ -11,7 +11,7 @@ function linesOf(someSeries, day) {
 }
 
 const plotAxis = (axis) => ({ ...axis, title: axisTitle(axis), kind: view.scale || axis.scale || "linear" });
-const limitText = () => [amount(view.x, view.limit), view.x.bound, view.x.to].join(" ").trim();
+const limitText = () => `${amount(view.x, view.limit)} ${view.x.bound}`;
 
 // The point that the address picks, or else the one that the tab is about.
 function chosenAmong(points, fallback) {
@@ -37,6 +37,7 @@ function drawCurves(lines, fallback, more) {
   const undrawn = lines.reduce((sum, line) => sum + line.standing.length, 0) - drawn.length;
   const key = [
     drawn.length && "Each line joins a curve's best points; faint ones lie behind it.",
+    isCrowded(lines) && "There are so many of those that only the chosen curve's are drawn.",
     drawn.some((point) => point.series.verdict) && "Diamonds are the run under review.",
     drawn.some((point) => point.carried) && "Hollow points were carried from an earlier run.",
     drawn.some((point) => point.held) && "Crosses are held back, and not published.",
@@ -107,8 +108,8 @@ function rivalOnTheLine(lines, leader) {
     .filter((line) => !line.series.verdict)
     .map(({ series, joined }) => ({ series, value: heightAt(joined, view.x, view.y, view.limit) }));
   const { series, value } = bestOf(heights);
-  const text = `Between measured points, the line of ${series.name} is better at this limit: about ${amount(view.y, value)}.`;
-  return series !== leader.series && html("span", { class: "reason" }, text);
+  const text = `the line of ${series.name} is better at this limit: about ${amount(view.y, value)}`;
+  return series !== leader.series && aside(`Between measured points, ${text}.`);
 }
 
 const bestOf = (rows) =>
@@ -135,7 +136,7 @@ function renderCurves() {
     html("strong", {}, amount(view.y, leader.value)),
     ".",
     rivalOnTheLine(lines, leader),
-    lacking && html("span", { class: "reason" }, `Not ranked: ${count(lacking, "curve")} (${view.y.lacking}).`),
+    lacking && aside(`Not ranked: ${count(lacking, "curve")} (${view.y.lacking}).`),
   ];
   put($("#answer"), answer || whyEmpty(lines));
   drawCurves(lines, leader?.point, { limit: view.limit });

@@ -4,6 +4,10 @@ const site = JSON.parse($("#data").textContent);
 let published; // the results in the database
 let review; // those of a run that is not ingested, with the published curves that it was judged against
 
+// The days on which any of them came or went.
+const daysOf = (points) =>
+  [...new Set(points.flatMap((point) => [point.since, point.until]))].filter(Boolean).sort();
+
 // Points arrive as columns. A column of text names each value once.
 function unpack(results, underReview) {
   for (const series of results.series) {
@@ -14,6 +18,7 @@ function unpack(results, underReview) {
       values.forEach((value, index) => (points[index][name] = isRun ? results.runs[value] : value));
     }
     series.points = points.sort((a, b) => (a.setup < b.setup ? -1 : a.setup > b.setup ? 1 : a.conc - b.conc));
+    series.days = daysOf(points);
   }
   for (const score of results.evals) Object.assign(score, { run: results.runs[score.run], underReview });
   return results;
@@ -34,12 +39,24 @@ async function reviewInAddress() {
 }
 
 const SPEED = { unit: "tok/s/user", limit: "speed", higherIsBetter: true, bound: "or more" };
-const WAIT = { unit: "s", higherIsBetter: false, bound: "or less", scale: "log" };
+const WAIT = { unit: "s", higherIsBetter: false, scale: "log" };
 const X_AXES = {
   normalised: { ...SPEED, title: "Normalised interactivity, p90", of: (point) => point.normalised },
   interactivity: { ...SPEED, title: "Interactivity, median", of: (point) => point.interactivity },
-  ttft: { ...WAIT, limit: "ttft", title: "Time to first token, median", to: "to the first token", of: (point) => point.ttft },
-  e2el: { ...WAIT, limit: "e2el", title: "End-to-end latency, median", to: "end to end", of: (point) => point.e2el },
+  ttft: {
+    ...WAIT,
+    limit: "ttft",
+    title: "Time to first token, median",
+    bound: "or less to the first token",
+    of: (point) => point.ttft,
+  },
+  e2el: {
+    ...WAIT,
+    limit: "e2el",
+    title: "End-to-end latency, median",
+    bound: "or less from end to end",
+    of: (point) => point.e2el,
+  },
 };
 
 function costOf(tokens) {

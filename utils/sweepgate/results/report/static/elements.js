@@ -22,6 +22,7 @@ const html = (name, attributes, ...children) => fill(document.createElement(name
 const svg = (name, attributes, ...children) =>
   fill(document.createElementNS(SVG, name), attributes, children);
 const tag = (text, kind = "") => html("span", { class: `tag ${kind}` }, text);
+const aside = (text) => html("span", { class: "reason" }, text);
 const muted = (...children) => html("span", { class: "muted" }, children);
 
 function link(address, text) {

@@ -86,7 +86,7 @@ function renderReview() {
     .map((point) => [drawn.get(point.twin), point]);
   const worst = curve?.points.reduce((a, b) => (b.total_change < (a.total_change ?? Infinity) ? b : a));
   const title = curve && html("strong", {}, `${curve.titles.model}, ${curve.sequence}, ${curve.name}`);
-  const answer = curve && [verdictTag(curve), " ", title, html("span", { class: "reason" }, curve.reason)];
+  const answer = curve && [verdictTag(curve), " ", title, aside(curve.reason)];
   put($("#answer"), answer || "This run has no benchmark results.");
   drawCurves(lines, worst, { moves });
   showDetails(curve && "The difference at each point", () => differencesTable(curve.points), true);

@@ -3,9 +3,8 @@
 // One step for each day on which the curve's figure changed. A day whose front misses the limit has none.
 function stepsOf(series) {
   const points = series.points.filter((point) => !point.held);
-  const days = [...new Set(points.flatMap((point) => [point.since, point.until]))].filter(Boolean).sort();
   const steps = [];
-  for (const day of days.filter((day) => !view.day || day <= view.day)) {
+  for (const day of daysOf(points).filter((day) => !view.day || day <= view.day)) {
     const standing = points.filter((point) => standsOn(point, day));
     const value = heightAt(frontOf(standing, view.x, view.y), view.x, view.y, view.limit);
     const before = steps.at(-1)?.value;
@@ -14,7 +13,8 @@ function stepsOf(series) {
     const arrived = standing.filter((point) => point.since === day);
     const left = points.filter((point) => point.until === day);
     const change = value && before ? 100 * (value / before - 1) : null;
-    steps.push({ id: `${series.id}.${day}`, series, day, value, change, arrived, left, run: arrived[0]?.run });
+    const id = `${series.id}.${day}`;
+    steps.push({ id, series, day, value, change, arrived, left, run: arrived[0]?.run });
   }
   return steps;
 }
