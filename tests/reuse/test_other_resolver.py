@@ -117,3 +117,23 @@ def test_a_source_beyond_the_250th_commit_is_missed_as_it_is_there(repo, github)
     assert loss["reason"] == "too-many-commits"
     refused = task(repo, "recover", pull.number, "--publish")
     assert (refused.rules("error"), github.written()) == (["too-many-commits"], [])
+
+
+def test_status_warns_of_a_private_members_comment_that_no_gate_has_seen(repo, github):
+    pull, _ = swept(github)
+    assert "reuse-command" not in task(repo, "status", pull.number).rules()
+    github.private_members.add("maintainer")
+    [warning] = task(repo, "status", pull.number).findings("warning", rule="reuse-command")
+    assert "private member" in warning["message"]
+
+
+@slow
+def test_the_gates_yes_to_an_earlier_pin_does_not_pass_for_a_private_members_later_one(repo, github):
+    pull, first = swept(github, authorized=False)
+    second = sweep(github, pull)
+    github.comment(pull.number, f"{COMMAND} {first.id}", by="contributor")
+    github.clock.advance(minutes=1)
+    github.private_members.add("maintainer")
+    simulate(github, "label")
+    result = task(repo, "merge", pull.number, "--run", second.id, "--publish")
+    assert (result.rules("error"), github.written("merge_pull")) == (["reuse-command"], [])

@@ -271,8 +271,21 @@ def test_a_recovery_leaves_retired_entries_out(repo, pinning):
     assert pinning.read(CHANGELOG_PATH).count("retired: true") == 1
 
 
-def test_an_entry_in_a_file_of_its_own_is_not_taken_for_no_entry(repo, pinning):
-    pull = pinning.propose({"perf-changelog/101.yaml": f"config-keys: [{KEY}]\n"})
+@pytest.mark.parametrize("name", ["101.yaml", "README.md"])
+def test_entries_in_files_of_their_own_are_not_taken_for_none(repo, pinning, name):
+    pull = pinning.propose({f"perf-changelog/{name}": f"config-keys: [{KEY}]\n"})
     assert (task(repo, "status", pull.number, "--publish").code, pinning.written()) == (2, [])
     pinning.merge(pull.number)
     assert audit(repo).code == 2
+
+
+@slow
+def test_a_recovery_pull_is_trusted_only_with_the_run_that_recover_proved(repo, pinning):
+    _, unrelated = unlabelled(pinning, files=entry_only(pinning))
+    lost = lose(pinning)
+    edit_script(pinning, "main")
+    assert task(repo, "recover", lost.number, "--publish", "--no-merge").code == 0
+    [recovery] = recovery_pulls(pinning)
+    assert task(repo, "status", recovery.number).json["causes"] == []
+    pinning.comment(recovery.number, f"/use {unrelated.id}")
+    assert task(repo, "status", recovery.number).json["causes"] == ["execution-changed"]

@@ -58,6 +58,12 @@ def get_membership(call: ApiCall, organization: str, team: str, login: str) -> J
     return {"role": "member", "state": "active", "url": FILLER_URL}
 
 
+@route("GET", "/orgs/*/public_members/*", 204)
+def check_public_member(call: ApiCall, organization: str, login: str) -> None:
+    if call.hub.association(login, viewer=STRANGER) != "MEMBER":
+        raise Denied(404, "Not Found")
+
+
 @route("PATCH", "issues/comments/#")
 def edit_comment(call: ApiCall, comment_id: int) -> Json:
     for pull in call.hub.pulls.values():

@@ -43,7 +43,15 @@ OPERATIONS = {
     "get_statuses": "repos/get-combined-status-for-ref",
 }
 # The corpus's description lacks these. Of their bodies we read only a reaction's user and content.
-UNDESCRIBED = {"download_log", "dispatch", "create_status", "cancel_run", "list_reactions", "create_reaction"}
+UNDESCRIBED = {
+    "download_log",
+    "dispatch",
+    "create_status",
+    "cancel_run",
+    "list_reactions",
+    "create_reaction",
+    "check_public_member",
+}
 
 
 def closed(schema):

@@ -334,8 +334,10 @@ results:
       reason: A model, hardware, framework, precision, dataset or metric is not in the `names` settings.
       remedy: Add it in `configs/sweepgate.yaml`.
     video-results:
-      severity: [warning]
-      reason: The run has video results, which sweepgate neither checks nor stores.
+      severity: [warning, error]
+      reason: >-
+        The run has video results, which sweepgate neither checks nor stores. It is an error if a sweep
+        to be reused lacks the videos that its entries ask for, or failed its own check of them.
       remedy: Read the verdict of the run's `validate-video-results` job.
     unplanned-row:
       severity: [warning]
@@ -419,7 +421,7 @@ reuse:
       remedy: After `merge`, run `recover`. After `recover`, re-run that run and then the task.
     looks-landed:
       severity: [warning]
-      reason: The merge's push run handed its results over, so they may not be lost.
+      reason: The merge's push run, or a later run, handed its results over, so they may not be lost.
       remedy: Look at the ingest before recovering.
     merge-blocked:
       severity: [error]

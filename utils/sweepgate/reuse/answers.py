@@ -8,7 +8,7 @@ import re
 from contextlib import suppress
 from typing import NamedTuple
 
-from sweepgate.core.findings import Finding, error
+from sweepgate.core.findings import Finding, error, warning
 from sweepgate.core.github.errors import Rejected
 from sweepgate.core.github.records import Comment, WorkflowRun
 from sweepgate.reuse.sweep import RunJobs
@@ -45,14 +45,27 @@ def read_reactions(workspace: Workspace, comment: Comment) -> set[str] | None:
     return None
 
 
-def find_refusal(workspace: Workspace, sha: str, comment: Comment) -> Finding | None:
-    """A workflow's "no" to this very comment, if one has been given."""
+def find_objection(workspace: Workspace, sha: str, comment: Comment) -> Finding | None:
+    """A workflow's "no" to this very comment. If none has answered yet, a warning that one is likely."""
     if reactions := read_reactions(workspace, comment):
         return rejection(workspace, comment) if REJECTED in reactions else None
     answer = read_gate_answer(workspace, sha)
-    if answer and not answer.authorized and answer.run.created_at >= comment.updated_at:
-        return ignored_by_gate(answer.run, comment)
+    if answer and answer.run.created_at >= comment.updated_at:
+        return None if answer.authorized else ignored_by_gate(answer.run, comment)
+    if may_be_ignored(workspace, comment):
+        message = f"{comment.author} is a private member, so main's resolver may ignore comment {comment.id}."
+        return warning(
+            "reuse-command", message, fix="Merge with `sweepgate merge`, which asks the gate first."
+        )
     return None
+
+
+def may_be_ignored(workspace: Workspace, comment: Comment) -> bool:
+    """It counts for us only because our token sees a membership that a workflow's cannot."""
+    procedure = workspace.policy.procedure
+    if procedure.own_resolver or procedure.by_pin or comment.author_association != "MEMBER":
+        return False
+    return comment.author is not None and workspace.github.hides_membership(comment.author)
 
 
 def rejection(workspace: Workspace, comment: Comment) -> Finding:

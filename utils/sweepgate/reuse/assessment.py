@@ -10,7 +10,7 @@ from sweepgate.core.repository_name import CHANGELOG_PATH
 from sweepgate.core.wording import listing
 from sweepgate.plan.changelog.diff import added_entries
 from sweepgate.plan.changelog.entries import Entry, parse_link
-from sweepgate.reuse.answers import find_refusal
+from sweepgate.reuse.answers import find_objection
 from sweepgate.reuse.commits import TrialMerge, is_our_head, skip_marker, write_commit
 from sweepgate.reuse.decision import Cause, ReuseDecision
 from sweepgate.reuse.evidence import SweepEvidence, gather_evidence
@@ -135,8 +135,8 @@ def _decision_checks(
     yield Cause.NOT_AUTHORIZED, list(decision.authorization.remarks)
     comment = decision.authorization.comment
     if comment and not workspace.policy.procedure.own_resolver:
-        refusal = find_refusal(workspace, decision.pull.head.sha, comment)
-        yield Cause.NOT_AUTHORIZED, [refusal] if refusal else []
+        objection = find_objection(workspace, decision.pull.head.sha, comment)
+        yield Cause.NOT_AUTHORIZED, [objection] if objection else []
 
 
 def _outside_findings(pull: Pull, evidence: SweepEvidence) -> Iterator[Finding]:
@@ -145,10 +145,12 @@ def _outside_findings(pull: Pull, evidence: SweepEvidence) -> Iterator[Finding]:
     if sweep.in_pull or sweep.foreign is None:
         return
     yield warning("outside-source", f"Run {run_id} is not this PR's own: it {sweep.foreign}.")
-    # `recover` has had a person accept any drift before it opened its PR.
-    if evidence.drifted and not pull.head.ref.startswith(RECOVERY_BRANCH_PREFIX):
+    # `recover` compares the run with the lost merge, not with today's main, and then names it in its PR.
+    proved = pull.head.ref.startswith(RECOVERY_BRANCH_PREFIX) and f"run {run_id}, attempt " in pull.text
+    if evidence.drifted and not proved:
         message = f"It is not proved that run {run_id} ran what PR {pull.number} would merge."
-        yield error("outside-source", message, fix="Sweep this PR itself, and pin that run.")
+        fix = "Sweep this PR itself, and pin that run. For a lost merge, use `sweepgate recover`."
+        yield error("outside-source", message, fix=fix)
 
 
 def _skip_marker_findings(pull: Pull, trial: TrialMerge, policy: ReusePolicy) -> Iterator[Finding]:

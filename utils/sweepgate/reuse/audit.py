@@ -16,7 +16,7 @@ from sweepgate.core.github.records import Pull, WorkflowRun
 from sweepgate.core.output import Block, Outcome, Table
 from sweepgate.core.wording import count, listing
 from sweepgate.plan.changelog.diff import added_entries, diff_changelogs
-from sweepgate.plan.changelog.entries import Entry
+from sweepgate.plan.changelog.entries import Entry, parse_link
 from sweepgate.reuse.authorization import Authorization
 from sweepgate.reuse.commits import first_parent, parents_of
 from sweepgate.reuse.decision import Cause, Obstacle
@@ -24,14 +24,17 @@ from sweepgate.reuse.diagnosis import Diagnosis, authorization_at_merge, diagnos
 from sweepgate.reuse.history import (
     RECOVERY_BRANCH_PREFIX,
     MainCommit,
+    asks_for_video,
     changelog_commits,
     earlier_recovery,
+    only_video,
     with_results,
 )
-from sweepgate.reuse.ingests import Ingests
+from sweepgate.reuse.ingests import Ingests, started_after
 from sweepgate.reuse.messages import expiry_warning, explain, explain_unrecoverable
 from sweepgate.reuse.procedure import require_one_changelog
 from sweepgate.reuse.push_run import PushRun, find_push_run, is_push_run
+from sweepgate.reuse.redispatch import Redispatches
 from sweepgate.reuse.sweep import SweepRun
 from sweepgate.reuse.workspace import Workspace
 
@@ -99,6 +102,8 @@ class Doubt(StrEnum):
     INGESTS_UNREADABLE = "ingests-unreadable"
     INGEST_UNMATCHED = "ingest-unmatched"
     NO_INGEST = "no-ingest"
+    RUNNING = "running"
+    VIDEO = "video"
 
 
 @dataclass(frozen=True)
@@ -140,6 +145,29 @@ def doubt_findings(unverified: list[UnverifiedMerge], ingests: str) -> Iterator[
                 message = f"No ingest in {ingests} names the push run of {names}, so it may never have run."
                 fix = "If the results are not published, run `sweepgate recover` for each."
                 yield warning("not-verified", message, fix=fix)
+            case Doubt.RUNNING:
+                yield note("not-verified", f"The push run or the ingest of {names} is still running.")
+            case Doubt.VIDEO:
+                yield note("not-verified", f"It is not checked whether the videos of {names} were published.")
+
+
+def _went_through(ingest: WorkflowRun | Doubt | None) -> bool:
+    return isinstance(ingest, WorkflowRun) and ingest.succeeded
+
+
+def _landed(commit: MainCommit, entries: list[Entry]) -> UnverifiedMerge | None:
+    return UnverifiedMerge(commit, Doubt.VIDEO) if asks_for_video(entries) else None
+
+
+def _is_synced(then: Workspace, pull: Pull, entries: list[Entry]) -> bool:
+    """A fork's merge of upstream brings entries whose results were never its own to ingest."""
+    links = (parse_link(entry.link) for entry in entries)
+    own = then.github.repository
+    foreign = all(link and not link.is_in(own) and link.number != pull.number for link in links)
+    if not (foreign and then.policy.procedure.by_pin):
+        return False
+    sweep = then.sweeps(pull).to_recover(then.read_authorization(pull.number))
+    return isinstance(sweep, Obstacle) and not (sweep.partial or sweep.cause is Cause.ARTIFACTS_EXPIRED)
 
 
 @dataclass(frozen=True)
@@ -151,40 +179,62 @@ class MergeAudit:
     ingests: Ingests
 
     def examine(self, commit: MainCommit) -> LostMerge | UnverifiedMerge | None:
-        """None if its results landed, or it has none, or it is too early to tell."""
+        """None if its results landed, or it has none."""
         merge = self.workspace.checkout.commit(commit.sha)
         if not (entries := self._entries(merge)):
             return None
         then = self.workspace.as_of(merge)
         target = PushRun.of(then, self._push_run(then, commit.sha))
         if target.run and not target.run.finished:
-            return None
-        ingest = self._ingest(target.run) if target.run and target.surely_landed else None
-        if isinstance(ingest, WorkflowRun) and not ingest.failed:
-            return None
+            return UnverifiedMerge(commit, Doubt.RUNNING)
+        ingest = self._ingest(target.run, entries) if target.run and target.surely_landed else None
+        if _went_through(ingest):
+            return _landed(commit, entries)
         if (pull := self._pull(commit)) is None:
             return UnverifiedMerge(commit, ingest if isinstance(ingest, Doubt) else Doubt.NO_PULL)
         if earlier_recovery(self.workspace, pull.number, merge, entries):
             return None
         if target.run is None and self._past_retention(commit, pull):
             return UnverifiedMerge(commit, Doubt.RUNS_DELETED)
+        return self._follow(then, commit, pull, target, entries, ingest)
+
+    def _follow(
+        self,
+        then: Workspace,
+        commit: MainCommit,
+        pull: Pull,
+        target: PushRun,
+        entries: list[Entry],
+        ingest: WorkflowRun | Doubt | None,
+    ) -> LostMerge | UnverifiedMerge | None:
+        """A merge whose push run alone does not show that it landed."""
+        merge = then.main
         authorization = Authorization() if ingest else authorization_at_merge(then, pull, target)
-        if not (target.run and target.landed(authorization)):
-            return lost_in_hand_over(then, pull, merge, target, authorization)
-        ingest = ingest or self._ingest(target.run)
+        if target.run and target.landed(authorization):
+            ingest = ingest or self._ingest(target.run, entries)
+        if not _went_through(ingest) and (again := self._redispatches.find(commit.sha, target.run)):
+            ingest = self._ingest(again.merge_run, entries, again.run)
+        if ingest is None:
+            synced = _is_synced(then, pull, entries)
+            return None if synced else lost_in_hand_over(then, pull, merge, target, authorization)
         if isinstance(ingest, Doubt):
             return UnverifiedMerge(commit, ingest)
-        return lost_in_ingest(pull, merge, target, ingest) if ingest.failed else None
+        return _landed(commit, entries) if ingest.succeeded else lost_in_ingest(pull, merge, target, ingest)
 
     def _push_run(self, then: Workspace, sha: str) -> WorkflowRun | None:
         listed = (run for run in self._push_runs if run.head_sha == sha and is_push_run(run, then.policy))
         return next(listed, None) or find_push_run(then, sha)
 
-    def _ingest(self, push: WorkflowRun) -> WorkflowRun | Doubt:
-        if (runs := self._ingest_runs) is None:
+    def _ingest(
+        self, push: WorkflowRun, entries: list[Entry], asked_by: WorkflowRun | None = None
+    ) -> WorkflowRun | Doubt:
+        if only_video(entries):
+            return Doubt.VIDEO
+        if self._ingest_runs is None:
             return Doubt.INGESTS_UNREADABLE
+        runs = started_after(self._ingest_runs, asked_by or push)
         if found := self.ingests.find(runs, None, push):
-            return found
+            return found if found.finished else Doubt.RUNNING
         return Doubt.NO_INGEST if self.ingests.rules_out(runs, push) else Doubt.INGEST_UNMATCHED
 
     @cached_property
@@ -195,6 +245,10 @@ class MergeAudit:
     @cached_property
     def _ingest_runs(self) -> list[WorkflowRun] | None:
         return self.ingests.since(self.since)
+
+    @cached_property
+    def _redispatches(self) -> Redispatches:
+        return Redispatches(self.workspace, self.since)
 
     def _past_retention(self, commit: MainCommit, pull: Pull) -> bool:
         """A missing push run proves nothing once GitHub has deleted the PR's own, older runs too."""
@@ -249,11 +303,16 @@ class SweepAtRisk:
 
 
 def swept_pulls(workspace: Workspace, most: int) -> list[Pull]:
-    """Those with a full-sweep label, the last updated first."""
-    labels = set(workspace.policy.reusable_labels)
-    listed = islice(workspace.github.pulls("open"), _MOST_LISTED)
-    swept = (p for p in listed if p.state == "open" and not p.from_fork and labels & set(p.label_names))
-    return list(islice(swept, most))
+    """Those with a full-sweep label, the last updated first; then any others, if reuse needs no label."""
+    labels, labelled, others = set(workspace.policy.reusable_labels), list[Pull](), list[Pull]()
+    for pull in islice(workspace.github.pulls("open"), _MOST_LISTED):
+        if pull.state == "open" and not pull.from_fork and labels & set(pull.label_names):
+            labelled.append(pull)
+        elif pull.state == "open" and workspace.policy.procedure.by_pin:
+            others.append(pull)
+        if len(labelled) == most:
+            break
+    return [*labelled, *others][:most]
 
 
 def risks(workspace: Workspace, pull: Pull) -> Iterator[SweepAtRisk]:
@@ -278,9 +337,10 @@ def audit_repository(workspace: Workspace, last: int) -> Outcome:
     if losses:
         rows = [(loss.pull.number, loss.merge.sha[:9], loss.diagnosis.title, loss.command) for loss in losses]
         blocks.append(Table(("PR", "Merge", "Cause", "Recover with"), rows))
+    which = "" if workspace.policy.procedure.by_pin else " with a full sweep"
     blocks.append(
         f"Looked at the last {count(len(commits), 'change')} to the changelog and "
-        f"{count(len(pulls), 'open PR')} with a full sweep: {len(losses)} lost, "
+        f"{count(len(pulls), 'open PR')}{which}: {len(losses)} lost, "
         f"{len({risk.pull.number for risk in at_risk})} at risk, {len(unverified)} not verified."
     )
     findings = [*(loss.finding for loss in losses), *(risk.finding for risk in at_risk)]

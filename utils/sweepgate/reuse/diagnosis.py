@@ -17,6 +17,7 @@ from sweepgate.reuse.workspace import Workspace
 
 OTHER = "other"
 NO_PUSH_RUN, RUN_FAILED, LANDED = "no-push-run", "push-run-failed", "looks-landed"
+NO_DISPATCH = "no-dispatch"
 _KNOWN_CAUSES = (Cause.ORPHANED_SOURCE, Cause.NOT_AUTHORIZED, Cause.ARTIFACTS_REJECTED)
 
 
@@ -78,6 +79,9 @@ def _judge(target: PushRun, decision: ReuseDecision, merge_message: str, policy:
             target,
             job,
         )
+    if jobs.skipped_dispatch and target.run.succeeded:
+        dropped = "It drops an entry that links to a PR of another repository."
+        return Diagnosis(NO_DISPATCH, [*observed, dropped], target)
     if target.run.skipped or jobs.skipped_setup:
         return Diagnosis(RUN_FAILED, observed, target, jobs.first_failure)
     obstacle = decision.obstacle(Cause.NOT_AUTHORIZED)
@@ -110,7 +114,7 @@ def _observations(target: PushRun, pull: Pull, merge_message: str, policy: Reuse
         seen.append(
             f"It started {count(len(on_gpus), 'GPU job')}; {sum(j.succeeded for j in on_gpus)} succeeded."
         )
-    if jobs.triggers:
+    if jobs.triggers or jobs.skipped_dispatch:
         seen.append("It dispatched an ingest." if target.dispatched else "It dispatched no ingest.")
     own_marker = policy.skip_sweep_marker if policy.skip_sweep_marker in merge_message else None
     if not target.dispatched and (marker := skip_marker(merge_message) or own_marker):

@@ -1,11 +1,11 @@
 """The evidence on a chosen sweep: whether it ran what is merged, and whether its results are sound."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from sweepgate.core.change import Change
 from sweepgate.core.errors import Refused
-from sweepgate.core.findings import error, warning
+from sweepgate.core.findings import Finding, error, warning
 from sweepgate.core.git import Commit
 from sweepgate.core.github.errors import GitHubError
 from sweepgate.core.github.records import Pull
@@ -18,13 +18,19 @@ from sweepgate.plan.changelog.entries import Entry
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.model import selected_keys
 from sweepgate.plan.point import Point
+from sweepgate.results.artifacts.layout import ArtifactKind, artifact_kind
 from sweepgate.results.run import open_github
-from sweepgate.reuse.messages import partial_coverage
-from sweepgate.reuse.sweep import SweepRun
+from sweepgate.reuse.history import asks_for_video, only_video
+from sweepgate.reuse.messages import SWEEP_AGAIN, partial_coverage, quoted
+from sweepgate.reuse.sweep import RunJobs, SweepRun
 from sweepgate.reuse.verdicts import ResultsVerdict, VerdictMemory, verdict_key
 from sweepgate.reuse.workspace import Workspace
 
 _COVERAGE_RULES = ("missing-point", "unplanned-row")
+_VIDEO_ONLY = ResultsVerdict(
+    [warning("video-results", "The entries ask only for videos, which sweepgate does not check.")],
+    summary="videos, not checked",
+)
 
 
 @dataclass(frozen=True)
@@ -78,7 +84,11 @@ def gather_evidence(
     elif earlier and earlier.sweep.run == sweep.run and earlier.results.rows:
         results = earlier.results
     else:
-        results = _check_results(workspace, sweep, swept, entries, memory)
+        results = (
+            _VIDEO_ONLY if only_video(entries) else _check_results(workspace, sweep, swept, entries, memory)
+        )
+        if asks_for_video(entries):
+            results = replace(results, findings=[*results.findings, *_video_faults(workspace, sweep)])
     return SweepEvidence(sweep, swept, keys, execution, results)
 
 
@@ -114,6 +124,21 @@ def _check_results(
     findings = [*partial_coverage(sweep), *findings]
     receipt = memory.keep(key, findings, run) if memory else ""
     return ResultsVerdict(findings, run.rows, run.summary, run, receipt=receipt)
+
+
+def _video_faults(workspace: Workspace, sweep: SweepRun) -> Iterator[Finding]:
+    """We open no video. But the push run checks them as the sweep did, and fails whole if that does."""
+    names, run = workspace.policy.jobs, sweep.run
+    videos = [one for one in sweep.results if artifact_kind(one.name) is ArtifactKind.VIDEO]
+    if not videos or any(one.expired for one in videos):
+        yield error(
+            "video-results", f"Run {run.id} lacks video results that the entries ask for.", fix=SWEEP_AGAIN
+        )
+    elif not any(
+        job.succeeded for job in RunJobs.of(workspace.github, run, names).named(*names.validate_video)
+    ):
+        message = f"Run {run.id} did not pass its own check of the videos, {quoted(names.validate_video)}."
+        yield error("video-results", message, fix="Re-run its failed jobs.")
 
 
 def _planned(workspace: Workspace, swept: Commit, entries: Sequence[Entry]) -> Sequence[Point]:

@@ -13,6 +13,8 @@ from sweepgate.core.layout import CHANGELOG_PATH
 from sweepgate.plan.changelog.diff import added_entries
 from sweepgate.plan.changelog.edit import tidy, with_link
 from sweepgate.plan.changelog.entries import PLACEHOLDER, Entry, entry_faults, parse_link, read_changelog
+from sweepgate.plan.configs.schema import VIDEO
+from sweepgate.plan.model import selected_scenarios
 from sweepgate.reuse.commits import first_parent, pull_in_subject
 from sweepgate.reuse.workspace import Workspace
 
@@ -29,6 +31,15 @@ def merged_entries(workspace: Workspace, pull: Pull, merge: Commit) -> list[Entr
 def with_results(entries: Sequence[Entry]) -> list[Entry]:
     """A retirement plans nothing, so it has nothing to reuse or to lose."""
     return [entry for entry in entries if not entry.retired]
+
+
+def asks_for_video(entries: Sequence[Entry]) -> bool:
+    return any(VIDEO in selected_scenarios(entry) for entry in entries)
+
+
+def only_video(entries: Sequence[Entry]) -> bool:
+    """Videos are published apart, so such entries give the database nothing."""
+    return all(selected_scenarios(entry) == (VIDEO,) for entry in entries)
 
 
 def _added_by_merge(workspace: Workspace, pull: Pull, merge: Commit) -> list[Entry]:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from sweepgate.core.github.client import GitHub
 from sweepgate.core.github.errors import Rejected
 from sweepgate.core.github.records import WorkflowRun
 from sweepgate.reuse.workspace import Workspace
@@ -49,7 +50,7 @@ class Ingests:
 
     def find(self, runs: list[WorkflowRun], source_id: int | None, push: WorkflowRun) -> WorkflowRun | None:
         """The ingest that names the push run, and the source if given, in its title or else in its logs."""
-        ids, runs = {source_id or push.id, push.id}, _after(runs, push)
+        ids, runs = {source_id or push.id, push.id}, started_after(runs, push)
         ours = [run for run in runs if _title_ids(run) >= ids]
         if not any(run.workflow in self._workflows for run in ours):
             ours += self._find_in_logs(runs, ids, push)
@@ -60,7 +61,7 @@ class Ingests:
 
     def rules_out(self, runs: list[WorkflowRun], push: WorkflowRun) -> bool:
         """After `find` found none: whether every run that could have been its ingest was read."""
-        untitled = (run for run in _after(runs, push) if _is_untitled(run))
+        untitled = (run for run in started_after(runs, push) if _is_untitled(run))
         return all(self._logged_ids.get((run.id, run.run_attempt)) for run in untitled)
 
     def _find_in_logs(self, runs: list[WorkflowRun], ids: set[int], push: WorkflowRun) -> list[WorkflowRun]:
@@ -99,22 +100,25 @@ class Ingests:
         return not run.finished or self._logged_ids.get((run.id, run.run_attempt), True) is None
 
     def _read_ids(self, run: WorkflowRun) -> LoggedIds | None:
-        if not (logs := self._logs(run)):
-            return None
-        text = "\n".join(logs)
-        return LoggedIds(_ids(text), set(map(int, _MERGE_RUN.findall(text))))
-
-    def _logs(self, run: WorkflowRun) -> list[str]:
-        """Those that can be read: a job that never began has none."""
-        logs = []
-        with suppress(Rejected):
-            for job in self._github.jobs(run.id):
-                with suppress(Rejected):
-                    logs += [] if job.skipped else [self._github.job_log(job.id)]
-        return logs
+        log = read_log(self._github, run)
+        return LoggedIds(_ids(log), merge_runs_in(log)) if log else None
 
 
-def _after(runs: list[WorkflowRun], push: WorkflowRun) -> list[WorkflowRun]:
+def read_log(github: GitHub, run: WorkflowRun) -> str:
+    """Of those jobs whose log can be read, so empty if none can. A job that never began has no log."""
+    log = ""
+    with suppress(Rejected):
+        for job in github.jobs(run.id):
+            with suppress(Rejected):
+                log += "" if job.skipped else f"{github.job_log(job.id)}\n"
+    return log
+
+
+def merge_runs_in(log: str) -> set[int]:
+    return set(map(int, _MERGE_RUN.findall(log)))
+
+
+def started_after(runs: list[WorkflowRun], push: WorkflowRun) -> list[WorkflowRun]:
     return [run for run in runs if run.created_at >= push.created_at - _CLOCK_SKEW]
 
 

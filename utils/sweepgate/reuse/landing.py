@@ -1,6 +1,7 @@
 """From a pushed head to a squash commit on main."""
 
 from dataclasses import dataclass, replace
+from datetime import timedelta
 
 from sweepgate.core.errors import CannotCheck, NeedsPerson, Refused
 from sweepgate.core.findings import Finding, warning
@@ -13,6 +14,7 @@ from sweepgate.reuse.answers import (
     REJECTED,
     GateAnswer,
     ignored_by_gate,
+    may_be_ignored,
     read_gate_answer,
     read_reactions,
     rejection,
@@ -69,7 +71,10 @@ class Landing:
         if comment is None or (workspace.policy.procedure.own_resolver and not self.ours):
             return self, []  # `squash` asks the very resolver that the push run will
         answer = read_gate_answer(workspace, self.head.sha)
-        if self._acknowledged(comment, answer) or (answer and answer.authorized):
+        if self._acknowledged(comment, answer):
+            return self, []
+        if answer and answer.authorized:
+            self._require_no_other_meant(comment, answer)
             return self, []
         if answer is None:
             message = (
@@ -80,6 +85,19 @@ class Landing:
         if gate_saw_comment:
             raise Refused.of([ignored_by_gate(answer.run, comment)])
         return self._with_empty_head().until_green(gate_saw_comment=True)
+
+    def _require_no_other_meant(self, comment: Comment, answer: GateAnswer) -> None:
+        """If the gate ignores a comment, its yes is to an earlier one, which may choose another run."""
+        workspace = self.workspace
+        while may_be_ignored(workspace, comment):
+            before = comment.created_at - timedelta(microseconds=1)
+            earlier = workspace.read_authorization(self.pull.number, until=before)
+            if earlier.comment is None:
+                return
+            sweep = workspace.sweeps(workspace.github.pull(self.pull.number)).decide(earlier).source
+            if sweep is None or sweep.run.id != self.run_id:
+                raise Refused.of([ignored_by_gate(answer.run, comment)])
+            comment = earlier.comment
 
     def _wait_for_checks(self) -> None:
         def look() -> Waiting | None:

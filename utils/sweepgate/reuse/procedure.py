@@ -16,7 +16,6 @@ from sweepgate.core.settings import Settings
 from sweepgate.core.settings.sections import RepositorySettings, ReuseSettings
 
 _RESOLVER = "utils/find_reusable_sweep_run.py"
-_OUR_NAMES = (b"sweepgate", b"ci.decide")
 _ENTRY_FILES = "perf-changelog"
 
 
@@ -34,19 +33,28 @@ def read_procedure(main: Revision, settings: ReuseSettings) -> Procedure:
 
     on_merge, on_comment = workflow(settings.merge_workflow), workflow(settings.comment_workflow)
     by_pin = on_merge is not None
-    resolver = on_merge if by_pin else main.read(_RESOLVER) or workflow(settings.workflow)
     return Procedure(
         by_pin=by_pin,
         takes_pin_command=by_pin or settings.pin_command.encode() in (on_comment or b""),
         acknowledges=on_comment is not None,
-        own_resolver=resolver is None or any(name in resolver for name in _OUR_NAMES),
+        own_resolver=not by_pin and _asks_us(workflow(settings.workflow), main.read(_RESOLVER)),
     )
 
 
+def _asks_us(workflow: bytes | None, script: bytes | None) -> bool:
+    """A workflow that only runs other tasks of ours still has a resolver of its own."""
+    if workflow is None:
+        return script is None or b"sweepgate" in script
+    return b"ci.decide" in workflow or (_RESOLVER.encode() in workflow and b"sweepgate" in (script or b""))
+
+
 def require_one_changelog(revision: Revision) -> None:
-    """Entries that we cannot see would read as a PR with nothing to lose."""
-    if files := [path for path in revision.under(_ENTRY_FILES) if path.endswith(".yaml")]:
-        message = f"{files[0]} is a changelog entry in a file of its own, which sweepgate does not read."
+    """Entries that we cannot see would read as a PR with nothing to lose.
+
+    The folder's README alone freezes the old file, so that a recovery could not append to it.
+    """
+    if files := revision.under(_ENTRY_FILES):
+        message = f"{files[0]} shows that each entry has a file of its own, which sweepgate does not read."
         raise CannotCheck(message, fix="Check this hand-over with the repository's own tools.")
 
 

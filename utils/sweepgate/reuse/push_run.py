@@ -35,7 +35,9 @@ class PushRun:
         """It asked for an ingest. That proves nothing: it happens even with nothing to ingest."""
         if triggers := self.jobs.triggers:
             return any(job.succeeded for job in triggers)
-        return bool(self.run and self.run.succeeded) and not self.jobs.skipped_setup
+        return bool(self.run and self.run.succeeded) and not (
+            self.jobs.skipped_setup or self.jobs.skipped_dispatch
+        )
 
     @property
     def swept(self) -> bool:

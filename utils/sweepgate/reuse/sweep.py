@@ -130,6 +130,12 @@ class RunJobs:
         return self.named(*self.names.trigger_ingest)
 
     @property
+    def skipped_dispatch(self) -> bool:
+        """The merge workflow ends green without a dispatch if it finds no entry of its own."""
+        steps = [s for job in self.all for s in job.steps if is_named(s.name, self.names.dispatch_steps)]
+        return bool(steps) and all(step.skipped for step in steps)
+
+    @property
     def skipped_setup(self) -> bool:
         return any(job.skipped for job in self.named(self.names.setup))
 

@@ -4,10 +4,10 @@ name: run-sweep
 on:
   push:
     branches: [main]
-    paths: [perf-changelog.yaml]
+    paths: ["**perf-changelog.yaml"]
   pull_request:
     types: [synchronize, labeled, unlabeled]
-    paths: [perf-changelog.yaml]
+    paths: ["**perf-changelog.yaml"]
 
 concurrency:
   group: sweep-${{ github.event.number || github.sha }}

@@ -24,7 +24,8 @@ jobs:
           python3 -I -S -c 'import json; print(json.dumps(json.load(open("plan.json"))["plan"]["changelog_metadata"]))' > changelog_metadata.json
       - uses: actions/upload-artifact@v7
         with: { name: changelog-metadata, path: changelog_metadata.json }
-      - run: ./dev ci.trigger-ingest --source-run "$SOURCE" --merge-run "$GITHUB_RUN_ID" --publish
+      - name: Trigger database ingest
+        run: ./dev ci.trigger-ingest --source-run "$SOURCE" --merge-run "$GITHUB_RUN_ID" --publish
         env:
           GH_TOKEN: ${{ github.token }}
           SOURCE: ${{ steps.resolve.outputs.reuse-source-run-id }}

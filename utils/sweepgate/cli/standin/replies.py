@@ -217,6 +217,10 @@ def job(state: RunState, one: JobState, now: datetime) -> Json:
         "run_attempt": one.attempt,
         "head_branch": state.branch,
         "labels": ["self-hosted"] if one.on_gpus else [],
+        "steps": [
+            {"name": name, "number": number, **_progress(state, now, one.attempt, conclusion)}
+            for number, (name, conclusion) in enumerate(one.steps.items(), 1)
+        ],
         "created_at": time(state.created_at),
     }
 

@@ -87,6 +87,7 @@ class JobState:
     attempt: int = 1
     log: str = ""
     on_gpus: bool = False
+    steps: dict[str, str] = field(default_factory=dict)  # the conclusions of those with a name
 
 
 @dataclass

@@ -238,6 +238,16 @@ class People(Endpoints):
         except NotFound:
             return None
 
+    def hides_membership(self, login: str) -> bool:
+        """Of a member of the repository's organization: whether only other members can see that."""
+        organization = segment(self.repository.partition("/")[0])
+        path = f"/orgs/{organization}/public_members/{segment(login)}"
+        try:
+            self._transport.get(self._url(path), f"read whether {login} is a public member")
+        except Rejected as refusal:
+            return isinstance(refusal, NotFound)
+        return False
+
     def create_comment(self, number: int, body: str) -> Comment:
         """After `ReplyLost`, look at `comments`."""
         path = f"issues/{number}/comments"

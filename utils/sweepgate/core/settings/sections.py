@@ -183,6 +183,8 @@ class JobNames(SettingsGroup, frozen=True):
     gpu: tuple[str, ...]
     validate_artifacts: tuple[str, ...]
     trigger_ingest: tuple[str, ...]
+    validate_video: tuple[str, ...]
+    dispatch_steps: tuple[str, ...]
 
 
 class Downstream(SettingsGroup, frozen=True):
@@ -202,6 +204,7 @@ class ReuseSettings(SettingsGroup, frozen=True):
     merge_workflow: str
     comment_workflow: str
     fork_workflow: str
+    redispatch_workflow: str
     trusted_associations: tuple[str, ...]
     result_artifacts: tuple[str, ...]
     jobs: JobNames

@@ -18,6 +18,7 @@ from sweepgate.reuse.evidence import SweepEvidence, gather_evidence
 from sweepgate.reuse.messages import explain_unrecoverable, quoted
 from sweepgate.reuse.push_run import PushRun, find_push_run
 from sweepgate.reuse.recover.branch import RecoveryBranch
+from sweepgate.reuse.redispatch import Redispatches
 from sweepgate.reuse.workspace import Workspace
 
 
@@ -52,7 +53,7 @@ def investigate(
         raise Refused.of([explain_unrecoverable(sweep, lost, workspace.policy)])
     diagnosis = diagnose(then, sweeps, merge, target, authorization)
     evidence = gather_evidence(workspace, lost, sweep, entries, merge)
-    cautions = [*_doubts(then, lost, diagnosis), *superseded]
+    cautions = [*_doubts(then, lost, diagnosis), *_redispatched(workspace, lost, merge, target), *superseded]
     branch = RecoveryBranch(
         workspace.checkout, lost.number, entries, evidence.swept, sweep.run.id, workspace.policy
     )
@@ -75,6 +76,12 @@ def _superseded(entries: Sequence[Entry], merge: Commit, main: Commit) -> Iterat
                 f"Main has changed `{key}` since the merge; these older numbers would become its latest."
             )
             yield warning("superseded", message, config.at(), fix="Check that no newer sweep has landed.")
+
+
+def _redispatched(workspace: Workspace, lost: Pull, merge: Commit, target: PushRun) -> Iterator[Finding]:
+    if again := Redispatches(workspace, lost.merged_at or lost.created_at).find(merge.sha, target.run):
+        message = f"Run {again.run.id} has since asked for the ingest of PR {lost.number} again."
+        yield warning("looks-landed", message, fix="`sweepgate audit` tells whether that succeeded.")
 
 
 def _doubts(workspace: Workspace, lost: Pull, diagnosis: Diagnosis) -> Iterator[Finding]:

@@ -94,18 +94,17 @@ class Simulation:
         on_gpus = "self-hosted" in filled(job.runs_on, scope)
         if on_gpus:
             self.gpu_jobs.append(name)
-        conclusion, outputs, log = self._work(run, name, job, scope)
-        self.hub.runs.add_job(run, name, conclusion, log).on_gpus = on_gpus
-        return conclusion, outputs
-
-    def _work(self, run: RunState, name: str, job: JobSpec, scope: Scope) -> tuple[str, Outputs, str]:
         for pattern, conclusion in self.forced.items():
             if fnmatchcase(name, pattern):
-                return conclusion, {}, ""
+                self.hub.runs.add_job(run, name, conclusion).on_gpus = on_gpus
+                return conclusion, {}
         with TemporaryDirectory() as folder:
             variables = self._variables(scope["github"], Path(folder))
             machine = Machine(self.hub, run, Path(folder), scope, variables)
-            return *machine.run_steps(job), "".join(machine.log)
+            conclusion, outputs = machine.run_steps(job)
+        done = self.hub.runs.add_job(run, name, conclusion, "".join(machine.log))
+        done.on_gpus, done.steps = on_gpus, machine.conclusions
+        return conclusion, outputs
 
     def _variables(self, github: Mapping[str, Any], folder: Path) -> dict[str, str]:
         """What GitHub sets for every step. The token is not among it."""

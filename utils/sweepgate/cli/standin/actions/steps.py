@@ -34,6 +34,7 @@ class Machine:
     scope: Scope
     variables: Mapping[str, str]
     log: list[str] = field(default_factory=list)
+    conclusions: dict[str, str] = field(default_factory=dict)  # of the steps with a name
 
     @property
     def workspace(self) -> Path:
@@ -54,13 +55,18 @@ class Machine:
         }
         for step in job.steps:
             outputs: Outputs = {}
+            conclusion = "skipped"
             try:
                 if holds(step.condition, scope):
                     outputs = self._act(step, scope) if step.uses else self._run(step, scope)
+                    conclusion = "success"
             except StepFailed as failure:
                 self.log.append(f"Error: {failure}\n")
                 failed = failed or not step.continue_on_error
                 outputs = self._take_outputs()
+                conclusion = "success" if step.continue_on_error else "failure"
+            if step.name:
+                self.conclusions[step.name] = conclusion
             steps[step.id] = Known(outputs=outputs)
         return "failure" if failed else "success", filled_texts(job.outputs, scope)
 

@@ -11,8 +11,10 @@ merge-workflow: merge-ingest.yml
 pin-command: /use
 fork-workflow: e2e-tests.yml
 comment-workflow: reuse-sweep-comment.yml
+# Started by hand, it asks again for the ingest of a merge.
+redispatch-workflow: recover-reused-ingest.yml
 # A run holds results if it has an artifact that matches one of these patterns.
-result-artifacts: [results_bmk, eval_results_all, bmk_agentic_*]
+result-artifacts: [results_bmk, eval_results_all, bmk_agentic_*, h3-results-*]
 # Patterns for the names of the sweep workflow's jobs.
 jobs:
   setup: setup
@@ -20,6 +22,9 @@ jobs:
   gpu: [single-node*, multi-node*, agentic*, eval, eval *, video, canary, canary-sweep*, sweep-*]
   validate-artifacts: [reuse-ingest-artifacts]
   trigger-ingest: [trigger-ingest, trigger-agentic-ingest]
+  validate-video: [validate-video-results]
+  # Steps, not jobs: those of `merge-workflow` that hand results over.
+  dispatch-steps: [Trigger database ingest, Publish reused videos]
 # Where the ingest runs. `{repository}` stands for this repository's `owner/name`.
 # It is found by the run ids that it names. `workflows` tells it from whatever else the dispatch
 # starts, and is listed by name if the repository's runs cannot be listed together.
