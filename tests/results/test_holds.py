@@ -4,9 +4,13 @@ import json
 
 import pytest
 
-from tests.support.artifacts import agentic_row, eval_files, eval_result, fixed_row
+from sweepgate.core.change import resolve_change
+from sweepgate.plan.build import build_plan
+from tests.support.artifacts import agentic_row, eval_files, eval_metadata, eval_result, fixed_row
+from tests.support.handover import COMMAND, LABEL, merge, task
 from tests.support.results import changelog, curve, entry
 from tests.support.running import run_task
+from tests.support.sample_runs import sample_artifacts
 
 WHY = "date: 2026-08-01, reason: The load generator miscounted"
 
@@ -114,6 +118,27 @@ def test_a_failed_eval_holds_back_its_configs_points_and_no_others(db, run_folde
     result = db.ingest(folder, "--source-run", 1, code=1)
     assert (held(result), db.published()) == ([(4, "eval-score"), (8, "eval-score")], [("1", 64)])
     assert db.metrics("evals")[0]["score"] == 0.02
+
+
+def test_an_eval_that_gave_no_score_holds_them_back_too(sqlite, run_folder):
+    folder = run_folder([*curve(4), *curve(64, hw="b200")], files={"eval_a/meta_env.json": eval_metadata()})
+    result = sqlite.ingest(folder, "--source-run", 1, code=1)
+    assert (held(result), sqlite.published()) == ([(4, "eval-artifact")], [("1", 64)])
+
+
+def test_a_held_point_stops_status_merge_and_recover(repo, github):
+    pull = github.propose(labels=[LABEL])
+    plan = build_plan(resolve_change(github.remote.checkout, github.main, pull.head))
+    artifacts = sample_artifacts(plan.to_json())
+    rows = json.loads(artifacts["results_bmk"]["agg_bmk.json"])
+    rows[0] |= requests(32, 640)
+    artifacts = {name: files for name, files in artifacts.items() if not name.startswith("bmk_")}
+    github.add_sweep(pull, artifacts=artifacts | {"results_bmk": {"agg_bmk.json": json.dumps(rows).encode()}})
+    github.comment(pull.number, COMMAND)
+    results = [task(repo, "status", pull.number), task(repo, "merge", pull.number)]
+    merge(github, pull)
+    for result in *results, task(repo, "recover", pull.number):
+        assert (result.code, "failed-requests" in result.rules("error")) == (1, True)
 
 
 def test_an_eval_of_a_few_samples_is_stored_and_shown_as_partial(db, run_folder):

@@ -8,6 +8,8 @@ import threading
 
 import pytest
 
+from sweepgate.results.database.connection import Database
+from sweepgate.results.database.reading import job_seconds, published_points
 from sweepgate.sweep import attempt
 from tests.support.sweeps import CPU, WRITE_RESULT, states, wait_until
 
@@ -39,6 +41,19 @@ def test_a_failed_job_names_its_cause(bench, fault, message):
     assert not bench.survivors()
     logs = bench.out / result.json["jobs"][0]["logs-artifact"]
     assert {"job.log", "server.log"} <= {file.name for file in logs.iterdir()}
+
+
+def test_a_launcher_that_lost_requests_fails_and_its_next_row_says_where_it_ran(bench, sqlite):
+    bench.launcher(WRITE_RESULT.replace('"model_id"', '"num_prompts": 640, "completed": 32, "model_id"'))
+    assert "Only 32 of 640 requests completed" in cause(bench.sweep(*ONE))
+
+    bench.launcher(f"sleep 0.1; {WRITE_RESULT}")
+    assert states(bench.sweep(*ONE)) == ["done"]
+    assert sqlite.ingest(bench.out).findings(rule="incomplete-sweep")  # `--conc` left out the rest
+    with Database(sqlite.url).reading() as connection:
+        [(measured, run)], [seconds] = published_points(connection), job_seconds(connection).values()
+    assert (measured.point.key, measured.runner, run.dated) == (CPU, bench.rows()[0]["runner"], True)
+    assert seconds == bench.rows()[0]["job_seconds"]
 
 
 def test_a_failed_job_stops_the_sweep_and_finished_ones_are_kept(bench):

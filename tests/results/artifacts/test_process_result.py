@@ -56,6 +56,7 @@ def test_a_record_of_sglangs_client_gives_the_same_row(tmp_path):
 def test_requests_that_did_not_complete_are_pointed_out(tmp_path):
     result = process(tmp_path, SINGLE_NODE_JOB, completed=12)
     assert (result.code, result.err) == (0, "WARNING: job.json: Only 12 of 40 requests completed.\n")
+    assert (result.json["num_requests_successful"], result.json["num_requests_total"]) == (12, 40)
 
 
 @pytest.mark.parametrize(

@@ -67,6 +67,13 @@ def test_outputs_name_the_rows_and_the_artifact_carries_them(github, job, tmp_pa
     assert (result.code, len(str(result.outputs)) < 5000) == (0, True)
 
 
+def test_the_plan_records_every_point_of_a_config_even_if_the_sweep_is_trimmed(github, job, tmp_path):
+    result = job("pull_request", event_of(github, github.propose(labels=["sweep-enabled"])))
+    rows = json.loads((tmp_path / "plan/configs.json").read_text())["tiny-fp8-h200-vllm"]
+    assert (result.code, len(rows)) == (0, 7)
+    assert len((tmp_path / "plan/rows.jsonl").read_text().splitlines()) < 7
+
+
 def test_too_many_jobs_to_name_are_refused(github, job, monkeypatch):
     monkeypatch.setattr(setup, "MOST_OUTPUT_CHARACTERS", 500)
     result = job("pull_request", event_of(github, propose_all(github)))

@@ -120,10 +120,7 @@ class RunContents:
     def add_eval(self, row: ResultRow, verdict: EvalVerdict, fault: Finding | None) -> None:
         """A score below its threshold is a result all the same, and it holds back its config's points."""
         self._note(row)
-        point = self._named(row)
-        planned = frozenset(planned.key for planned in self._planned.of(row.point)) - {""}
-        owners = planned or self._possible_keys(point.family, evals=True)
-        point = replace(point, key=as_text(row.data.get(KEY_FIELD)) or only_key(owners))
+        point, owners = self._evaluated(row)
         if not (fault or verdict.passed):
             self._hold_config(point, owners, f"eval-score: `{point.task}` failed. {verdict.faults[0]}")
         if fault or verdict.score is None:
@@ -132,12 +129,18 @@ class RunContents:
         # What follows the concurrency in an artifact's name is the machine, which a rerun changes.
         artifact = PurePath(as_text(row.data.get("source"))).parent.name
         job = artifact.rpartition("_conc")[0]
-        score = Score(point, metrics_of(row), job, row.point.model_prefix, verdict.shortfall or "")
+        score = Score(
+            point, metrics_of(row), job, row.point.model_prefix, verdict.shortfall or "", _carried_from(row)
+        )
         if score.identity in self.scores:
             score = score._replace(job=artifact)
         if score.identity in self.scores:
             self._replaced.append(row.point)
         self.scores[score.identity], self.score_files[score.identity] = score, Path(row.at.path)
+
+    def add_unscored_eval(self, row: ResultRow) -> None:
+        reason = f"eval-artifact: The eval at concurrency {row.point.conc} gave no score."
+        self._hold_config(*self._evaluated(row), reason)
 
     def add_job_counts(self, counts: Iterable[tuple[str, int, int]]) -> None:
         """Clusters of one hardware add up. An unknown one that ran no job is of no interest."""
@@ -211,6 +214,12 @@ class RunContents:
         seconds = min((other.duration for other in planned), default=None)
         hold = row_hold(row, self._limits, seconds)
         return _Read(measurement, row.at, keys, hold, bool(planned_seconds_of(row, seconds)))
+
+    def _evaluated(self, row: ResultRow) -> tuple[Point, Owners]:
+        point = self._named(row)
+        planned = frozenset(planned.key for planned in self._planned.of(row.point)) - {""}
+        owners = planned or self._possible_keys(point.family, evals=True)
+        return replace(point, key=as_text(row.data.get(KEY_FIELD)) or only_key(owners)), owners
 
     def _keys(self, row: ResultRow, named: Point, planned: list[Point]) -> list[str]:
         """By the row's own word, else the plan, else the changelog. A shared point is each config's."""

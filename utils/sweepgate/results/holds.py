@@ -13,7 +13,14 @@ from sweepgate.results.agentic.row import is_comparable
 from sweepgate.results.artifacts.rows import ResultRow
 from sweepgate.results.config_keys import Owners, may_overlap
 
-HOLD_RULES = ("failed-requests", "short-run", "eval-score", "duplicate-row", "aggregate-mismatch")
+HOLD_RULES = (
+    "failed-requests",
+    "short-run",
+    "eval-score",
+    "eval-artifact",
+    "duplicate-row",
+    "aggregate-mismatch",
+)
 _RUN_AGAIN = "Run the job again. To publish the point as it is, release it in the run overrides."
 
 

@@ -168,6 +168,8 @@ def open_folder(
         if not unusable_fields(row):
             verdicts.append(verdict)
             found.append((row.point, row.at))
+    for row in evals.unscored:
+        contents.add_unscored_eval(row)
     findings += (superseded_finding(judge_scored(scored, thresholds)) for scored in evals.superseded)
 
     coverage = planned_coverage(swept, contents.planned_rows, changelog)

@@ -57,17 +57,19 @@ def points_of_removed_configs(validation: Validation) -> Iterator[Finding]:
     change = validation.change
     before, head = load_configs(change.before), load_configs(change.head)
     removed = [] if head.unreadable else [key for key in before.keys if key not in head]
+    retiring, unretired = [entry for entry in validation.diff.added if entry.retired] if removed else [], []
     for key in removed:
-        if not (points := _points(change.before, key, load_settings(change.head)[NameSettings])):
-            continue
-        retiring = (entry for entry in validation.diff.added if entry.retired)
-        if entry := next((e for e in retiring if any(selects(pattern, key) for pattern in e.keys)), None):
-            message = f"Retiring `{key}` will take {_in_words(points)}."
-            yield note("dropped-points", message, entry.at())
-        else:
-            message = f"`{key}` is removed but not retired, so what it has published stays on its curve."
-            fix = "To take them off, add a changelog entry for it with `retired: true`."
-            yield note("dropped-points", message, Location(before[key].path), fix=fix)
+        points = _points(change.before, key, load_settings(change.head)[NameSettings])
+        entry = next((e for e in retiring if any(selects(pattern, key) for pattern in e.keys)), None)
+        if points and entry:
+            yield note("dropped-points", f"Retiring `{key}` will take {_in_words(points)}.", entry.at())
+        elif points:
+            unretired.append(key)
+    if unretired:
+        keys = listing(f"`{key}`" for key in unretired)
+        message = f"A config that is removed but not retired keeps its published points: {keys}."
+        fix = "To take them off, name the config in a changelog entry with `retired: true`."
+        yield note("dropped-points", message, Location(before[unretired[0]].path), fix=fix)
 
 
 @rule_set()

@@ -54,6 +54,8 @@ def setup(
 ) -> Outcome:
     """In Actions: decide, plan, and write the matrices of this event as step outputs."""
     from sweepgate.core.github.event import require_trigger
+    from sweepgate.plan.rows import KEY_FIELD
+    from sweepgate.results.planned import write_swept_configs
     from sweepgate.sweep.ci.setup import decide_for, set_up, setup_outcome
 
     folder, trigger = Path(flags.required("out", out)), require_trigger(call.checkout)
@@ -61,6 +63,8 @@ def setup(
     prepared = set_up(call.checkout, trigger, decision, os.environ.get("GITHUB_RUN_ID", "local"))
     if prepared.plan and not call.dry:
         prepared.write(folder)
+        keys = (row[KEY_FIELD] for row in prepared.rows)
+        write_swept_configs(folder, call.checkout.commit(trigger.head), keys)
     write_step_outputs(prepared.outputs)
     return setup_outcome(prepared)
 

@@ -69,9 +69,12 @@ class EvalJob:
         listed = self.metadata.get(key, self.metadata["eval_concs"] if key == "completed_eval_concs" else [])
         return [as_whole(item) or 0 for item in listed] if isinstance(listed, list) else []
 
-    def point(self, conc: int) -> Point:
+    def row(self, conc: int) -> ResultRow:
         """What the job set out to measure at one concurrency, for no task in particular."""
-        return eval_row(job_fields(self.metadata, conc, "") | {"source": str(self.folder)}, self.at).point
+        return eval_row(job_fields(self.metadata, conc, "") | {"source": str(self.folder)}, self.at)
+
+    def point(self, conc: int) -> Point:
+        return self.row(conc).point
 
 
 def read_eval_job(folder: Path) -> EvalJob:
@@ -132,6 +135,7 @@ def _results_in(file: Path, job: EvalJob) -> Iterator[Scored]:
 class Evals:
     current: list[Scored] = field(default_factory=list)
     superseded: list[Scored] = field(default_factory=list)
+    unscored: list[ResultRow] = field(default_factory=list)  # were started, and gave no score
     findings: list[Finding] = field(default_factory=list)  # about the files; scores are not judged here
 
     @property
@@ -150,7 +154,7 @@ def read_evals(folder: ArtifactFolder) -> Evals:
     results = [scored for job in jobs for scored in job.results]
     results += _reconcile(folder, jobs, evals.findings)
     _choose_newest(results, evals)
-    evals.findings += _unfinished(jobs, evals.rows)
+    _note_unfinished(jobs, evals)
     return evals
 
 
@@ -225,9 +229,9 @@ def _choose_newest(results: list[Scored], evals: Evals) -> None:
     evals.current.sort(key=lambda scored: scored.row.point)
 
 
-def _unfinished(jobs: list[EvalJob], current: list[ResultRow]) -> Iterator[Finding]:
+def _note_unfinished(jobs: list[EvalJob], evals: Evals) -> None:
     """Concurrencies without a score, and unreadable results. A later rerun makes up for either."""
-    scored_at = {_as_aggregated(replace(row.point, task="")): _recency(row)[0] for row in current}
+    scored_at = {_as_aggregated(replace(row.point, task="")): _recency(row)[0] for row in evals.rows}
     for job in jobs:
         failed = job.concs("failed_eval_concs")
         concs = sorted({*job.concs("eval_concs"), *job.concs("completed_eval_concs"), *failed})
@@ -235,11 +239,12 @@ def _unfinished(jobs: list[EvalJob], current: list[ResultRow]) -> Iterator[Findi
         for fault in job.faults:
             broken_at = timestamp(fault.path or "")
             replaced = broken_at and all((time or "") > broken_at for time in times.values())
-            yield fault.as_severity(warning) if replaced else fault
+            evals.findings.append(fault.as_severity(warning) if replaced else fault)
         for conc in (conc for conc in concs if times[conc] is None):
             cause = "failed" if conc in failed else "has no result"
             message = f"The eval at concurrency {conc} {cause}: {job.point(conc)}."
-            yield error("eval-artifact", message, job.at, fix="Run the eval job again.")
+            evals.findings.append(error("eval-artifact", message, job.at, fix="Run the eval job again."))
+            evals.unscored.append(job.row(conc))
 
 
 def _as_aggregated(point: Point) -> Point:

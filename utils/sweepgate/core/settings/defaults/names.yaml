@@ -133,4 +133,4 @@ datasets: [cc-traces-weka*]
 # Patterns for the names of metrics. Another is stored, with a warning.
 metrics:
   [mean_*, median_*, std_*, "p[0-9]*", "*tput*", "*_rate", "*_tokens", "*requests*", kv_*, "*_pct", "*_seconds",
-   "*_gb", "*power*", "*joules*", "*energy*"]
+   "*_gb", num_gpus, "*power*", "*joules*", "*energy*"]
