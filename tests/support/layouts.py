@@ -44,5 +44,10 @@ def current_repo(path):
     return Repo(Path(path, FOLDER))
 
 
+def findings(tree, task="validate", rule=None):
+    """What a task finds in the uncommitted edit."""
+    return tree.run(task, "--format", "json").findings(rule=rule)
+
+
 def add_entry(tree, *keys, **fields):
     tree.append(CHANGELOG, "\n" + entry(*keys, **fields))

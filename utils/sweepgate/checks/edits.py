@@ -12,8 +12,9 @@ from sweepgate.plan.changelog.diff import ChangelogDiff, diff_changelogs
 from sweepgate.plan.changelog.edit import append_entries, format_entry, relaid
 from sweepgate.plan.changelog.entries import Changelog, Entry, entry_faults
 from sweepgate.plan.changelog.rules import layout_findings
-from sweepgate.plan.configs.catalog import edited_keys, load_configs, require_configs
+from sweepgate.plan.configs.catalog import Catalog, edited_keys, load_configs, require_configs
 from sweepgate.plan.configs.check import require_sound
+from sweepgate.plan.configs.schema import ALL_SCENARIOS, VIDEO
 from sweepgate.plan.model import unknown_key_findings
 
 
@@ -60,11 +61,21 @@ def with_new_entry(
         )
     if not description and not all(key in changes for key in keys):
         raise Refused("Say what the sweep is for.", fix='Add `--description "..."`.', rule="changelog-schema")
+    fields = video_fields(catalog, keys) | dict(fields)
     text = format_entry(keys, description or [_describe(changes[key]) for key in keys], link, fields)
     entry = Entry("", text, diff.after.text.count("\n") + 2)
     if faults := [*entry_faults(entry), *unknown_key_findings(entry, catalog)]:
         raise Refused.of(faults)
     return append_entries(diff.after.data, [text]), text
+
+
+def video_fields(catalog: Catalog, keys: Sequence[str]) -> dict[str, object]:
+    """What an entry needs to sweep these configs whole. Video is swept only if it is asked for."""
+    configs = [catalog[key] for pattern in keys for key in catalog.matching(pattern)]
+    if not any(VIDEO in config.block.text for config in configs):
+        return {}
+    used = {arm.scenario for config in configs for arm in config.all_arms}
+    return {"scenario-type": [name for name in ALL_SCENARIOS if name in used]} if VIDEO in used else {}
 
 
 def _reached(change: Change) -> list[str]:

@@ -68,9 +68,8 @@ class DirectLaunch:
         blocks |= {path for path in revision.under(SHARED_FOLDER) if not _KNOWN_BLOCK.fullmatch(path)}
         recipes = [] if self.doubts else [self._catalog.recipes.serving(row)[0].data for row in self._rows]
         values = repr([recipes, [self._catalog.runners.clusters_of(label) for label in self._labels]])
-        # While InferenceX moved its configs to recipes, the launcher scripts still submitted them.
         scripts = (launcher.path for label in self._labels for launcher in launchers(revision, label))
-        submitting = [path for path in scripts if "SRT_RECIPE" in code_text(revision, path)]
+        submitting = [path for path in scripts if submits_recipes(revision, path)]
         own = {*blocks, self._catalog.runners_path, *self._curves(), *(f.name for f in self.recipe_files)}
         present = {path for name in own if (real := revision.real_path(name)) for path in (real, name)}
         named = with_named_files(revision, frozenset([*files_named_in(revision, values), *submitting]))
@@ -110,6 +109,11 @@ class DirectLaunch:
             )
         rows = [row for row in self._rows if revision.real_path(split_reference(reference(row))[0]) == name]
         return [[sorted(_own_values(variant, row)) for variant in recipes.serving(row)] for row in rows]
+
+
+def submits_recipes(revision: Revision, launcher: str) -> bool:
+    """While InferenceX moved its configs to recipes, its launcher scripts still submitted them."""
+    return "SRT_RECIPE" in code_text(revision, launcher)
 
 
 def _own_values(variant: Variant, row: Row) -> Iterator[str]:

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from sweepgate.core.revision import Revision
+from sweepgate.core.settings.sections import gpu_family
 from sweepgate.execution.shell.files import Files
 from sweepgate.execution.shell.values import FOREIGN, HOLE, INHERITED, UNSET, Value, one, union
 from sweepgate.plan.configs.catalog import load_configs
@@ -98,7 +99,7 @@ def _values(jobs: list[dict[str, str]], name: str) -> Value:
 
 def conventional_scripts(revision: Revision, row: Row, node: str) -> list[str]:
     """Both the name with the framework and the one without, as it is not known which is preferred."""
-    gpus = {re.split("[-_]", name.removeprefix("cluster:"))[0] for name in (node, row["runner"])}
+    gpus = {gpu_family(node), gpu_family(row["runner"])}
     stems = [f"{row['model-prefix']}_{row['precision']}_{gpu}" for gpu in sorted(gpus)]
     ending = "_mtp.sh" if row.get("spec-decoding") == "mtp" else ".sh"
     if is_multinode(row):

@@ -22,8 +22,10 @@ def reached_configs(change: Change, paths: Sequence[str] | None = None) -> dict[
 
     def search() -> dict[str, list[str]]:
         from sweepgate.execution.reach_digests import search_configs
+        from sweepgate.execution.reach_direct import with_direct_configs
 
-        return search_configs(change, settings, missing)
+        by_scripts = search_configs(change, settings, [path for path in missing if path != RUNNERS_PATH])
+        return with_direct_configs(change, settings, missing, by_scripts)
 
     if missing := [path for path in wanted if path not in known]:
         listing = (f"{path} {change.head.entries.get(path)}" for path in change.paths)
@@ -33,8 +35,8 @@ def reached_configs(change: Change, paths: Sequence[str] | None = None) -> dict[
 
 
 def _may_be_used(path: str, settings: ExecutionSettings) -> bool:
-    """The files from which rows are made are left to the rules that compare rows."""
-    if path in (CHANGELOG_PATH, RUNNERS_PATH, SETTINGS_PATH) or MASTER_PATH.fullmatch(path):
+    """Files that only rows are made from are left to the rules that compare rows."""
+    if path in (CHANGELOG_PATH, SETTINGS_PATH) or MASTER_PATH.fullmatch(path):
         return False
     return not any(fnmatchcase(path, glob) for glob in settings.never)
 

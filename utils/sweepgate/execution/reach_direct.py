@@ -8,12 +8,12 @@ from sweepgate.core.change import Change
 from sweepgate.core.errors import BadFile
 from sweepgate.core.revision import SYMLINK, Revision
 from sweepgate.core.settings.sections import ExecutionSettings
-from sweepgate.execution.direct import with_named_files
+from sweepgate.execution.direct import submits_recipes, with_named_files
 from sweepgate.execution.file_digests import FileDigests
 from sweepgate.execution.golden_files import curve_folder
 from sweepgate.execution.path import ExecutionPath, used_by_direct_kind
 from sweepgate.execution.recipes import ASSETS, files_named_in
-from sweepgate.execution.source_text import is_yaml
+from sweepgate.execution.source_text import is_shell, is_yaml
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.configs.config import Arm
 from sweepgate.plan.configs.references import recipe_arms, recipe_paths
@@ -86,7 +86,9 @@ def _group(change: Change, settings: ExecutionSettings, arm: Arm, path: str) -> 
 
 
 def _common_files(revision: Revision) -> list[str]:
-    scripts = [path for path in revision.under("runners") if "SRT_RECIPE" in revision.search_text(path)]
+    scripts = [
+        path for path in revision.under("runners") if is_shell(path) and submits_recipes(revision, path)
+    ]
     return [*revision.under(SHARED_FOLDER), load_configs(revision).runners_path, *scripts]
 
 

@@ -180,7 +180,7 @@ def served_recipe(revision: Revision, row: Row) -> Recipe | None:
     if (variant := recipes.variant(row)) is None:
         return None
     recipe = _recipe(variant)
-    bound: dict[KeyPath, object] = dict(bound_values(variant, row) if recipes.shared_blocks(row) else {})
+    bound: dict[KeyPath, object] = dict(bound_values(variant, row))
     if not is_multinode(row):
         bound |= {("roles", AGGREGATED, name): size for name, size in single_node_sizes(row).items()}
     at = variant.document.at(*variant.layers[-1].root)

@@ -9,7 +9,7 @@ import os
 from pathlib import Path
 
 from sweepgate.core.scalars import flag_variable
-from sweepgate.plan.configs.schema import AGENTIC, COMPARABLE, FIXED, ROLES
+from sweepgate.plan.configs.schema import AGENTIC, COMPARABLE, EVAL_RECIPE, FIXED, RECIPE, ROLES
 from sweepgate.plan.point import Worker
 from sweepgate.plan.rows import Row, concurrencies, is_agentic, is_multinode, own_fields
 
@@ -21,7 +21,8 @@ def job_environment(row: Row, node: str) -> dict[str, str]:
     kind = _multi_node(row) if is_multinode(row) else _single_node(row)
     names = {"RUNNER_NAME": node, "RESULT_FILENAME": result_filename(row, node)}
     declared = {"AGENTX_COMPARABLE": "false"} if row.get(COMPARABLE) is False else {}
-    own = {_variable(name): _text(held) for name, held in own_fields(row).items()}
+    recipes = {field: row[field] for field in (RECIPE, EVAL_RECIPE) if field in row}
+    own = {_variable(field): _text(held) for field, held in (own_fields(row) | recipes).items()}
     return own | _every_job(row) | names | kind | declared | additional_settings(row)
 
 

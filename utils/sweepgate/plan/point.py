@@ -218,7 +218,7 @@ class Point(msgspec.Struct, frozen=True, order=True, gc=False):
         """For readers: `8k/1k` for 8,192 tokens in and 1,024 out, or `agentic`."""
         if self.kind is Kind.AGENTIC:
             return "agentic"
-        return "/".join(f"{n // 1024}k" if n % 1024 == 0 else str(n) for n in (self.isl, self.osl))
+        return f"{length_name(self.isl)}/{length_name(self.osl)}"
 
     @property
     def setup(self) -> str:
@@ -245,6 +245,10 @@ class Point(msgspec.Struct, frozen=True, order=True, gc=False):
             for name, value in fields.items()
             if value and value != "none"
         )
+
+
+def length_name(tokens: int) -> str:
+    return str(tokens) if tokens % 1024 else f"{tokens // 1024}k"
 
 
 def sequence_name(isl: int, osl: int) -> str:

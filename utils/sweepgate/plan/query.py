@@ -1,13 +1,13 @@
 """A matrix asked for by flags: by config keys, or by traits over all configs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from sweepgate.core.errors import Refused
-from sweepgate.core.findings import Finding, error
+from sweepgate.core.findings import Finding, error, warning
 from sweepgate.core.wording import did_you_mean, listing
 from sweepgate.plan.configs.catalog import Catalog
-from sweepgate.plan.configs.check import require_sound
+from sweepgate.plan.configs.check import config_findings, has_sound_shape, require_sound
 from sweepgate.plan.configs.config import Config
 from sweepgate.plan.evals import select_evals
 from sweepgate.plan.expand import EVERYTHING, Expander
@@ -30,6 +30,12 @@ class Query(NamedTuple):
     evals_only: bool = False
     all_evals: bool = False
     drop_twins: bool = False
+    only_shown: bool = False  # no job is started from the rows
+
+    @property
+    def is_survey(self) -> bool:
+        """Whether it looks over all configs, so that a fault of one must not hide the rows of the others."""
+        return self.only_shown and not self.patterns
 
     @property
     def fault(self) -> str | None:
@@ -60,10 +66,12 @@ def run_query(query: Query, expander: Expander) -> tuple[list[Job], list[Finding
     """The rows, and what is surprising about them. Selecting nothing is an error among the findings."""
     catalog = expander.catalog
     candidates = query.candidates(catalog)
-    found = require_sound(catalog, candidates)
+    found = require_sound(catalog, [] if query.is_survey else candidates)
     _require_known(query.runner_labels, catalog)
-    keys = [key for key in candidates if query.admits(catalog[key])]
-    if keys != candidates:
+    keys = _admitted(query, catalog)
+    if query.is_survey:
+        found += _faults_in_passing(catalog, candidates, keys)
+    elif keys != candidates:
         found = require_sound(catalog, keys)  # no warnings about configs that are not shown
     jobs = expander.jobs(keys, query.filters)
     distinct, twins = without_twins(jobs)
@@ -76,21 +84,40 @@ def run_query(query: Query, expander: Expander) -> tuple[list[Job], list[Finding
             jobs, evals, expander.settings, evals_only=query.evals_only or query.all_evals
         )
     if not chosen:
-        fix = "No selected row is eligible for an eval." if jobs else _on_offer(expander.jobs(candidates))
+        fix = (
+            "No selected row is eligible for an eval."
+            if jobs
+            else _on_offer(expander.jobs(_readable(catalog, candidates)))
+        )
         found.append(error("empty-selection", "The flags select no row.", fix=fix))
     return chosen, found
 
 
 def planned_jobs(query: Query, expander: Expander) -> list[Job]:
     """The jobs that a sweep of the query's rows starts. In a sweep, each eval is a job of its own."""
-    catalog = expander.catalog
-    jobs = expander.jobs(
-        [key for key in query.candidates(catalog) if query.admits(catalog[key])], query.filters
-    )
+    jobs = expander.jobs(_admitted(query, expander.catalog), query.filters)
     if query.no_evals:
         return jobs
     evals = select_evals(jobs, expander.settings, evals_only=True, all_evals=query.all_evals)
     return evals if query.evals_only or query.all_evals else [*jobs, *evals]
+
+
+def _admitted(query: Query, catalog: Catalog) -> list[str]:
+    return [key for key in _readable(catalog, query.candidates(catalog)) if query.admits(catalog[key])]
+
+
+def _readable(catalog: Catalog, keys: list[str]) -> list[str]:
+    return [key for key in keys if has_sound_shape(catalog[key], catalog)]
+
+
+def _faults_in_passing(catalog: Catalog, candidates: list[str], shown: list[str]) -> Iterator[Finding]:
+    """A config that cannot be read has no rows, and is an error. Any other that is shown only warns."""
+    for config in map(catalog.__getitem__, candidates):
+        if not has_sound_shape(config, catalog):
+            yield from config_findings(config, catalog)
+        elif config.key in shown:
+            yield from (found.as_severity(warning) for found in config_findings(config, catalog))
+    yield from catalog.faults
 
 
 def _require_known(labels: Sequence[str], catalog: Catalog) -> None:

@@ -17,7 +17,7 @@ from sweepgate.core.findings import Location
 from sweepgate.core.git import Commit, WorkingTree
 from sweepgate.core.revision import Revision
 from sweepgate.plan.point import Kind, Point
-from sweepgate.plan.rows import Row, fingerprint, points_of
+from sweepgate.plan.rows import Row, points_of
 from sweepgate.results.artifacts.coverage import missing_points
 from sweepgate.results.artifacts.folder import ArtifactFolder
 from sweepgate.results.artifacts.json_files import read_object, write_json
@@ -88,8 +88,10 @@ def _commit(tree: Revision, ref: str | None) -> Revision | None:
 
 
 def _rows_at(revision: Revision, keys: Iterable[str]) -> dict[str, list[Row]]:
+    from sweepgate.plan.configs.catalog import load_configs
     from sweepgate.plan.expand import config_rows
 
+    fingerprint = load_configs(revision).recipes.fingerprint
     return {
         key: [row | {"recipe-fingerprint": fingerprint(row)} for row in config_rows(revision, key)]
         for key in dict.fromkeys(keys)

@@ -13,6 +13,7 @@ import msgspec
 
 from sweepgate.core.errors import CannotCheck
 from sweepgate.core.findings import Finding, warning
+from sweepgate.core.layout import OUTSIDE
 from sweepgate.core.revision import Revision
 from sweepgate.core.text import decode_leniently
 from sweepgate.core.wording import count, listing
@@ -81,7 +82,7 @@ class OutputFolder:
         """Jobs run in copies of the working tree: they write where they run, and may wait for hours."""
         for path in tree.entries:
             source = self._repository / path
-            if not source.is_relative_to(self._scratch.parent):
+            if not (path.startswith(OUTSIDE) or source.is_relative_to(self._scratch.parent)):
                 with suppress(FileNotFoundError):  # as in a sparse checkout
                     _copy(source, self._scratch / "tree" / path)
 

@@ -16,12 +16,14 @@ from sweepgate.plan.build import build_plan
 from sweepgate.plan.changelog.entries import Entry
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.configs.check import require_sound
+from sweepgate.plan.configs.schema import RECIPE
 from sweepgate.plan.configs.spelling import strictly_normalised
 from sweepgate.plan.environment import job_environment, launcher_path, result_filename
 from sweepgate.plan.model import Plan, PlanFlags
 from sweepgate.plan.query import Query
 from sweepgate.plan.rows import (
     KEY_FIELD,
+    QUEUE_FIELDS,
     Job,
     Row,
     canonical,
@@ -31,8 +33,6 @@ from sweepgate.plan.rows import (
     points_of,
     workload,
 )
-
-QUEUE_FIELDS = ("priority", "queue-token", "skip-queue-pr")
 
 
 class KeyedRow(NamedTuple):
@@ -56,6 +56,20 @@ def plan_for_change(change: Change, flags: PlanFlags) -> Plan:
         raise CannotCheck(f"No changelog entry is new since `{change.base_ref}`.", fix=fix)
     require_sound(load_configs(change.head), {job.key: None for job in plan.jobs})
     return plan
+
+
+def require_submitters(
+    rows: Sequence[KeyedRow], named: Sequence[str], tree: Revision, *, assigned: bool
+) -> None:
+    """Any other launcher would run the script of the row's name, and pass its result for the recipe's."""
+    for label in dict.fromkeys(row["runner"] for _, row in rows if RECIPE in row):
+        from sweepgate.execution.direct import submits_recipes
+
+        for path in map(launcher_path, nodes_for(label, named, tree, assigned=assigned)):
+            if not submits_recipes(tree, path):
+                message = f"A job has `{RECIPE}`, but this launcher does not read SRT_RECIPE."
+                fix = "Run it with the repository's own workflow, or have the launcher submit that recipe."
+                raise Refused(message, Location(path), fix=fix, rule="sweep-launcher")
 
 
 def of_arms(plan: Plan, wanted: Sequence[str]) -> Plan:
@@ -82,7 +96,7 @@ def _arm_number(job: Job) -> int:
 
 
 def _arm_description(job: Job) -> str:
-    recipe = job.row.get("srt-recipe") or job.arm.settings.get("CONFIG_FILE", "")
+    recipe = job.row.get(RECIPE) or job.arm.settings.get("CONFIG_FILE", "")
     return f"{workload(job.row)} {job.points[0].setup} {recipe.rpartition('/')[2]}".strip()
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sweepgate.core.findings import Location
 from sweepgate.core.markdown import Line, read_lines, without_markup
 from sweepgate.core.revision import Revision
+from sweepgate.plan.point import length_name
 
 MODELS_PATH = "MODELS.md"
 AGENTIC = "agentic"
@@ -52,7 +53,7 @@ def load_models(revision: Revision) -> Models | None:
 def scenario_name(isl: object, osl: object) -> str:
     """As MODELS.md writes a pair of sequence lengths: `8k1k`, or `64/16`."""
     if isinstance(isl, int) and isinstance(osl, int) and not isl % 1024 and not osl % 1024:
-        return f"{isl // 1024}k{osl // 1024}k"
+        return length_name(isl) + length_name(osl)
     return f"{isl}/{osl}"
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from posixpath import basename
 
+from sweepgate.checks.edits import video_fields
 from sweepgate.checks.review.images import Image, is_file
 from sweepgate.checks.review.rules.recipes import DYNAMO_COMMITS, DYNAMO_PINS, is_hash, wheel_spelling
 from sweepgate.checks.upkeep.files import FileEdits, leaves
@@ -230,4 +231,5 @@ def _log(
             )
     if keys := [key for key in changed if key not in swept]:
         lines = description or list(dict.fromkeys(line for key in keys for line in changed[key]))
-        edits.append_entry(CHANGELOG_PATH, format_entry(keys, lines, link, {}))
+        fields = video_fields(load_configs(change.head), keys)
+        edits.append_entry(CHANGELOG_PATH, format_entry(keys, lines, link, fields))

@@ -19,7 +19,7 @@ def matrix(
     precision: Annotated[Texts, "Only this precision."] = None,
     framework: Annotated[Texts, "Only this framework."] = None,
     runner_type: Annotated[Texts, "Only this runner label."] = None,
-    scenario_type: Annotated[Texts, "Only fixed-seq-len or agentic-coding."] = None,
+    scenario_type: Annotated[Texts, "Only fixed-seq-len, agentic-coding or video-generation."] = None,
     seq_lens: Annotated[Texts, "Only this sequence, such as 1k1k or 8k1k; agentic rows stay."] = None,
     conc: Annotated[Texts, "Only this concurrency."] = None,
     min_conc: Annotated[Text, "The lowest concurrency."] = None,
@@ -67,6 +67,7 @@ def matrix(
         evals_only=evals_only,
         all_evals=all_evals,
         drop_twins=True,
+        only_shown=True,
     )
     if query.fault:
         raise CannotCheck(query.fault)

@@ -79,7 +79,7 @@ def sweep(
         model_path=_existing("model-path", model_path),
     )
     path = Path((out or "run") if dry_run else flags.required("out", out)).expanduser()
-    folder = OutputFolder(path, call.checkout.root)
+    folder = OutputFolder(path, call.checkout.root / call.checkout.working_tree().layout.folder)
     if row is not None:
         work = LocalSweep(
             [selection.parse_row(row)], call.checkout.working_tree(), folder, options, in_workflow=True
@@ -93,6 +93,7 @@ def sweep(
         concs = [flags.number("conc", value) for value in conc or ()]
         rows = selection.narrowed(selection.of_arms(plan, arm or ()), concs, evals=not no_evals)
         work = LocalSweep(rows, change.head, folder, options, plan.metadata)
+    selection.require_submitters(work.rows, options.nodes, work.tree, assigned=work.in_workflow)
     return work.preview() if dry_run else work.run()
 
 

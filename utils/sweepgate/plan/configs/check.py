@@ -172,6 +172,16 @@ def config_findings(
     return found
 
 
+def has_sound_shape(config: Config, catalog: Catalog) -> bool:
+    """Whether every field is read as it was meant. The rules between the fields may still be broken."""
+    try:
+        data, strict = config.block.data, not catalog.old_layout
+    except BadFile:
+        return False
+    faults = shape_faults(config.key, data, strict=strict, extra_fields=catalog.extra_fields)
+    return not (faults or errors_in(_text_findings(config)))
+
+
 def require_sound(
     catalog: Catalog, keys: Iterable[str], allowed: Collection[str] | None = None
 ) -> list[Finding]:

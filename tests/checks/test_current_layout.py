@@ -1,0 +1,225 @@
+"""The tasks that judge and edit a change, on a repository as InferenceX lays it out today."""
+
+import pytest
+
+from sweepgate.results.artifacts.thresholds import load_thresholds
+from tests.support.layouts import (
+    AGENTIC,
+    AGENTIC_RECIPE,
+    CHANGELOG,
+    DISAGG,
+    FIXED,
+    FIXED_RECIPE,
+    FOLDER,
+    MASTER,
+    MULTI_AGG,
+    MULTI_DISAGG,
+    MULTI_RECIPE,
+    VIDEO,
+    add_entry,
+    current_repo,
+    findings,
+)
+from tests.support.review import result
+from tests.support.sweeps import WRITE_RESULT
+
+CURVES = "infx/golden_al_distribution"
+CURVE = "source_run: https://example.com\nlark:\n  thinking_on: {{1: 1.5, 3: {}}}\ncollection: {{a: b}}\n"
+IDENTITIES = """\
+lark-1__mtp__native__default-default:
+  select: {model_prefixes: [lark1, lark1b], method: mtp}
+lark-1__eagle3__head__default-default:
+  select: {model_prefixes: [lark1], method: eagle3, draft_family: default}
+lark-1__eagle3__head-gqa__default-default:
+  select: {model_prefixes: [lark1], method: eagle3, draft_family: gqa}
+"""
+GOLDEN = {f"{CURVES}/identities.yaml": IDENTITIES} | {
+    f"{CURVES}/{line[:-1]}.yaml": CURVE.format(f"2.{index}")
+    for index, line in enumerate(IDENTITIES.splitlines()[::2])
+}
+DRAFTS = "        speculative-algorithm: NEXTN\n        speculative-num-steps: {}\n"
+
+
+@pytest.fixture
+def tree(tmp_path):
+    return current_repo(tmp_path)
+
+
+def validated(tree):
+    done = tree.run("validate", "--format", "json")
+    assert done.code == 0, done.out
+    return done
+
+
+def test_a_bumped_image_passes_and_leaves_the_recipes_alone(tree):
+    done = tree.run("bump", "--key", FIXED, "--image", "lmsysorg/sglang:v2", "--format", "json")
+    assert done.json["files"] == [f"{FOLDER}/{MASTER}", f"{FOLDER}/{CHANGELOG}"]
+    assert (validated(tree).json["jobs"], findings(tree)) == (4, [])
+    assert result(tree, "recipe-image") == result(tree, "chat-template") == "pass"
+
+
+@pytest.mark.parametrize(
+    "task", [("bump", "--image", "lmsysorg/sglang:v2"), ("changelog.add", "--description", "x")]
+)
+def test_an_entry_for_a_video_config_asks_for_video(tree, task):
+    assert tree.run(*task, "--key", VIDEO).code == 0
+    done = validated(tree)
+    assert (done.json["jobs"], done.rules()) == (1, ["video-not-checked"])
+
+
+@pytest.mark.parametrize(("pin", "old", "new"), [("pypi", "2.0.0", "2.1.0"), ("rev", "abcdef1", "1234abc")])
+def test_dynamos_source_is_held_to_the_router_and_bumped_with_it(tree, pin, old, new):
+    tree.replace(MASTER, 'version: "2.0.0"', f'version: "{old}"')
+    tree.replace(MULTI_RECIPE, "  frontend:", f'  dynamo: {{source: {{{pin}: "{old}"}}}}\n  frontend:')
+    tree.commit()
+    keys = ("--key", DISAGG, "--router-version", new, "--format", "json")
+    assert tree.run("bump", *keys).rules() == ["shared-recipe", "shared-recipe"]
+    tree.replace(MASTER, f'version: "{old}"', f'version: "{new}"')
+    assert result(tree, "router-version") == "fail"
+    tree.replace(MULTI_RECIPE, old, new)
+    assert result(tree, "router-version") == "pass"
+
+
+def test_a_recipe_edit_without_an_entry_names_just_the_configs_that_select_the_variant(tree):
+    tree.replace(MULTI_RECIPE, "placement:", "replicas: 2\n    placement:")
+    (found,) = findings(tree, rule="unswept-script")
+    assert found["path"] == f"{FOLDER}/{MULTI_RECIPE}"
+    assert found["message"].endswith(f": {DISAGG}, {MULTI_DISAGG}.")
+    assert tree.run("changelog.add", "--description", "More frontends").code == 0
+    assert findings(tree, rule="unswept-script") == []
+    assert MULTI_AGG not in tree.git("diff", CHANGELOG)
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        (MULTI_RECIPE, "override_agg:", "override_aggregated:"),
+        (FIXED_RECIPE, '"32"]', '"64"]'),
+        (AGENTIC_RECIPE, None, None),
+        ("configs/srt-recipes/agentic.yaml", "benchmark:", "model: {precision: fp4}\nbenchmark:"),
+        ("configs/runners.yaml", "rdma-devices", "ib-devices"),
+    ],
+)
+def test_an_edit_that_strands_an_untouched_config_fails(tree, path, old, new):
+    tree.write({path: old and tree.read(path).replace(old, new)})
+    assert "recipe-reference" in tree.run("validate", "--format", "json").rules("error")
+
+
+@pytest.mark.parametrize(("key", "orphans"), [(AGENTIC, 1), (VIDEO, 1), (MULTI_AGG, 0)])
+def test_a_retirement_passes_and_names_the_recipes_that_only_it_used(tree, key, orphans):
+    assert len(tree.run("retire", "--key", key, "--format", "json").json["orphans"]) == orphans
+    done = validated(tree)
+    assert (done.json["jobs"], done.findings("warning")) == (0, [])
+
+
+@pytest.mark.parametrize(
+    ("added", "verdict", "said"),
+    [
+        (DRAFTS.format(3), "pass", None),
+        (DRAFTS.format(2), "fail", "no golden curve for lark1 has that point"),
+        (
+            DRAFTS.format(3) + "      env: {SGLANG_SIMULATE_ACC_LEN: '2.0'}\n",
+            "fail",
+            "pins acceptance itself",
+        ),
+    ],
+)
+def test_the_launcher_pins_acceptance_from_a_curve_that_must_have_the_point(tree, added, verdict, said):
+    tree.commit(GOLDEN)
+    tree.replace(AGENTIC_RECIPE, "parallel-size: 4\n", f"parallel-size: 4\n{added}")
+    assert result(tree, "golden-al") == verdict
+    assert [said in found["message"] for found in findings(tree, "review", "golden-al")] == [True] * bool(
+        said
+    )
+
+
+def test_a_change_cannot_choose_its_own_curve(tree):
+    tree.commit(GOLDEN)
+    tree.replace(AGENTIC_RECIPE, "parallel-size: 4\n", f"parallel-size: 4\n{DRAFTS.format(3)}")
+    swapped = IDENTITIES.replace("method: mtp", "method: x").replace("eagle3, draft_family: default", "mtp")
+    tree.write({f"{CURVES}/identities.yaml": swapped})
+    assert result(tree, "golden-al") == "human"
+
+
+@pytest.mark.parametrize(
+    ("flags", "value"),
+    [
+        ("--model lark1b", "2.00"),
+        ("--model lark1 --method eagle3", "2.10"),
+        ("--model lark1 --method eagle3 --head acme/Head-GQA", "2.20"),
+    ],
+)
+def test_identities_say_which_curve_a_model_has(tree, flags, value):
+    tree.write(GOLDEN)
+    assert tree.run("golden", *flags.split(), "--length", "3", "--value").out.strip() == value
+    assert tree.run("golden").code == 0
+
+
+@pytest.mark.parametrize(
+    ("client", "variable", "verdict"),
+    [
+        ('case "${USE_CHAT_TEMPLATE:=true}" in esac', "", "pass"),
+        ('case "${USE_CHAT_TEMPLATE:=true}" in esac', "USE_CHAT_TEMPLATE: 'false'", "fail"),
+        ("", "", "human"),
+    ],
+)
+def test_a_multi_node_client_takes_the_chat_template_from_the_recipe_or_its_default(
+    tree, client, variable, verdict
+):
+    tree.commit({"benchmarks/multi_node/srt_fixed_sequence.sh": client})
+    drafts = "args: {speculative_config: {decoding_type: MTP, max_draft_len: 1}}"
+    tree.replace(MULTI_RECIPE, "gpus: 8}", f"gpus: 8, {drafts}}}\n  benchmark: {{env: {{{variable}}}}}")
+    assert result(tree, "chat-template") == verdict
+
+
+def test_an_override_in_a_shared_block_is_reviewed(tree):
+    override = """roles: {agg: {args: {json-model-override-args: '{"num_hidden_layers": 2}'}}}\n"""
+    tree.append("configs/srt-recipes/agentic.yaml", override)
+    assert result(tree, "architecture") == "fail"
+
+
+def test_an_append_only_change_may_add_a_variant_but_not_edit_one(tree):
+    tree.replace(MASTER, "conc-end: 32", "conc-end: 64")
+    tree.replace(FIXED_RECIPE, '"32"]', '"32", "64"]')
+    tree.replace(FIXED_RECIPE, "[16, 32]", "[16, 32, 64]")
+    add_entry(tree, FIXED, extra="  append-only: true\n")
+    assert (validated(tree).json["jobs"], result(tree, "append-only")) == (1, "pass")
+    tree.replace(FIXED_RECIPE, "[16, 32, 64]", "[16, 48, 64]")
+    assert result(tree, "append-only") == "fail"
+
+
+@pytest.mark.parametrize(
+    ("active", "verdict"),
+    [
+        ("Agentic coding (one engine: added in May, removed in #3, restored in June)", "pass"),
+        ("Agentic coding (until 2026-01-01)", "fail"),
+    ],
+)
+def test_models_are_read_from_the_docs_folder(tree, active, verdict):
+    scenarios = (
+        "| Scenario | Status |\n|---|---|\n| Agentic | Active. A non-spec baseline is not required. |\n"
+    )
+    matrix = (
+        f"| Prefix | Active scenarios | Deprecated scenarios |\n|---|---|---|\n| `lark1` | {active} | |\n"
+    )
+    tree.commit({"docs/MODELS.md": f"{scenarios}\n{matrix}"})
+    tree.replace(MASTER, "conc-list: [2, 8]", "conc-list: [2, 4, 8]")
+    assert result(tree, "deprecated") == verdict
+    assert bool(findings(tree, rule="deprecated")) == (verdict == "fail")
+
+
+def test_thresholds_are_read_and_checked_beside_the_evals_code(tree):
+    tree.commit({"infx/evals/thresholds.yaml": '{"default": {"gsm8k": 0.5, "bfcl": 0.0}}'})
+    thresholds = load_thresholds(tree.checkout().working_tree())
+    assert [thresholds.minimum("lark1", task).value for task in ("gsm8k", "bfcl")] == [0.5, 0]
+    tree.replace("infx/evals/thresholds.yaml", "0.5", "50")
+    assert tree.run("validate", "--format", "json").rules("error") == ["thresholds"]
+
+
+def test_a_sweep_runs_a_recipe_only_through_a_launcher_that_reads_it(tree, tmp_path_factory):
+    flags = ("--key", FIXED, "--conc", "16", "--no-evals", "--out", tmp_path_factory.mktemp("run"))
+    tree.commit({"runners/launch_h200-east.sh": WRITE_RESULT, "../README.md": "Outside the tree"})
+    assert tree.run("sweep", *flags, "--format", "json").rules() == ["sweep-launcher"]
+    tree.write({"runners/launch_h200-east.sh": f'test -f "$SRT_RECIPE" || exit 1\n{WRITE_RESULT}'})
+    done = tree.run("sweep", *flags)
+    assert done.code == 0, done.text

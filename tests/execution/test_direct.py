@@ -1,0 +1,145 @@
+"""What the points of an arm with `srt-recipe` run, and which of them an edit reaches."""
+
+import pytest
+
+from sweepgate.core.change import resolve_change
+from sweepgate.execution.compare import compare_execution
+from sweepgate.execution.digest import point_digest
+from sweepgate.execution.reach import reached_configs
+from sweepgate.plan.expand import config_rows
+from tests.support.layouts import (
+    AGENTIC,
+    AGENTIC_RECIPE,
+    DISAGG,
+    FIXED,
+    FIXED_RECIPE,
+    MASTER,
+    MULTI_AGG,
+    MULTI_DISAGG,
+    MULTI_RECIPE,
+    RUNNERS,
+    VIDEO,
+    current_repo,
+)
+from tests.support.repos import Repo
+
+MULTI = [DISAGG, MULTI_AGG, MULTI_DISAGG]
+EVERY = [FIXED, AGENTIC, *MULTI]
+SETUP = "benchmarks/multi_node/srt-slurm-recipes/configs/setup.sh"
+HOOK = "runners/srt-slurm/hooks/west.sh"
+CURVES = "infx/golden_al_distribution"
+VIDEO_RECIPE = "benchmarks/single_node/srt-slurm-recipes/reel1/sglang/h200-bf16/serve.yaml"
+
+
+@pytest.fixture(scope="module")
+def base(tmp_path_factory):
+    tree = current_repo(tmp_path_factory.mktemp("direct"))
+    tree.replace(MULTI_RECIPE, "override_agg:\n", "override_agg:\n  setup_script: setup.sh\n")
+    tree.replace(
+        RUNNERS,
+        "        power-exporter-port",
+        f"        host-setup: {{script: {HOOK}}}\n        power-exporter-port",
+    )
+    tree.replace(MASTER, "kv-offloading: none,", "kv-offloading: none, spec-decoding: mtp,")
+    tree.commit(
+        {
+            SETUP: "echo one\n",
+            HOOK: "echo one\n",
+            "benchmarks/srt_agentic.sh": 'source "$HERE/helpers.sh"\npython3 -m infx.replay\necho one\n',
+            "benchmarks/helpers.sh": "echo one\n",
+            "benchmarks/benchmark_lib.sh": "echo one\n",
+            "infx/replay.py": "one = 1\n",
+            "infx/launch/policy.py": 'one = "configs/nvidia-master.yaml"\n',
+            "infx/evals/task.py": "one = 1\n",
+            "runners/launch_h200-east.sh": "echo one\n",
+            f"{CURVES}/lark1_mtp.yaml": "lark: {thinking_on: {1: 1.5}}\n",
+            f"{CURVES}/lark2_mtp.yaml": "lark: {thinking_on: {1: 1.5}}\n",
+        }
+    )
+    return Repo(tree.path.parent)
+
+
+@pytest.fixture
+def tree(base, tmp_path):
+    return Repo(base.copy(tmp_path / "copy").path / "inferencex-e2e")
+
+
+def digests(revision):
+    rows = ((key, row) for key in EVERY for row in config_rows(revision, key))
+    return [(key, row["conc"], point_digest(revision, row)) for key, row in rows]
+
+
+def moved_points(change):
+    pairs = zip(digests(change.before), digests(change.head), strict=True)
+    return [before[:2] for before, after in pairs if before != after]
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "keys"),
+    [
+        (FIXED_RECIPE, "steps: 3", "steps: 2", [FIXED]),
+        (FIXED_RECIPE, "name: lark1-8k1k", "name: other # a comment", []),
+        (AGENTIC_RECIPE, "cache: true", "cache: true\n        hicache-ratio: 2", [AGENTIC]),
+        (MULTI_RECIPE, "type: dynamo", "type: other", MULTI),
+        (MULTI_RECIPE, "placement:", "replicas: 2\n    placement:", [DISAGG, MULTI_DISAGG]),
+        (MULTI_RECIPE, "setup.sh", "setup.sh\n  environment: null", [MULTI_AGG]),
+        (MULTI_RECIPE, "workers: [1, 2]", "workers: [2, 2]", []),
+        (MULTI_RECIPE, "override_agg:", "override_idle: {engine: vllm}\noverride_agg:", []),
+        ("configs/srt-recipes/fixed-sequence-single.yaml", "custom", "other", [FIXED]),
+        ("configs/srt-recipes/telemetry-dcgm.yaml", "required: true", "required: false", [DISAGG]),
+        (RUNNERS, "SITE: west", "SITE: north", MULTI),
+        (RUNNERS, "h200-east_01]", "h200-east_01] # a comment", []),
+        (HOOK, "one", "two", MULTI),
+        (SETUP, "one", "two", [MULTI_AGG]),
+        ("benchmarks/srt_agentic.sh", "one", "two", [AGENTIC, MULTI_AGG, MULTI_DISAGG]),
+        ("benchmarks/helpers.sh", "one", "two", [AGENTIC, MULTI_AGG, MULTI_DISAGG]),
+        ("infx/replay.py", "one", "two", [AGENTIC, MULTI_AGG, MULTI_DISAGG]),
+        ("infx/launch/policy.py", "one", "two", [*EVERY, VIDEO]),
+        ("infx/launch/policy.py", "one", "# A comment.\none", []),
+        (f"{CURVES}/lark1_mtp.yaml", "1.5", "1.6", [AGENTIC]),
+        (f"{CURVES}/lark2_mtp.yaml", "1.5", "1.6", []),
+        ("runners/launch_h200-east.sh", "one", "two", []),
+        ("runners/launch_h200-east.sh", "one", "$SRT_RECIPE", [FIXED, AGENTIC, VIDEO]),
+        ("benchmarks/benchmark_lib.sh", "one", "two", []),
+        (VIDEO_RECIPE, "schema: 2", "schema: 3", [VIDEO]),
+        (MASTER, "Reel-1", "Reel-2", []),
+    ],
+)
+def test_an_edit_reaches_the_configs_whose_digests_it_moves(tree, path, old, new, keys):
+    tree.replace(path, old, new)
+    change = resolve_change(tree.checkout())
+    assert reached_configs(change).get(path, []) == keys
+    assert {key for key, _ in moved_points(change)} == set(keys) - {VIDEO}
+
+
+def test_one_item_of_a_zipped_block_moves_one_point(tree):
+    tree.replace(FIXED_RECIPE, "requests: [16, 32]", "requests: [16, 64]")
+    assert moved_points(resolve_change(tree.checkout())) == [(FIXED, 32)]
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [(MULTI_RECIPE, "LOG_LEVEL: debug", "LOG_LEVEL: info"), ("infx/evals/task.py", "one", "two")],
+)
+def test_what_only_evals_use_moves_only_evals(tree, path, old, new):
+    tree.replace(path, old, new)
+    change = resolve_change(tree.checkout())
+    assert DISAGG in reached_configs(change)[path]
+    assert moved_points(change) == []
+    row = config_rows(change.head, DISAGG)[0] | {"eval-only": True, "run-eval": True}
+    assert point_digest(change.before, row) != point_digest(change.head, row)
+
+
+def test_a_point_that_no_variant_serves_has_no_digest(tree):
+    tree.replace(FIXED_RECIPE, '"32"]', '"64"]')
+    found = digests(tree.checkout().working_tree())
+    assert [(key, conc) for key, conc, digest in found if digest is None] == [(FIXED, 32)]
+
+
+def test_drift_on_main_is_told_from_edits_to_other_variants(tree):
+    checkout = tree.checkout()
+    swept = checkout.commit("HEAD")
+    tree.replace(MULTI_RECIPE, "agg: {nodes: 2,", "agg: {env: {A: b}, nodes: 2,")
+    merged = checkout.commit(tree.commit())
+    assert not compare_execution(checkout, swept, merged, [DISAGG, FIXED]).for_a_person
+    assert compare_execution(checkout, swept, merged, [MULTI_AGG]).for_a_person
