@@ -67,3 +67,13 @@ def test_a_config_that_cannot_be_read_is_reported_with_its_line(repo):
     repo.replace(MASTER_PATH, "tp: 8, conc", "tp: many, conc")
     done = repo.run("explain", "--key", H200)
     assert (done.code, f"{MASTER_PATH}:18" in done.out + done.err) == (1, True)
+
+
+def test_a_command_in_a_string_shows_each_flag_once_with_its_possible_values(repo):
+    script = 'C="vllm serve $MODEL --tensor-parallel-size $TP --mode a"\n'
+    script += 'if hostname; then C="X=1 $C --nnodes 2"; fi\nrun_remotely "$C"\n'
+    repo.write({FIXED_SCRIPT: script})
+    [server] = points(repo, H200, "--conc", "8")[0]["servers"]
+    assert " ".join(server["command"]) == (
+        "run_remotely [X=1] vllm serve acme/Tiny --tensor-parallel-size 4 --mode a [--nnodes] [2]"
+    )

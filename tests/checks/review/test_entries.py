@@ -12,6 +12,8 @@ from tests.support.samples import FILES, MASTER_PATH
         ("vllm", "ghcr.io/vllm/fork:1", "h200", "fail"),
         ("vllm", "acme/vllm:1", "rtx6000pro-lab", "human"),
         ("dynamo-sglang", "acme/sglang:1", "h200", "human"),
+        ("sglang", "lmsysorg/sglang-staging:dev", "h200", "human"),
+        ("vllm", "vllm/vllm-openai:cu13-pr-123", "h200", "human"),
     ],
 )
 def test_upstream_image(repo, framework, image, runner, expected):

@@ -15,10 +15,13 @@ from sweepgate.execution.speculation import is_of_speculation, speculation_of
 
 T = TypeVar("T")
 _CONNECTOR = re.compile(r"kv_connector\W+(\w+)")
+_MAIN_CONNECTORS = (CONNECTORS, f"{CONNECTORS}.kv_connector")
+_FURTHER_CONNECTORS = ("extra-kv-connectors", "connector")  # which srt-slurm adds to those
 # Engines gain options all the time. Beside one that is named like these, absence proves nothing.
 _MAY_SPREAD_EXPERTS = re.compile("moe_tensor_parallel|^moe_dp_size|dwdp")
 _MAY_DRAFT = re.compile(r"(?:^|[._])(?:spec|speculative|draft|mtp|eagle\d?|nextn)(?:$|[._])")
 _MAY_OFFLOAD = re.compile("offload(?!_gb)|lmcache|kvbm|flexkv|hisparse|connector_config")
+_LABELS = {"kv_offloading", "kv_offload_backend"}  # a recipe repeats these of the row to its client
 
 
 class Fact(NamedTuple, Generic[T]):
@@ -115,13 +118,14 @@ class ServerFacts:
         for name in self._flags.offload:
             if (switch := self._switch((name,))) and switch.value:
                 return Fact(name, switch.at)
-        connectors = self._connectors()
-        for name in connectors.value if connectors else ():
-            if connectors and any(word in name.lower() for word in self._settings.offload_connectors):
-                return Fact(name, connectors.at)
+        connectors, further = self._connectors(), self._connectors(_FURTHER_CONNECTORS)
+        for found in filter(None, (connectors, further)):
+            for name in found.value:
+                if any(word in name.lower() for word in self._settings.offload_connectors):
+                    return Fact(name, found.at)
         # A connector that is not known may offload, and so may a library that a variable turns on.
-        plain = connectors and all(self._transfer_of(name) for name in connectors.value)
-        hinted = any(map(_MAY_OFFLOAD.search, self.server.options))
+        plain = connectors and further and all(map(self._transfer_of, connectors.value + further.value))
+        hinted = any(map(_MAY_OFFLOAD.search, self.server.options.keys() - _LABELS))
         return (
             Fact("", self.server.at) if plain and not hinted and self._switch(self._flags.offload) else None
         )
@@ -135,11 +139,9 @@ class ServerFacts:
             names = set(filter(None, map(self._transfer_of, connectors.value)))
             return Fact(names.pop(), connectors.at) if len(names) == 1 else None
         if written := self._text(self._flags.transfer):
-            return (
-                None
-                if written.value.lower() in ("default", "none")
-                else Fact(written.value.lower(), written.at)
-            )
+            name = written.value.lower()
+            is_plain = name.isalnum() and name not in ("default", "none", *self._settings.offload_connectors)
+            return Fact(name, written.at) if is_plain else None
         is_usual = self._complete and self._flags.usual_transfer and not self._option(self._flags.transfer)
         return Fact(self._flags.usual_transfer, self.server.at) if is_usual else None
 
@@ -151,9 +153,9 @@ class ServerFacts:
         known = self._settings.transfer_connectors.items()
         return next((name for word, name in known if word in connector.lower()), None)
 
-    def _connectors(self) -> Fact[list[str]] | None:
-        option = self._option((CONNECTORS, f"{CONNECTORS}.kv_connector"))
-        if option is None:
+    def _connectors(self, names: tuple[str, ...] = _MAIN_CONNECTORS) -> Fact[list[str]] | None:
+        option = self._option(names)
+        if option is None or (option.only or "").lower() in ("none", "null"):
             return Fact([], self.server.at) if self._complete else None
         # Sizes and addresses in the JSON may be unknown, as long as every alternative names the same.
         texts = (text if "{" in text else f"kv_connector: {text}" for text in option.values)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import zip_longest
 from posixpath import basename
 from typing import NamedTuple
 
@@ -359,12 +360,34 @@ def _flags(words: list[Field], command: Location) -> Iterator[tuple[str, Option]
 
 
 def _split(word: Field) -> Iterable[Field]:
-    """A whole command in one string, as `bash -c` takes it, is cut into its words."""
+    """A whole command in one string, as `bash -c` takes it, is cut into its words.
+
+    Where the string has several forms, each flag or variable stands once, with the values of all of them.
+    """
     if not any(" " in text and SERVER.search(text) for text in word.values):
         return [word]
-    alternatives = [[token.strip("'\"") for token in _TOKEN.findall(text)] for text in sorted(word.values)]
+    forms = [_parts(text) for text in sorted(word.values)]
+    names = sorted(
+        dict.fromkeys(name for form in forms for name in form),
+        key=lambda name: (name.startswith("-"), not name.endswith("=")),
+    )
     return [
-        Field(one(token), word.sure and all(token in other for other in alternatives), word.at)
-        for tokens in alternatives
-        for token in tokens
+        Field(frozenset(filter(None, texts)), word.sure and None not in texts, word.at)
+        for name in names
+        for texts in zip_longest(*(form.get(name, ()) for form in forms))
+        if any(texts)
     ]
+
+
+def _parts(command: str) -> dict[str, list[str]]:
+    """Its words in groups: each variable that it sets, the program, and each flag with its values."""
+    parts: dict[str, list[str]] = {}
+    name = ""
+    for token in (token.strip("'\"") for token in _TOKEN.findall(command)):
+        if token.startswith("--"):
+            parts[name := token.partition("=")[0]] = [token]
+        elif not name and _SETTING.fullmatch(token):
+            parts[token.partition("=")[0] + "="] = [token]
+        else:
+            parts.setdefault(name, []).append(token)
+    return parts

@@ -66,7 +66,7 @@ class JudgedArm:
     def proof(self) -> Severity:
         """How grave a contradiction is. It proves nothing if the job may run another file."""
         if self.job.uses_recipe:
-            return error if len(self.job.recipes) == 1 else human
+            return error if self.job.is_direct or len(self.job.recipes) == 1 else human
         sure = self.job.started_scripts and all(len(start.scripts) < 2 for start in self.job.starts)
         return error if sure else human
 

@@ -97,7 +97,9 @@ def has_size_finding(judged: JudgedArm) -> bool:
 def _sizes(judged: JudgedArm, recipe: Recipe, pool: Pool) -> list[Fact[int]]:
     """The GPUs of one worker: as allotted, and as its engine uses them. A row may fairly report either."""
     engines = (judged.job.facts(server).gpus for server in recipe_servers(recipe) if server.role == pool.role)
-    allotted = [Fact(*pool.gpus_each)] if pool.gpus_each else []
+    stated = recipe.get("roles", pool.role, "gpus")
+    is_from_row = stated is not None and stated.is_bound  # and so says nothing of the row
+    allotted = [Fact(*pool.gpus_each)] if pool.gpus_each and not is_from_row else []
     return allotted + [size for size in engines if size]
 
 

@@ -1,6 +1,7 @@
 """Whether a job can start at all."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 
@@ -12,11 +13,12 @@ from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import ExecutionSettings
 from sweepgate.core.wording import listing
 from sweepgate.execution.job import RECIPE_SETTING, ResolvedJob
-from sweepgate.execution.recipes import RecipeFile, places_of, read_recipes
+from sweepgate.execution.recipes import Recipe, RecipeFile, places_of, read_recipes
 from sweepgate.execution.source_text import files_called, is_yaml
 from sweepgate.execution.starts import AbsentScript, Start, missing_scripts, sought_scripts
 
 RULE = "missing-script"
+_OWN_SCRIPT = re.compile(r"workspace\}?/(benchmarks/[\w./-]+\.sh)\b", re.IGNORECASE)
 _SLIP = 0.97  # how alike two paths are when one is a slip for the other
 
 
@@ -24,6 +26,7 @@ def judge_start(judged: JudgedArm) -> Iterator[Fault | Passed]:
     job = judged.job
     faults = [fault for start in job.starts for fault in _launcher_faults(judged, start)]
     faults += _recipe_faults(judged)
+    faults += (fault for recipe in job.recipes + job.eval_recipes for fault in _client_faults(judged, recipe))
     faults = faults or [*_script_faults(judged), *_disagreement(judged)]
     yield from faults
     if not faults and (job.started_scripts or job.recipes):
@@ -61,9 +64,9 @@ def _launcher_faults(judged: JudgedArm, start: Start) -> Iterator[Fault]:
 
 def _missing(judged: JudgedArm, found: AbsentScript, sought: list[str], *, in_launcher: bool) -> Fault:
     others = [f"`{path}`" for path in sought if path != found.name]
-    predicate = f"runs `{found.name}`, which does not exist" + (
-        f"; nor does {listing(others)}" if others else ""
-    )
+    predicate = f"{'runs' if in_launcher else 'needs'} `{found.name}`, which does not exist"
+    if others:
+        predicate += f"; nor does {listing(others)}"
     places = [found.at, judged.arm.config.at()]
     if in_launcher and not found.name.startswith("runners/"):
         places.reverse()  # the launcher builds the name from the config's fields
@@ -100,15 +103,25 @@ def _recipe_faults(judged: JudgedArm) -> Iterator[Fault]:
     for file in absent_recipes(job):
         if path := _expected_place(job, file):
             yield missing_recipe(judged, file, path)
-    for file in job.recipe_files if job.uses_recipe else ():
+    # The rules for configs say which variants an `srt-recipe` may select.
+    for file in job.recipe_files if job.uses_recipe and not job.is_direct else ():
         if file.path and not read_recipes(revision, file.path, file.selector):
             predicate = f"selects `{file.selector}`, which `{file.path}` does not hold"
             at, fix = judged.arm.setting_at(file.setting), "Correct the name or index after the colon."
             yield judged.fault(error, RULE, predicate, at, Location(file.path, 1), fix=fix)
 
 
+def _client_faults(judged: JudgedArm, recipe: Recipe) -> Iterator[Fault]:
+    """A recipe may run a script of this repository, from wherever the workspace is mounted."""
+    for command in filter(None, (recipe.get(part, "command") for part in ("benchmark", "post_eval"))):
+        for path in _OWN_SCRIPT.findall(command.text):
+            if not judged.revision.exists(path):
+                yield _missing(judged, AbsentScript(command.at, path, certain=True), [], in_launcher=False)
+
+
 def missing_recipe(judged: JudgedArm, file: RecipeFile, path: str) -> Fault:
-    predicate = f"names the recipe `{file.name}`, but `{path}` does not exist"
+    which = "which" if path == file.name else f"but `{path}`"
+    predicate = f"names the recipe `{file.name}`, {which} does not exist"
     at, fix = judged.arm.setting_at(file.setting), _nearest(judged.revision, path)
     launcher = Location(judged.job.launchers[0], 1) if judged.job.launchers else judged.arm.config.at()
     return judged.fault(error, RULE, predicate, at, launcher, fix=fix)._replace(cause=path)
@@ -127,6 +140,8 @@ def recipe_places(job: ResolvedJob, file: RecipeFile) -> list[str]:
 
 def _expected_place(job: ResolvedJob, file: RecipeFile) -> str | None:
     """Where the recipe ought to be, if it is this repository's to supply. Else a clone may hold it."""
+    if job.is_direct:
+        return file.name
     revision, places = job.revision, recipe_places(job, file)
     for path in places:
         if posixpath.dirname(path) in revision.once(_recipe_folders):
