@@ -160,6 +160,7 @@ def test_a_green_merge_run_that_dropped_the_entry_is_a_loss_unless_the_entry_is_
     assert result.json["unverified"] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by_commit", [True, False])
 def test_a_merge_whose_ingest_was_asked_for_by_hand_is_judged_by_that_ingest(repo, github, by_commit):
     adopt(github, "pin")

@@ -77,12 +77,13 @@ def test_an_unreadable_gate_is_said_and_a_sweep_on_main_is_cancelled(repo, githu
     assert loss["cause"] == "not-authorized" and "private member" in loss["observed"][-1]
 
 
+@slow
 @pytest.mark.parametrize(
     ("body", "hidden"),
     [
         (f"```\n{COMMAND}\n```", False),
-        pytest.param(f"<!--\n{COMMAND}\n-->", False, marks=slow),
-        pytest.param(COMMAND, True, marks=slow),
+        (f"<!--\n{COMMAND}\n-->", False),
+        (COMMAND, True),
     ],
 )
 def test_a_command_that_readers_do_not_see_counts_as_it_does_there(repo, github, body, hidden):

@@ -64,6 +64,13 @@ def test_the_same_entry_is_appended(history, recoveries, tmp_path, number):
         assert f"{before}/pull/{real['recovery_pr']}{after}" == theirs.rstrip("\n") + "\n"
 
 
+def test_an_orphaned_sweep_is_taken_when_it_is_named(history, recoveries, tmp_path):
+    with lost_merge(history, recoveries[1865], tmp_path) as (github, clone):
+        result = task(clone, "recover", 1865, "--run", 27996171132)
+        assert (result.code, result.json["cause"], github.written()) == (0, "orphaned-source", [])
+        assert result.json["execution"]["verdict"] == "drift"  # the corpus hides the scripts' text
+
+
 def test_a_real_recovery_is_published_through_our_workflows(history, recoveries, tmp_path):
     with lost_merge(history, recoveries[1863], tmp_path) as (github, clone):
         actions = github.simulate()

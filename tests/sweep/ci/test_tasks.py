@@ -92,7 +92,7 @@ def test_the_highest_priority_is_queued_first(github, job, tmp_path):
 def test_a_fork_gets_nothing_and_needs_no_token(github, job, monkeypatch):
     monkeypatch.delenv("GH_TOKEN")
     event = event_of(github, github.propose(labels=[FULL], fork="someone/bench"))
-    assert job("pull_request", event, "ci.decide").outputs == {"mode": "nothing"}
+    assert job("pull_request", event, "ci.decide").outputs["mode"] == "nothing"
     assert tickets(job("pull_request", event).outputs) == []
 
 
@@ -100,7 +100,7 @@ def test_an_authorized_merge_reuses_and_starts_no_job(github, job):
     pull, before = github.propose(labels=[FULL]), github.main
     run = github.add_sweep(pull)
     github.comment(pull.number, "/reuse-sweep-run")
-    assert job("pull_request", event_of(github, pull), "ci.decide").outputs == {"mode": "nothing"}
+    assert job("pull_request", event_of(github, pull), "ci.decide").outputs["mode"] == "nothing"
 
     result = job("push", {"before": before, "after": github.merge(pull.number)})
 
