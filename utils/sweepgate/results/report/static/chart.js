@@ -140,12 +140,10 @@ const kindOf = (point, joined) =>
 
 // A crowded chart shows the points behind the fronts only for the chosen curve.
 const isCrowded = (lines) =>
+  lines.some((line) => line.joined.length) &&
   lines.reduce((sum, line) => sum + line.points.length - line.joined.length, 0) > MOST_BEHIND;
 
-function frontAndHeld(line) {
-  const joined = new Set(line.joined);
-  return line.points.filter((point) => point.held || joined.has(point));
-}
+const frontAndHeld = (line) => [...line.joined, ...line.points.filter((point) => point.held)];
 
 // With `endOf`, each point is a step that stays level until there.
 function lineOf(line, spots, isChosen, endOf) {
@@ -175,7 +173,11 @@ function drawChart(plot) {
   if (host.hidden) return put(host);
 
   const { clientWidth: width, clientHeight: height } = host;
-  const points = lines.flatMap((line) => line.points);
+  const crowded = isCrowded(lines);
+  const shown = lines.map((line) =>
+    crowded && line.series !== plot.chosen?.series ? frontAndHeld(line) : line.points,
+  );
+  const points = shown.flat();
   const x = scaleOf(
     plot.x.kind,
     points.map(plot.x.of),
@@ -185,10 +187,7 @@ function drawChart(plot) {
   );
   const y = scaleOf(plot.y.kind, points.map(plot.y.of), height - MARGIN.bottom, MARGIN.top, 42);
   const spotOf = (point) => ({ point, x: x.at(plot.x.of(point)), y: y.at(plot.y.of(point)) });
-  const crowded = isCrowded(lines);
-  const rows = lines
-    .map((line) => (crowded && line.series !== plot.chosen?.series ? frontAndHeld(line) : line.points))
-    .map((shown) => shown.map(spotOf).sort((a, b) => a.x - b.x));
+  const rows = shown.map((members) => members.map(spotOf).sort((a, b) => a.x - b.x));
   const spots = rows.flat();
   const chosen = spots.find((spot) => spot.point === plot.chosen);
   const right = width - MARGIN.right;

@@ -45,8 +45,8 @@ function showAxes() {
 }
 
 function showLimit() {
-  const values = view.offered.flatMap((series) => series.points.map(view.x.of)).filter(Boolean);
-  const most = values.reduce((a, b) => Math.max(a, b), view.limit ?? 1);
+  const greater = (most, point) => Math.max(most, view.x.of(point) ?? 0);
+  const most = view.offered.reduce((most, series) => series.points.reduce(greater, most), view.limit ?? 1);
   const step = 10 ** (Math.floor(Math.log10(most / 2)) - 1) / (view.x.higherIsBetter && most < 200 ? 1 : 10);
   Object.assign($("#slider"), { min: step, max: most, step, value: view.limit });
   $("[name=limit]").value = view.limit ?? "";

@@ -1,14 +1,21 @@
 // The first screen: which curve is best for this model within this limit.
 
-function linesOf(someSeries, day) {
-  return someSeries
-    .map((series) => {
-      const standing = series.points.filter((point) => standsOn(point, day));
-      const points = standing.filter((point) => isDrawable(point, view.x, view.y));
-      return { series, standing, points, joined: frontOf(standing, view.x, view.y) };
-    })
-    .filter((line) => line.standing.length);
+// A series keeps its last line, since a filter, the slider and a click all leave it as it is.
+function lineOn(series, day) {
+  const key = [day, view.xName, view.yName, view.prices.get(series.hardware)].join();
+  if (series.line?.key !== key) {
+    const standing = series.points.filter((point) => standsOn(point, day));
+    const points = standing.filter((point) => isDrawable(point, view.x, view.y));
+    series.line = { key, series, standing, points, joined: frontOf(standing, view.x, view.y) };
+  }
+  return series.line;
 }
+
+const linesOf = (someSeries, day) =>
+  someSeries.map((series) => lineOn(series, day)).filter((line) => line.standing.length);
+
+// Far quicker than `flatMap` on thousands of points.
+const concatenated = (lists) => [].concat(...lists);
 
 const plotAxis = (axis) => ({ ...axis, title: axisTitle(axis), kind: view.scale || axis.scale || "linear" });
 const limitText = () => `${amount(view.x, view.limit)} ${view.x.bound}`;
@@ -23,18 +30,16 @@ function chosenAmong(points, fallback) {
 }
 
 function drawCurves(lines, fallback, more) {
-  const chosen = chosenAmong(
-    lines.flatMap((line) => line.standing),
-    fallback,
-  );
+  const standing = concatenated(lines.map((line) => line.standing));
+  const chosen = chosenAmong(standing, fallback);
   const describe = (point) => [
     placeOf(point),
     `${amount(view.y, view.y.of(point))} at ${amount(view.x, view.x.of(point))}`,
   ];
   drawChart({ lines, x: plotAxis(view.x), y: plotAxis(view.y), chosen, describe, ...more });
   showPoint(chosen);
-  const drawn = lines.flatMap((line) => line.points);
-  const undrawn = lines.reduce((sum, line) => sum + line.standing.length, 0) - drawn.length;
+  const drawn = concatenated(lines.map((line) => line.points));
+  const undrawn = standing.length - drawn.length;
   const key = [
     drawn.length && "Each line joins a curve's best points; faint ones lie behind it.",
     isCrowded(lines) && "There are so many of those that only the chosen curve's are drawn.",
@@ -44,11 +49,7 @@ function drawCurves(lines, fallback, more) {
     undrawn && `Not drawn, for lack of a figure on these axes: ${count(undrawn, "point")}.`,
   ];
   put($("#key"), key.filter(Boolean).join(" "));
-  $("#csv").onclick = () =>
-    download(
-      CSV_COLUMNS,
-      lines.flatMap((line) => line.standing),
-    );
+  $("#csv").onclick = () => download(CSV_COLUMNS, standing);
 }
 
 function whyUnranked(line) {
