@@ -57,6 +57,12 @@ def run_task(*args, cwd=".", env=None):
     return run_main(main, *args, cwd=cwd, env=env)
 
 
+def start_task(*args, env=None, **options):
+    """Start the `sweepgate` command in a new process."""
+    environment = os.environ | {"PYTHONPATH": str(PROJECT / "utils")} | (env or {})
+    return subprocess.Popen([sys.executable, "-m", "sweepgate", *map(str, args)], env=environment, **options)
+
+
 def run_script(script, *args, cwd=".", env=None, stdin=""):
     """Start a script of this project, such as `utils/ci_priority.py`, in a new process."""
     command = [sys.executable, PROJECT / script, *map(str, args)]

@@ -1,4 +1,5 @@
 from tests.support.changes import B200, H200, bump_image, validate
+from tests.support.running import start_task
 from tests.support.samples import CHANGELOG, CHANGELOG_PATH, entry
 
 
@@ -36,3 +37,11 @@ def test_a_refusal_or_a_dry_run_writes_nothing(repo):
     assert f"`{H200}`" in repo.run("changelog.add", "--key", "tiny-fp8-h200-vlm", "--description", "x").err
     assert repo.run("changelog.add", "--key", H200, "--description", "x", "--dry").code == 0
     assert repo.read(CHANGELOG_PATH) == CHANGELOG
+
+
+def test_entries_added_at_once_are_all_kept(repo):
+    add = ("changelog.add", "--key", H200, "--description")
+    texts = [f"Writer {number}" for number in range(3)]
+    writers = [start_task(*add, text, cwd=repo.path) for text in texts]
+    assert [writer.wait() for writer in writers] == [0, 0, 0]
+    assert [repo.read(CHANGELOG_PATH).count(text) for text in texts] == [1, 1, 1]

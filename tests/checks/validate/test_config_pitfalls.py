@@ -1,5 +1,9 @@
+from unittest import mock
+
 import pytest
 
+from sweepgate.core import limits
+from sweepgate.core.yaml import build_document
 from sweepgate.plan.configs.catalog import edited_keys, load_configs
 from tests.support.changes import AGENTIC, B200, DISAGG, H200, add_entry, line_of, only_error, validate
 from tests.support.samples import MASTER
@@ -241,3 +245,11 @@ def test_a_threshold_for_no_model_warns(repo):
 def test_a_config_that_lacks_its_identity_gets_no_review_findings(repo):
     repo.append(PATH, "\nhalf-done:\n  image: vllm/vllm-openai:v1\n")
     assert validate(repo).rules() == ["config-schema"]
+
+
+def test_a_config_past_the_limit_is_read_only_once(repo, monkeypatch):
+    monkeypatch.setattr(limits, "YAML_VALUES", 500)
+    repo.append(PATH, f"huge-fp8-h200-vllm:\n  image: [{'7,' * 600}]\n")
+    with mock.patch("sweepgate.core.yaml.build_document", wraps=build_document) as parse:
+        assert "limit" in validate(repo).rules("error")
+    assert sum("7,7,7" in call.args[0] for call in parse.call_args_list) == 1

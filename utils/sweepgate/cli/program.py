@@ -1,13 +1,15 @@
 """The task namespace, and the `sweepgate` command that offers it outside this repository."""
 
 import sys
+from functools import partialmethod
 from importlib import import_module
 
-from invoke import Collection, ParseError, Program, Task
+from invoke import Collection, Config, ParseError, Program, Task
 
 from sweepgate import __version__
 from sweepgate.cli import commands
 from sweepgate.core.errors import ExitCode
+from sweepgate.core.output.console import drop_stdout
 
 
 def _collect() -> Collection:
@@ -29,9 +31,30 @@ def _collect() -> Collection:
 namespace = _collect()
 
 
+class _ConfigWithoutFiles(Config):
+    """The settings that a user keeps for invoke are not ours, and their home may be unreadable."""
+
+    __init__ = partialmethod(Config.__init__, lazy=True)  # type: ignore[assignment]
+
+
 def main(argv: list[str] | None = None) -> None:
-    words = sys.argv[1:] if argv is None else argv
-    program = Program(namespace=_narrowed(words), version=__version__, name="sweepgate", binary="sweepgate")
+    try:
+        try:
+            _run(sys.argv[1:] if argv is None else argv)
+        finally:
+            sys.stdout.flush()  # invoke's help is still in the buffer
+    except BrokenPipeError:
+        drop_stdout()
+
+
+def _run(words: list[str]) -> None:
+    program = Program(
+        namespace=_narrowed(words),
+        version=__version__,
+        name="sweepgate",
+        binary="sweepgate",
+        config_class=_ConfigWithoutFiles,
+    )
     try:
         program.run(["sweepgate", *words])
     except SystemExit as stop:

@@ -119,8 +119,19 @@ class Checkout:
         self.root = Path(self.repo.working_dir)
         self._commits: dict[str, Commit] = {}
         self.subjects: list[Revision] = []  # what a task judges, and so whose paths it shows; the head first
+        self._locks = ExitStack()
+
+    def lock(self) -> None:
+        """Wait for other tasks that edit this working tree, and keep them out until `close`.
+
+        Call it before reading the files to be edited, or one of two edits at once is lost.
+        """
+        from filelock import FileLock
+
+        self._locks.enter_context(FileLock(Path(self.repo.git_dir, "sweepgate.lock")))
 
     def close(self) -> None:
+        self._locks.close()
         self.repo.git.clear_cache()
 
     def try_git(self, *args: str, stdin: bytes | None = None, env: Mapping[str, str] = {}) -> GitResult:

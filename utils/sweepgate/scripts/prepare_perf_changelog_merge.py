@@ -1,6 +1,7 @@
 """Prepare a PR's changelog for its merge."""
 
 import argparse
+from contextlib import closing
 
 from sweepgate.core.change import find_change
 from sweepgate.core.git import Checkout
@@ -30,7 +31,12 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _prepare(args: argparse.Namespace) -> None:
-    checkout = Checkout()
+    with closing(Checkout()) as checkout:
+        checkout.lock()
+        _rewrite(checkout, args)
+
+
+def _rewrite(checkout: Checkout, args: argparse.Namespace) -> None:
     tree = checkout.working_tree()
     in_tree = tree_path(checkout, tree, args.changelog_file)
     path = tree.repository_path(in_tree)

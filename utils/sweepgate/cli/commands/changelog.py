@@ -43,6 +43,7 @@ def add(
         "append-only": append_only,
     }
     fields = {name: value for name, value in given.items() if value}
+    call.lock_checkout()
     link = new_link(call, pr, repo)
     change = resolve_change(call.checkout, base)
     content, entry = with_new_entry(change, key or [], description or [], link, fields)
@@ -60,6 +61,7 @@ def resolve(call: Call, pr: NewLinkPr = None, repo: NewLinkRepo = None) -> Outco
     from sweepgate.core.text import write_file
     from sweepgate.plan.changelog.merge import settle
 
+    call.lock_checkout()
     path = call.checkout.benchmark_tree().repository_path(CHANGELOG_PATH)
     resolution = settle(call.checkout, path, _url(call, pr, repo))
     if call.dry:

@@ -66,6 +66,11 @@ class Call:
 
         return connect(repository_name(self.checkout if self.tree_if_any() else None, repo))
 
+    def lock_checkout(self) -> None:
+        """For a task that edits the working tree, before it reads any of it."""
+        if not self.dry:
+            self.checkout.lock()
+
     def close(self) -> None:
         if "checkout" in vars(self):
             self.checkout.close()

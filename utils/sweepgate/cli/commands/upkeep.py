@@ -69,6 +69,7 @@ def _start(call: Call, patterns: Texts, base: Text) -> tuple[Change, FileEdits, 
     from sweepgate.plan.query import Query
 
     flags.required("key", "".join(patterns or ()))
+    call.lock_checkout()
     change = resolve_change(call.checkout, base)
     catalog = load_configs(change.head)
     if catalog.unreadable:

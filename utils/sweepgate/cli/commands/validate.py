@@ -83,4 +83,5 @@ def _fix(call: Call, base: str | None, head: str | None) -> bool:
         raise CannotCheck(
             "`--fix` edits the working tree, so it cannot go with `--head`.", fix="Drop one of them."
         )
+    call.lock_checkout()
     return fix_layout(resolve_change(call.checkout, base), call.checkout.root, write=not call.dry)

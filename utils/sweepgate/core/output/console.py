@@ -56,6 +56,11 @@ def progress(message: str) -> None:
     say(message, sys.stderr)
 
 
+def drop_stdout() -> None:
+    """For when the reader has gone, as with `| head`: Python would complain again as it flushes at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def guarded(work: Callable[[], Outcome]) -> Outcome:
     """What `work` returns, or an outcome that says why it stopped."""
     try:
@@ -65,8 +70,7 @@ def guarded(work: Callable[[], Outcome]) -> Outcome:
     except KeyboardInterrupt:
         return Outcome([error("interrupted", "Interrupted.")], exit_code=ExitCode.INTERRUPTED)
     except BrokenPipeError:
-        # The reader has gone, as with `| head`. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        drop_stdout()
         return Outcome()
     except OSError as fault:
         subject = f"{fault.filename}: " if fault.filename else ""

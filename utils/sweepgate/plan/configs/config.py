@@ -46,11 +46,11 @@ class ConfigBlock:
     @cached_property
     def document(self) -> Document:
         try:
-            return parse_yaml(self.text, self.at.path, self.at.line or 1)
+            return _parsed(self.text, self.at.path, self.at.line or 1)
         except BadFile:
             if self.stands_alone:
                 raise
-        return _whole_file(self._file_text, self.at.path)
+        return _parsed(self._file_text, self.at.path)
 
     @cached_property
     def data(self) -> Any:
@@ -82,7 +82,7 @@ def split_blocks(text: str, path: str) -> list[ConfigBlock]:
 
 def _parsed_blocks(text: str, path: str) -> list[ConfigBlock]:
     """For a file laid out in any other way, the blocks share one parse of the whole."""
-    document = _whole_file(text, path)
+    document = _parsed(text, path)
     if not isinstance(document.data, dict | None):
         message = "A master file must map config keys to configs."
         raise BadFile(message, document.at(), fix="Start each config with `<key>:`.", rule="config-schema")
@@ -97,18 +97,18 @@ def _parsed_blocks(text: str, path: str) -> list[ConfigBlock]:
     return blocks
 
 
-def _whole_file(text: str, path: str) -> Document:
-    parsed = _parse_once(text, path)
+def _parsed(text: str, path: str, first_line: int = 1) -> Document:
+    parsed = _parse_once(text, path, first_line)
     if isinstance(parsed, list):
         raise BadFile.of(parsed)
     return parsed
 
 
-@lru_cache(maxsize=4)
-def _parse_once(text: str, path: str) -> Document | list[Finding]:
-    """A failure is remembered too, since every block with an alias would meet it again."""
+@lru_cache(maxsize=1024)
+def _parse_once(text: str, path: str, first_line: int) -> Document | list[Finding]:
+    """A failure is remembered too, since every rule, and every block with an alias, would meet it again."""
     try:
-        return parse_yaml(text, path)
+        return parse_yaml(text, path, first_line)
     except BadFile as fault:
         return fault.findings
 
