@@ -1,5 +1,7 @@
 """The sessions that CI runs. Flags go after `--`, as in `nox -s gate -- --base main`."""
 
+import os
+import shutil
 from pathlib import Path
 
 import nox
@@ -12,10 +14,23 @@ ROOT = Path(__file__).parent
 SOURCE = {"PYTHONPATH": str(ROOT / "utils")}
 
 
+UNDER_ALL: list[str] = []  # the sessions that `all` has started, which skip what this machine cannot run
+
+
 def install(session: nox.Session, *groups: str) -> None:
     project = nox.project.load_toml(ROOT / "pyproject.toml")
     packages = [*project["project"]["dependencies"], *nox.project.dependency_groups(project, *groups)]
     session.install("--constraint", "requirements-dev.txt", *packages)
+
+
+def require(session: nox.Session, lacking: list[str], remedy: str) -> None:
+    if lacking:
+        stop = session.skip if session.name in UNDER_ALL else session.error
+        stop(f"no {', '.join(lacking)}: {remedy}")
+
+
+def absent(*programs: str) -> list[str]:
+    return [name for name in programs if not shutil.which(name)]
 
 
 def pytest(session: nox.Session, *args: str) -> None:
@@ -23,10 +38,18 @@ def pytest(session: nox.Session, *args: str) -> None:
     session.run("pytest", "-q", *args, *session.posargs, env={"PYTHONDONTWRITEBYTECODE": None})
 
 
+@nox.session(name="all", python=False)
+def everything(session: nox.Session) -> None:
+    """Every check that this machine can run. The summary names those that were skipped, and why."""
+    UNDER_ALL.extend(["lint", "tests", "slow", "conformance", "services", "gate"])
+    for name in UNDER_ALL:
+        session.notify(name, posargs=[])
+
+
 @nox.session
 def gate(session: nox.Session) -> None:
     """Judge the change that the Actions event names or, outside Actions, this branch."""
-    install(session)
+    session.install("--no-deps", "--requirement", "requirements-gate.txt")
     session.chdir(session.invoked_from)
     session.run("python", "-P", "-m", "sweepgate", "gate", *session.posargs, env=SOURCE)
 
@@ -48,6 +71,8 @@ def slow(session: nox.Session) -> None:
 @nox.session
 def conformance(session: nox.Session) -> None:
     """Replay real InferenceX history. SWEEPGATE_CORPUS names the corpus folder."""
+    corpus = Path(os.environ.get("SWEEPGATE_CORPUS", ROOT.parent / "shared" / "corpus"))
+    require(session, [] if corpus.is_dir() else ["corpus"], "name its folder in SWEEPGATE_CORPUS")
     install(session, "test")
     pytest(session, "--numprocesses=auto", "-m", "corpus and not service")
 
@@ -55,6 +80,7 @@ def conformance(session: nox.Session) -> None:
 @nox.session
 def services(session: nox.Session) -> None:
     """The tests that start PostgreSQL, Chromium, Slurm or a model server."""
+    require(session, absent("psql", "sbatch", "munge"), "run .ci/packages.sh as root")
     install(session, "test", "services")
     pytest(session, "-m", "service")
 
@@ -72,6 +98,7 @@ def lint(session: nox.Session) -> None:
     ]
     session.run("shellcheck", "--external-sources", ".ci/run", *scripts)
     session.run("zizmor", "--offline", "--quiet", ".github/workflows")
+    require(session, absent("actionlint"), "install it to check the workflows; the other linters passed")
     session.run("actionlint", external=True)
 
 
@@ -85,7 +112,7 @@ def bench(session: nox.Session) -> None:
 
 @nox.session
 def pin(session: nox.Session) -> None:
-    """Write the two requirements files from pyproject.toml; `-- --upgrade` moves the pins."""
+    """Write the requirements files from pyproject.toml; `-- --upgrade` moves the pins."""
     session.install("uv")
     resolve = (
         "uv",
@@ -95,16 +122,10 @@ def pin(session: nox.Session) -> None:
         "--universal",
         "--no-header",
         "--no-annotate",
-        "pyproject.toml",
+        "--python-version=3.11",
     )
     groups = [f"--group={name}" for name in nox.project.load_toml("pyproject.toml")["dependency-groups"]]
-    session.run(*resolve, "--python-version=3.11", *groups, "-o", "requirements-dev.txt", *session.posargs)
-    session.run(
-        *resolve,
-        "--python-version=3.11",
-        "--group=tooling",
-        "-c",
-        "requirements-dev.txt",
-        "-o",
-        "requirements.txt",
-    )
+    session.run(*resolve, "pyproject.toml", *groups, "-o", "requirements-dev.txt", *session.posargs)
+    pinned = (*resolve, "-c", "requirements-dev.txt")
+    session.run(*pinned, "pyproject.toml", "--group=tooling", "-o", "requirements.txt")
+    session.run(*pinned, "--group=gate", "-o", "requirements-gate.txt")
