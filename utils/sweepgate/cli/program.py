@@ -34,7 +34,7 @@ namespace = _collect()
 class _ConfigWithoutFiles(Config):
     """The settings that a user keeps for invoke are not ours, and their home may be unreadable."""
 
-    __init__ = partialmethod(Config.__init__, lazy=True)  # type: ignore[assignment]
+    __init__ = partialmethod(Config.__init__, lazy=True)
 
 
 def main(argv: list[str] | None = None) -> None:
