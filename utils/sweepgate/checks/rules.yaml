@@ -538,10 +538,18 @@ publishing:
       severity: [warning, note]
       reason: Published points leave their curves, or would, with no newer measurement in their place.
       remedy: If that is not meant, give the config those points again.
+    foreign-site:
+      severity: [error]
+      reason: The folder for the report has an `index.html` that sweepgate did not write. It is left as it is.
+      remedy: Give `--out` another folder, or move that file away.
     incomplete-sweep:
       severity: [warning]
       reason: The run has only some of a config's points, so the config's older points stay published.
       remedy: Run the missing jobs, and ingest the run again.
+    inconclusive:
+      severity: [warning]
+      reason: A curve has published results to compare with, but the evidence supports no verdict.
+      remedy: Measure more of its points, or sweep it again.
     ingest-attribution:
       severity: [error]
       reason: >-
@@ -552,10 +560,15 @@ publishing:
       severity: [error]
       reason: A row did not read back as it was written, so the ingest was undone.
       remedy: Look for triggers, rules or altered columns in the database.
+    outlier:
+      severity: [warning]
+      reason: A point fell far more than its hardware's noise and the rest of its curve, as on a bad machine.
+      remedy: Measure it again on another runner before it is published.
     regression:
       severity: [warning, error]
       reason: >-
-        Throughput or interactivity fell by more than the tolerance. With `--strict` this is an error.
+        A curve's throughput or interactivity fell by more than the tolerance, and noise does not explain it.
+        With `--strict` this is an error.
       remedy: Explain the fall in the PR, or fix it and sweep again.
     run-metadata:
       severity: [warning, error]
