@@ -107,7 +107,11 @@ def test_an_edit_that_strands_an_untouched_config_fails(tree, path, old, new):
 
 @pytest.mark.parametrize(("key", "orphans"), [(AGENTIC, 1), (VIDEO, 1), (MULTI_AGG, 0)])
 def test_a_retirement_passes_and_names_the_recipes_that_only_it_used(tree, key, orphans):
-    assert len(tree.run("retire", "--key", key, "--format", "json").json["orphans"]) == orphans
+    retired = tree.run("retire", "--key", key, "--format", "json").json
+    assert (retired["files"], len(retired["orphans"])) == (
+        [f"{FOLDER}/{MASTER}", f"{FOLDER}/{CHANGELOG}"],
+        orphans,
+    )
     done = validated(tree)
     assert (done.json["jobs"], done.findings("warning")) == (0, [])
 
@@ -131,6 +135,19 @@ def test_the_launcher_pins_acceptance_from_a_curve_that_must_have_the_point(tree
     assert [said in found["message"] for found in findings(tree, "review", "golden-al")] == [True] * bool(
         said
     )
+
+
+def test_a_recipe_named_by_a_setting_is_pinned_at_launch_too_once_the_injector_exists(tree):
+    setting = '"CONFIG_FILE=recipes/lark2/trtllm/gb200-fp4/variants.yaml:override_agg"'
+    block = tree.read(MASTER).partition(f"{MULTI_AGG}:")[2].partition(f"{MULTI_DISAGG}:")[0]
+    older = "".join(line for line in block.splitlines(keepends=True) if "srt-recipe" not in line)
+    tree.replace(MASTER, block, older.replace('"LOG_LEVEL=info"', setting))
+    tree.commit({f"{CURVES}/lark2_mtp.yaml": CURVE.format(2.5)})
+    drafts = "args: {speculative_config: {decoding_type: MTP, max_draft_len: 3}}"
+    tree.replace(MULTI_RECIPE, "agg: {", f"agg: {{{drafts}, ")
+    assert result(tree, "golden-al") == "fail"
+    tree.write({"infx/srt_slurm/synthetic_acceptance.py": ""})
+    assert result(tree, "golden-al") == "pass"
 
 
 def test_a_change_cannot_choose_its_own_curve(tree):

@@ -43,6 +43,13 @@ def test_an_extra_field_reaches_rows_and_jobs_and_the_innermost_value_wins(repo)
     assert [job_environment(row, "h200_0")["CACHE_RATIO"] for row in rows] == ["1.5", "2"]
 
 
+def test_a_workers_extra_field_is_that_workers_variable(repo):
+    repo.commit({SETTINGS: OWN_FIELD})
+    repo.replace(MASTER_PATH, "num-worker: 1\n", "num-worker: 1\n          cache-ratio: 3\n")
+    jobs = (job_environment(row, "gb200_0") for row in matrix(repo, "--key", "*").json["rows"])
+    assert {name for job in jobs for name in job if "CACHE_RATIO" in name} == {"PREFILL_CACHE_RATIO"}
+
+
 def test_an_extra_field_cannot_replace_a_standard_variable(repo):
     repo.commit({SETTINGS: OWN_FIELD.replace("cache-ratio", "gpu-count")})
     add_config(repo, with_own_field().replace("cache-ratio", "gpu-count"))

@@ -74,7 +74,12 @@ def test_findings_and_edits_have_the_repositorys_paths(tmp_path, start):
 
 
 @pytest.mark.parametrize(
-    "task", ["validate", "validate --fix", "plan", "matrix", "review", "golden", "changelog.resolve"]
+    "task",
+    [
+        *("validate", "validate --fix", "plan", "matrix", "review", "golden", "changelog.resolve"),
+        *("explain --key x", "bump --key x --image a/b:1", "retire --key x", "changelog.add"),
+        *("sweep --key x --out run", "gate --base HEAD --head HEAD"),
+    ],
 )
 def test_without_a_tree_nothing_is_checked(tmp_path, task):
     repo = Repo.create(tmp_path, moved(samples.FILES, "too/deep"))

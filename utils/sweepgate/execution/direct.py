@@ -72,7 +72,7 @@ class DirectLaunch:
         submitting = [path for path in scripts if submits_recipes(revision, path)]
         own = {*blocks, self._catalog.runners_path, *self._curves(), *(f.name for f in self.recipe_files)}
         present = {path for name in own if (real := revision.real_path(name)) for path in (real, name)}
-        named = with_named_files(revision, frozenset([*files_named_in(revision, values), *submitting]))
+        named = with_named_files(revision, frozenset([*named_in(revision, values), *submitting]))
         return {path for path in present if path in revision.entries and not path.endswith(".md")} | named
 
     def reader(self, name: str) -> Callable[[bytes], str] | None:
@@ -165,10 +165,14 @@ def is_run(path: str) -> bool:
     return path != CHANGELOG_PATH and not MASTER_PATH.fullmatch(path)
 
 
+def named_in(revision: Revision, text: str) -> list[str]:
+    return [*files_named_in(revision, text), *run_as_modules(revision, text)]
+
+
 def _named_by(revision: Revision, script: str) -> Iterator[str]:
     """A script often computes the folder of another, so one that is not found stands for all of its name."""
     code, folder = code_text(revision, script), posixpath.dirname(script)
-    found = [*files_named_in(revision, code), *run_as_modules(revision, code)]
+    found = named_in(revision, code)
     yield from found
     for name in set(_SCRIPT_NAME.findall(code)) - set(map(posixpath.basename, found)):
         namesakes = files_called(revision, name)

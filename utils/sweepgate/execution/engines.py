@@ -17,6 +17,8 @@ SETS_KNOB = re.compile(rf"(?:{_KNOBS})[\\\"']*[=: ]")
 INJECT = "SYNTHETIC_ACCEPTANCE"
 INJECT_LENGTH = "SYNTHETIC_ACCEPTANCE_LENGTH"
 INJECTOR = re.compile(r"inject_synthetic_acceptance|golden\.inject")  # the launcher's call
+# Where this exists, every recipe gets its acceptance length from the golden curve at launch.
+CURVE_INJECTOR = "infx/srt_slurm/synthetic_acceptance.py"
 INJECTED_FRAMEWORKS = ("dynamo-vllm", "dynamo-sglang")
 
 

@@ -8,11 +8,11 @@ from sweepgate.core.change import Change
 from sweepgate.core.errors import BadFile
 from sweepgate.core.revision import SYMLINK, Revision
 from sweepgate.core.settings.sections import ExecutionSettings
-from sweepgate.execution.direct import submits_recipes, with_named_files
+from sweepgate.execution.direct import named_in, submits_recipes, with_named_files
 from sweepgate.execution.file_digests import FileDigests
 from sweepgate.execution.golden_files import curve_folder
 from sweepgate.execution.path import ExecutionPath, used_by_direct_kind
-from sweepgate.execution.recipes import ASSETS, files_named_in
+from sweepgate.execution.recipes import ASSETS
 from sweepgate.execution.source_text import is_shell, is_yaml
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.configs.config import Arm
@@ -95,7 +95,7 @@ def _common_files(revision: Revision) -> list[str]:
 @lru_cache(maxsize=2048)
 def _named(revision: Revision, path: str) -> frozenset[str]:
     """All that any part of a file may lead to. Searching its text spares parsing it."""
-    named = files_named_in(revision, revision.search_text(path)) if is_yaml(path) else [path]
+    named = named_in(revision, revision.search_text(path)) if is_yaml(path) else [path]
     return with_named_files(revision, frozenset(named))
 
 

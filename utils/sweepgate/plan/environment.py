@@ -14,6 +14,7 @@ from sweepgate.plan.point import Worker
 from sweepgate.plan.rows import Row, concurrencies, is_agentic, is_multinode, own_fields
 
 _SIZES = ("tp", "pp", "dcp-size", "pcp-size", "ep")
+_WORKER = (*_SIZES, "dp-attn", "num-worker", "hardware", "additional-settings")
 
 
 def job_environment(row: Row, node: str) -> dict[str, str]:
@@ -135,6 +136,8 @@ def _multi_node(row: Row) -> dict[str, str]:
     }
     for role in ROLES:
         worker, prefix = row[role], f"{role.upper()}_"
+        for name in worker.keys() - _WORKER:
+            environment.setdefault(prefix + _variable(name), _text(worker[name]))
         environment |= _parallelism(worker, prefix) | {
             f"{prefix}NUM_WORKERS": _text(worker.get("num-worker", 1)),
             f"{prefix}EP": _text(worker.get("ep", 1)),

@@ -141,7 +141,7 @@ def match_curve(scope: Scope, subject: Subject, speculation: Speculation, pin: P
 
 
 def match_injected(scope: Scope, subject: Subject, speculation: Speculation, tokens: int) -> Evidence:
-    """The launcher of an `srt-recipe` reads the length from the curve, and fails if that has none."""
+    """For a launcher that reads the length from the curve, and fails if that has none."""
     draft, at = _draft(scope, subject, speculation), (speculation.length or speculation.switch).at
     drafts = f"`{subject.name}` drafts {count(tokens, 'token')} with {draft.method}"
     if edited := _edited_curve(scope, subject, draft, drafts, at):

@@ -22,6 +22,7 @@ from sweepgate.plan.changelog.edit import format_entry
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.configs.config import Config
 from sweepgate.plan.configs.references import recipe_paths
+from sweepgate.plan.recipes import SHARED_FOLDER
 
 ARCHIVE = "deprecated"  # a folder beside the master files, which no sweep reads
 _PLANNERS = ("utils/process_changelog.py", "infx/matrix/plan.py")
@@ -39,11 +40,17 @@ def retire_configs(
     """Fill in `edits`."""
     catalog = load_configs(change.head)
     for path in dict.fromkeys(catalog[key].path for key in keys):
-        _move_out(edits, path, [key for key in keys if catalog[key].path == path])
+        own = [key for key in keys if catalog[key].path == path]
+        _move_out(edits, path, own, archives=_archives(change.head, path))
     return Retirement(_orphans(change.head, keys), _log(change, edits, keys, description, link))
 
 
-def _move_out(edits: FileEdits, master: str, keys: list[str]) -> None:
+def _archives(tree: Revision, master: str) -> bool:
+    """InferenceX deleted its archive when it moved to recipes. Since then, git's history is the archive."""
+    return bool(tree.under(f"{posixpath.dirname(master)}/{ARCHIVE}")) or not tree.under(SHARED_FOLDER)
+
+
+def _move_out(edits: FileEdits, master: str, keys: list[str], *, archives: bool) -> None:
     document = edits.document(master)
     if document.duplicates:
         raise BadFile.of(document.duplicates)
@@ -71,7 +78,8 @@ def _move_out(edits: FileEdits, master: str, keys: list[str]) -> None:
             f"`{keys[0]}` shares text with other configs, as through an anchor, so it cannot move alone."
         )
         raise Refused(message, document.at(keys[0]), fix=_BY_HAND)
-    edits.set_text(archive, archived)  # first, so that an interrupt loses no config
+    if archives:
+        edits.set_text(archive, archived)  # first, so that an interrupt loses no config
     edits.set_text(master, rest)
 
 

@@ -230,9 +230,9 @@ def _arm(multinode: bool, strict: bool, fields: _Fields, *, agentic: bool) -> Sh
         (optional if multinode else required)["kv-offloading"] = one_of("none", "dram")
         optional["kv-offload-backend"] = record({"name": text}, {"version": _version})
         optional["require-power"] = boolean
-    roles = {role: _worker(role, strict) for role in ROLES} if multinode else {}
+    roles = {role: _worker(role, strict, fields) for role in ROLES} if multinode else {}
     usual = fields(roles | required, optional)
-    aggregated = fields({"worker": _worker("worker", strict), "num-nodes": _POSITIVE}, optional)
+    aggregated = fields({"worker": _worker("worker", strict, fields), "num-nodes": _POSITIVE}, optional)
 
     def check(arm: Any, keys: KeyPath) -> Iterator[Fault]:
         given = arm if isinstance(arm, dict) else {}
@@ -263,7 +263,7 @@ def _concurrency_faults(arm: dict[str, Any], keys: KeyPath) -> Iterator[Fault]:
         yield Fault(keys, "The arm's concurrency is not given in full.", fix)
 
 
-def _worker(role: str, strict: bool) -> Shape:
+def _worker(role: str, strict: bool, fields: _Fields) -> Shape:
     required = {"num-worker": integer(0), "tp": _POSITIVE, "ep": _POSITIVE, "dp-attn": boolean}
     settings = list_of(_SETTING if strict else text, may_be_empty=True)
     optional = _SPLITS | {"hardware": text, "additional-settings": settings}
@@ -272,7 +272,7 @@ def _worker(role: str, strict: bool) -> Shape:
         optional["num-worker"] = _POSITIVE
     elif role == "prefill":
         optional["dwdp-size"] = _POSITIVE
-    return record(required, optional, closed=strict)
+    return fields(required, optional)
 
 
 def _router(strict: bool) -> Shape:

@@ -42,7 +42,7 @@ def _judge(scope: Scope, subject: Subject) -> Iterator[Evidence]:
         return
     yield from subject.unreadable_recipe("golden-al", "acceptance length")
     drafting = [(run, speculation) for run in runs for speculation in run.speculations]
-    if subject.job.is_direct:
+    if subject.job.is_direct or (subject.job.uses_recipe and subject.revision.exists(engines.CURVE_INJECTOR)):
         yield from _hard_coded_knobs(subject, runs)
         yield from (_judge_injected(scope, subject, speculation) for _, speculation in drafting)
         return
@@ -57,9 +57,7 @@ def _judge(scope: Scope, subject: Subject) -> Iterator[Evidence]:
 
 def _hard_coded_knobs(subject: Subject, runs: list[JobRun]) -> Iterator[Finding]:
     for name, at, _ in _knobs(subject, runs):
-        message = (
-            f"`{subject.name}` sets `{name}`, but the launcher of an `srt-recipe` pins acceptance itself."
-        )
+        message = f"`{subject.name}` sets `{name}`, but its launcher pins acceptance itself."
         yield error("golden-al", message, at, fix="Remove it.")
 
 
