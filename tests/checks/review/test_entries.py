@@ -63,7 +63,8 @@ def test_a_new_family_is_a_notice_until_the_title_calls_it_a_refresh(repo):
     assert result(repo, "new-family") == "pass"
     repo.append(MASTER_PATH, config("other-family", precision="fp4"))
     repo.write({FIXED_SCRIPT.replace("fp8", "fp4"): FILES[FIXED_SCRIPT]})
-    assert review(repo).rules("warning") == ["new-family"]
+    assert (review(repo).rules(), result(repo, "new-family")) == (["new-family"], "pass")
+    assert review(repo).rules("note") == ["new-family"]
     titled = review(repo, "--title", "Refresh Tiny / 刷新")
     assert (titled.code, titled.rules("error")) == (1, ["new-family"])
 
@@ -73,7 +74,15 @@ def test_a_stacked_base_does_not_hide_a_new_family(repo):
     repo.append(MASTER_PATH, config("new", precision="fp4"))
     repo.commit()
     repo.replace(MASTER_PATH, "openai:v1", "openai:v2")
-    assert result(repo, "new-family") == "fail"
+    assert result(repo, "new-family", "--title", "Bump Tiny") == "fail"
+
+
+def test_without_a_title_the_commits_say_whether_a_new_family_is_meant(repo):
+    repo.git("switch", "--quiet", "--create", "work")
+    repo.append(MASTER_PATH, config("new", precision="fp4"))
+    repo.commit(None, "Refresh the image")
+    found = repo.run("review", "--base", "main", "--format", "json").findings(rule="new-family")
+    assert [finding["severity"] for finding in found] == ["warning"]
 
 
 NOTICE = "\n**August 6, 2026** is the last day for Single-turn 8k1k on Old (`old`).\n"

@@ -171,3 +171,13 @@ def test_a_waiver_may_name_the_patch_file_in_place_of_the_script(repo):
     repo.write({"docs/waiver/7.md": WAIVER.replace("tiny_fp8_h200.sh", "fix.patch")})
     repo.append(FIXED_SCRIPT, 'P=benchmarks/patches/fix.patch\npatch -p1 < "$P"\n')
     assert result(repo, "engine-patch") == "pass"
+
+
+@pytest.mark.parametrize(("line", "expected"), [("patch_engine", "fail"), ("# patch_engine", "pass")])
+def test_a_sourced_files_patch_counts_once_its_function_is_called(repo, line, expected):
+    repo.commit({"runners/fixes.sh": f"patch_engine() {{\n{SED}}}\n"})
+    repo.append(FIXED_SCRIPT, "source runners/fixes.sh\n")
+    assert result(repo, "engine-patch") == "pass"
+    repo.commit()
+    repo.append(FIXED_SCRIPT, f"{line}\n")
+    assert result(repo, "engine-patch") == expected

@@ -100,3 +100,13 @@ def test_append_only(repo, edit, expected):
 def test_deleting_a_recipe_that_is_still_selected_needs_a_person(repo):
     repo.write({RECIPE_PATH: None})
     assert result(repo, "recipe-image") == "human"
+
+
+def test_one_stale_recipe_is_one_error_with_all_of_its_lines(repo):
+    image = "vllm/vllm-openai:v0.10.0-arm"
+    repo.commit({RECIPE_PATH: f"{repo.read(RECIPE_PATH)}identity:\n  container:\n    image: {image}\n"})
+    repo.replace(MASTER_PATH, image, "vllm/vllm-openai:v0.11.0-arm")
+    found = repo.run("validate", "--base", "HEAD", "--format", "json").findings("error")
+    (stale,) = (finding for finding in found if finding["rule"] != "unswept-config")
+    assert (stale["rule"], stale["path"], stale["line"]) == ("recipe-image", RECIPE_PATH, 4)
+    assert [place["path"] for place in stale["related"]] == [MASTER_PATH, RECIPE_PATH]

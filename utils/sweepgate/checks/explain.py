@@ -10,6 +10,7 @@ from sweepgate.core.findings import Location, note
 from sweepgate.core.output import Block, Outcome, Table, Verbatim
 from sweepgate.core.revision import Revision
 from sweepgate.core.wording import count, did_you_mean, listing
+from sweepgate.execution.digest import point_inputs
 from sweepgate.execution.facts import Fact, ServerFacts
 from sweepgate.execution.job import ResolvedJob, arm_job
 from sweepgate.execution.recipes import AGGREGATED
@@ -213,6 +214,7 @@ def _flag_of(line: str) -> str:
 def _point(explained: ExplainedJob, conc: int) -> dict[str, object]:
     job, resolved = explained.job, explained.resolved
     recipes = (is_eval(job.row) and resolved.eval_recipes) or resolved.recipes
+    inputs = point_inputs(resolved.revision, job.row, conc)
     return {
         "key": job.key,
         "conc": conc,
@@ -224,8 +226,8 @@ def _point(explained: ExplainedJob, conc: int) -> dict[str, object]:
         "script": next(iter(resolved.scripts), None),
         "recipe": recipes[0].path if recipes else None,
         "servers": [_server(resolved.facts(server)) for server in explained.servers],
-        "files": sorted(resolved.path.files),
-        "digest": None,
+        "files": inputs.files,
+        "digest": inputs.digest,
     }
 
 

@@ -50,6 +50,7 @@ class ReviewRule(NamedTuple):
     of_change: bool = False  # it compares two revisions, so it cannot judge a config by itself
     needs_file: str | None = None  # `validate` leaves it out in a repository without this file
     only_in_review: bool = False  # `validate` has a rule set of its own for it
+    cause: str | None = None  # the id under which rules that see one fault from several sides report it once
 
 
 _VALIDATE_RULES: list[ValidateRule] = []
@@ -88,10 +89,11 @@ def review_rule(
     of_change: bool = False,
     needs_file: str | None = None,
     only_in_review: bool = False,
+    cause: str | None = None,
 ) -> Callable[[ReviewFunction], ReviewFunction]:
     def register(function: ReviewFunction) -> ReviewFunction:
         described = Rule(rule_id, severities, reason, remedy)
-        traits = (number, excusable, nit, of_change, needs_file, only_in_review)
+        traits = (number, excusable, nit, of_change, needs_file, only_in_review, cause)
         _REVIEW_RULES.append(ReviewRule(function, described, nothing_to_check, *traits))
         return function
 

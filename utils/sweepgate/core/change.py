@@ -27,6 +27,23 @@ class Change:
     def paths(self) -> list[str]:
         return changed_paths(self.before, self.head)
 
+    def first_changed_line(self, path: str) -> int:
+        old, new = (side.search_text(path).split("\n") for side in (self.before, self.head))
+        differing = (index for index, lines in enumerate(zip(old, new, strict=False)) if lines[0] != lines[1])
+        return next(differing, 0) + 1
+
+    @property
+    def tip(self) -> Commit:
+        """The head, or the commit that the working tree stands on."""
+        return self.head if isinstance(self.head, Commit) else self.base.checkout.commit("HEAD")
+
+    @cached_property
+    def messages(self) -> list[str]:
+        """Of the change's own commits, newest first."""
+        flags = ("--first-parent", "-z", "--no-show-signature", "--format=%B")
+        listing = self.base.checkout.git("log", *flags, self.tip.sha, f"^{self.before.sha}", "--")
+        return list(filter(None, listing.split("\0")))
+
     @property
     def repository_paths(self) -> list[str]:
         """The changed paths as GitHub lists them, in which moving the tree changes every file."""

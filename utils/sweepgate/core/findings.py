@@ -22,10 +22,11 @@ class Severity(StrEnum):
         *,
         fix: str | None = None,
         related: Iterable[Location] = (),
+        configs: Iterable[str] = (),
     ) -> Finding:
         """A finding of this severity: `error("rule-id", "what is wrong", at, fix="what to do")`."""
         path, line = at or (None, None)
-        return Finding(rule, self, message, path, line, fix, tuple(related))
+        return Finding(rule, self, message, path, line, fix, tuple(related), tuple(configs))
 
 
 error, human, warning, note = Severity.ERROR, Severity.HUMAN, Severity.WARNING, Severity.NOTE
@@ -48,6 +49,7 @@ class Finding:
     line: int | None = None
     fix: str | None = None
     related: tuple[Location, ...] = ()
+    configs: tuple[str, ...] = ()  # all that it is about, where the message may name only the first few
 
     @property
     def location(self) -> Location | None:
@@ -63,7 +65,8 @@ class Finding:
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Finding:
         related = tuple(Location(**at) for at in fields["related"])
-        return replace(cls(**fields), severity=Severity(fields["severity"]), related=related)
+        configs = tuple(fields.get("configs", ()))
+        return replace(cls(**fields), severity=Severity(fields["severity"]), related=related, configs=configs)
 
     def to_json(self) -> dict[str, object]:
         return {
@@ -74,6 +77,7 @@ class Finding:
             "message": self.message,
             "fix": self.fix,
             "related": [place._asdict() for place in self.related],
+            **({"configs": list(self.configs)} if self.configs else {}),
         }
 
 

@@ -15,7 +15,6 @@ from sweepgate.execution.attribution import History
 from sweepgate.execution.config_changes import judge_rows, master_doubts
 from sweepgate.execution.digest import PointInputs, point_inputs
 from sweepgate.execution.file_changes import harmless_hunks, is_named_by, judge_file
-from sweepgate.execution.file_digests import EXISTS
 from sweepgate.execution.shell.trace import Doubt
 from sweepgate.execution.verdicts import ChangeKind, ExecutionComparison, FileVerdict, Hunk
 from sweepgate.plan.configs.catalog import load_configs
@@ -101,8 +100,7 @@ def _possible_rows(
 
 
 def _judge_files(history: History, pairs: list[Pair], changed: list[str]) -> Iterable[FileVerdict]:
-    digests = [side.job.files for pair in pairs for side in pair]
-    used = {name for files in digests for name, digest in files.items() if not digest.startswith(EXISTS)}
+    used = {name for pair in pairs for side in pair for name in side.files}
     # Many jobs see the same two versions of a file, and one of them can speak for all.
     differing: dict[str, dict[object, Pair]] = {}
     for before, after in pairs:

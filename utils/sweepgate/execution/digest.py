@@ -17,7 +17,7 @@ from sweepgate.core.layout import CHANGELOG_PATH, MASTER_PATH
 from sweepgate.core.revision import Revision
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import ExecutionSettings
-from sweepgate.execution.file_digests import FileDigests, hashed
+from sweepgate.execution.file_digests import EXISTS, FileDigests, hashed
 from sweepgate.execution.path import ExecutionPath
 from sweepgate.execution.shell.trace import Doubt
 from sweepgate.execution.shell.values import NUMBER
@@ -63,6 +63,11 @@ class PointInputs(NamedTuple):
     def digest(self) -> str | None:
         """None if the path is not resolved."""
         return None if self.job.doubts else hashed(canonical(self.row) + json.dumps(self.job.files))
+
+    @property
+    def files(self) -> list[str]:
+        """Those that the job uses, and does not only test for."""
+        return [name for name, digest in self.job.files.items() if not digest.startswith(EXISTS)]
 
     def differing_files(self, other: "PointInputs") -> list[str]:
         return sorted({name for name, _ in self.job.files.items() ^ other.job.files.items()})

@@ -27,7 +27,7 @@ from sweepgate.execution.recipes import RecipeFile, find_recipes, named_files
 from sweepgate.execution.shell.focus import Focus, words
 from sweepgate.execution.shell.run import Evaluator, exported
 from sweepgate.execution.shell.trace import Doubt, Trace
-from sweepgate.execution.shell.values import INHERITED, is_known
+from sweepgate.execution.shell.values import INHERITED, any_of, is_known
 from sweepgate.execution.source_text import is_shell
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.configs.schema import AGENTIC, EVAL_RECIPE, FIXED, RECIPE
@@ -139,7 +139,7 @@ class ExecutionPath:
     def inputs(self) -> set[str]:
         """`files`, the links that lead to them, and the helpers that a launcher may run unseen."""
         links = filter(self._links_to_files, self.revision.once(_links))
-        unsure = self.guessed or self.trace.cut_short
+        unsure = (self.guessed and not self.trace.skipped) or self.trace.cut_short
         return {*self.files, *links, *filter(self._may_run_unseen, self.revision.entries if unsure else ())}
 
     def uses(self, path: str) -> bool:
@@ -245,10 +245,19 @@ class ExecutionPath:
                 self._named_by_recipes.add(path)
                 if self._evaluator.files.is_script(path):
                     scripts.add(path)
+        scripts.update(self._setup_scripts())
         functions = frozenset(calls & _function_names(self.revision.read(self.settings.library) or b""))
         for script in [*sorted(scripts), None]:
             called = frozenset[str]() if script else functions
             self.trace.absorb(_unseen_start(self.revision, self.settings, self.focus, script, called))
+
+    def _setup_scripts(self) -> list[str]:
+        """Those beside the recipes that a launcher gives to a program by their bare names."""
+        names = {text for call in self.trace.calls if call.name == "srtctl" for text in any_of(call.words)}
+        paths = (path for name in names for path in self._evaluator.files.called(name.rpartition("=")[2]))
+        return [
+            path for path in paths if is_shell(path) and path.startswith(tuple(self.settings.recipe_folders))
+        ]
 
     def _is_self_contained(self, folder: str) -> bool:
         """A folder that holds traced scripts or recipes is named only as the place of those."""

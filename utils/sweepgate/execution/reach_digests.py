@@ -5,100 +5,160 @@ that cannot lead to the change is skipped, and a config that is too costly to ru
 """
 
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, lru_cache
 
 from sweepgate.core.change import Change
 from sweepgate.core.errors import BadFile, SweepgateError
 from sweepgate.core.revision import Revision
+from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import ExecutionSettings
 from sweepgate.execution import workflows
+from sweepgate.execution.candidates import (
+    Candidates,
+    files_leading_to,
+    keyed_candidates,
+    named_candidates,
+    shared_candidates,
+)
 from sweepgate.execution.file_digests import FileDigests, plain_reader, workflow_reader
+from sweepgate.execution.launch import BENCHMARK_SCRIPT
 from sweepgate.execution.path import ExecutionPath, arm_groups, kinds_of, templates_of, used_by_kind
-from sweepgate.execution.reach_search import named_candidates, shared_candidates
-from sweepgate.execution.shell.files import SCRIPT_SUFFIXES
 from sweepgate.execution.shell.focus import Budget, Focus, Reached
+from sweepgate.execution.shell.script import Script, script_file
+from sweepgate.execution.shell.slicing import Slice
 from sweepgate.execution.shell.state import Definition
-from sweepgate.execution.shell.syntax import Function, Unreadable
+from sweepgate.execution.shell.syntax import Function, Node, Unreadable
 from sweepgate.execution.shell_changes import ShellChange
-from sweepgate.execution.source_text import is_yaml
+from sweepgate.execution.source_text import is_shell, is_yaml
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.configs.schema import AGENTIC
 from sweepgate.plan.model import bucket
 from sweepgate.plan.rows import Row
 
+_LAUNCHERS = "runners/"
 
-def search_configs(change: Change, settings: ExecutionSettings, paths: list[str]) -> dict[str, list[str]]:
-    search = _Search(change, settings, [path for path in paths if not _only_comments(change, path)])
-    reached = {}
+
+def search_configs(
+    change: Change, settings: ExecutionSettings, paths: list[str], without: Collection[str]
+) -> dict[str, list[str]]:
+    search, reached = _search(change, settings), {}
     # Narrow changes go first, so that a wide one does not leave them without steps.
-    for path in sorted(search.paths, key=lambda path: path not in search.named):
+    for path in sorted(paths, key=lambda path: search.named(path) is None):
         with suppress(BadFile):  # faulty files are reported by the rules for them
-            found = search.keys(path)
+            found = search.keys(path, without)
             reached[path] = [key for key in load_configs(change.head).keys if key in found]
     return {path: reached[path] for path in paths if reached.get(path)}
 
 
-def _only_comments(change: Change, path: str) -> bool:
-    """Not said of YAML, which launchers often read as text."""
-    old, new = change.before.entries.get(path), change.head.entries.get(path)
-    if is_yaml(path) or not (old and new and old.mode == new.mode) or not (read := plain_reader(path)):
-        return False
-    with suppress(SweepgateError):
-        return read(change.before.read(path) or b"") == read(change.head.read(path) or b"")
-    return False
+def both_versions(change: Change, path: str, key: str) -> tuple[FileDigests, FileDigests] | None:
+    """The config, evaluated as far as the file at either revision. None if its kind of job uses the file."""
+    return _search(change, load_settings(change.before)[ExecutionSettings]).both_versions(path, key)
 
 
 class _Search:
     """The head's configs are evaluated with the files of either revision."""
 
-    def __init__(self, change: Change, settings: ExecutionSettings, paths: list[str]) -> None:
-        self.paths, self._settings = paths, settings
-        self._before, self._head = change.before, change.head
-        found = {path: named_candidates(self._head, settings, path) for path in self._among_scripts(paths)}
-        self.named = {path: candidates for path, candidates in found.items() if candidates}
-        through = {path for candidates in self.named.values() for path in candidates.through}
+    def __init__(self, change: Change, settings: ExecutionSettings) -> None:
+        self._settings, self._before, self._head = settings, change.before, change.head
         self._budget = Budget(settings.most_steps)
-        self._near = Focus(
-            lambda path: path in through or path.startswith("runners/"),
-            budget=self._budget,
-            with_templates=True,
-        )
-        self._wide: dict[str, Focus] = {}
+        self._named: dict[str, Candidates | None] = {}
+        self._focuses: dict[object, Focus] = {}
         self._evaluated: dict[object, FileDigests] = {}
+        self._kinds: dict[str, set[str]] = {}
+        self._answers: dict[object, bool] = {}
 
-    def keys(self, path: str) -> set[str]:
-        if path in self.named:
-            return {key for key in self.named[path].keys if self._differs(path, [key], self._near)}
-        by_kind = set() if path == self._settings.library else set(self._keys_by_kind(path))
-        if by_kind or not self._may_be_named(path):
-            return by_kind
-        script = self._script(path)
+    def named(self, path: str) -> Candidates | None:
+        if path not in self._named:
+            self._named[path] = (
+                named_candidates(self._head, self._settings, path) if self._in_folders(path) else None
+            )
+        return self._named[path]
+
+    def keys(self, path: str, without: Collection[str]) -> set[str]:
+        if named := self.named(path):
+            keys = [key for key in named.keys if key not in without]
+            if not keys or self._only_comments(path):
+                return set()
+            return {key for key in keys if self._differs(path, [key])}
+        by_kind = self._by_kind(path)
+        if not (by_kind or self._may_be_named(path)) or self._only_comments(path):
+            return set()
+        if by_kind:
+            return by_kind.difference(without)
         candidates = dict.fromkeys(load_configs(self._head).keys, True)
         if len(candidates) > self._settings.most_evaluated:
-            candidates = shared_candidates(self._head, self._settings, path, script)
-        focus = self._near if path.startswith("runners/") else self._focus_on(path)
-        if len(candidates) <= self._settings.most_evaluated or focus is self._near:
-            return {key for key in candidates if self._differs(path, [key], focus)}
+            candidates = shared_candidates(self._head, self._settings, path, self._functions(path))
+            candidates = keyed_candidates(self._before, self._head, self._settings, path, candidates)
+        is_few = len(candidates) <= self._settings.most_evaluated
+        candidates = {key: direct for key, direct in candidates.items() if key not in without}
+        if is_few or (candidates and self._is_for_launchers(path)):
+            return {key for key in candidates if self._differs(path, [key])}
         # Of many, only those that name it through a helper are in doubt, and similar ones are tried as one.
         reached = {key for key, direct in candidates.items() if direct}
         for keys in self._similar(key for key in candidates if key not in reached):
-            reached.update(keys if self._differs(path, keys, focus) else ())
+            reached.update(keys if self._differs(path, keys) else ())
         return reached
 
-    def _differs(self, path: str, keys: list[str], focus: Focus) -> bool:
+    def both_versions(self, path: str, key: str) -> tuple[FileDigests, FileDigests] | None:
+        if key in self._by_kind(path):
+            return None
         try:
-            after = self._evaluate(self._head, keys, focus)
-            if path not in self._before.entries:
-                return after.of(path) is not None
-            if self._is_never_called(path, after):
-                return False
-            return after.of(path) != self._evaluate(self._before, keys, focus).of(path)
-        except BadFile:
+            focus: Focus | None = replace(self._focus(path), goals=(), budget=None)
+        except Unreadable:
+            focus = None
+        groups = _by_script(arm_groups(self._head, [key]))
+        before, after = (
+            ExecutionPath(side, groups, self._settings, focus) for side in (self._before, self._head)
+        )
+        return FileDigests(before), FileDigests(after)
+
+    def _by_kind(self, path: str) -> set[str]:
+        if path not in self._kinds:
+            is_traced = path == self._settings.library or self.named(path)
+            self._kinds[path] = set() if is_traced else set(self._keys_by_kind(path))
+        return self._kinds[path]
+
+    def _only_comments(self, path: str) -> bool:
+        """Not said of YAML, which launchers often read as text."""
+        old, new = self._before.entries.get(path), self._head.entries.get(path)
+        if is_yaml(path) or not (old and new and old.mode == new.mode) or not (read := plain_reader(path)):
             return False
-        except (Reached, Unreadable):
-            return True
+        with suppress(SweepgateError):
+            return read(self._before.read(path) or b"") == read(self._head.read(path) or b"")
+        return False
+
+    def _differs(self, path: str, keys: list[str]) -> bool:
+        if (question := (path, *keys)) not in self._answers:
+            try:
+                self._answers[question] = self._digest_differs(path, keys)
+            except BadFile:
+                self._answers[question] = False
+            except (Reached, Unreadable):
+                self._answers[question] = True
+        return self._answers[question]
+
+    def _digest_differs(self, path: str, keys: list[str]) -> bool:
+        focus = self._focus(path)
+        if path not in self._head.entries:
+            return self._evaluate(self._before, keys, focus).of(path) is not None
+        after = self._evaluate(self._head, keys, focus)
+        old, new = self._before.entries.get(path), self._head.entries[path]
+        if old is None or (after.of(path) is None and not is_shell(path)):
+            return after.of(path) is not None
+        if (
+            not is_shell(path)
+            and old.mode == new.mode
+            and after.path.uses(path)
+            and path not in after.path.scripts
+        ):
+            read = after.reader(path)
+            return not read or read(self._before.read(path) or b"") != read(self._head.read(path) or b"")
+        if self._is_never_called(path, after):
+            return False
+        return after.of(path) != self._evaluate(self._before, keys, focus).of(path)
 
     def _is_never_called(self, path: str, after: FileDigests) -> bool:
         """If only functions changed that the job never enters, the other version need not be evaluated."""
@@ -120,23 +180,80 @@ class _Search:
             self._evaluated[memo] = FileDigests(path)
         return self._evaluated[memo]
 
-    def _focus_on(self, changed: str) -> Focus:
-        """Enters the library, and its functions, only where they may lead to the change."""
+    def _focus(self, path: str) -> Focus:
+        """It ends an evaluation as soon as a command runs that only one of the versions has."""
+        if path not in self._focuses:
+            script, through = self._script(path), self._through(path)
+            if self._is_for_launchers(path):
+                focus = self._among(frozenset())
+                focus = replace(focus, skips=self._beside(path, through))
+            elif self.named(path):
+                focus = self._among(frozenset(filter(is_shell, through)))
+            else:
+                focus = self._towards(path, through)
+            goals = script.commands_of_one_version() if script else ()
+            self._focuses[path] = replace(focus, goals=goals) if goals else focus
+        return self._focuses[path]
+
+    def _among(self, scripts: frozenset[str]) -> Focus:
+        """Enters only the launchers, their helpers and these. Many recipes share one evaluation by it."""
+        focus = Focus(
+            lambda path: path in scripts or path.startswith(_LAUNCHERS),
+            budget=self._budget,
+            with_templates=True,
+        )
+        return self._focuses.setdefault(scripts, focus)
+
+    def _towards(self, changed: str, through: set[str]) -> Focus:
+        """Starts scripts, and enters the library and its functions, only on the way to the change."""
         library = self._settings.library
-        name = posixpath.basename(changed).removesuffix(".py")
-        if changed != library and name not in self._head.search_text(library):
-            changed = name = ""  # all such files can share their evaluations
+        names = [posixpath.basename(path).removesuffix(".py") for path in through if path != library]
 
         def matters(definition: Definition) -> bool:
             if changed != library:
-                return name in definition.text
+                return any(name in definition.text for name in names)
             return not self._changed_functions or definition.function.name in self._changed_functions
 
-        def enters(path: str) -> bool:
-            return path != library or bool(changed)
+        def starts(path: str) -> bool:
+            is_first = path.startswith(_LAUNCHERS) or BENCHMARK_SCRIPT.fullmatch(posixpath.basename(path))
+            return path in through or bool(is_first) or (changed == library and not self._leading_functions)
 
-        focus = Focus(enters, library, matters, budget=self._budget, with_templates=True)
-        return self._wide.setdefault(changed, focus)
+        def enters(path: str) -> bool:
+            return path != library or library in through
+
+        return Focus(enters, library, matters, budget=self._budget, with_templates=True, starts=starts)
+
+    def _beside(self, path: str, through: set[str]) -> dict[Node, frozenset[str]]:
+        helpers = {p for p in self._head.under("runners") if is_shell(p) and "/launch_" not in p}
+        lines: dict[Script, list[range]] = {
+            script_file(name, side.read(name) or b""): []
+            for side in (self._before, self._head)
+            for name in filter(is_shell, through | helpers)
+        }
+        if change := self._script(path):
+            lines |= {
+                script: [span[side] for span in change.diff.spans]
+                for side, script in enumerate(change.scripts)
+            }
+        return Slice(lines, frozenset(map(posixpath.basename, through))).skips()
+
+    def _through(self, path: str) -> set[str]:
+        """The file, and those that may lead to the change in it."""
+        if named := self.named(path):
+            return named.through
+        return set(files_leading_to(self._head, self._settings, path, self._functions(path)))
+
+    def _functions(self, path: str) -> frozenset[str] | None:
+        return self._leading_functions if path == self._settings.library else None
+
+    @cached_property
+    def _leading_functions(self) -> frozenset[str] | None:
+        script = self._script(self._settings.library)
+        names = script.functions() if script else None
+        return None if names is None else frozenset(names)
+
+    def _is_for_launchers(self, path: str) -> bool:
+        return all(name.startswith(_LAUNCHERS) for name in self._through(path))
 
     @cached_property
     def _changed_functions(self) -> set[str] | None:
@@ -144,23 +261,17 @@ class _Search:
         return script.changed_functions() if script else None
 
     def _script(self, path: str) -> ShellChange | None:
-        old, new = self._before.read(path), self._head.read(path)
-        return ShellChange(path, old, new) if path.endswith(SCRIPT_SUFFIXES) and old and new else None
+        old, new = (side.read(path) if is_shell(path) else None for side in (self._before, self._head))
+        return ShellChange(path, old, new) if old and new else None
 
-    def _among_scripts(self, paths: Iterable[str]) -> list[str]:
-        return [path for path in paths if path.partition("/")[0] in self._settings.script_folders]
+    def _in_folders(self, path: str) -> bool:
+        return path.partition("/")[0] in self._settings.script_folders
 
     def _may_be_named(self, path: str) -> bool:
         """Elsewhere than among the scripts, a file is looked for only if a script spells out its name."""
-        if self._among_scripts([path]):
+        if self._in_folders(path):
             return True
-        name = posixpath.basename(path)
-        return not path.startswith((".", "../")) and any(name in text for text in self._shared_texts)
-
-    @cached_property
-    def _shared_texts(self) -> list[str]:
-        scripts = (path for path in self._among_scripts(self._head.entries) if path.endswith(SCRIPT_SUFFIXES))
-        return [self._head.search_text(path) for path in scripts]
+        return not path.startswith(".") and len(self._through(path)) > 1
 
     def _keys_by_kind(self, path: str) -> Iterator[str]:
         """For the client, the templates and the like, which every job of some kind uses."""
@@ -204,6 +315,12 @@ class _Search:
                 config.key
             )
         return groups.values()
+
+
+@lru_cache(maxsize=1)
+def _search(change: Change, settings: ExecutionSettings) -> _Search:
+    """Several rules ask about one change, and share what was evaluated for it."""
+    return _Search(change, settings)
 
 
 def _by_script(groups: list[list[Row]]) -> list[list[Row]]:

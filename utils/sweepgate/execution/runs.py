@@ -15,7 +15,7 @@ from sweepgate.core.revision import SYMLINK, Revision, TreeEntry
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import ExecutionSettings
 from sweepgate.execution.servers import ENGINE_PREFIXES, SERVER, Server, script_servers
-from sweepgate.execution.shell.focus import Focus, Matters
+from sweepgate.execution.shell.focus import Focus, Matters, words
 from sweepgate.execution.shell.run import Evaluator, exported
 from sweepgate.execution.shell.state import Definition, Variable, Variables
 from sweepgate.execution.shell.trace import TracedCall
@@ -40,6 +40,7 @@ _USED_AS_TEST = re.compile(r"(?m)(?:\b(?:if|elif) (?:! )?|^)([a-z_]\w+)\b[^\n#]*
 _FUNCTION = re.compile(r"(?ms)^(?:function )?[\w-]+ *\(\) *\{(?:[^\n]*\}$|.*?^\})")
 _DECIDES_A_RUN = re.compile(
     r"\b(?:exit|source)\b|(?m:^\. )|\b(?:TP|\w+_SIZE|DP_ATTENTION|MODEL|[IO]SL|KV_\w+)="
+    r"|(?:SPEC|DRAFT|MTP|ACCEPT|THINKING|EVAL_ONLY)\w*="
 )
 _SCRIPT_NAME = re.compile(r"(?<![\w.-])[\w.-]+\.(?:ba)?sh\b")
 _SETS_ENGINE_VARIABLE = re.compile(r"\b(?:SGLANG|TLLM|DYN)_\w+:?=")
@@ -154,11 +155,24 @@ def shapes_servers(code: str) -> bool:
 def library_can_shape_runs(revision: Revision, statements: str) -> bool:
     """Whether a run could differ for these statements of the library. Most of its functions are skipped."""
     code, library = without_comments(statements), load_settings(revision)[ExecutionSettings].library
-    if shapes_servers(code) or _DECIDES_A_RUN.search(without_comments(_FUNCTION.sub("", statements))):
+    if shapes_servers(_with_callees(code, code_text(revision, library))) or _DECIDES_A_RUN.search(
+        without_comments(_FUNCTION.sub("", statements))
+    ):
         return True
     changed = set(re.findall(r"(?m)^(?:function )?([\w-]+) *\(\)", code))
     scripts = filter(is_shell, revision.under("benchmarks/single_node"))
     return any(not changed.isdisjoint(_tests_of(revision, script, library)) for script in scripts)
+
+
+def _with_callees(code: str, library: str) -> str:
+    """The code, and the library's functions that it may call at any depth."""
+    functions = {
+        text.removeprefix("function ").partition("(")[0].strip(): text for text in _FUNCTION.findall(library)
+    }
+    texts = [code]
+    for text in texts:
+        texts += map(functions.pop, functions.keys() & words(text))
+    return "\n".join(texts)
 
 
 @lru_cache(maxsize=256)

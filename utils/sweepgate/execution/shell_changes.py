@@ -7,10 +7,11 @@ from functools import cached_property
 from sweepgate.execution.live_code import script_fault
 from sweepgate.execution.shell.focus import leading_to
 from sweepgate.execution.shell.script import bash_rejects, script_file
-from sweepgate.execution.shell.syntax import Function, Unreadable
+from sweepgate.execution.shell.syntax import Assignment, Command, Function, Node, Unreadable, Word, walk
 from sweepgate.execution.shell.tokens import Token, header, written_tokens
 from sweepgate.execution.verdicts import ChangeKind, Hunk, LineDiff
 
+_TESTS = frozenset({"[", "test", "true", "false"})
 _REASONS = {
     ChangeKind.COMMENTS: "only comments or layout differ",
     ChangeKind.UNREACHABLE: "the code cannot run, or has no effect, for any point of the config",
@@ -50,6 +51,19 @@ class ShellChange:
 
     def offsets(self, side: int) -> list[int]:
         return [] if self.fault else [token.start for token in self.changed_tokens[side]]
+
+    def commands_of_one_version(self) -> frozenset[Node]:
+        """If one of these can run, the digests differ. A test is not among them, as it may be decided."""
+        if self.fault:
+            return frozenset()
+        old, new = (
+            {node: _spelling(node) for node in walk(script.body) if isinstance(node, Command)}
+            for script in self.scripts
+        )
+        shared = {*old.values()} & {*new.values()}
+        return frozenset(
+            node for node, text in (old | new).items() if text not in shared and _TESTS.isdisjoint(text[:1])
+        )
 
     def functions(self) -> set[str] | None:
         """The names of the functions that lead to the change; None if it may run without a call."""
@@ -121,6 +135,16 @@ class ShellChange:
             if index == first:
                 regions[2 * first].append(token)
         return regions
+
+
+def _spelling(command: Command) -> tuple[str, ...]:
+    texts = []
+    for word in (*command.assignments, *command.words):
+        if isinstance(word, Assignment):
+            texts.append(word.name)
+        values = [word] if isinstance(word, Word) else word.value
+        texts += (value.text for value in (values if isinstance(values, list) else [values]))
+    return tuple(texts)
 
 
 def _texts(found: Iterable[Token]) -> list[str]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sweepgate.core.change import Change
 from sweepgate.core.errors import BadFile
-from sweepgate.core.findings import errors_in
+from sweepgate.core.findings import Location, errors_in
 from sweepgate.core.revision import Revision
 from sweepgate.core.settings import SETTINGS_PATH
 from sweepgate.core.wording import listing
@@ -33,6 +33,12 @@ class RowChange(NamedTuple):
             name for job in (*self.gained, *self.lost) for name in job.row if name != "exp-name"
         )
         return [name for name in names if _values(self.gained, name) != _values(self.lost, name)]
+
+    def place(self, head: Revision) -> Location:
+        config = load_configs(head)[self.key]
+        if own := [name for name in self.fields if name in config.data]:
+            return config.at(own[0])
+        return self.gained[0].arm.at() if self.gained and not self.is_new else config.at()
 
     def describe(self) -> str:
         if self.is_new:

@@ -99,13 +99,9 @@ def is_our_head(message: str) -> bool:
 
 def asks_to_skip_sweep(change: Change, marker: str) -> bool:
     """Whether the last commit that a person made holds the marker. Ours neither give nor hide that word."""
-    checkout, head = change.base.checkout, change.head
-    if not isinstance(head, Commit):
-        head = checkout.commit("HEAD")
-        if changed_paths(head, change.head):
-            return False  # no message speaks for uncommitted work
-    flags = ("--first-parent", "-z", "--no-show-signature", "--format=%B")
-    for message in checkout.git("log", *flags, head.sha, f"^{change.before.sha}", "--").split("\0"):
+    if change.tip is not change.head and changed_paths(change.tip, change.head):
+        return False  # no message speaks for uncommitted work
+    for message in change.messages:
         if not message.startswith((MERGE_SUBJECT, CARRIER_SUBJECT, EMPTY_SUBJECT, LINK_SUBJECT)):
             # GitHub's default squash message quotes our commits too.
             return marker in re.sub(rf"{re.escape(marker)}\s+{_OUR_TRAILER}", "", message)

@@ -13,14 +13,8 @@ from sweepgate.checks.review.scope import Scope
 from sweepgate.core.change import Change
 from sweepgate.core.errors import BadFile
 from sweepgate.core.revision import Revision
-from sweepgate.core.settings import load_settings
-from sweepgate.core.settings.sections import ExecutionSettings
 from sweepgate.execution.job import arm_job
 from sweepgate.execution.launch import launchers
-from sweepgate.execution.reach import reached_configs
-from sweepgate.execution.reach_search import changed_statements
-from sweepgate.execution.runs import library_can_shape_runs
-from sweepgate.execution.source_text import is_shell
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.configs.config import Arm
 
@@ -47,22 +41,12 @@ def touched_arms(scope: Scope) -> list[Arm]:
     if scope.is_of_configs:
         return own
     change = scope.change
-    library = load_settings(change.head)[ExecutionSettings].library
-    shared = [path for path in change.paths if _is_shared(change, path, library)]
     reached: list[Arm] = []
-    for path, keys in reached_configs(change, shared).items() if shared else ():
+    for path, arms in scope.reached_arms.items():
         # What the nodes of a multi-node job run is not judged, so only its start can change.
         matters_to_all = path.startswith("runners/") or path not in change.head.entries
-        reached += (arm for arm in arms_of(change.head, keys) if matters_to_all or _may_show(arm, path))
+        reached += (arm for arm in arms if matters_to_all or _may_show(arm, path))
     return unique([*own, *reached, *arms_of(change.head, _moved_to_other_launchers(change))])
-
-
-def _is_shared(change: Change, path: str, library: str) -> bool:
-    if path not in change.head.entries:
-        return is_shell(path) or path.endswith((".yaml", ".yml"))
-    if path == library and path in change.before.entries:
-        return library_can_shape_runs(change.head, changed_statements(change, path))
-    return is_shell(path)
 
 
 def _may_show(arm: Arm, path: str) -> bool:

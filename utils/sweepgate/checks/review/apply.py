@@ -1,6 +1,7 @@
 """Applies the rules to a scope, and gives each finding the severity that its reader needs."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from sweepgate.checks.registry import ReviewRule, review_rules, run_rule
 from sweepgate.checks.review.checks import Check, Evidence, Passed, Result, Review, conclude
@@ -23,7 +24,7 @@ def review(scope: Scope, *, everything: bool) -> Review:
         others = [item for item in evidence if not isinstance(item, Finding) or item.rule != rule.rule.id]
         checks.append(_check(rule, [*graded(own, scope.policy), *others]))
         waivers.update(item.waiver for item in evidence if isinstance(item, Passed) and item.waiver)
-    findings = [finding for check in checks for finding in check.findings]
+    findings = [finding for check in checks for finding in _one_for_each_cause(check.findings)]
     findings += graded(_remarks(scope), scope.policy)
     if everything:
         findings += graded(list(_faults_elsewhere(scope, findings)), scope.policy)
@@ -43,7 +44,25 @@ def validation(scope: Scope) -> list[Finding]:
                 findings.append(found.as_severity(warning) if lenient else found)
             elif found.severity is error:  # it stopped the rule; an unreadable file has a rule of its own
                 findings.append(found)
-    return findings
+    return _one_for_each_cause(findings)
+
+
+def _one_for_each_cause(findings: Iterable[Finding]) -> list[Finding]:
+    """Errors of one cause that hold a file to the same line of another are mended by one edit."""
+    causes = {rule.rule.id: rule.cause for rule in review_rules() if rule.cause}
+    groups: dict[object, list[Finding]] = {}
+    for found in findings:
+        shares = found.rule in causes and found.severity is error and found.related
+        groups.setdefault((causes[found.rule], found.path, found.related[0]) if shares else found, []).append(
+            found
+        )
+    merged = []
+    for group in groups.values():
+        first = min(group, key=lambda found: found.rule != causes.get(found.rule))
+        places = (place for found in group for place in (*found.related, found.location) if place)
+        others = tuple(place for place in dict.fromkeys(places) if place != first.location)
+        merged.append(replace(first, related=others) if len(set(group)) > 1 else first)
+    return merged
 
 
 def _checks() -> list[ReviewRule]:

@@ -67,16 +67,6 @@ def own_patches(revision: Revision, path: str, policy: Patching) -> Iterator[Pat
         yield from _shell_patches(revision, path, text, policy)
 
 
-def called_patches(revision: Revision, path: str, line: str, policy: Patching) -> Iterator[Patch]:
-    """The certain patches of the files that a line names. A library's functions count only if called."""
-    for name in _FILE_NAME.findall(line):
-        for called in _files_named(revision, name, path):
-            caller = revision.search_text(path) if re.match(r"source |\. ", line) else None
-            for patch in own_patches(revision, called, policy):
-                if patch.verdict.certain and (caller is None or patch.function in caller):
-                    yield patch
-
-
 def foreign_setup_script(revision: Revision, path: str, line: str) -> str | None:
     """The setup script that a line selects, if this repository does not hold it."""
     found = _SETUP_SCRIPT.search(line)

@@ -15,22 +15,17 @@ from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, human
 from sweepgate.core.revision import Revision
 from sweepgate.core.settings import load_settings
-from sweepgate.core.settings.sections import ReviewSettings
-from sweepgate.execution.engines import INJECTOR, SETS_KNOB
+from sweepgate.core.settings.sections import ExecutionSettings, ReviewSettings
+from sweepgate.execution.candidates import arms_running, changed_statements
 from sweepgate.execution.reach import reached_configs
-from sweepgate.execution.reach_search import arms_running, changed_statements
-from sweepgate.execution.runs import shapes_servers
-from sweepgate.execution.source_text import is_shell, without_comments
+from sweepgate.execution.runs import library_can_shape_runs, shapes_servers
+from sweepgate.execution.source_text import is_shell, is_yaml, without_comments
 from sweepgate.plan.configs.catalog import MASTER_PATH, changed_keys, load_configs
 from sweepgate.plan.configs.config import Arm, Config
 
 T = TypeVar("T")
 
 _BENCHMARK_SCRIPT = re.compile(r"benchmarks/(?!.*speedbench/).*?(?<=/)[^/_]+_[a-z]+\d+_[^/]+\.sh")
-_ABOUT_SPECULATION = re.compile(r"spec_|mtp|draft|accept|golden|thinking|chat.template|--dsv4", re.IGNORECASE)
-_SETS_DRAFTING = re.compile(r"(?:SPEC|DRAFT|MTP|ACCEPT|THINKING|EVAL_ONLY|\bSGLANG_|\bTLLM_)\w*=")
-_MESSAGE = re.compile(r'echo "[^"]*"(?: >&2)?')
-_ROUTES = re.compile(rf"_node/(?!.*recipes/)|_mtp|{INJECTOR.pattern}")
 
 
 class ReviewRequest(NamedTuple):
@@ -97,13 +92,23 @@ class Scope:
     @cached_property
     def reached_subjects(self) -> list[Subject]:
         """Further arms, which a change to a launcher, the library or a helper reaches."""
-        paths = self.touched_scripts if self._keys is None else []
-        shared = [path for path in paths if _may_move_verdicts(ChangedFile(self.change, path, path))]
-        keys = dict.fromkeys(key for keys in reached_configs(self.change, shared).values() for key in keys)
-        catalog = load_configs(self.change.head)
-        arms = _by_place(arm for key in keys for arm in _readable_arms(catalog[key]))
-        judged = _by_place(subject.arm for subject in self.subjects if subject.arm)
-        return [Subject(self.change.head, arm) for place, arm in arms.items() if place not in judged]
+        arms = _by_place(arm for arms in self.reached_arms.values() for arm in arms)
+        return [Subject(self.change.head, arm) for arm in arms.values()]
+
+    @cached_property
+    def reached_arms(self) -> dict[str, list[Arm]]:
+        """By each changed script or deleted file, the arms that it reaches and that are no subjects yet."""
+        if self.is_of_configs:
+            return {}
+        own = _by_place(subject.arm for subject in self.subjects if subject.arm)
+        configs = {arm.config for arm in own.values()}
+        whole = [config.key for config in configs if _by_place(config.arms).keys() <= own.keys()]
+        paths = [path for path in self.change.paths if _can_shape_jobs(self.change, path)]
+        catalog, reached = load_configs(self.change.head), reached_configs(self.change, paths, without=whole)
+        return {
+            path: [arm for key in keys for arm in _readable_arms(catalog[key]) if (key, arm.keys) not in own]
+            for path, keys in reached.items()
+        }
 
     @cached_property
     def earlier(self) -> "Scope":
@@ -166,22 +171,18 @@ def _gist(item: Evidence) -> object:
     return (item.severity, item.message) if isinstance(item, Finding) else item
 
 
-def _may_move_verdicts(file: ChangedFile) -> bool:
-    """Judging all that a shared script reaches takes seconds, so its edit must bear on the rules."""
-    if not is_shell(file.path) or _stands_alone(file.path):
-        return False
-    removed = "\n".join(file.removed)
-    edited = "\n".join(line for line in (*file.added.values(), *file.removed) if not _MESSAGE.fullmatch(line))
-    if file.path.startswith("runners/"):
-        # A launcher mentions speculation whenever it gains a branch for a new config, so that says nothing.
-        bears = bool(_ROUTES.search(removed))
-    else:
-        bears = shapes_servers(edited) or bool(_ABOUT_SPECULATION.search(edited))
-    if bears or _SETS_DRAFTING.search(edited):
-        return True
-    # The edit may be to the conditions under which acceptance is pinned.
-    pins = SETS_KNOB.search(file.text + file.old_text)
-    return bool(pins and SETS_KNOB.search(changed_statements(file.change, file.path)))
+def _can_shape_jobs(change: Change, path: str) -> bool:
+    """Whether a resolved job, which is all that the rules read of an arm, evaluates what changed."""
+    if path not in change.head.entries:
+        return is_shell(path) or is_yaml(path)
+    if path == load_settings(change.head)[ExecutionSettings].library and path in change.before.entries:
+        return library_can_shape_runs(change.head, changed_statements(change, path))
+    if path.startswith("benchmarks/multi_node/") and not _stands_alone(path):
+        # Each script of the nodes is read by itself, and only for its servers and its client.
+        code = without_comments(change.before.search_text(path) + change.head.search_text(path))
+        clients = load_settings(change.base)[ReviewSettings].client_calls
+        return is_shell(path) and (shapes_servers(code) or any(name in code for name in clients))
+    return is_shell(path)
 
 
 def _readable_arms(config: Config) -> list[Arm]:

@@ -41,7 +41,7 @@ def validation_findings(
         scope = Scope(change, ReviewRequest(pr, title, today, trunk=trunk))
         return [finding.to_json() for finding in validation(scope)]
 
-    facts = (change.base.sha, change.before.sha, trunk and trunk.sha, pr, title, today)
+    facts = (change.base.sha, change.before.sha, change.tip.sha, trunk and trunk.sha, pr, title, today)
     files = ((path, change.head.entries.get(path)) for path in change.paths)
     return [Finding.from_json(found) for found in cached("review", map(repr, (*facts, *files)), find)]
 

@@ -10,7 +10,7 @@ from sweepgate.checks.validate.validation import Validation
 from sweepgate.core.change import Change
 from sweepgate.core.findings import Finding, Location, error, warning
 from sweepgate.core.wording import count, listing
-from sweepgate.plan.changed_rows import RowChange, row_changes
+from sweepgate.plan.changed_rows import row_changes
 from sweepgate.plan.changelog.diff import ChangelogDiff
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.model import selected_keys, selected_scenarios
@@ -28,7 +28,7 @@ def named_keys(change: Change, diff: ChangelogDiff) -> set[str]:
     "unswept-config",
     error,
     warning,
-    reason="A config's rows change, but no new entry sweeps it, so its published numbers would not change. "
+    reason="A config gains or changes points, but no new entry sweeps it, so they would not be published. "
     "It only warns in a revert, if the entry skips the config's benchmarks, or if the last commit that a "
     "person made holds `[skip-sweep]`.",
     remedy="Run `changelog.add`.",
@@ -48,28 +48,29 @@ def unswept_configs(change: Change, diff: ChangelogDiff, marker: str | None = No
             for key in selected_keys([entry], catalog):
                 benchmarked[key].update(selected_scenarios(entry))
     all_parsed = all(entry.keys and not entry.document.duplicates for entry in diff.added)
-    for rows in row_changes(change):
+    # A config that only loses points needs no sweep, as those that are left have been measured.
+    for rows in (rows for rows in row_changes(change) if rows.gained):
         what = f"`{rows.key}` {rows.describe()}"
         missed = {job.arm.scenario for job in rows.gained} - benchmarked[rows.key]
         if rows.key not in named and rows.key in reverted:
             message = f"{what} in a revert, which plans no sweep; its published results stay as they are."
             yield warning(
-                "unswept-config", message, _place(change, rows), fix="Sweep it in a later PR if need be."
+                "unswept-config", message, rows.place(change.head), fix="Sweep it in a later PR if need be."
             )
         elif rows.key not in named and excused():
             message = f"{what} with no sweep, as `{marker}` asks; its published results stay as they are."
             fix = "Check that its numbers cannot move."
-            yield warning("unswept-config", message, _place(change, rows), fix=fix)
+            yield warning("unswept-config", message, rows.place(change.head), fix=fix)
         elif rows.key not in named:
             message = f"{what}, but no new changelog entry names it, so it would not be swept."
             fix = 'Run `changelog.add --description "..."`, or add the key to your entry.'
             if marker:
                 fix += f" If its numbers cannot move, put `{marker}` in the last commit's message."
-            yield error("unswept-config", message, _place(change, rows), fix=fix)
+            yield error("unswept-config", message, rows.place(change.head), fix=fix)
         elif missed and all_parsed:
             message = f"{what}, but its entry runs no {listing(sorted(missed))} benchmark."
             fix = "Widen the entry's `scenario-type`, or drop its `evals-only` or `all-evals`."
-            yield warning("unswept-config", message, _place(change, rows), fix=fix)
+            yield warning("unswept-config", message, rows.place(change.head), fix=fix)
 
 
 @rule(
@@ -83,14 +84,16 @@ def every_script_is_swept(validation: Validation) -> Iterator[Finding]:
 
     change, diff = validation.change, validation.diff
     covered = named_keys(change, diff) | set(selected_keys(diff.removed, load_configs(change.head)))
-    for path, keys in reached_configs(change).items():
-        if missed := [key for key in keys if key not in covered]:
-            reached = count(len(missed), "config")
-            message = f"This change may reach {reached} that no new entry names: {listing(missed)}."
-            fix = "If it can move their numbers, name them in a changelog entry."
-            yield warning(
-                "unswept-script", message, Location(path, _first_changed_line(change, path)), fix=fix
-            )
+    places: dict[tuple[str, ...], list[Location]] = defaultdict(list)
+    for path, keys in reached_configs(change, without=covered).items():
+        places[tuple(keys)].append(Location(path, change.first_changed_line(path)))
+    for missed, (first, *others) in places.items():
+        subject = f"This change, with {count(len(others), 'other file')}," if others else "This change"
+        message = (
+            f"{subject} may reach {count(len(missed), 'config')} that no new entry names: {listing(missed)}."
+        )
+        fix = "If it can move their numbers, name them in a changelog entry. `explain --base` shows how."
+        yield warning("unswept-script", message, first, fix=fix, related=others, configs=missed)
 
 
 @rule(
@@ -104,16 +107,3 @@ def one_label_starts_the_sweep(validation: Validation) -> Iterator[Finding]:
     if len(primary) > 1:
         message = f"The PR has conflicting sweep labels: {', '.join(primary)}."
         yield error("conflicting-labels", message, fix="Remove all but one.")
-
-
-def _place(change: Change, rows: RowChange) -> Location:
-    config = load_configs(change.head)[rows.key]
-    if own := [name for name in rows.fields if name in config.data]:
-        return config.at(own[0])
-    return rows.gained[0].arm.at() if rows.gained and not rows.is_new else config.at()
-
-
-def _first_changed_line(change: Change, path: str) -> int:
-    old, new = ((side.read(path) or b"").split(b"\n") for side in (change.before, change.head))
-    differing = (index for index, lines in enumerate(zip(old, new, strict=False)) if lines[0] != lines[1])
-    return next(differing, 0) + 1

@@ -63,11 +63,13 @@ def plan_rules(validation: Validation) -> Iterator[Finding]:
         raise Refused.of(unknown if plan else unknown + findings)
 
 
-@rule_set()
+@rule_set(shows_notes=True)
 def review_checks(validation: Validation) -> list[Finding]:
-    return validation_findings(
+    """A new family is the one note that is the change's own."""
+    found = validation_findings(
         validation.change, pr=validation.pull.number, title=validation.title, trunk=validation.trunk
     )
+    return [f for f in found if validation.notes or f.severity is not note or f.rule == "new-family"]
 
 
 def _tidied(findings: list[Finding]) -> list[Finding]:

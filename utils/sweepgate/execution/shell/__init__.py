@@ -11,4 +11,5 @@
     pruning       the spans that a trace shows to be without effect
     tokens        a script less its comments, its layout and such spans
     focus         shortcuts that skip the code which one question does not need
+    slicing       the statements that have no say in whether some code runs
 """

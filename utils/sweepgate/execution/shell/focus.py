@@ -1,8 +1,8 @@
 """A quicker evaluation that looks only at some of the code. It never proves two executions the same."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 from sweepgate.execution.shell.script import Script
@@ -41,6 +41,9 @@ class Focus:
     # For a job yet to run: a failing `exit` ends its route, and `unset` of an unknown name is ignored.
     as_written: bool = False
     with_templates: bool = False  # also work out what the workflow gives the job
+    starts: Callable[[str], bool] = lambda _: True  # narrows `enters` for a script that is not sourced
+    # Statements that are not evaluated, each with the variables that it may set.
+    skips: Mapping[Node, Collection[str]] = field(default_factory=dict)
 
     def visit(self, node: Node) -> None:
         if self.budget:
@@ -73,9 +76,10 @@ def leading_to(script: Script, offsets: Sequence[int]) -> set[str] | None:
     return None if any(names & words(script.text[node.start : node.end]) for node in top_level) else names
 
 
-def words(code: str) -> set[str]:
+@lru_cache(maxsize=1024)
+def words(code: str) -> frozenset[str]:
     """Names and file names, outside what look like comments."""
-    return set(_WORD.findall(_COMMENT.sub("", code)))
+    return frozenset(_WORD.findall(_COMMENT.sub("", code)))
 
 
 def _closure(function: Function, script: Script) -> set[Function]:

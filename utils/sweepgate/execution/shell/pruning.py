@@ -33,6 +33,7 @@ class _Pruner:
         self.edits: list[Edit] = []
         self._text, self._statuses, self._unread = script.text, trace.statuses, unread
         self._tests = _TESTS - trace.functions
+        self._skipped = trace.skipped
         self._keeps_matches = "BASH_REMATCH" in trace.reads
 
     def visit(self, node: Node, *, tested: bool, condition: bool = False) -> None:
@@ -59,6 +60,8 @@ class _Pruner:
         for statement in reversed(block.statements):
             if statement not in self._statuses:
                 self.edits.append(Edit(statement.start, statement.end))
+            elif statement in self._skipped:
+                tested = self._reads_status(statement)
             elif status := self._idle(statement):
                 mark = ":" if status == TRUE else "!"
                 self.edits.append(Edit(statement.start, statement.end, mark if tested else ""))

@@ -52,6 +52,7 @@ class Trace:
 
     def __init__(self) -> None:
         self.statuses: dict[Node, int] = {}  # of every statement, test and `case` pattern that is reached
+        self.skipped: set[Node] = set()  # reached, but not evaluated; see `Focus.skips`
         self.calls: list[TracedCall] = []
         self.scripts: dict[str, Script] = {}  # the files that run
         self.loaded: list[str] = []  # their paths, each time one starts

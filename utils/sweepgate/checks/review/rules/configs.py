@@ -10,7 +10,7 @@ from sweepgate.checks.review.families import Family, family, field, same_model_a
 from sweepgate.checks.review.images import DOCKER_HUB, Image, is_file
 from sweepgate.checks.review.models import load_models
 from sweepgate.checks.review.scope import Scope
-from sweepgate.core.findings import error, human, warning
+from sweepgate.core.findings import error, human, note, warning
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.configs.config import Config
 
@@ -144,9 +144,11 @@ def _judge_local_image(scope: Scope, config: Config) -> Iterator[Evidence]:
 
 @review_rule(
     "new-family",
+    note,
     warning,
     error,
-    reason="The config is new work. That is an error if the PR's title calls it a refresh or a bump.",
+    reason="The config is new work. That is an error if the PR's title calls it a refresh or a bump and, "
+    "where the title is not known, a warning if a commit's subject does.",
     remedy="Drop the config, or correct the title.",
     nothing_to_check="No config changes.",
     of_change=True,
@@ -164,10 +166,16 @@ def _judge_new_family(scope: Scope, config: Config) -> Iterator[Evidence]:
         yield Passed(f"`{config.key}` refreshes {kind}.")
         return
     message = f"`{config.key}` starts a new family: there is no {kind} yet."
+    title = scope.request.title
+    # Without the PR's title, its commits' subjects show what it calls itself.
+    subjects = (text.partition("\n")[0] for text in scope.change.messages) if title is None else [title]
     words = "|".join(map(re.escape, scope.settings.refresh_words))
-    claim = re.search(rf"(?<![a-z])(?:{words})(?:ing|ed|e?s)?(?![a-z])", (scope.request.title or "").lower())
-    if words and claim:
-        fix = "Drop the config or, if the new family is meant, say so in the title."
-        yield error("new-family", f"{message} The title says `{claim[0]}`.", config.at(), fix=fix)
+    claim = re.search(rf"(?<![a-z])(?:{words})(?:ing|ed|e?s)?(?![a-z])", "\n".join(subjects).lower())
+    fix = "Drop the config or, if the new family is meant, say so in the title."
+    if not (words and claim):
+        yield Passed(message)
+        yield note("new-family", message, config.at(), fix="If that is meant, there is nothing to do.")
+    elif title is None:
+        yield warning("new-family", f"{message} A commit's subject says `{claim[0]}`.", config.at(), fix=fix)
     else:
-        yield warning("new-family", message, config.at(), fix="If that is meant, there is nothing to do.")
+        yield error("new-family", f"{message} The title says `{claim[0]}`.", config.at(), fix=fix)

@@ -1,15 +1,15 @@
 """Check 10: the image runs as shipped, unless a waiver says why it cannot."""
 
+import re
 from collections.abc import Iterator
 from posixpath import basename
 
 from sweepgate.checks.registry import review_rule
 from sweepgate.checks.review.checks import Evidence, Passed
 from sweepgate.checks.review.families import field
-from sweepgate.checks.review.files import ChangedFile, running_files
+from sweepgate.checks.review.files import ChangedFile, is_live, running_files
 from sweepgate.checks.review.patches import (
     Patch,
-    called_patches,
     foreign_setup_script,
     own_patches,
     yaml_line_patches,
@@ -19,7 +19,10 @@ from sweepgate.checks.review.waiver import FOLDER, Waiver, load_waivers
 from sweepgate.core.findings import Location, error, human
 from sweepgate.core.wording import listing
 from sweepgate.execution.source_text import is_shell, is_yaml, without_comments
+from sweepgate.execution.uses import Use, uses_of
 from sweepgate.plan.configs.config import Config
+
+_MAY_BRING_IN = re.compile(r"\.(?:sh|py|diff)\b|patch")
 
 
 @review_rule(
@@ -74,20 +77,39 @@ def _judge_file(scope: Scope, file: ChangedFile) -> Iterator[Evidence]:
     if is_shell(file.path) or is_yaml(file.path):
         for number, code in file.added.items():
             yield from _judge_line(scope, file, Location(file.path, number), code)
+        if any(map(_MAY_BRING_IN.search, file.added.values())):
+            yield from _judge_new_uses(scope, file)
 
 
 def _judge_line(scope: Scope, file: ChangedFile, at: Location, code: str) -> Iterator[Evidence]:
-    """A line may bring in a patch that another file already held."""
     head, policy = scope.change.head, scope.settings.patching
     if (script := foreign_setup_script(head, file.path, code)) and not _named_before(file, script):
         message = f"The setup script `{script}` is not in this repository, and may patch the engine."
         yield human("engine-patch", message, at, fix="Read it in srt-slurm, or commit it here.")
     for patch in yaml_line_patches(head, at, code, policy) if is_yaml(file.path) else ():
         yield _judge_patch(scope, patch, at)
-    for patch in called_patches(head, file.path, code, policy):
-        judged_itself = any(new.path == patch.at.path and new.old_path is None for new in scope.files)
-        if not (judged_itself or _named_before(file, basename(patch.at.path))):
-            yield _judge_patch(scope, patch, at)
+
+
+def _judge_new_uses(scope: Scope, file: ChangedFile) -> Iterator[Evidence]:
+    """An edit may bring in a patch that another file already held."""
+    change, policy = scope.change, scope.settings.patching
+    uses = uses_of(change.head, file.path)
+    judged = {new.path for new in scope.files if new.old_path is None}
+    patches = [
+        (use, patch)
+        for path in sorted({use.path for use in uses if is_live(use.path)} - judged)
+        for patch in own_patches(change.head, path, policy)
+        for use in (Use(path), Use(path, patch.function))
+        if patch.verdict.certain and use in uses
+    ]
+    old = uses_of(change.before, file.old_path) if patches and file.old_path else {}
+    for use, patch in patches:
+        if use not in old and Use(use.path) not in old:
+            naming = (
+                number for number, code in file.added.items() if (use.function or basename(use.path)) in code
+            )
+            line = next(naming, uses[use].line if uses[use].path == file.path else None)
+            yield _judge_patch(scope, patch, Location(file.path, line or min(file.added)))
 
 
 def _named_before(file: ChangedFile, name: str) -> bool:

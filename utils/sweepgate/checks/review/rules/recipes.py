@@ -13,7 +13,7 @@ from sweepgate.checks.review.subject import Subject
 from sweepgate.core.findings import Location, error, human, note, warning
 from sweepgate.core.revision import Revision
 from sweepgate.core.wording import listing
-from sweepgate.execution.reach_search import arms_running
+from sweepgate.execution.candidates import arms_running
 from sweepgate.execution.recipes import Recipe, RecipeValue
 from sweepgate.plan.configs.config import Config
 from sweepgate.plan.expand import arm_rows
@@ -37,6 +37,7 @@ DYNAMO_PINS = (
     reason="The results would name another image than the one that ran.",
     remedy="Make `model.container` and the config's `image` agree.",
     nothing_to_check="No changed config runs a recipe.",
+    cause="recipe-image",
 )
 def recipe_image(scope: Scope) -> Iterator[Evidence]:
     return scope.each_subject(_judge_recipe_image)
@@ -83,6 +84,7 @@ def _is_alias(subject: Subject, name: str) -> bool:
     remedy="Update the recipe.",
     nothing_to_check="No image is bumped.",
     of_change=True,
+    cause="recipe-image",
 )
 def old_image(scope: Scope) -> Iterator[Evidence]:
     return scope.each_config(_judge_old_image)

@@ -98,9 +98,13 @@ class Shell:
         self.steps += 1 + len(state.variables) // _VARIABLES_IN_A_STEP
         if self.steps > limits.SCRIPT_STEPS:
             raise TooMuchWork
+        statuses = self.trace.statuses
+        if self.focus and node in self.focus.skips:
+            self.trace.skipped.add(node)
+            state.variables.update({name: state.get(name).blurred() for name in self.focus.skips[node]})
+            return statuses.setdefault(node, EITHER)
         if self.focus:
             self.focus.visit(node)
-        statuses = self.trace.statuses
         statuses.setdefault(node, NEVER)
         status = self._runners[type(node)](self, node, state)
         if status and not self.decides:

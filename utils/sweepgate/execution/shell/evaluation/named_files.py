@@ -41,7 +41,7 @@ def start_script(shell: Shell, path: str, arguments: Fields, environment: Variab
 def run_waiting(shell: Shell, path: str) -> None:
     state, undecided = shell.waiting.pop(path)
     shell.trace.environments[path] = state.variables
-    if shell.focus and not shell.focus.enters(path):
+    if shell.focus and not (shell.focus.enters(path) and shell.focus.starts(path)):
         return
     script = load_script(shell, path)
     arguments = state.variables.pop(ARGUMENTS).fields

@@ -2,8 +2,9 @@
 
 import posixpath
 import re
+from collections.abc import Collection, Iterator
 from contextlib import suppress
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from sweepgate.core.change import Change
@@ -11,16 +12,18 @@ from sweepgate.core.errors import BadFile
 from sweepgate.core.revision import Revision
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import ExecutionSettings
+from sweepgate.core.yaml import read_yaml
 from sweepgate.execution.job import ResolvedJob, arm_job
 from sweepgate.execution.launch import BENCHMARK_SCRIPT, conventional_scripts, launchers
+from sweepgate.execution.path import matching
 from sweepgate.execution.recipes import find_recipes
-from sweepgate.execution.shell.files import SCRIPT_SUFFIXES, Files
+from sweepgate.execution.shell.files import SCRIPT_SUFFIXES
 from sweepgate.execution.shell.focus import leading_to, words
 from sweepgate.execution.shell.script import script_file
 from sweepgate.execution.shell.syntax import Unreadable
 from sweepgate.execution.shell.tokens import written_tokens
 from sweepgate.execution.shell_changes import ShellChange
-from sweepgate.execution.source_text import is_yaml
+from sweepgate.execution.source_text import files_called, is_yaml
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.configs.config import Arm, Config
 from sweepgate.plan.configs.schema import AGENTIC
@@ -31,6 +34,13 @@ _FRAMEWORK = re.compile(r"framework: ([\w-]+)")
 class Candidates(NamedTuple):
     keys: list[str]
     through: set[str]  # the file, and the scripts that name it
+
+
+class Way(NamedTuple):
+    """How a file leads to a change."""
+
+    is_direct: bool  # through no other script than the library
+    functions: frozenset[str] | None = None  # of the library, those that do; None if sourcing it may
 
 
 def named_candidates(revision: Revision, settings: ExecutionSettings, path: str) -> Candidates | None:
@@ -65,6 +75,7 @@ def arms_running(revision: Revision, path: str, files: Revision | None = None) -
     return arms
 
 
+@lru_cache(maxsize=1024)
 def _selected_by_name(revision: Revision, settings: ExecutionSettings, path: str) -> list[str] | None:
     """None for a shared file, whose name says nothing of who uses it."""
     catalog, name = load_configs(revision), posixpath.basename(path)
@@ -83,6 +94,7 @@ def _selected_by_name(revision: Revision, settings: ExecutionSettings, path: str
     return None
 
 
+@lru_cache(maxsize=2)
 def _frameworks(revision: Revision) -> set[str]:
     catalog = load_configs(revision)
     return {name for key in catalog.keys for name in _FRAMEWORK.findall(catalog[key].block.text, 0, 1000)}
@@ -93,6 +105,7 @@ def _may_hold(revision: Revision, key: str, text: str) -> bool:
     return text in block.text or not block.stands_alone
 
 
+@lru_cache(maxsize=4096)
 def _label(revision: Revision, key: str) -> str | None:
     found = re.findall(
         r"""^\s+runner:\s*["']?([\w:.-]+)["']?\s*(?:#.*)?$""", load_configs(revision)[key].block.text, re.M
@@ -111,6 +124,11 @@ def _may_run_on(revision: Revision, key: str, gpu: str) -> bool:
     """A script's name takes its GPU from the label, from the node or from the launcher's text."""
     if (label := _label(revision, key)) is None:
         return True
+    return _label_may_run_on(revision, label, gpu)
+
+
+@lru_cache(maxsize=1024)
+def _label_may_run_on(revision: Revision, label: str, gpu: str) -> bool:
     word = re.compile(rf"(?<![a-z0-9]){re.escape(gpu)}(?![a-z0-9])")
     for launcher in launchers(revision, label):
         code = revision.search_text(launcher.path)
@@ -141,61 +159,122 @@ def _file_names(revision: Revision, path: str) -> set[str]:
     return names | {posixpath.basename(folder)} if "/" in folder else names
 
 
-def _library_callers(revision: Revision, library: str, names: set[str]) -> set[str] | None:
+def _library_callers(revision: Revision, library: str, names: Collection[str]) -> set[str] | None:
     """The library's functions that lead to one of the names; None if it may get there without a call."""
     script = script_file(library, revision.read(library) or b"")
     try:
         return leading_to(
-            script, [token.start for token in written_tokens(script) if names & words(token.text)]
+            script,
+            [token.start for token in written_tokens(script) if not words(token.text).isdisjoint(names)],
         )
     except Unreadable:
         return None
 
 
 def shared_candidates(
-    revision: Revision, settings: ExecutionSettings, path: str, script: ShellChange | None
+    revision: Revision, settings: ExecutionSettings, path: str, functions: frozenset[str] | None
 ) -> dict[str, bool]:
     """For a file whose name says nothing of who uses it. True for a config whose own files name it."""
-    if path == settings.library:
-        names, functions = set[str](), script.functions() if script else None
-    else:
-        names = _file_names(revision, path)
-        functions = _library_callers(revision, settings.library, {posixpath.basename(path)})
-    if functions is None:
-        return dict.fromkeys(load_configs(revision).keys, True)
-    return _keys_naming(revision, settings, names | functions)
+    catalog, leading = load_configs(revision), files_leading_to(revision, settings, path, functions)
+    names = leading[settings.library].functions if settings.library in leading else frozenset()
+    if names is None:
+        return dict.fromkeys(catalog.keys, True)
+    by_runner = not names.isdisjoint(settings.recipe_runner_calls)
+    selected = {key for name in leading for key in _selected_by_name(revision, settings, name) or ()}
+    found = {}
+    for key in catalog.keys:
+        if key in selected or (
+            by_runner and any(_may_hold(revision, key, s) for s in settings.recipe_settings)
+        ):
+            with suppress(BadFile):
+                first, has_recipe = _first_files(revision, settings, catalog[key])
+                if (ways := [leading[name] for name in first if name in leading]) or (
+                    by_runner and has_recipe
+                ):
+                    found[key] = has_recipe or any(way.is_direct for way in ways)
+    return found
 
 
-def _keys_naming(revision: Revision, settings: ExecutionSettings, names: set[str]) -> dict[str, bool]:
-    """Conditions are ignored, and so is the library's own text."""
-    files, folders = revision.once(Files), tuple(f"{folder}/" for folder in settings.script_folders)
-
-    @cache
-    def scan(path: str) -> tuple[bool, list[str]]:
-        found = words(revision.search_text(path))
-        helpers = []
-        for name in (word for word in found if word.endswith((*SCRIPT_SUFFIXES, ".py"))):
-            namesakes = [p for p in files.called(name) if p.startswith(folders) and p != settings.library]
-            beside = [p for p in namesakes if posixpath.dirname(p) == posixpath.dirname(path)]
-            helpers += beside or [p for p in namesakes if p.split("/")[-2] in found] or namesakes
-        return not names.isdisjoint(found), helpers
-
-    def is_direct(config: Config) -> bool | None:
-        """None if nothing that the config may run names it."""
-        first, has_recipe = _first_files(revision, settings, config)
-        pending, seen = list(first), set(first)
-        for path in pending:
-            is_named, helpers = scan(path)
-            if is_named:
-                return path in first or has_recipe
-            pending += sorted(set(helpers) - seen)
-            seen.update(helpers)
-        return True if has_recipe and not names.isdisjoint(settings.recipe_runner_calls) else None
-
-    found = {config.key: is_direct(config) for config in load_configs(revision).all()}
-    return {key: direct for key, direct in found.items() if direct is not None}
+def keyed_candidates(
+    before: Revision, head: Revision, settings: ExecutionSettings, path: str, candidates: dict[str, bool]
+) -> dict[str, bool]:
+    """For a file with a block for each model: only those whose model has its name in a changed block."""
+    if not matching([path], list(settings.keyed_files)):
+        return candidates
+    try:
+        old, new = (document.data if (document := read_yaml(side, path)) else None for side in (before, head))
+    except BadFile:
+        return candidates
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return candidates
+    changed = {str(name) for name in old | new if old.get(name) != new.get(name)}
+    shared = (
+        words(head.search_text(name)) for name in files_leading_to(head, settings, path) if name != path
+    )
+    if not changed or not all(map(changed.isdisjoint, shared)):
+        return candidates
+    models = {key: posixpath.basename(load_configs(head)[key].data["model"]) for key in candidates}
+    return {key: candidates[key] for key, model in models.items() if any(model in name for name in changed)}
 
 
+@lru_cache(maxsize=64)
+def files_leading_to(
+    revision: Revision, settings: ExecutionSettings, path: str, functions: frozenset[str] | None = None
+) -> dict[str, Way]:
+    """The file, and the scripts and recipes that name it at any depth. Conditions are ignored.
+
+    The library leads on only through some of its functions: for the library itself, through `functions`.
+    """
+    library, found, pending = settings.library, {path: Way(True, functions)}, [path]
+    for current in pending:
+        if current != path and (is_yaml(current) or _starts_a_job(current)):
+            continue
+        names = found[current].functions if current == library else _file_names(revision, current)
+        for namer in _files_naming(revision, settings, current, names or ()):
+            if namer == library and (calls := _library_callers(revision, library, names or ())) != set():
+                known = found.get(namer, Way(False, frozenset())).functions
+                found[namer] = Way(
+                    False, None if None in (calls, known) else frozenset({*(calls or ()), *(known or ())})
+                )
+                pending += [namer] if found[namer].functions != known else []
+            elif namer not in found and namer != library:
+                found[namer] = Way(current in (path, library))
+                pending.append(namer)
+    return found
+
+
+def _files_naming(
+    revision: Revision, settings: ExecutionSettings, path: str, names: Collection[str]
+) -> Iterator[str]:
+    namesakes = files_called(revision, posixpath.basename(path)) if path != settings.library else []
+    for namer, text in _searched_texts(revision, settings).items():
+        held = [name for name in names if name in text]
+        if not held or namer == path or not (namer.endswith(".py") or words(text).intersection(held)):
+            continue
+        beside = [name for name in namesakes if posixpath.dirname(name) == posixpath.dirname(namer)]
+        in_named_folder = [name for name in namesakes if f"/{name}".split("/")[-2] in words(text)]
+        if path in (beside or in_named_folder or [path]) or path not in namesakes:
+            yield namer
+
+
+@lru_cache(maxsize=2)
+def _searched_texts(revision: Revision, settings: ExecutionSettings) -> dict[str, str]:
+    folders, recipes = tuple(f"{name}/" for name in settings.script_folders), tuple(settings.recipe_folders)
+    paths = (path for path in revision.entries if path.startswith(folders) and "/deprecated/" not in path)
+    code = (*SCRIPT_SUFFIXES, ".py")
+    return {
+        p: revision.search_text(p)
+        for p in paths
+        if p.endswith(code) or (is_yaml(p) and p.startswith(recipes))
+    }
+
+
+def _starts_a_job(path: str) -> bool:
+    name = posixpath.basename(path)
+    return name.startswith("launch_") or BENCHMARK_SCRIPT.fullmatch(name) is not None
+
+
+@lru_cache(maxsize=1024)
 def _first_files(revision: Revision, settings: ExecutionSettings, config: Config) -> tuple[list[str], bool]:
     """Launchers, benchmark scripts and recipes; and whether there is any recipe, here or elsewhere."""
     machines = launchers(revision, config.data["runner"])
