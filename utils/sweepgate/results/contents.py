@@ -223,11 +223,13 @@ class RunContents:
 
     def _keys(self, row: ResultRow, named: Point, planned: list[Point]) -> list[str]:
         """By the row's own word, else the plan, else the changelog. A shared point is each config's."""
-        stated, keys = as_text(row.data.get(KEY_FIELD)), sorted({point.key for point in planned} - {""})
+        stated = as_text(row.data.get(KEY_FIELD))
+        if not (keys := sorted({point.key for point in planned} - {""})):
+            return [stated or only_key(self.owners(named))]
         shared = len({replace(point, key="") for point in planned}) == 1
-        if keys and (shared or len(keys) == 1) and stated in ("", *keys):
+        if (shared or len(keys) == 1) and stated in ("", *keys):
             return keys
-        return [stated or ("" if keys else only_key(self.owners(named)))]
+        return [stated]
 
     def _keys_of_entries(self, family: FamilyKey, *, evals: bool) -> Owners:
         return possible_keys(family, self._changelog.named if evals else self._changelog.swept, self._names)

@@ -33,6 +33,8 @@ class Requests(NamedTuple):
 
 def requests_of(row: ResultRow) -> Requests:
     data = row.data
+    if "num_requests_total" not in data and "benchmark_outcome" not in data:  # as in most older rows
+        return Requests()
     total, successful = (
         as_whole(data.get("num_requests_total")),
         as_whole(data.get("num_requests_successful")),
