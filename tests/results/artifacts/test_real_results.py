@@ -1,5 +1,6 @@
 import gzip
 import json
+import re
 
 import pytest
 
@@ -15,7 +16,7 @@ pytestmark = pytest.mark.corpus
     ("name", "fixed", "agentic", "cause"),
     [
         ("kimi27-agentic", 0, 5, None),
-        ("dsr1-agentic-early", 0, 24, "Its raw output"),
+        ("dsr1-agentic-early", 0, 24, "Its raw output|requests failed|The replay stopped"),
         ("kimi25-raw-pairs", 2, 0, "`run-stats` artifact is missing"),
         ("legacy-full-1k1k", 483, 0, "`run-stats` artifact is missing"),
         ("legacy-small-run", 8, 0, "Only 36 of 376 jobs succeeded"),
@@ -28,7 +29,7 @@ def test_each_real_set_gives_its_rows_and_only_its_true_fault(corpus, tmp_path, 
         int(bool(cause)),
         {"fixed": fixed, "agentic": agentic, "eval": 0},
     )
-    assert all(cause in finding["message"] for finding in result.findings("error"))
+    assert all(re.search(cause, finding["message"]) for finding in result.findings("error"))
 
 
 def test_samples_of_real_plans_cover_them_exactly(corpus, tmp_path):

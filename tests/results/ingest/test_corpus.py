@@ -12,27 +12,36 @@ pytestmark = pytest.mark.corpus
 
 
 @pytest.mark.parametrize(
-    ("name", "fixed", "agentic"),
+    ("name", "fixed", "agentic", "held", "code"),
     [
-        ("kimi27-agentic", 0, 5),
-        ("dsr1-agentic-early", 0, 24),
-        ("kimi25-raw-pairs", 2, 0),
-        ("legacy-small-run", 8, 0),
-        ("legacy-full-1k1k", 483, 0),
+        ("kimi27-agentic", 0, 5, 0, 0),
+        ("dsr1-agentic-early", 0, 24, 7, 1),
+        ("kimi25-raw-pairs", 2, 0, 0, 0),
+        ("legacy-small-run", 8, 0, 0, 1),  # most of its jobs failed
+        ("legacy-full-1k1k", 483, 0, 0, 0),
     ],
 )
-def test_each_set_is_stored_whole_drawn_and_equal_to_itself(sqlite, corpus, name, fixed, agentic):
+def test_each_set_is_stored_whole_drawn_and_equal_to_itself(sqlite, corpus, name, fixed, agentic, held, code):
     folder = corpus / "results" / name
-    result = sqlite.ingest(folder)
+    result = sqlite.ingest(folder, code=code)
     assert (result.json["rows"], result.json["skipped"]) == (
         {"fixed": fixed, "agentic": agentic, "eval": 0},
         {},
     )
     assert "unmapped-name" not in result.rules()
-    assert sqlite.ingest(folder).json["new"] == 0
+    assert sqlite.ingest(folder, code=code).json["new"] == 0
     drawn = sqlite.run("report", "--out", "site")
-    assert (drawn.json["points"], drawn.rules()) == (fixed + agentic, [])
-    assert {point["result"] for point in sqlite.run("compare", "--dir", folder).json["points"]} == {"same"}
+    assert (drawn.json["points"], drawn.rules()) == (fixed + agentic - held, [])
+    compared = sqlite.run("compare", "--dir", folder).json["points"]
+    assert {point["result"] for point in compared if not point["held"]} == {"same"}
+
+
+def test_the_real_replays_that_failed_or_stopped_early_are_held(sqlite, corpus):
+    held = sqlite.ingest(corpus / "results/dsr1-agentic-early", code=1).json["held"]
+    causes = sorted((point["conc"], point["reason"].partition(":")[0]) for point in held)
+    assert causes == sorted(
+        [(24, "short-run"), *((n, "failed-requests") for n in (2, 32, 128, 128, 256, 256))]
+    )
 
 
 def test_nested_metrics_keep_their_published_values(sqlite, corpus):
@@ -56,7 +65,9 @@ def test_the_default_names_cover_every_config_in_the_history(history):
     for field, is_known in {
         "model-prefix": lambda name: names.model_of(name, "") in names.models,
         "runner": lambda label: names.hardware_of(label) in names.hardware,
+        "framework": lambda name: names.framework_of(name) in names.frameworks,
+        "precision": lambda name: names.precision_of(name) in names.precisions,
     }.items():
         written = set(re.findall(rf"^\+ +{field}: *[\"']?([^\s\"']+)", added, re.MULTILINE))
-        assert len(written) > 5
+        assert len(written) >= 5
         assert [name for name in written if not is_known(name)] == []

@@ -107,6 +107,7 @@ frameworks:
   tilert: TileRT
   trt: TRT-LLM
   vllm: vLLM
+  vllm-disagg: vLLM disaggregated
 framework-aliases:
   atom-disagg: mooncake-atom
   dynamo-trtllm: dynamo-trt
