@@ -126,6 +126,9 @@ class ResolvedJob:
             recipes = (as_eval and self.eval_recipes) or self.recipes_of(row)
             return [JobRun(recipe_servers(recipe), []) for recipe in recipes]
         evaluators = [each for script in self._serving_scripts for each in self._evaluators(script)]
+        if self.multinode and row and not as_eval:
+            # Little of a row reaches these servers in a way that is followed, so its siblings share one run.
+            return _distinct(each.for_all_rows() for each in evaluators)
         if row is None:
             return _distinct(each.for_these_rows(as_eval=as_eval) for each in evaluators)
         return _distinct(each.for_row(row, as_eval=as_eval) for each in evaluators)

@@ -12,11 +12,21 @@ from sweepgate.core.revision import Revision
 from sweepgate.core.scalars import as_whole
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import ExecutionSettings
-from sweepgate.execution.recipes import AGGREGATED, DECODE, PREFILL, Recipe, find_recipes, read_section
+from sweepgate.execution.recipes import (
+    AGGREGATED,
+    DECODE,
+    PREFILL,
+    Recipe,
+    RecipeValue,
+    find_recipes,
+    read_section,
+)
 from sweepgate.execution.source_text import files_called
-from sweepgate.plan.configs.schema import ROLES
+from sweepgate.plan.configs.catalog import load_configs
+from sweepgate.plan.configs.schema import RECIPE, ROLES
 from sweepgate.plan.environment import additional_settings
 from sweepgate.plan.rows import Job, Row, is_multinode, workers
+from sweepgate.plan.variants import Variant, leaves
 
 
 class Count(NamedTuple):
@@ -96,6 +106,9 @@ def job_gpus(revision: Revision, job: Job) -> int:
 
 def _quick_counts(revision: Revision, job: Job) -> tuple[set[int | None], bool]:
     """The counts that the job's files may give, and whether it is known which of them holds."""
+    if RECIPE in job.row:  # on one node, only a variant with the row's GPUs serves it
+        variant = load_configs(revision).recipes.variant(job.row) if is_multinode(job.row) else None
+        return ({_variant_gpus(variant)} if variant else set()), True
     settings = load_settings(revision)[ExecutionSettings]
     files = find_recipes(revision, settings, job.arm.settings)[:1]
     if not files:
@@ -104,6 +117,14 @@ def _quick_counts(revision: Revision, job: Job) -> tuple[set[int | None], bool]:
     namesakes = files_called(revision, basename(file.name))  # a launcher may copy any of them into place
     counts = {count for path in namesakes for count in _recipe_gpus(revision, path, file.selector)}
     return counts, len(counts) == 1 and file.path is not None
+
+
+@lru_cache(maxsize=2048)
+def _variant_gpus(variant: Variant) -> int | None:
+    """Finding the line of each value is most of the work of reading a recipe, and is left out."""
+    at = Location(variant.document.path)
+    values = {keys: RecipeValue(data, "", at) for keys, data in leaves(variant.data)}
+    return total_gpus(recipe_pools(Recipe(at.path, values)))
 
 
 @lru_cache(maxsize=2048)
