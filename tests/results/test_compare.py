@@ -134,6 +134,15 @@ def test_one_wild_point_is_named_with_its_runner_and_fails_nothing(published, ru
     assert "conc 8 fell by 60% on h200-lab_3" in result.findings()[0]["message"]
 
 
+def test_a_row_that_has_only_a_label_gets_its_machine_from_its_artifacts_name(published, run_folder):
+    folder = run_folder([*curve(4, 8, 16), *curve(32, runner="stated")])
+    ends = {1: "conc8_h200-lab_03", 2: "conc16x32_h200-lab_4_recipe-0123456789abcdef", 3: "conc32_other_1"}
+    for number, end in ends.items():
+        (folder / f"bmk_job{number}").rename(folder / f"bmk_dsr1_conc8_fp8_vllm_tp8_spec-none_{end}")
+    points = published.run("compare", "--dir", folder).json["points"]
+    assert [point["runner"] for point in points] == ["h200", "h200-lab_03", "h200-lab_4", "stated"]
+
+
 def test_other_topologies_meet_at_equal_interactivity_unless_they_only_join_the_curve(published, run_folder):
     slower = curve(4, 8, 16, scale=0.85, tp=4)
     found = judged(published, run_folder(slower))

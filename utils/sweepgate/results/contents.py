@@ -20,7 +20,7 @@ from sweepgate.core.wording import count, listing
 from sweepgate.plan.point import FamilyKey, Kind, Point
 from sweepgate.results.agentic.row import is_comparable
 from sweepgate.results.artifacts.coverage import PlannedPoints
-from sweepgate.results.artifacts.layout import job_of
+from sweepgate.results.artifacts.layout import job_of, machine_of
 from sweepgate.results.artifacts.metrics import metrics_of
 from sweepgate.results.artifacts.retries import Retries
 from sweepgate.results.artifacts.row_checks import row_fault
@@ -53,6 +53,7 @@ class _Read(NamedTuple):
     keys: list[str]  # several if configs share the point
     hold: Finding | None
     has_planned_duration: bool
+    label: str  # of its runner
 
 
 class RunContents:
@@ -203,7 +204,7 @@ class RunContents:
             metrics_of(row) if self._with_metrics else {},
             "",
             self._dataset(row),
-            runner=as_text(row.data.get("runner")) or written.hw,
+            runner=as_text(row.data.get("runner")),
             variant=_variant(written),
             seconds=seconds_of(row),
             requests=requests_of(row),
@@ -213,7 +214,7 @@ class RunContents:
         )
         seconds = min((other.duration for other in planned), default=None)
         hold = row_hold(row, self._limits, seconds)
-        return _Read(measurement, row.at, keys, hold, bool(planned_seconds_of(row, seconds)))
+        return _Read(measurement, row.at, keys, hold, bool(planned_seconds_of(row, seconds)), written.hw)
 
     def _evaluated(self, row: ResultRow) -> tuple[Point, Owners]:
         point = self._named(row)
@@ -244,10 +245,13 @@ class RunContents:
     def _keep(self, read: _Read, file: str | None, folder: Path, repeat: int) -> None:
         root = "" if folder == Path() else f"{folder}/"
         job = job_of(file.removeprefix(root).partition("/")[0]) if file else ""
+        runner = read.measurement.runner or machine_of(job) or read.label
         held = hold_reason(read.hold).replace(root, "").replace("\0", "") if read.hold else ""
         for key in read.keys:
             point = replace(read.measurement.point, key=key) if key else read.measurement.point
-            measurement = read.measurement._replace(point=point, job=job, held=held, repeat=repeat)
+            measurement = read.measurement._replace(
+                point=point, job=job, runner=runner, held=held, repeat=repeat
+            )
             while measurement.identity in self.measurements:  # one point, spelt in two ways
                 measurement = measurement._replace(repeat=measurement.repeat + 1)
             self.measurements[measurement.identity] = measurement

@@ -20,7 +20,7 @@ class Measurement(NamedTuple):
     metrics: Metrics
     job: str  # the name that its logs and traces share
     dataset: str
-    runner: str = ""  # the machine if the row names it, else the runner label
+    runner: str = ""  # the machine if the row or its artifact names it, else the runner label
     variant: str = ""  # the names as written, which tell apart points whose published names are equal
     seconds: float | None = None  # of the benchmark itself
     requests: Requests = Requests()

@@ -1,5 +1,6 @@
 """The names of a run's artifacts, and what each kind holds."""
 
+import re
 from enum import Enum, auto
 
 from sweepgate.plan.rows import Row, is_agentic, is_eval, is_multinode
@@ -56,6 +57,12 @@ def artifact_kind(artifact: str) -> ArtifactKind:
 def job_of(artifact: str) -> str:
     """The name that a job's artifacts share."""
     return artifact.removeprefix("bmk_").removeprefix("agentic_")
+
+
+def machine_of(job: str) -> str:
+    """A job's name ends with its concurrencies and the machine that ran it, and perhaps then its recipe."""
+    found = re.fullmatch(r".*_conc[\dx]+_([A-Za-z][\w.-]*?)(?:_recipe-[0-9a-f]+)?", job)
+    return found[1] if found else ""
 
 
 def result_artifact(row: Row, stem: str) -> str:
