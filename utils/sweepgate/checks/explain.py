@@ -1,5 +1,6 @@
 """Shows what the points of one config run, with the place of everything that is shown."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from sweepgate.core.wording import count, did_you_mean, listing
 from sweepgate.execution.digest import point_inputs
 from sweepgate.execution.facts import Fact, ServerFacts
 from sweepgate.execution.job import ResolvedJob, arm_job
-from sweepgate.execution.recipes import AGGREGATED
+from sweepgate.execution.recipes import AGGREGATED, Recipe
 from sweepgate.execution.resources import job_gpus, job_nodes, recipe_pools
 from sweepgate.execution.servers import SPECULATIVE, Server, field_text
 from sweepgate.plan.configs.catalog import load_configs, require_configs
@@ -22,6 +23,7 @@ from sweepgate.plan.expand import Expander
 from sweepgate.plan.query import Query, planned_jobs
 from sweepgate.plan.rows import Job, gpus, is_eval, measured_concurrencies, workload
 
+_OPENS_A_LINE = re.compile(r"[\[{]*(?:--|-[a-z]{2})")  # a flag, other than the `-m` of Python and its like
 _LEGEND = "`…` is not known before the job runs, `{a | b}` is one of several, and `[a]` may be absent."
 
 
@@ -30,6 +32,12 @@ class ExplainedJob(NamedTuple):
     resolved: ResolvedJob
     concs: list[int]
     servers: list[Server]
+
+    @property
+    def recipes(self) -> list[Recipe]:
+        return (is_eval(self.job.row) and self.resolved.eval_recipes) or self.resolved.recipes_of(
+            self.job.row
+        )
 
 
 def explain_config(revision: Revision, key: str, conc: int | None, *, as_data: bool) -> Outcome:
@@ -57,6 +65,8 @@ def _selected(revision: Revision, key: str, conc: int | None) -> list[Job]:
         fix = did_you_mean(key, catalog.keys, "Run `matrix` to list the configs.")
         raise CannotCheck(f"There is no config `{key}` in {revision.name}.", fix=fix)
     jobs = [job for job in planned_jobs(Query(patterns=[key]), Expander.at(revision)) if job.key == key]
+    if not jobs:
+        raise CannotCheck(f"`{key}` has no text benchmark, and video jobs cannot be shown.")
     concs = sorted({each for job in jobs for each in measured_concurrencies(job.row)})
     if conc is not None and conc not in concs:
         raise CannotCheck(f"`{key}` has no point at concurrency {conc}.", fix=f"It has {listing(concs, 40)}.")
@@ -118,15 +128,15 @@ def _start_rows(explained: ExplainedJob, arm: Arm) -> Iterator[list[object]]:
         name = file.path or f"{file.name}, which is not in this repository"
         place = str(arm.setting_at(file.setting))
         yield [
-            "eval recipe" if "EVAL" in file.setting else "recipe",
+            "eval recipe" if "eval" in file.setting.lower() else "recipe",
             _with_selector(name, file.selector),
             place,
         ]
-    for pool in (pool for recipe in resolved.recipes for pool in recipe_pools(recipe)):
+    for pool in (pool for recipe in explained.recipes for pool in recipe_pools(recipe)):
         if pool.workers and pool.gpus_each:
             size = f"{pool.workers.value}, with {count(pool.gpus_each.value, 'GPU')} each"
             yield [f"{pool.role} workers", size, f"line {pool.workers.at.line} of the recipe"]
-    taken, nodes = _gpus(explained), job_nodes(resolved.recipes, job.row)
+    taken, nodes = _gpus(explained), job_nodes(explained.recipes, job.row)
     reported = "" if taken == gpus(job.row) else f", though the row reports {gpus(job.row)}"
     unread = "" if resolved.gpus(job.row) else " (by the row; the job's own count cannot be read)"
     yield ["GPUs", f"{taken}{reported}{unread}", ""]
@@ -177,7 +187,7 @@ def _lines(server: Server) -> list[tuple[str, Location]]:
     lines: list[tuple[str, Location]] = []
     for word in server.words:
         text = field_text(word)
-        if lines and not text.lstrip("[{").startswith("--"):
+        if lines and not _OPENS_A_LINE.match(text):
             lines[-1] = (f"{lines[-1][0]} {text}", lines[-1][1])
         else:
             lines.append((f"  {text}" if lines else text, word.at or server.at))
@@ -213,7 +223,7 @@ def _flag_of(line: str) -> str:
 
 def _point(explained: ExplainedJob, conc: int) -> dict[str, object]:
     job, resolved = explained.job, explained.resolved
-    recipes = (is_eval(job.row) and resolved.eval_recipes) or resolved.recipes
+    recipes = explained.recipes
     inputs = point_inputs(resolved.revision, job.row, conc)
     return {
         "key": job.key,
@@ -221,7 +231,7 @@ def _point(explained: ExplainedJob, conc: int) -> dict[str, object]:
         "eval": is_eval(job.row),
         "row": job.row,
         "gpus": _gpus(explained),
-        "nodes": job_nodes(resolved.recipes, job.row),
+        "nodes": job_nodes(explained.recipes, job.row),
         "launchers": resolved.launchers,
         "script": next(iter(resolved.scripts), None),
         "recipe": recipes[0].path if recipes else None,
@@ -239,6 +249,7 @@ def _server(facts: ServerFacts) -> dict[str, object]:
         **server.at._asdict(),
         "command": [field_text(word) for word in server.words] or None,
         "arguments": {name: option.text for name, option in server.arguments.items()},
+        "complete": server.complete,
         "resolved": server.is_resolved,
         "facts": {
             name: fact and {"value": fact.value, **fact.at._asdict()} for name, fact in _facts(facts).items()

@@ -75,6 +75,11 @@ def review_checks(validation: Validation) -> list[Finding]:
 def _tidied(findings: list[Finding]) -> list[Finding]:
     """Each fault once, gravest first. One that the base had still counts in a config to be swept."""
     counted = {finding.inherited() for finding in findings if finding.severity is not note}
+    # A reference to an absent recipe is the fault that `missing-script` reports, with the nearest file.
+    absent = {
+        at for each in findings if each.rule == "missing-script" for at in (each.location, *each.related)
+    }
+    counted |= {each for each in findings if each.rule == "recipe-reference" and each.location in absent}
     order = list(Severity)
     return sorted(
         dict.fromkeys(finding for finding in findings if finding not in counted),
