@@ -241,7 +241,7 @@ def test_a_failed_ingest_is_not_hidden_by_a_newer_green_one(repo, github, incide
     incident.simulation.forced["ingest"] = "failure"
     elsewhere = {"repository": "acme/bench-app", "title": "Ingest source run 1, merge run 2"}
     github.faults.before(
-        "download_log",
+        "list_all_runs",
         lambda: github.runs.add("ingest-results.yml", "repository_dispatch", github.main, **elsewhere),
     )
     result = publish(repo, incident)
@@ -257,7 +257,7 @@ def test_a_failed_ingest_is_not_hidden_by_a_newer_green_one(repo, github, incide
 @slow
 def test_an_unreadable_ingest_is_said_and_later_found_by_its_log(repo, github, incident):
     neighbours, github.neighbours = github.neighbours, {"acme/bench-app"}
-    github.faults.before("download_log", github.neighbours.clear)
+    github.faults.before("list_all_runs", github.neighbours.clear)
     result = publish(repo, incident)
     assert (result.code, result.json["ingest_run"]) == (2, None)
     assert (result.json["merge"], result.rules("error")) == (github.main, ["not-verified"])

@@ -17,8 +17,8 @@ NO_RUN_STARTS = (
 )
 _REMINDER_SECONDS = 120
 # A run that sweeps by mistake does so in its first minutes, so those are watched closely. After them,
-# a look of four requests each minute keeps an hour's wait under 300.
-_CLOSE_SECONDS, _CLOSE_PAUSE, _LONGEST_PAUSE = 120, 15, 60
+# looks of four requests are spaced so as to keep an hour's wait under 300.
+_CLOSE_SECONDS, _CLOSE_PAUSE, _LONGEST_PAUSE = 120, 15, 75
 
 
 class TimedOut(CannotCheck):
