@@ -18,6 +18,7 @@ from sweepgate.execution.recipes import AGGREGATED, Recipe
 from sweepgate.execution.resources import job_gpus, job_nodes, recipe_pools
 from sweepgate.execution.servers import SPECULATIVE, Server, field_text
 from sweepgate.plan.configs.catalog import load_configs, require_configs
+from sweepgate.plan.configs.check import has_sound_shape, require_sound
 from sweepgate.plan.configs.config import Arm
 from sweepgate.plan.expand import Expander
 from sweepgate.plan.query import Query, planned_jobs
@@ -64,6 +65,8 @@ def _selected(revision: Revision, key: str, conc: int | None) -> list[Job]:
     if key not in catalog:
         fix = did_you_mean(key, catalog.keys, "Run `matrix` to list the configs.")
         raise CannotCheck(f"There is no config `{key}` in {revision.name}.", fix=fix)
+    if not has_sound_shape(catalog[key], catalog):
+        require_sound(catalog, [key])
     jobs = [job for job in planned_jobs(Query(patterns=[key]), Expander.at(revision)) if job.key == key]
     if not jobs:
         raise CannotCheck(f"`{key}` has no text benchmark, and video jobs cannot be shown.")

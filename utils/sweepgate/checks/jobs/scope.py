@@ -17,6 +17,8 @@ from sweepgate.execution.job import arm_job
 from sweepgate.execution.launch import launchers
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.configs.config import Arm
+from sweepgate.plan.configs.references import keys_selecting
+from sweepgate.plan.recipes import SHARED_FOLDER
 
 _SLIP = 0.95  # how alike two paths are when one is a slip for the other
 
@@ -46,6 +48,8 @@ def touched_arms(scope: Scope) -> list[Arm]:
         # What the nodes of a multi-node job run is not judged, so only its start can change.
         matters_to_all = path.startswith("runners/") or path not in change.head.entries
         reached += (arm for arm in arms if matters_to_all or _may_show(arm, path))
+    if blocks := [path for path in change.paths if path.startswith(f"{SHARED_FOLDER}/")]:
+        reached += arms_of(change.head, dict.fromkeys(keys_selecting(load_configs(change.head), blocks)))
     return unique([*own, *reached, *arms_of(change.head, _moved_to_other_launchers(change))])
 
 
