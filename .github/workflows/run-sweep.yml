@@ -58,21 +58,25 @@ jobs:
     permissions:
       actions: read # the PR's sweeps
       contents: read
-      pull-requests: read # the reuse command
+      pull-requests: write # the comment on what runs and what is carried
     outputs:
       mode: ${{ steps.setup.outputs.mode }}
       source-run-id: ${{ steps.setup.outputs.source-run-id }}
       canary: ${{ steps.setup.outputs.canary }}
       batches: ${{ steps.setup.outputs.batches }}
+      carried: ${{ steps.setup.outputs.carried }}
       fail-fast: ${{ steps.setup.outputs.fail-fast }}
       fast-agentic: ${{ steps.setup.outputs.fast-agentic }}
       benchmarks: ${{ steps.setup.outputs.benchmarks }}
       evals: ${{ steps.setup.outputs.evals }}
       agentic: ${{ steps.setup.outputs.agentic }}
     steps:
-      - *history
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          fetch-depth: 0
+          persist-credentials: true # after a force-push, an earlier run's commit has to be fetched
       - id: setup
-        run: ./dev ci.setup --out plan --format github
+        run: ./dev ci.setup --out plan --publish --format github
         env: *token
       - if: steps.setup.outputs.mode != 'nothing'
         uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
@@ -128,10 +132,24 @@ jobs:
       fast-agentic: ${{ fromJSON(needs.setup.outputs.fast-agentic) }}
     secrets: *model-token
 
+  carry:
+    name: ${{ matrix.batch.name }}
+    needs: setup
+    if: "!cancelled() && needs.setup.result == 'success' && needs.setup.outputs.carried != '[]'"
+    strategy:
+      fail-fast: false
+      matrix:
+        batch: ${{ fromJSON(needs.setup.outputs.carried) }}
+    permissions:
+      actions: read # the earlier runs' artifacts
+    uses: ./.github/workflows/carry.yml # zizmor: ignore[self-repository] actionlint knows only this form
+    with:
+      jobs: ${{ toJSON(matrix.batch.jobs) }}
+
   # The collectors also run after failures: a maintainer may pin a partial sweep for reuse.
   collect-results:
     name: collect-results
-    needs: [setup, canary, sweep]
+    needs: [setup, canary, sweep, carry]
     if: always() && needs.setup.outputs.mode == 'sweep' && needs.setup.outputs.benchmarks == 'true'
     runs-on: ubuntu-24.04
     permissions:
@@ -157,7 +175,7 @@ jobs:
 
   collect-evals:
     name: collect-evals
-    needs: [setup, canary, sweep]
+    needs: [setup, canary, sweep, carry]
     if: always() && needs.setup.outputs.mode == 'sweep' && needs.setup.outputs.evals == 'true'
     runs-on: ubuntu-24.04
     permissions:
@@ -174,7 +192,7 @@ jobs:
 
   check-results:
     name: check-results
-    needs: [setup, canary, sweep, collect-results, collect-evals]
+    needs: [setup, canary, sweep, carry, collect-results, collect-evals]
     if: >-
       !cancelled() && needs.setup.outputs.mode == 'sweep'
       && !contains(needs.*.result, 'failure') && !contains(needs.*.result, 'cancelled')
@@ -182,34 +200,14 @@ jobs:
     permissions:
       actions: read # this run's artifacts
       contents: read
-    outputs:
-      report: ${{ steps.report.outputs.artifact-url }}
     steps:
       - *tip
       - *plan
       - run: ./dev artifacts --run "$GITHUB_RUN_ID" --plan plan/plan.json --out results --format github
         env: *token
       - run: ./dev report --dir results --out site
-      - id: report
-        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+      - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with: { name: report, path: site, overwrite: true }
-
-  report-link:
-    name: report-link
-    needs: check-results
-    if: "!cancelled() && needs.check-results.result == 'success' && github.event_name == 'pull_request'"
-    runs-on: ubuntu-24.04
-    permissions:
-      contents: read
-      pull-requests: write # the comment
-    steps:
-      - *tip
-      - run: ./dev bot.report-link --pr "$PR" --run "$GITHUB_RUN_ID" --url "$URL" --publish
-        continue-on-error: true # a missing link must not fail a sweep, which would bar its reuse
-        env:
-          GH_TOKEN: ${{ github.token }}
-          PR: ${{ github.event.pull_request.number }}
-          URL: ${{ needs.check-results.outputs.report }}
 
   reuse-ingest-artifacts:
     name: reuse-ingest-artifacts

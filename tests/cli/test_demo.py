@@ -26,9 +26,10 @@ def test_the_lost_results_reach_the_database_and_the_report(tmp_path):
     assert (result.code, result.findings(), result.err) == (0, [], "")
     facts = result.json
     assert (facts["cause"], facts["execution"]["verdict"]) == ("orphaned-source", "same")
-    assert facts["gpu_jobs"] == {"sweep": 24, "recovery": 0}
+    assert facts["gpu_jobs"] == {"sweep": 24, "fix": 1, "recovery": 0}
     with closing(sqlite3.connect(facts["database"])) as database:
         assert database.execute("select count(*) from benchmarks").fetchone() == (20,)
+        assert database.execute("select count(carried_from) from benchmarks").fetchone() == (19,)
         assert database.execute("select sample from runs").fetchall() == [(1,)]
     assert Path(facts["report"]).is_file()
     assert dict(os.environ) == before
@@ -39,9 +40,10 @@ def test_the_story_fits_one_screen(tmp_path):
     command = [sys.executable, "-m", "sweepgate", "demo", "--out", tmp_path]
     story = subprocess.check_output(command, cwd=PROJECT / "utils", encoding="utf-8")
     lines = story.replace(str(tmp_path), "DIR").splitlines()
-    assert "On main, `setup` fails: 0 ingests." in lines[1]
+    assert "\n> To run: 1 job, ~1.3 GPU hours.\n> Carried from earlier runs: 23 jobs" in story
+    assert "On main, `setup` fails: 0 ingests." in story
     assert "orphaned-source" in lines[lines.index("$ sweepgate audit") + 3]
-    assert len(lines) <= 30 and max(map(len, lines)) <= 110
+    assert len(lines) <= 35 and max(map(len, lines)) <= 110
 
 
 def test_samples_never_join_existing_results(tmp_path):

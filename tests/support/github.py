@@ -133,6 +133,13 @@ class Hosted(StandIn):
     def set_status(self, sha: str, context: str, state: str, **details: str | None) -> None:
         self.statuses.setdefault(sha, {})[context] = {"context": context, "state": state, **details}
 
+    def merge_main(self, branch):
+        """Push a merge of main into the branch, as GitHub's "Update branch" does."""
+        tip, tree = self.tip(branch), self.remote.merged_tree(self.main, self.tip(branch))
+        author = ("-c", "user.name=Test", "-c", "user.email=test@example.invalid")
+        merge = self.remote.git(*author, "commit-tree", tree, "-p", tip, "-p", self.main, "-m", "Merge main")
+        return self.set_branch(branch, merge)
+
     def purge(self):
         """Drop every commit that no ref reaches, as GitHub may at any time."""
         self.remote.git("repack", "-a", "-d", "-q")

@@ -64,16 +64,6 @@ def check_public_member(call: ApiCall, organization: str, login: str) -> None:
         raise Denied(404, "Not Found")
 
 
-@route("PATCH", "issues/comments/#")
-def edit_comment(call: ApiCall, comment_id: int) -> Json:
-    for pull in call.hub.pulls.values():
-        for comment in pull.comments:
-            if comment.id == comment_id:
-                comment.body, comment.updated_at = call.body["body"], call.hub.clock.stamp()
-                return replies.comment(call.hub, pull, comment, call.login)
-    raise Denied(404, "Not Found")
-
-
 @route("GET", "issues/comments/#/reactions")
 def list_reactions(call: ApiCall, comment_id: int) -> Paged:
     reactions = list(_comment(call, comment_id).reactions.items())

@@ -39,13 +39,11 @@ def test_finished_jobs_are_skipped_until_asked_for_again(bench):
     assert "finished, so skipped" in bench.repo.run(*bench.arguments(*ONE, "--dry-run")).out
 
     bench.repo.replace(SCRIPT, "--threads 1", "--threads 2")
-    [outdated] = bench.sweep(*ONE).findings("warning", "outdated-result")
-    assert SCRIPT in outdated["message"]
-    assert len(bench.calls("aiperf")) == 1
+    assert states(bench.sweep(*ONE)) == ["done"]
+    assert "--threads 2" in bench.line("llama-server", 1)
 
     bench.repo.replace("configs/runners.yaml", "local_0", "local_1")
     assert states(bench.sweep(*ONE, "--again")) == ["done"]
-    assert "--threads 2" in bench.line("llama-server", 1)
     assert bench.validated()["fixed"] == 1
 
 
@@ -63,24 +61,6 @@ def test_a_changed_config_is_a_new_job(bench):
     bench.sweep("--key", CPU, "--evals-only")
     bench.repo.replace("configs/cpu-master.yaml", ":9222", ":9300")
     assert states(bench.sweep("--key", CPU, "--evals-only")) == ["done"]
-
-
-def test_results_of_an_earlier_image_are_pointed_out(bench):
-    bench.launcher()
-    [job] = bench.sweep(*ONE).json["jobs"]
-    assert bench.sweep("--key", CPU, "--conc", "4", "--no-evals").findings() == []
-
-    bench.repo.replace("configs/cpu-master.yaml", ":9222", ":9300")
-    [outdated] = bench.sweep(*ONE).findings("warning", "outdated-result")
-    assert job["result-artifact"] in outdated["fix"]
-
-
-def test_results_of_other_weights_are_pointed_out(bench):
-    bench.launcher()
-    bench.sweep(*ONE)
-    bench.model = bench.tools
-    [outdated] = bench.sweep(*ONE).findings("warning", "outdated-result")
-    assert "`--model-path`" in outdated["message"]
 
 
 def test_a_quoted_score_is_a_number(bench):

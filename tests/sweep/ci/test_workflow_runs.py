@@ -56,7 +56,7 @@ def test_a_swept_and_authorized_pr_is_ingested_without_another_gpu_job(github):
     assert [row["sample"] for row in file_of(sweep, "results_bmk", "agg_bmk.json")] == [True] * 7
     assert len(file_of(sweep, "eval_results_all", "agg_eval_all.json")) == 2
     assert file_of(sweep, "run-stats", "run_stats.json")["h200"] == {"n_success": 9, "total": 9}
-    assert f"/actions/runs/{sweep.id}/artifacts/" in pull.comments[0].body
+    assert "To run: 9 jobs" in pull.comments[0].body
     assert set(ran(push)) == {
         "setup",
         "upload-changelog-metadata",

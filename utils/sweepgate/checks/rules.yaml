@@ -222,9 +222,11 @@ sweeps:
         Read the log that the message names, mend the cause and repeat the command; finished jobs are
         skipped.
     outdated-result:
-      severity: [warning]
-      reason: A result in `--out` was measured before its config, scripts or weights changed.
-      remedy: Add `--again`, or use a new folder, if the change affects the numbers.
+      severity: [warning, note]
+      reason: >-
+        A result in `--out` no longer stands, because what its job runs has changed or it is too old.
+      remedy: >-
+        Nothing is needed if its job was selected, since it runs again. Otherwise sweep that job too.
     sweep-launcher:
       severity: [error]
       reason: A node's name leads to no `runners/launch_<name>.sh`.
@@ -469,6 +471,12 @@ reuse:
         The pinned run is not the PR's own. It is an error if it is not proved to have run the same, or
         if it measured none of the planned points.
       remedy: Sweep the PR itself, and pin that run.
+    carried-result:
+      severity: [error, warning, note]
+      reason: >-
+        A row says that an earlier run measured it. It is an error if that run's result may not stand for the
+        job, or is not the same row, and a warning if the original has expired.
+      remedy: Add the label `force-full-sweep`, which measures every point again.
     partial-coverage:
       severity: [warning]
       reason: The reused run failed, was cancelled or lacks planned points.
@@ -613,7 +621,7 @@ any:
       reason: A file is not UTF-8 with LF or CRLF line ends.
       remedy: Save it as UTF-8.
     github:
-      severity: [error]
+      severity: [error, warning]
       reason: >-
         GitHub could not be reached, refused a request, did not confirm a write, or no token was found.
       remedy: >-

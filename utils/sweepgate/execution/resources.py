@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from posixpath import basename
 from typing import NamedTuple
 
@@ -24,8 +24,9 @@ from sweepgate.execution.recipes import (
 from sweepgate.execution.source_text import files_called
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.configs.schema import RECIPE, ROLES
+from sweepgate.plan.cost import KnownSeconds, Meter
 from sweepgate.plan.environment import additional_settings
-from sweepgate.plan.rows import Job, Row, is_multinode, workers
+from sweepgate.plan.rows import Job, Row, gpus, is_multinode, is_video, workers
 from sweepgate.plan.variants import Variant, leaves
 
 
@@ -85,11 +86,17 @@ def job_nodes(recipes: list[Recipe], row: Row) -> int | None:
     return None if counts[0] is None else sum(filter(None, counts))
 
 
+def meter_at(revision: Revision, known: KnownSeconds | None = None) -> Meter:
+    return Meter(revision, partial(job_gpus, revision), known)
+
+
 def job_gpus(revision: Revision, job: Job) -> int:
     """The GPUs that a job takes. Where they cannot be read, the fewest that its row allows.
 
     A matrix has thousands of rows, so a job is resolved only if a quick look leaves the answer open.
     """
+    if is_video(job.row):
+        return gpus(job.row)
     # Each share of the experts needs a GPU, whatever `tp` says.
     fewest = sum(worker.num_workers * max(worker.gpus_each, worker.ep) for worker in workers(job.row))
     with suppress(BadFile):  # `validate` reports a file that cannot be read

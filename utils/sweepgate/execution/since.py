@@ -18,6 +18,7 @@ from sweepgate.execution.file_changes import harmless_hunks, judge_file
 from sweepgate.execution.verdicts import ChangeKind
 from sweepgate.plan.build import NO_FLAGS, build_plan
 from sweepgate.plan.configs.catalog import load_configs
+from sweepgate.plan.cost import Meter, cost_fields
 from sweepgate.plan.model import PlanFlags, with_defaults
 from sweepgate.plan.rows import Job, Row, canonical, is_eval, measured_concurrencies, points_of
 
@@ -90,9 +91,15 @@ def decide_since(
     return found
 
 
-def with_decisions(outcome: Outcome, points: Sequence[PointDecision], ref: str) -> Outcome:
-    fields = {**outcome.fields, "points": [point.to_json() for point in points]}
-    return Outcome(outcome.findings, [*outcome.blocks, *_shown_decisions(points, ref)], fields)
+def with_decisions(outcome: Outcome, points: Sequence[PointDecision], ref: str, meter: Meter) -> Outcome:
+    """The hours go by jobs, since a job runs whole if any of its points must."""
+    jobs = {id(point.job): point.job for point in points}
+    running = {id(point.job) for point in points if point.decision.action is Action.RUN}
+    run = meter.total(jobs[number] for number in jobs if number in running)
+    reused = meter.total(jobs[number] for number in jobs if number not in running)
+    hours = [f"GPU hours: {run.figure} to run, {reused.figure} reused."] if points else []
+    fields = {**outcome.fields, "points": [point.to_json() for point in points], **cost_fields(run, reused)}
+    return Outcome(outcome.findings, [*outcome.blocks, *_shown_decisions(points, ref), *hours], fields)
 
 
 def _shown_decisions(points: Sequence[PointDecision], ref: str) -> list[Block]:

@@ -13,9 +13,8 @@ from sweepgate.plan.configs.schema import ALL_SCENARIOS, POWER_FIELDS, RECIPE, R
 from sweepgate.plan.configs.spelling import strictly_normalised
 from sweepgate.plan.point import Point
 from sweepgate.plan.rows import Job, Row, is_agentic, is_eval, is_multinode, is_video, points_of, workload
-from sweepgate.plan.tables import runner_load
 
-_EVAL_BUCKETS = {  # by (multi-node, agentic)
+EVAL_BUCKETS = {  # by (multi-node, agentic)
     (False, False): "evals",
     (False, True): "agentic_evals",
     (True, False): "multinode_evals",
@@ -108,15 +107,11 @@ class Plan(NamedTuple):
         entries = [_entry_json(entry) for entry in self.entries]
         return {"base_ref": self.base_ref, "head_ref": self.head_ref, "entries": entries}
 
-    def fields(self) -> dict[str, Any]:
-        """The plan's part in a task's JSON."""
-        return {"jobs": len(self.all_jobs), "runners": runner_load(self.all_jobs), "plan": self.to_json()}
-
     def to_json(self) -> dict[str, Any]:
         plan: dict[str, Any] = {
             "single_node": {},
             "multi_node": {},
-            **{name: [] for name in _EVAL_BUCKETS.values()},
+            **{name: [] for name in EVAL_BUCKETS.values()},
         }
         for row in (*self.rows, *(job.row for job in self.video)):
             group, *within = bucket(row)
@@ -127,7 +122,7 @@ class Plan(NamedTuple):
 def rows_in(plan: Mapping[str, Any]) -> list[Row]:
     """The rows of a plan's JSON form, less video. There, the bucket says which are evals."""
     buckets = [*plan["single_node"].values(), *plan["multi_node"].values()]
-    evals = [row | {"eval-only": True} for name in _EVAL_BUCKETS.values() for row in plan.get(name, [])]
+    evals = [row | {"eval-only": True} for name in EVAL_BUCKETS.values() for row in plan.get(name, [])]
     return [row for rows in buckets for row in rows if not is_video(row)] + evals
 
 
@@ -146,7 +141,7 @@ def points_in(plan: Mapping[str, Any], path: str) -> list[Point]:
 def bucket(row: Row) -> tuple[str, ...]:
     """Where a row stands in the JSON form. Each bucket becomes one workflow matrix."""
     if is_eval(row):
-        return (_EVAL_BUCKETS[is_multinode(row), is_agentic(row)],)
+        return (EVAL_BUCKETS[is_multinode(row), is_agentic(row)],)
     return "multi_node" if is_multinode(row) else "single_node", workload(row)
 
 

@@ -5,48 +5,63 @@ from collections.abc import Callable
 
 from sweepgate.core.output import Block, Table
 from sweepgate.core.wording import count
-from sweepgate.plan.rows import Job, Row, concurrencies, gpus, is_eval, is_video, workload
+from sweepgate.plan.cost import Meter, cost_fields
+from sweepgate.plan.rows import Job, concurrencies, is_eval, is_video, workload
 
 
-def runner_load(jobs: list[Job]) -> list[dict[str, object]]:
-    """Jobs and GPUs per runner label. GPUs are summed over jobs, not held at once."""
+def totals(jobs: list[Job], meter: Meter) -> dict[str, object]:
+    """The jobs' part in a task's JSON. GPUs are summed over jobs, not held at once."""
+    runners = [
+        {
+            "runner": runner,
+            "jobs": len(own),
+            "evals": sum(is_eval(job.row) for job in own),
+            "gpus": sum(map(meter.gpus, own)),
+            "gpu_hours": round(meter.total(own).hours, 3),
+        }
+        for (runner,), own in _by_runner(jobs).items()
+    ]
+    return {"jobs": len(jobs), "runners": runners, **cost_fields(meter.total(jobs))}
+
+
+def show(jobs: list[Job], meter: Meter, *, rows: bool = False) -> list[Block]:
+    """A table by config or by row, one by runner, and what it all costs."""
+    if not jobs:
+        return []
+    runners = [
+        [runner, len(own), sum(map(meter.gpus, own)), meter.total(own).figure]
+        for (runner,), own in _by_runner(jobs).items()
+    ]
+    cost = meter.total(jobs)
     return [
-        {"runner": runner, "jobs": len(rows), "evals": sum(map(is_eval, rows)), "gpus": sum(map(gpus, rows))}
-        for (runner,), rows in _grouped(jobs, lambda job: (job.row["runner"],)).items()
+        (_each_row if rows else _by_config)(jobs, meter),
+        Table(["runner", "jobs", "GPUs", "GPU hours"], runners),
+        f"In all: {cost}.\n{meter.basis(cost)}",
     ]
 
 
-def show(jobs: list[Job], *, rows: bool = False) -> list[Block]:
-    """A table by config or by row, and one by runner."""
-    runners = [[load["runner"], load["jobs"], load["gpus"]] for load in runner_load(jobs)]
-    return (
-        [(_each_row if rows else _by_config)(jobs), Table(["runner", "jobs", "GPUs"], runners)]
-        if jobs
-        else []
-    )
-
-
-def _by_config(jobs: list[Job]) -> Table:
-    by_config = _grouped(jobs, lambda job: (job.key, workload(job.row)))
+def _by_config(jobs: list[Job], meter: Meter) -> Table:
     configs = [
         [
             key,
             name,
-            sum(not is_eval(row) for row in rows),
-            sum(bool(row.get("run-eval")) for row in rows),
-            _span(rows),
+            sum(not is_eval(job.row) for job in own),
+            sum(bool(job.row.get("run-eval")) for job in own),
+            _span(own),
+            meter.total(own).figure,
         ]
-        for (key, name), rows in by_config.items()
+        for (key, name), own in _grouped(jobs, lambda job: (job.key, workload(job.row))).items()
     ]
-    return Table(["config", "workload", "benchmarks", "evals", "concurrency"], configs)
+    return Table(["config", "workload", "benchmarks", "evals", "concurrency", "GPU hours"], configs)
 
 
-def _each_row(jobs: list[Job]) -> Table:
+def _each_row(jobs: list[Job], meter: Meter) -> Table:
     rows = []
     for job in jobs:
-        row, concs = job.row, " ".join(map(str, concurrencies(job.row)))
-        rows.append([job.key, workload(row), _setup(job), concs, gpus(row), _purpose(row)])
-    return Table(["config", "workload", "setup", "concurrency", "GPUs", "runs"], rows)
+        concs = " ".join(map(str, concurrencies(job.row)))
+        what = [job.key, workload(job.row), _setup(job), concs]
+        rows.append([*what, meter.gpus(job), _purpose(job), meter.cost(job).figure])
+    return Table(["config", "workload", "setup", "concurrency", "GPUs", "runs", "GPU hours"], rows)
 
 
 def _setup(job: Job) -> str:
@@ -57,19 +72,23 @@ def headline(jobs: list[Job]) -> str:
     return f"{count(len(jobs), 'job')} for {count(len({job.key for job in jobs}), 'config')}"
 
 
-def _grouped(jobs: list[Job], by: Callable[[Job], tuple[str, ...]]) -> dict[tuple[str, ...], list[Row]]:
+def _by_runner(jobs: list[Job]) -> dict[tuple[str, ...], list[Job]]:
+    return _grouped(jobs, lambda job: (job.row["runner"],))
+
+
+def _grouped(jobs: list[Job], by: Callable[[Job], tuple[str, ...]]) -> dict[tuple[str, ...], list[Job]]:
     groups = defaultdict(list)
     for job in jobs:
-        groups[by(job)].append(job.row)
+        groups[by(job)].append(job)
     return groups
 
 
-def _span(rows: list[Row]) -> str:
-    values = {conc for row in rows for conc in concurrencies(row)}
+def _span(jobs: list[Job]) -> str:
+    values = {conc for job in jobs for conc in concurrencies(job.row)}
     return f"{min(values)}..{max(values)}" if len(values) > 1 else str(min(values))
 
 
-def _purpose(row: Row) -> str:
-    if is_eval(row):
+def _purpose(job: Job) -> str:
+    if is_eval(job.row):
         return "eval"
-    return "benchmark, eval" if row.get("run-eval") else "benchmark"
+    return "benchmark, eval" if job.row.get("run-eval") else "benchmark"

@@ -24,7 +24,7 @@ from sweepgate.results.artifacts.layout import job_of, machine_of
 from sweepgate.results.artifacts.metrics import metrics_of
 from sweepgate.results.artifacts.retries import Retries
 from sweepgate.results.artifacts.row_checks import row_fault
-from sweepgate.results.artifacts.rows import KEY_FIELD, ResultRow, size_in
+from sweepgate.results.artifacts.rows import CARRIED_FIELD, KEY_FIELD, ResultRow, size_in
 from sweepgate.results.artifacts.scores import EvalVerdict
 from sweepgate.results.changelog import RunChangelog
 from sweepgate.results.config_keys import Owners, only_key, possible_keys
@@ -70,6 +70,7 @@ class RunContents:
         self.score_files: dict[tuple[Point, str], Path] = {}
         self.job_counts: dict[str, tuple[int, int]] = {}  # jobs that succeeded, and all jobs, by hardware
         self.planned_rows: dict[str, list[Point]] = defaultdict(list)  # as written, by config
+        self.carried: list[ResultRow] = []  # rows that an earlier run measured
         self.has_samples = False  # rows that are made up, and say so
         self.measured_at: dt.datetime | None = None  # the latest time that a row states
         self.evals_only = changelog.evals_only
@@ -262,6 +263,8 @@ class RunContents:
                 self.measurements[identity] = item._replace(held=reason)
 
     def _note(self, row: ResultRow) -> None:
+        if row.data.get(CARRIED_FIELD) is not None:
+            self.carried.append(row)
         if "sample" in row.data and as_boolean(row.data["sample"]):
             self.has_samples = True
         if moment := row.measured_at:
@@ -307,4 +310,4 @@ def _variant(written: Point) -> str:
 
 
 def _carried_from(row: ResultRow) -> dict[str, Any] | None:
-    return dict(mapping_at(row.data, "carried_from")) or None
+    return dict(mapping_at(row.data, CARRIED_FIELD)) or None

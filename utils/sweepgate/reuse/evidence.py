@@ -10,6 +10,8 @@ from sweepgate.core.git import Commit
 from sweepgate.core.github.errors import GitHubError
 from sweepgate.core.github.records import Pull
 from sweepgate.core.output.console import progress
+from sweepgate.core.settings import load_settings
+from sweepgate.core.settings.sections import RepositorySettings
 from sweepgate.core.wording import count
 from sweepgate.execution.compare import compare_execution
 from sweepgate.execution.verdicts import ExecutionComparison, ExecutionVerdict
@@ -20,6 +22,7 @@ from sweepgate.plan.model import selected_keys
 from sweepgate.plan.point import Point
 from sweepgate.results.artifacts.layout import ArtifactKind, artifact_kind
 from sweepgate.results.run import open_github
+from sweepgate.reuse.carry_check import carried_findings
 from sweepgate.reuse.history import asks_for_video, only_video
 from sweepgate.reuse.messages import SWEEP_AGAIN, partial_coverage, quoted
 from sweepgate.reuse.sweep import RunJobs, SweepRun
@@ -84,9 +87,9 @@ def gather_evidence(
     elif earlier and earlier.sweep.run == sweep.run and earlier.results.rows:
         results = earlier.results
     else:
-        results = (
-            _VIDEO_ONLY if only_video(entries) else _check_results(workspace, sweep, swept, entries, memory)
-        )
+        results = _VIDEO_ONLY
+        if not only_video(entries):
+            results = _check_results(workspace, pull, sweep, swept, entries, memory, merged)
         if asks_for_video(entries):
             results = replace(results, findings=[*results.findings, *_video_faults(workspace, sweep)])
     return SweepEvidence(sweep, swept, keys, execution, results)
@@ -94,20 +97,24 @@ def gather_evidence(
 
 def _check_results(
     workspace: Workspace,
+    pull: Pull,
     sweep: SweepRun,
     swept: Commit,
     entries: Sequence[Entry],
     memory: VerdictMemory | None,
+    merged: Commit,
 ) -> ResultsVerdict:
     """By main's names and thresholds, so that a PR cannot lower the bar for itself."""
     run_id, planned = sweep.run.id, _planned(workspace, swept, entries)
     outside = not sweep.in_pull and sweep.foreign is not None
-    key = verdict_key(workspace, sweep, [outside, planned]) if memory else ""
+    forced = load_settings(workspace.main)[RepositorySettings].force_label in pull.label_names
+    key = verdict_key(workspace, sweep, [outside, planned, forced]) if memory else ""
     if memory and (known := memory.recall(key, sweep)):
         return known
     progress(f"Checking the artifacts of run {run_id}.")
     try:
         run = open_github(workspace.github, run_id, workspace.main, planned, with_metrics=False)
+        carried = list(carried_findings(workspace, pull, sweep, merged, entries, run.contents.carried))
     except Refused as refusal:
         return ResultsVerdict(refusal.findings)
     except GitHubError as failure:
@@ -121,7 +128,7 @@ def _check_results(
     elif run.missing:
         message = f"Run {run_id} has no row for {count(run.missing, 'point')} that the entries now plan."
         findings.append(warning("partial-coverage", message))
-    findings = [*partial_coverage(sweep), *findings]
+    findings = [*partial_coverage(sweep), *findings, *carried]
     receipt = memory.keep(key, findings, run) if memory else ""
     return ResultsVerdict(findings, run.rows, run.summary, run, receipt=receipt)
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from sweepgate.core.errors import Refused
 from sweepgate.core.findings import Finding, Location, error
+from sweepgate.core.github import clock
 from sweepgate.core.output.console import progress
-from sweepgate.core.revision import Revision
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import ResultSettings
 from sweepgate.core.wording import listing
@@ -26,10 +26,11 @@ from sweepgate.results.artifacts.rows import TIME_FIELD, ResultRow, benchmark_ro
 from sweepgate.results.artifacts.scores import judge_eval
 from sweepgate.results.artifacts.thresholds import load_thresholds
 from sweepgate.results.holds import row_hold
-from sweepgate.sweep.folder import OutputFolder, Receipt, script_versions
+from sweepgate.sweep.folder import OutputFolder, Receipt
 from sweepgate.sweep.harvest import harvest
 from sweepgate.sweep.job import NodeJob
 from sweepgate.sweep.launch import Launch
+from sweepgate.sweep.outdated import Sources
 from sweepgate.sweep.replays import RAW_FOLDERS, records_left, write_replay_rows
 
 # A file written on another node takes a moment to show on a shared file system.
@@ -53,8 +54,9 @@ class JobResult(NamedTuple):
 
 
 class Attempt:
-    def __init__(self, job: NodeJob, tag: str, folder: OutputFolder, tree: Revision) -> None:
-        self.job, self._tag, self._folder, self._tree = job, tag, folder, tree
+    def __init__(self, job: NodeJob, tag: str, folder: OutputFolder, sources: Sources) -> None:
+        self.job, self._tag, self._folder, self._sources = job, tag, folder, sources
+        self._tree = sources.tree
         self._last_news = self._last_seen_running = 0.0
         progress(f"{tag} {job.title} on {job.node}")
         folder.prepare(job)
@@ -120,15 +122,21 @@ class Attempt:
             # The job will run again. Until then its files stay, and an ingest holds its points back.
             self._folder.publish(job, receipt=None)
             raise Refused(" ".join(faults))
+        inputs = self._sources.noted(job)
         receipt = Receipt(
             point=job.id,
             setup=job.setup,
             label=job.row["runner"],
             node=job.node,
             artifacts=[artifact.name for artifact in staging.iterdir()],
-            scripts=script_versions(self._tree),
+            scripts=self._sources.scripts,
             weights=job.options.weights,
             results=[f"{v.point.task} {v.score:.3f}" for v in verdicts] or list(map(_headline, rows)),
+            key=job.key,
+            row=job.row,
+            digest=inputs and inputs.digest,
+            files=inputs.job.files if inputs else {},
+            measured_at=clock.now(),
         )
         self._folder.publish(job, receipt)
         return tuple(receipt.results)

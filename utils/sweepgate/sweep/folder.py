@@ -1,29 +1,30 @@
 """The output folder: a subfolder for each artifact, and scratch space while the sweep runs.
 
-A finished job's artifact holds a receipt. Running again reads the receipts, so no other state is kept.
+A finished job's artifact holds a receipt. Running again reads the receipts to see what is left to do.
 """
 
+import datetime as dt
 import fcntl
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 
 from sweepgate.core.errors import CannotCheck
-from sweepgate.core.findings import Finding, warning
 from sweepgate.core.layout import OUTSIDE
 from sweepgate.core.revision import Revision
 from sweepgate.core.text import decode_leniently
-from sweepgate.core.wording import count, listing
-from sweepgate.plan.rows import recipe
-from sweepgate.results.artifacts.layout import EVAL_METADATA_FILE
+from sweepgate.plan.rows import Row
+from sweepgate.results.artifacts.layout import BENCHMARK_AGGREGATE, EVAL_AGGREGATE, EVAL_METADATA_FILE
 from sweepgate.sweep.job import NodeJob
 from sweepgate.sweep.launch import stop_abandoned
 from sweepgate.sweep.replays import RAW_FOLDERS
 
-_RECEIPT = ".point"
+SET_ASIDE = ".outdated"
+_RECEIPT, _UNFINISHED = ".point", ".unfinished"
 _SOURCE_FOLDERS = ("benchmarks", "configs", "runners", "utils")
 
 
@@ -36,6 +37,11 @@ class Receipt(msgspec.Struct, frozen=True):
     scripts: dict[str, str]  # path to blob id
     weights: str
     results: list[str]  # a line for each row
+    key: str = ""
+    row: Row = {}
+    digest: str | None = None
+    files: dict[str, str] = {}  # what the digest is made of
+    measured_at: Annotated[dt.datetime, msgspec.Meta(tz=True)] | None = None
 
 
 class OutputFolder:
@@ -58,6 +64,26 @@ class OutputFolder:
                 if file.parent.name in receipt.artifacts and any(file.parent.glob("*.json")):
                     found[receipt.point] = receipt
         return found
+
+    @property
+    def unfinished(self) -> bool:
+        """Whether the last sweep here left a job failed or not run."""
+        return (self.path / _UNFINISHED).exists()
+
+    def mark(self, *, unfinished: bool) -> None:
+        if unfinished:
+            (self.path / _UNFINISHED).touch()
+        else:
+            (self.path / _UNFINISHED).unlink(missing_ok=True)
+
+    def set_aside(self, receipt: Receipt) -> None:
+        """Out of every task's sight, so that it is not published even if its job then fails."""
+        for aggregate in (BENCHMARK_AGGREGATE, EVAL_AGGREGATE):
+            _remove(self.path / aggregate)
+        (self.path / SET_ASIDE).mkdir(exist_ok=True)
+        for name in sorted({*receipt.artifacts} & {entry.name for entry in self.path.iterdir()}):
+            _remove(self.path / SET_ASIDE / name)
+            (self.path / name).rename(self.path / SET_ASIDE / name)
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
@@ -149,43 +175,3 @@ def _copy(source: Path, copy: Path) -> None:
 
 def _remove(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
-
-
-def script_versions(tree: Revision) -> dict[str, str]:
-    return {path: tree.entries[path].object_id for path in tree.under("benchmarks") + tree.under("runners")}
-
-
-def changed_inputs(
-    kept: Sequence[NodeJob], receipts: Mapping[str, Receipt], tree: Revision
-) -> Iterator[Finding]:
-    now = script_versions(tree)
-    reached: dict[str, frozenset[str]] = {}  # by recipe, since following a launcher is slow
-    changed = {"`--model-path`" for job in kept if receipts[job.id].weights != job.options.weights}
-    for job in kept:
-        if edited := {path for path, _ in receipts[job.id].scripts.items() ^ now.items()}:
-            if recipe(job.row) not in reached:
-                reached[recipe(job.row)] = _files_run(job, tree)
-            changed |= edited & reached[recipe(job.row)]
-    if changed:
-        message = f"Kept results were measured before a change to {listing(sorted(changed))}."
-        yield warning("outdated-result", message, fix="Add `--again` to measure them anew.")
-
-
-def superseded(jobs: Sequence[NodeJob], receipts: Mapping[str, Receipt]) -> Iterator[Finding]:
-    """Results of these jobs as they were before, say, a new image. `ingest` would publish both."""
-    points, setups = {job.id for job in jobs}, {job.setup for job in jobs}
-    if old := [
-        receipt for receipt in receipts.values() if receipt.setup in setups and receipt.point not in points
-    ]:
-        message = (
-            f"The folder also holds results of {count(len(old), 'job')} of another version of the config."
-        )
-        names = sorted(name for receipt in old for name in receipt.artifacts)
-        fix = f"To leave them out, use a new `--out`, or remove {listing(names)} and run this again."
-        yield warning("outdated-result", message, fix=fix)
-
-
-def _files_run(job: NodeJob, tree: Revision) -> frozenset[str]:
-    from sweepgate.execution.job import ResolvedJob
-
-    return frozenset(ResolvedJob(tree, [job.row]).path.files)

@@ -32,13 +32,15 @@ from sweepgate.results.artifacts.thresholds import load_thresholds
 from sweepgate.results.planned import write_swept_configs
 from sweepgate.sweep import summary
 from sweepgate.sweep.attempt import Attempt, JobResult, JobStatus
-from sweepgate.sweep.folder import OutputFolder, changed_inputs, superseded
+from sweepgate.sweep.folder import OutputFolder
 from sweepgate.sweep.job import JobOptions, NodeJob
 from sweepgate.sweep.launch import noting_interrupts
+from sweepgate.sweep.outdated import Sources, outdated_findings, superseded
 from sweepgate.sweep.selection import KeyedRow, nodes_for
 
 Choices = Sequence[NodeJob]  # one row, on each node that may run it
 POLL_SECONDS = 0.05
+_FINISHED = (JobStatus.DONE, JobStatus.KEPT)
 
 
 def collect(folder: OutputFolder, results: Sequence[JobResult], changelog: Any) -> list[Finding]:
@@ -126,26 +128,31 @@ class LocalSweep:
             raise CannotCheck(message, fix="Sweep one model at a time. They can share `--out`.")
 
     def preview(self) -> Outcome:
-        kept = self._kept()
-        jobs = [choices[0] for choices in self._choices]
-        return summary.preview(jobs, {result.job.id for result in kept}, self.folder)
+        outdated = self._outdated()
+        finished = {result.job.id for result in self._kept()} - outdated.keys()
+        shown = summary.preview(self._jobs, finished, self.folder)
+        return replace(shown, findings=list(outdated_findings(outdated, self._jobs, self.folder.receipts())))
 
     def run(self) -> Outcome:
         self.tree.once(load_thresholds)  # a fault there should not wait for the first eval
         choices = self._choices
         with self.folder.in_use(), noting_interrupts() as interrupted:
+            findings = self._set_aside_outdated()
             kept = self._kept()
             finished = {result.job.id for result in kept}
             waiting = [jobs for jobs in choices if jobs[0].id not in finished]
-            findings = [*changed_inputs([result.job for result in kept], self.folder.receipts(), self.tree)]
+            for job, *_ in [] if self.in_workflow else waiting:
+                self._sources.inputs(job)
+            self.folder.mark(unfinished=True)
             numbers = count(1)
             schedule = Schedule(
-                lambda job: Attempt(job, f"[{next(numbers)}/{len(waiting)}]", self.folder, self.tree),
+                lambda job: Attempt(job, f"[{next(numbers)}/{len(waiting)}]", self.folder, self._sources),
                 interrupted,
             )
             self._run_canary_first(waiting, schedule)
             ended = {result.job.id: result for result in (*kept, *schedule.results)}
             results = [ended.get(jobs[0].id, JobResult(jobs[0], JobStatus.NOT_RUN)) for jobs in choices]
+            self.folder.mark(unfinished=any(r.state not in _FINISHED for r in results))
             findings += superseded([result.job for result in results], self.folder.receipts())
             findings += self._finish(results)
         return summary.results(results, findings, self.folder, interrupted=interrupted.is_set())
@@ -160,6 +167,23 @@ class LocalSweep:
         }
         rows = sorted(self.rows, key=lambda keyed: keyed.row is not self._canary)
         return [[NodeJob(row, node, self.options, key) for node in nodes[row["runner"]]] for key, row in rows]
+
+    @property
+    def _jobs(self) -> list[NodeJob]:
+        return [choices[0] for choices in self._choices]
+
+    @cached_property
+    def _sources(self) -> Sources:
+        return Sources(self.tree)
+
+    def _outdated(self) -> dict[str, str]:
+        return self._sources.outdated(self._jobs, self.folder.receipts(), resuming=self.folder.unfinished)
+
+    def _set_aside_outdated(self) -> list[Finding]:
+        outdated, receipts = self._outdated(), self.folder.receipts()
+        for point in outdated:
+            self.folder.set_aside(receipts[point])
+        return list(outdated_findings(outdated, self._jobs, receipts))
 
     @cached_property
     def _canary(self) -> Row | None:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from posixpath import basename
 
 from sweepgate.checks.edits import video_fields
-from sweepgate.checks.review.images import Image, is_file
 from sweepgate.checks.review.rules.recipes import DYNAMO_COMMITS, DYNAMO_PINS, is_hash, wheel_spelling
 from sweepgate.checks.upkeep.files import FileEdits, leaves
 from sweepgate.core.change import Change
@@ -24,6 +23,7 @@ from sweepgate.plan.changelog.edit import format_entry
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.configs.check import require_sound
 from sweepgate.plan.configs.config import Config
+from sweepgate.plan.images import Image, is_file
 from sweepgate.plan.model import selected_keys
 
 _WORD = re.compile(r"[\w./~][\w./#:@+-]*(?<![:@])", re.ASCII)

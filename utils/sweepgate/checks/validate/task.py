@@ -12,13 +12,15 @@ from sweepgate.core.findings import Finding, Severity, errors_in, human, note, w
 from sweepgate.core.output import Outcome
 from sweepgate.core.settings import graded
 from sweepgate.core.wording import count
+from sweepgate.execution.resources import meter_at
 from sweepgate.plan import tables
 from sweepgate.plan.changelog.rules import changelog_findings, inherited_notes
 from sweepgate.plan.configs.catalog import load_configs, require_configs
+from sweepgate.plan.cost import KnownSeconds
 from sweepgate.plan.model import Plan, unknown_key_findings
 
 
-def validate_change(validation: Validation) -> Outcome:
+def validate_change(validation: Validation, known: KnownSeconds | None = None) -> Outcome:
     change = validation.change
     require_configs(change.before, change.head)
     findings = []
@@ -28,10 +30,11 @@ def validate_change(validation: Validation) -> Outcome:
         findings += [finding for finding in found if shows_notes or finding.severity is not note]
     findings = _tidied(findings)
     plan, _ = validation.planned
-    planned = plan.fields() if plan else {"jobs": 0, "runners": [], "plan": None}
+    jobs, meter = plan.all_jobs if plan else [], meter_at(change.head, known)
+    planned = tables.totals(jobs, meter) | {"plan": plan.to_json() if plan else None}
     return Outcome(
         findings,
-        [*tables.show(plan.all_jobs if plan else []), _verdict(change, plan, findings)],
+        [*tables.show(jobs, meter), _verdict(change, plan, findings)],
         {"base": change.before.sha, "head": change.head.sha, **planned},
     )
 

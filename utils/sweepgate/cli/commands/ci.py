@@ -1,6 +1,7 @@
 """The tasks that the jobs of run-sweep.yml call."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +13,8 @@ from sweepgate.cli.commands.task import Call, command
 from sweepgate.core.output import Outcome
 from sweepgate.core.output.actions import write_step_outputs
 from sweepgate.core.wording import listing
+
+Comment = Annotated[bool, "Keep a comment on the PR that says what runs and what is carried."]
 
 
 @command
@@ -50,23 +53,58 @@ def cancel_earlier(
 
 @command
 def setup(
-    call: Call, out: Annotated[Text, "The folder for the plan and its rows."] = None, repo: flags.Repo = None
+    call: Call,
+    out: Annotated[Text, "The folder for the plan and its rows."] = None,
+    publish: Comment = False,
+    repo: flags.Repo = None,
 ) -> Outcome:
-    """In Actions: decide, plan, and write the matrices of this event as step outputs."""
+    """In Actions: decide, plan, carry what a PR has measured, and write the matrices as step outputs."""
     from sweepgate.core.github.event import require_trigger
     from sweepgate.plan.rows import KEY_FIELD
     from sweepgate.results.planned import write_swept_configs
+    from sweepgate.sweep.ci.carrying import post_comment
     from sweepgate.sweep.ci.setup import decide_for, set_up, setup_outcome
 
     folder, trigger = Path(flags.required("out", out)), require_trigger(call.checkout)
     decision = decide_for(call.checkout, trigger, lambda: call.github(repo))
-    prepared = set_up(call.checkout, trigger, decision, os.environ.get("GITHUB_RUN_ID", "local"))
+    run_id = os.environ.get("GITHUB_RUN_ID", "local")
+    prepared = set_up(call.checkout, trigger, decision, run_id, lambda: call.github(repo))
     if prepared.plan and not call.dry:
         prepared.write(folder)
         keys = (row[KEY_FIELD] for row in prepared.rows)
         write_swept_configs(folder, call.checkout.commit(trigger.head), keys)
     write_step_outputs(prepared.outputs)
-    return setup_outcome(prepared)
+    outcome = setup_outcome(prepared)
+    if publish and prepared.division:
+        remarks = post_comment(call.github(repo), trigger, int(run_id), prepared.division)
+        return replace(outcome, findings=[*outcome.findings, *remarks])
+    return outcome
+
+
+@command
+def carry(
+    call: Call,
+    plan: Annotated[Text, "The plan, as utils/process_changelog.py prints it."] = None,
+    out: Annotated[Text, "The folder for to-run.json, to be uploaded as the artifact `sweep-plan`."] = None,
+    publish: Comment = False,
+    repo: flags.Repo = None,
+) -> Outcome:
+    """In a workflow that plans for itself: take out of a plan what the PR has measured already."""
+    from sweepgate.core.github.event import require_trigger
+    from sweepgate.sweep.ci.carrying import post_comment
+    from sweepgate.sweep.ci.given_plan import narrow_plan
+
+    file, folder = flags.required("plan", plan), Path(flags.required("out", out))
+    trigger = require_trigger(call.checkout)
+    run_id = flags.number("run", os.environ.get("GITHUB_RUN_ID"))
+    narrowed = narrow_plan(call.checkout, trigger, file, run_id, lambda: call.github(repo))
+    if not call.dry:
+        narrowed.write(folder)
+    write_step_outputs(narrowed.outputs)
+    if not (narrowed.division and run_id):
+        return Outcome(blocks=["Only a PR's sweep carries results, so the whole plan runs."])
+    remarks = post_comment(call.github(repo), trigger, run_id, narrowed.division) if publish else []
+    return replace(narrowed.division.outcome(), findings=remarks)
 
 
 @command
@@ -93,4 +131,4 @@ def trigger_ingest(
     return Outcome(blocks=[f"Asked {receiver} to ingest {runs}."], fields=fields)
 
 
-ci = Collection("ci", decide, cancel_earlier, setup, trigger_ingest)
+ci = Collection("ci", decide, cancel_earlier, setup, carry, trigger_ingest)

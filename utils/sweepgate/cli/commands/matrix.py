@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from sweepgate.cli.commands import flags
+from sweepgate.cli.commands.costs import Ledger, known_seconds
 from sweepgate.cli.commands.flags import Text, Texts
 from sweepgate.cli.commands.task import Call, command
 from sweepgate.core.errors import CannotCheck
@@ -37,8 +38,10 @@ def matrix(
     all_evals: Annotated[bool, "Only evals, at every point."] = False,
     head: flags.Head = None,
     rows: flags.Rows = False,
+    db: Ledger = None,
 ) -> Outcome:
-    """Show the rows of some configs, with jobs and GPUs per runner."""
+    """Show the rows of some configs, with jobs, GPUs and GPU hours."""
+    from sweepgate.execution.resources import meter_at
     from sweepgate.plan import tables
     from sweepgate.plan.expand import Expander
     from sweepgate.plan.filters import Filters
@@ -75,8 +78,9 @@ def matrix(
     expander = Expander.at(revision)
     selected, found = run_query(query, expander)
     jobs = planned_jobs(query, expander)
-    blocks: list[Block] = [*tables.show(jobs, rows=rows), f"{tables.headline(jobs)}."] if jobs else []
-    fields = {"rows": [job.row for job in selected], "jobs": len(jobs), "runners": tables.runner_load(jobs)}
+    meter = meter_at(revision, known_seconds(db, or_usual=True))
+    blocks: list[Block] = [*tables.show(jobs, meter, rows=rows), f"{tables.headline(jobs)}."] if jobs else []
+    fields = {"rows": [job.row for job in selected], **tables.totals(jobs, meter)}
     return Outcome(found, blocks, fields)
 
 
@@ -90,9 +94,11 @@ def plan(
     evals_only: flags.EvalsOnly = False,
     rows: flags.Rows = False,
     since: flags.Since = None,
+    db: Ledger = None,
 ) -> Outcome:
-    """Show the jobs that a change's new changelog entries start."""
+    """Show the jobs that a change's new changelog entries start, and their GPU hours."""
     from sweepgate.core.change import resolve_change
+    from sweepgate.execution.resources import meter_at
     from sweepgate.plan import tables
     from sweepgate.plan.changelog.diff import diff_changelogs
     from sweepgate.plan.configs.catalog import require_configs
@@ -106,10 +112,12 @@ def plan(
     plan_flags = PlanFlags(trim_conc, all_evals, evals_only)
     planned, found = checked_plan(change, plan_flags, diff.added)
     total = f"{tables.headline(planned.jobs)}." if diff.added else "The change adds no changelog entry."
-    outcome = Outcome(found, [*tables.show(planned.jobs, rows=rows), total], planned.fields())
+    meter = meter_at(change.head, known_seconds(db, or_usual=True))
+    fields = tables.totals(planned.all_jobs, meter) | {"plan": planned.to_json()}
+    outcome = Outcome(found, [*tables.show(planned.jobs, meter, rows=rows), total], fields)
     if since is None:
         return outcome
     from sweepgate.execution.since import decide_since, with_decisions
 
     earlier = resolve_change(call.checkout, change.base_ref, since)
-    return with_decisions(outcome, decide_since(change, planned.jobs, earlier, plan_flags), since)
+    return with_decisions(outcome, decide_since(change, planned.jobs, earlier, plan_flags), since, meter)

@@ -148,7 +148,8 @@ def history(call: Call, key: Annotated[Text, "The config's key."] = None, db: fl
 
 def _database(address: str | None, target: str | None = None) -> "Database":
     """A dispatch for another target, such as staging, must never fall back on the production database."""
-    from sweepgate.results.database.connection import URL_VARIABLE, Database
+    from sweepgate.results.database import URL_VARIABLE
+    from sweepgate.results.database.connection import Database
 
     if target and not address:
         variable = f"{URL_VARIABLE}_{target.upper().replace('-', '_')}"

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from sweepgate.cli.commands import flags
+from sweepgate.cli.commands.costs import Ledger, known_seconds
 from sweepgate.cli.commands.flags import Text, Texts
 from sweepgate.cli.commands.task import Call, command
 from sweepgate.core.errors import CannotCheck
@@ -22,6 +23,7 @@ def validate(
     fix: Annotated[bool, "Repair the changelog's layout in the working tree first."] = False,
     notes: flags.Notes = False,
     since: flags.Since = None,
+    db: Ledger = None,
 ) -> Outcome:
     """Check a change against every offline rule, and show the jobs it would start."""
     from sweepgate.checks.validate.task import validate_change
@@ -35,13 +37,15 @@ def validate(
     change = resolve_change(call.checkout, base, head)
     earlier = None if since is None else resolve_change(call.checkout, change.base_ref, since)
     validation = Validation(change, pull, notes=notes)
-    outcome = validate_change(validation)
+    known = known_seconds(db, or_usual=False)
+    outcome = validate_change(validation, known)
     if earlier:
+        from sweepgate.execution.resources import meter_at
         from sweepgate.execution.since import decide_since, with_decisions
 
         plan, _ = validation.planned
         decisions = decide_since(change, plan.jobs if plan else [], earlier)
-        outcome = with_decisions(outcome, decisions, earlier.head_ref)
+        outcome = with_decisions(outcome, decisions, earlier.head_ref, meter_at(change.head, known))
     repairs = [f"{'Would repair' if call.dry else 'Repaired'} the changelog's layout."] if fixed else []
     fields = {**outcome.fields, "fixed": fixed and not call.dry}
     return Outcome(outcome.findings, [*repairs, *outcome.blocks], fields)

@@ -15,6 +15,7 @@ from sweepgate.cli.standin.actions.simulation import Simulation
 from sweepgate.cli.standin.server import StandIn
 from sweepgate.cli.standin.state import ADMIN, MAIN
 from sweepgate.core.errors import Refused
+from sweepgate.core.findings import note
 from sweepgate.core.git import Checkout
 from sweepgate.core.output import Block, Outcome, Table, Verbatim, render
 from sweepgate.core.repository_name import CHANGELOG_PATH, pull_url
@@ -25,10 +26,16 @@ from sweepgate.reuse.audit import audit_repository
 from sweepgate.reuse.landing import MergeOptions
 from sweepgate.reuse.recover.task import RecoveryRequest, recover_pull
 from sweepgate.reuse.workspace import FOR_MERGES, open_workspace, require_git
+from sweepgate.sweep.ci.carrying import COMMENT_MARKER
 
 _MONOREPO = Path(__file__).parent / "monorepo"
 _HIDDEN_VARIABLES = ("GH_", "GITHUB_", "GIT_", "SLACK_", "SWEEPGATE_", "UNMAPPED_")
 _MASTER, _BRANCH, _TITLE = "configs/demo-master.yaml", "newer-vllm", "Update vLLM"
+_SCRIPT = "benchmarks/single_node/fixed_seq_len/sample_fp8_h200.sh"
+_FAILING = "single-node 1k1k / * gpus4 conc64"
+_FIX = """\
+if [[ $ISL == 1024 && $TP == 4 && $CONC == 64 ]]; then export PYTORCH_ALLOC_CONF=expandable_segments:True; fi
+vllm serve"""
 _TIMEOUT = 600  # simulated seconds
 _ENTRY = """
 - config-keys:
@@ -71,10 +78,16 @@ def run_demo(folder: Path) -> Outcome:
     """Leaves the database and the report in `folder`."""
     with _sample_repository() as (hub, clone), redirect_stderr(StringIO()):
         actions = Simulation(hub, folder / "results.db")
+        actions.forced = {_FAILING: "failure"}
         number = _open_and_sweep(hub)
+        first = len(actions.gpu_jobs)
+        actions.forced = {}
+        _push_a_fix(hub)
         swept = len(actions.gpu_jobs)
+        blocks: list[Block] = [_introduction(number, first), _comment_on(hub, number)]
+
         _rebase_and_merge(hub, number)
-        blocks: list[Block] = [_introduction(number, actions)]
+        blocks.append(_loss(actions))
 
         audit = audit_repository(open_workspace(clone), last=10)
         blocks.append(_transcript("audit", [block for block in audit.blocks if isinstance(block, Table)]))
@@ -90,8 +103,13 @@ def run_demo(folder: Path) -> Outcome:
         again = len(actions.gpu_jobs) - swept
         blocks.append(f"The rows are in {actions.database}, and {count(again, 'GPU job')} ran again.")
     places = {"database": str(actions.database), "report": str(folder / "report" / "index.html")}
-    fields = {**recovery.fields, **places, "gpu_jobs": {"sweep": swept, "recovery": again}}
-    return Outcome([*recovery.findings, *report.findings], [*blocks, *report.blocks], fields)
+    fields = {
+        **recovery.fields,
+        **places,
+        "gpu_jobs": {"sweep": first, "fix": swept - first, "recovery": again},
+    }
+    remarks = [finding for finding in recovery.findings if finding.severity is not note]
+    return Outcome([*remarks, *report.findings], [*blocks, *report.blocks], fields)
 
 
 def _open_and_sweep(hub: StandIn) -> int:
@@ -104,23 +122,39 @@ def _open_and_sweep(hub: StandIn) -> int:
     return number
 
 
+def _push_a_fix(hub: StandIn) -> None:
+    hub.push(_BRANCH, {_SCRIPT: hub.read(_SCRIPT).replace("vllm serve", _FIX)}, "Fix the failed point")
+    hub.clock.advance(hours=1)
+
+
 def _rebase_and_merge(hub: StandIn, number: int) -> None:
     hub.comment(number, "/reuse-sweep-run")
     hub.push(MAIN, {"README.md": "Benchmarks\n"}, "Add a README")
     # The PR's files are laid over the new main, because a three-way merge would need git 2.38.
-    files = {path: hub.read(path, _BRANCH) for path in (_MASTER, CHANGELOG_PATH)}
+    files = {path: hub.read(path, _BRANCH) for path in (_MASTER, _SCRIPT, CHANGELOG_PATH)}
     hub.push(_BRANCH, files, _TITLE, onto=MAIN)
     hub.merge(number)
     hub.clock.advance(hours=1)
 
 
-def _introduction(number: int, actions: Simulation) -> str:
-    failed = listing(f"`{job}`" for job, end in actions.sweeps[-1].outcome.items() if end == "failure")
+def _introduction(number: int, jobs: int) -> str:
     return (
         "GitHub is a local stand-in here, and the results are samples.\n"
-        f"PR {number} is swept by {count(len(actions.gpu_jobs), 'GPU job')}, force-pushed and merged. "
-        f"On main, {failed} fails: {count(len(actions.ingests), 'ingest')}."
+        f"PR {number} is swept by {count(jobs, 'GPU job')}, and one fails. After a fix, its comment says:"
     )
+
+
+def _comment_on(hub: StandIn, number: int) -> Verbatim:
+    """Its totals, without the tables."""
+    body = next(c.body for c in hub.pulls[number].comments if c.body.startswith(COMMENT_MARKER))
+    totals = body.split("\n\n")[1].replace("\\", "")
+    return Verbatim("\n".join(f"> {line.rstrip()}" for line in totals.splitlines()))
+
+
+def _loss(actions: Simulation) -> str:
+    failed = listing(f"`{job}`" for job, end in actions.sweeps[-1].outcome.items() if end == "failure")
+    ingests = count(len(actions.ingests), "ingest")
+    return f"The PR is force-pushed and merged. On main, {failed} fails: {ingests}."
 
 
 def _transcript(command: str, blocks: Sequence[Block]) -> Verbatim:

@@ -145,6 +145,16 @@ def create_comment(call: ApiCall, number: int) -> Json:
     return replies.comment(call.hub, call.hub.pull(number), comment, call.login)
 
 
+@route("PATCH", "issues/comments/#")
+def edit_comment(call: ApiCall, comment_id: int) -> Json:
+    for pull in call.hub.pulls.values():
+        for comment in pull.comments:
+            if comment.id == comment_id:
+                comment.body, comment.updated_at = call.body["body"], call.hub.clock.stamp()
+                return replies.comment(call.hub, pull, comment, call.login)
+    raise Denied(404, "Not Found")
+
+
 @route("POST", "issues/#/labels")
 def add_labels(call: ApiCall, number: int) -> list[Json]:
     for name in call.body["labels"]:

@@ -32,6 +32,15 @@ class EvalSuite(SettingsGroup, frozen=True):
     suite: str
 
 
+Minutes = Annotated[float, Meta(ge=0, le=100_000)]
+
+
+class EstimatedMinutes(SettingsGroup, frozen=True):
+    start_up: Minutes
+    point: Minutes
+    eval: Minutes
+
+
 class MatrixSettings(SettingsGroup, frozen=True):
     sequences: tuple[tuple[Positive, Positive], ...]
     eval_sequences: tuple[tuple[Positive, Positive], ...]
@@ -40,6 +49,7 @@ class MatrixSettings(SettingsGroup, frozen=True):
     split_buckets: bool
     max_cpu_dram_mib: Positive
     eval_suites: dict[str, EvalSuite | None]
+    estimated_minutes: EstimatedMinutes
 
 
 class PrimaryLabel(SettingsGroup, frozen=True):
@@ -55,11 +65,18 @@ class RepositorySettings(SettingsGroup, frozen=True):
     evals_only_label: str
     fast_agentic_label: str
     no_reuse_labels: tuple[str, ...]
+    force_label: str
     skip_sweep_marker: str
 
     def primary(self, labels: list[str] | tuple[str, ...]) -> dict[str, PrimaryLabel]:
         """Those of a PR's labels that start a sweep. More than one is a conflict."""
         return {name: kind for name, kind in self.primary_labels.items() if kind and name in labels}
+
+
+class CarrySettings(SettingsGroup, frozen=True):
+    most_days: Annotated[int, Meta(ge=0, le=400)]  # GitHub keeps no artifact longer
+    moving_tags: tuple[str, ...]
+    reporting_code: tuple[str, ...]
 
 
 class OwnCode(SettingsGroup, frozen=True):
@@ -279,6 +296,7 @@ class NameSettings(SettingsGroup, frozen=True):
 
 
 SECTIONS: dict[str, type[SettingsGroup]] = {
+    "carry": CarrySettings,
     "configs": ConfigSettings,
     "engines": EngineSettings,
     "execution": ExecutionSettings,

@@ -13,13 +13,12 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from sweepgate.core.errors import CannotCheck
+from sweepgate.results.database import DEFAULT_FILE, URL_VARIABLE
 from sweepgate.results.database.address import parse_address
 from sweepgate.results.database.latest import republish
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 VERSION_TABLE = "sweepgate_version"  # not Alembic's default, which another application may be using
-URL_VARIABLE = "SWEEPGATE_DATABASE_URL"
-DEFAULT_FILE = "results.db"
 _RULE = "database"
 _SQLITE_WAIT_SECONDS = 1800  # for another ingest to finish
 _CONNECT_SECONDS = 20

@@ -86,13 +86,16 @@ def supersedes(trigger: Trigger, decision: SweepDecision, labels: RepositorySett
 def _reason_to_skip(trigger: Trigger, labels: RepositorySettings) -> str | None:
     modifiers = (labels.all_evals_label, labels.evals_only_label, labels.fast_agentic_label)
     changed = trigger.changed_label
+    forcing = changed == labels.force_label and trigger.action == "labeled"
     if trigger.action not in SWEEPING_ACTIONS:
         return f"a PR's `{trigger.action}` event starts no sweep"
     if trigger.from_fork:
         return "a fork's code never runs on our machines"
     if trigger.draft:
         return "the PR is a draft"
-    if changed is not None and changed not in modifiers and not labels.primary([changed]):
+    if changed == labels.force_label and not forcing:
+        return f"taking off `{changed}` starts no sweep"
+    if changed is not None and not (forcing or changed in modifiers or labels.primary([changed])):
         return f"the label `{changed}` means nothing to sweeps"
     if not labels.primary(trigger.labels):
         return "the PR has no sweep label"

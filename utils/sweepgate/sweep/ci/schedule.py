@@ -1,12 +1,13 @@
 """A plan as workflow matrices. Rows travel in an artifact, because a job's outputs are capped."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import NamedTuple, TypedDict
 
 from sweepgate.plan.model import canary
 from sweepgate.plan.rows import Row, concurrencies, gpus, is_agentic, is_eval, lane, workload
+from sweepgate.reuse.carry import Carried
 
 
 class MatrixItem(TypedDict):
@@ -17,12 +18,22 @@ class MatrixItem(TypedDict):
     title: str
 
 
+class CarryItem(TypedDict):
+    """What a job that needs no GPU must know: the earlier run, and the names of its artifacts there."""
+
+    title: str
+    run: str  # as text, since an expression may print a large number with an exponent
+    result: str
+    raw: str
+    logs: str
+
+
 class Batch(TypedDict):
     """One matrix."""
 
     name: str
     part: int
-    jobs: list[MatrixItem]
+    jobs: Sequence[MatrixItem | CarryItem]
 
 
 class Matrices(NamedTuple):
@@ -30,20 +41,40 @@ class Matrices(NamedTuple):
     batches: list[Batch]
 
 
-def schedule(rows: Sequence[Row], *, with_canary: bool, most_rows: int) -> Matrices:
-    """The highest priority comes first, which is the order in which GitHub queues a matrix."""
-    first = canary(rows) if with_canary else None
+def schedule(
+    rows: Sequence[Row], *, with_canary: bool, most_rows: int, carried: Container[int] = ()
+) -> Matrices:
+    """The highest priority comes first, which is the order in which GitHub queues a matrix.
+
+    `carried` holds the indexes of the rows that get no job here.
+    """
+    lines = [(index + 1, row) for index, row in enumerate(rows) if index not in carried]
+    first = canary([row for _, row in lines]) if with_canary else None
     early: list[MatrixItem] = []
     groups: dict[str, list[MatrixItem]] = defaultdict(list)
-    for line, row in sorted(enumerate(rows, 1), key=lambda pair: -Decimal(pair[1].get("priority", 0))):
+    for line, row in sorted(lines, key=lambda pair: -Decimal(pair[1].get("priority", 0))):
         ticket = MatrixItem(line=line, runner=row["runner"], title=_title(row))
         (early if row is first else groups[_group_name(row)]).append(ticket)
-    batches = [
-        Batch(name=name, part=start // most_rows + 1, jobs=tickets[start : start + most_rows])
-        for name, tickets in groups.items()
-        for start in range(0, len(tickets), most_rows)
+    return Matrices(early, _batches(groups, most_rows))
+
+
+def carry_batches(carried: Iterable[tuple[Row, Carried]], most_rows: int) -> list[Batch]:
+    """Named like the GPU jobs that they replace, since a sign-off and the run statistics go by names."""
+    groups: dict[str, list[CarryItem]] = defaultdict(list)
+    for row, (source, result, raw, logs, *_) in carried:
+        item = CarryItem(
+            title=f"carried {_title(row)}", run=str(source.run), result=result, raw=raw, logs=logs
+        )
+        groups[_group_name(row)].append(item)
+    return _batches(groups, most_rows)
+
+
+def _batches(groups: Mapping[str, Sequence[MatrixItem | CarryItem]], most_rows: int) -> list[Batch]:
+    return [
+        Batch(name=name, part=start // most_rows + 1, jobs=items[start : start + most_rows])
+        for name, items in groups.items()
+        for start in range(0, len(items), most_rows)
     ]
-    return Matrices(early, batches)
 
 
 def _group_name(row: Row) -> str:

@@ -23,8 +23,9 @@ from sweepgate.results.artifacts.layout import CHANGELOG
 from sweepgate.reuse.commits import commit_message
 from sweepgate.reuse.procedure import ReusePolicy
 from sweepgate.reuse.resolver import Resolution, Resolver, ResolverEvent
+from sweepgate.sweep.ci.carrying import Division, divide
 from sweepgate.sweep.ci.decision import Mode, SweepDecision, decide
-from sweepgate.sweep.ci.schedule import Matrices, schedule
+from sweepgate.sweep.ci.schedule import Batch, Matrices, carry_batches, schedule
 
 PLAN_FILE, ROWS_FILE = "plan.json", "rows.jsonl"
 MOST_OUTPUT_CHARACTERS = 480_000  # GitHub allows a job 1 MB, counted as UTF-16
@@ -38,6 +39,8 @@ class Setup:
     plan: dict[str, Any] = field(default_factory=dict)
     rows: list[Row] = field(default_factory=list)
     schedule: Matrices = field(default_factory=lambda: Matrices([], []))
+    division: Division | None = None  # of a PR's sweep
+    carried: list[Batch] = field(default_factory=list)
 
     @property
     def source_run(self) -> str:
@@ -55,6 +58,7 @@ class Setup:
         values = {
             "canary": self.schedule.canary,
             "batches": self.schedule.batches,
+            "carried": self.carried,
             "fail-fast": self.decision.fail_fast,
             "fast-agentic": self.decision.fast_agentic,
             "benchmarks": not all(map(is_eval, self.rows)),
@@ -72,6 +76,8 @@ class Setup:
         (folder / CHANGELOG / "changelog_metadata.json").write_text(
             json.dumps(self.plan["changelog_metadata"])
         )
+        if self.division:
+            self.division.write(folder)
 
 
 def decide_for(checkout: Checkout, trigger: Trigger, connect: Callable[[], GitHub]) -> SweepDecision:
@@ -87,7 +93,9 @@ def decide_for(checkout: Checkout, trigger: Trigger, connect: Callable[[], GitHu
     return decide(trigger, message, settings[RepositorySettings], settings[ReuseSettings].branch, resolve)
 
 
-def set_up(checkout: Checkout, trigger: Trigger, decision: SweepDecision, run_id: str) -> Setup:
+def set_up(
+    checkout: Checkout, trigger: Trigger, decision: SweepDecision, run_id: str, connect: Callable[[], GitHub]
+) -> Setup:
     if decision.mode is Mode.NOTHING:
         return Setup(decision)
     change = resolve_change(checkout, trigger.base, trigger.head)
@@ -103,7 +111,13 @@ def set_up(checkout: Checkout, trigger: Trigger, decision: SweepDecision, run_id
     if decision.mode is Mode.REUSE:
         return Setup(decision, plan, rows)
     most_rows = load_settings(change.head)[MatrixSettings].max_bucket_rows
-    setup = Setup(decision, plan, rows, schedule(rows, with_canary=decision.canary, most_rows=most_rows))
+    division = None
+    if trigger.pull and run_id.isdecimal():
+        division = divide(connect(), trigger, change, built.rows, built.jobs, int(run_id))
+    carried = division.indexes if division else ()
+    matrices = schedule(rows, with_canary=decision.canary, most_rows=most_rows, carried=carried)
+    copies = carry_batches(division.carried if division else (), most_rows)
+    setup = Setup(decision, plan, rows, matrices, division, copies)
     if sum(map(len, setup.outputs.values())) > MOST_OUTPUT_CHARACTERS:
         message = f"The plan has {len(rows):,} jobs, too many for one workflow run even to name."
         raise Refused(message, fix="Divide the changelog entries between several PRs.")
@@ -125,7 +139,9 @@ def setup_outcome(setup: Setup) -> Outcome:
     if batches := setup.schedule.batches:
         rows = [(batch["name"], batch["part"], len(batch["jobs"])) for batch in batches]
         blocks.append(Table(("matrix", "part", "jobs"), rows, count(len(batches), "matrix", "matrices")))
-    return Outcome(decided.findings, blocks, {**decided.fields, **setup.schedule._asdict()})
+    divided = setup.division.outcome() if setup.division else Outcome()
+    fields = {**decided.fields, **setup.schedule._asdict(), "carried": setup.carried, **divided.fields}
+    return Outcome(decided.findings, [*blocks, *divided.blocks], fields)
 
 
 def request_ingest(github: GitHub, policy: ReuseSettings, source: int, merge: int, *, agentic: bool) -> str:

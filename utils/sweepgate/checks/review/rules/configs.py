@@ -7,12 +7,12 @@ from fnmatch import fnmatchcase
 from sweepgate.checks.registry import review_rule
 from sweepgate.checks.review.checks import Evidence, Passed
 from sweepgate.checks.review.families import Family, family, field, same_model_and_sku
-from sweepgate.checks.review.images import DOCKER_HUB, Image, is_file
 from sweepgate.checks.review.models import load_models
 from sweepgate.checks.review.scope import Scope
 from sweepgate.core.findings import error, human, note, warning
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.configs.config import Config
+from sweepgate.plan.images import DOCKER_HUB, Image, is_file
 
 _ENGINE_FIRST_FIX = "Merge the vLLM or SGLang config first, or argue the exception in the sign-off."
 _PLACEHOLDER = re.compile(r"\b(?:tbd|todo|fixme|xxx+|placeholder|changeme)\b|[<>$\s]", re.IGNORECASE)

@@ -7,7 +7,6 @@ from sweepgate.checks.registry import review_rule
 from sweepgate.checks.review.checks import Evidence, Passed
 from sweepgate.checks.review.families import field
 from sweepgate.checks.review.files import is_recipe
-from sweepgate.checks.review.images import Image, is_file
 from sweepgate.checks.review.scope import Scope
 from sweepgate.checks.review.subject import Subject
 from sweepgate.core.findings import Location, error, human, note, warning
@@ -17,6 +16,7 @@ from sweepgate.execution.candidates import arms_running
 from sweepgate.execution.recipes import Recipe, RecipeValue
 from sweepgate.plan.configs.config import Config
 from sweepgate.plan.expand import arm_rows
+from sweepgate.plan.images import Image, is_file
 from sweepgate.plan.rows import concurrencies
 
 # A line under `containers:` in the file that a launcher writes for srt-slurm.

@@ -12,3 +12,6 @@ max-cpu-dram-mib: 2861022
 eval-suites:
   kimik3: {framework: kimi-vendor, suite: kimi_tool_call_schema_full}
   minimaxm3: {framework: minimax-vendor, suite: minimax_m3_full}
+# For GPU hours, where no job's duration is known: the minutes until the server is up, and then for each
+# fixed-sequence point and each eval. An agentic replay takes its `duration`.
+estimated-minutes: {start-up: 15, point: 5, eval: 15}

@@ -10,5 +10,7 @@ all-evals-label: all-evals
 evals-only-label: evals-only
 fast-agentic-label: agentx-fast
 no-reuse-labels: [evals-only, agentx-fast]
+# With this label every point is measured again, and none is carried from the PR's earlier runs.
+force-label: force-full-sweep
 # In the head commit's message, this stops a PR's sweep.
 skip-sweep-marker: "[skip-sweep]"
