@@ -111,6 +111,13 @@ def bench(session: nox.Session) -> None:
 
 
 @nox.session
+def docs(session: nox.Session) -> None:
+    """Write the reference pages for commands, rules and settings from the code."""
+    install(session)
+    session.run("python", "-m", "sweepgate.cli.reference", "docs", env=SOURCE)
+
+
+@nox.session
 def pin(session: nox.Session) -> None:
     """Write the requirements files from pyproject.toml; `-- --upgrade` moves the pins."""
     session.install("uv")

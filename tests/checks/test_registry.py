@@ -5,7 +5,7 @@ import pytest
 
 from sweepgate.checks import registry, validate
 from sweepgate.checks.review import rules
-from sweepgate.checks.rules_page import rule_groups, rules_page
+from sweepgate.checks.rules_page import rule_groups, rules_text
 from sweepgate.core.findings import Severity
 from sweepgate.reuse.decision import Cause
 from tests.support import PROJECT
@@ -55,10 +55,6 @@ def test_a_rule_reports_only_with_the_severities_that_it_states(emitted):
     assert emitted - stated == set()
 
 
-def test_the_page_is_current():
-    assert (PROJECT / "docs/rules.md").read_text("utf-8") == rules_page(), "Run the command at its top."
-
-
 @pytest.mark.parametrize(
     ("package", "decorator", "more", "tasks"),
     [
@@ -78,6 +74,6 @@ def test_a_new_rule_is_one_decorated_function(repo, tmp_path, monkeypatch, packa
         for task in tasks:
             result = repo.run(task, "--base", "HEAD", "--format", "json")
             assert (result.code, [found["rule"] for found in result.json["findings"]]) == (1, ["no-scratch"])
-        assert "| `no-scratch` | error | It is clutter. | Delete it. |" in rules_page()
+        assert "| `no-scratch` | error | It is clutter. | Delete it. |" in rules_text()
     finally:
         sys.modules.pop(f"{package.__name__}.no_scratch", None)

@@ -1,4 +1,4 @@
-"""Prints docs/rules.md, from the registry and rules.yaml."""
+"""The tables of docs/rules.md, from the registry and rules.yaml."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -7,20 +7,6 @@ from sweepgate.checks.registry import Rule, review_rules, validate_rules
 from sweepgate.core.findings import Severity
 from sweepgate.core.text import decode
 from sweepgate.core.yaml import parse_yaml
-
-_OPENING = """\
-# Rules
-
-<!-- Made by `PYTHONPATH=utils ./dev python -m sweepgate.checks.rules_page > docs/rules.md`. Do not edit. -->
-
-Every finding names its rule, in brackets or as `rule` in JSON, and has one of four severities. Where a rule
-lists several, the first is the usual one.
-
-- An `error` fails the task.
-- `human` means that only a person can decide. `review`, `signoff` and publishing exit 3 for it, while
-  `validate` and the gate pass.
-- A `warning` and a `note` fail nothing. In `validate`, a fault that the base already had becomes a note.
-"""
 
 
 class RuleGroup(NamedTuple):
@@ -56,8 +42,8 @@ def settable_rules() -> list[str]:
     return [rule.id for group in groups for rule in group.rules]
 
 
-def rules_page() -> str:
-    lines = [_OPENING]
+def rules_text() -> str:
+    lines = []
     for group in rule_groups():
         lines += [f"## {group.title}", "", group.about, ""]
         lines += ["| Rule | Severity | Reason | Remedy |", "| --- | --- | --- | --- |"]
@@ -65,7 +51,3 @@ def rules_page() -> str:
             lines.append(f"| `{rule.id}` | {', '.join(rule.severities)} | {rule.reason} | {rule.remedy} |")
         lines.append("")
     return "\n".join(lines)
-
-
-if __name__ == "__main__":
-    print(rules_page(), end="")

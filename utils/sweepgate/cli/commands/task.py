@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from sweepgate.core.github.client import GitHub
     from sweepgate.core.revision import Revision
 
-_SHARED_HELP = {
+SHARED_HELP = {
     "checkout": "The repository to work on (default: the one around the current folder).",
     "format": "text (default), json, markdown or github.",
 }
@@ -109,7 +109,7 @@ def command(function: Callable[..., Outcome]) -> Task[Any]:
     declared = {flag.name: get_args(flag.annotation) for flag in own}
     return _HelpfulTask(
         body,
-        help={name: text for name, (_, text) in declared.items()} | _SHARED_HELP,
+        help={name: text for name, (_, text) in declared.items()} | SHARED_HELP,
         iterable=[name for name, (kind, _) in declared.items() if kind == Texts],
         auto_shortflags=False,
     )

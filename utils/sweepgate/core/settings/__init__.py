@@ -22,7 +22,7 @@ from sweepgate.core.wording import did_you_mean
 from sweepgate.core.yaml import Document, KeyPath, read_yaml, read_yaml_file
 
 SETTINGS_PATH = "configs/sweepgate.yaml"
-_DEFAULTS = Path(__file__).parent / "defaults"
+DEFAULTS = Path(__file__).parent / "defaults"
 _NAMES = {kind: name for name, kind in SECTIONS.items()}
 _RULE = "settings"
 RULES = "rules"  # the one section that has no fixed fields
@@ -138,7 +138,7 @@ def _read(revision: Revision) -> Settings:
 
 @cache
 def _defaults(name: str) -> Any:
-    return read_yaml_file(_DEFAULTS / f"{name}.yaml").data
+    return read_yaml_file(DEFAULTS / f"{name}.yaml").data
 
 
 def _merge(default: Any, override: Any) -> Any:
