@@ -130,3 +130,14 @@ def test_damaged_scripts_are_traced_or_refused(chance, damage):
 
 def test_a_default_may_hold_arithmetic_with_parentheses():
     assert marks('B=\nA="${B:-$((T / (8 / TP)))}"\nmark "$A"\n', T="12", TP="2") == {"3"}
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [("PAGE=$SIZE", {"fixed"}), ("MODE=replay", {"fixed", "replay"}), ("tune", {"fixed", "replay"})],
+)
+def test_a_mounted_file_of_assignments_changes_only_the_variables_that_it_names(written, expected):
+    outer = f'cat > "$LOGS/job_$ID.env" <<EOF\n{written}\nEOF\n'
+    outer += 'docker run -e MODE=fixed -v "$LOGS/job_$ID.env:/config/job.env:ro" image bash bin/node.sh\n'
+    node = "source /config/job.env\nif [[ $MODE == fixed ]]; then mark fixed; else mark replay; fi\n"
+    assert marks(outer, {"bin/node.sh": node}) == expected

@@ -64,7 +64,8 @@ class ExecutionPath:
         self.guessed: list[Row] = []  # rows whose launcher is not seen to run anything
         self.focus, self._as_planned = focus, as_planned
         self._named_by_recipes: set[str] = set()
-        self._evaluator = Evaluator(revision, self.settings.harmless_sources, focus)
+        # A focus proves nothing, so it may take code from outside the repository to leave variables alone.
+        self._evaluator = Evaluator(revision, ["*"] if focus else self.settings.harmless_sources, focus)
         self.trace = self._evaluator.trace
         direct: list[Row] = []
         for group in groups:

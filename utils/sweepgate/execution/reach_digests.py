@@ -36,7 +36,7 @@ from sweepgate.execution.source_text import is_shell, is_yaml
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.configs.schema import AGENTIC
 from sweepgate.plan.model import bucket
-from sweepgate.plan.rows import Row
+from sweepgate.plan.rows import Row, is_multinode
 
 _LAUNCHERS = "runners/"
 
@@ -327,7 +327,7 @@ def _by_script(groups: list[list[Row]]) -> list[list[Row]]:
     """Arms are evaluated together unless they may choose different scripts."""
     merged: dict[object, list[Row]] = {}
     for row in (row for rows in groups for row in rows):
-        speculation = None if "prefill" in row else row.get("spec-decoding")
-        choice = row["model-prefix"], row["precision"], row.get("scenario-type"), speculation
-        merged.setdefault(choice, []).append(row)
+        # On several nodes, the first scripts are short and all lead to the same long ones.
+        name = () if is_multinode(row) else (row["model-prefix"], row["precision"], row.get("spec-decoding"))
+        merged.setdefault((row.get("scenario-type"), name), []).append(row)
     return list(merged.values())

@@ -160,8 +160,14 @@ def _parsed(path: str, data: bytes) -> Yaml:
     if document.duplicates:
         raise BadFile.of(document.duplicates)
     if document.data is None or isinstance(document.data, dict):
-        return _mapping(document.data)
+        return _mapping(_with_text_keys(document.data))
     return {"text": document.text}
+
+
+def _with_text_keys(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {str(key): _with_text_keys(value) for key, value in data.items()}
+    return list(map(_with_text_keys, data)) if isinstance(data, list) else data
 
 
 def _inputs(workflow: Yaml) -> dict[str, Yaml]:

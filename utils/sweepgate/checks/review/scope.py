@@ -18,8 +18,10 @@ from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import ExecutionSettings, ReviewSettings
 from sweepgate.execution.candidates import arms_running, changed_statements
 from sweepgate.execution.reach import reached_configs
-from sweepgate.execution.runs import library_can_shape_runs, shapes_servers
+from sweepgate.execution.runs import library_can_shape_runs
+from sweepgate.execution.servers import SERVER
 from sweepgate.execution.source_text import is_shell, is_yaml, without_comments
+from sweepgate.execution.speculation import SPECULATION
 from sweepgate.plan.configs.catalog import MASTER_PATH, changed_keys, load_configs
 from sweepgate.plan.configs.config import Arm, Config
 
@@ -181,7 +183,8 @@ def _can_shape_jobs(change: Change, path: str) -> bool:
         # Each script of the nodes is read by itself, and only for its servers and its client.
         code = without_comments(change.before.search_text(path) + change.head.search_text(path))
         clients = load_settings(change.base)[ReviewSettings].client_calls
-        return is_shell(path) and (shapes_servers(code) or any(name in code for name in clients))
+        is_read = SERVER.search(code) or SPECULATION.search(code) or any(name in code for name in clients)
+        return is_shell(path) and bool(is_read)
     return is_shell(path)
 
 

@@ -32,6 +32,7 @@ _MEANING_OPTIONS = {"nocasematch", "expand_aliases", "lastpipe", "localvar_inher
 _FOLDERS = " folders"  # what `pushd` has left
 _PRINTED = re.compile(r"\bprint\b(.*)")
 _ASSIGNS_OR_ECHOES = re.compile(r"""\(f?["'](?:[A-Za-z_]\w*=|echo )""", re.ASCII)
+_ONLY_ECHOES = re.compile(r"""\(f?'echo "[^"$`\\]*"'\)\s*""")
 _OTHER_OUTPUT = re.compile(r"stdout|subprocess|\bos\.(?:system|write)|pprint")
 
 
@@ -172,6 +173,7 @@ def _printed_assignments(call: TracedCall) -> set[str] | None:
     lines = _PRINTED.findall(code)
     if _OTHER_OUTPUT.search(code) or not all(_ASSIGNS_OR_ECHOES.match(line) for line in lines):
         return None
+    lines = [line for line in lines if not _ONLY_ECHOES.fullmatch(line)]
     return {name for line in lines for name in re.findall(r"([A-Za-z_]\w*)\+?=", line, re.ASCII)}
 
 

@@ -15,6 +15,7 @@ from sweepgate.execution.shell.syntax import Command, Node, Unreadable, Word, wa
 from sweepgate.execution.shell.trace import Doubt, MissingScript, TracedCall
 from sweepgate.execution.shell.values import (
     ANY_FIELDS,
+    ANY_HOLE,
     EITHER,
     FOREIGN,
     HOLE,
@@ -26,6 +27,7 @@ from sweepgate.execution.shell.values import (
 )
 
 _MOST_STARTS = 4
+_PLAIN_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=[^\s;&|$`]*", re.ASCII)
 _COMMENT_LINE = re.compile(r"^[ \t]*# .*\n", re.MULTILINE)
 
 
@@ -94,8 +96,33 @@ def source(shell: Shell, call: TracedCall, state: ShellState) -> int:
     paths, outside = locate(shell, call.words[1].values, call, state)
     routes = [partial(source_file, shell, path, call.words[2:]) for path in paths]
     if outside:
-        routes.append(partial(run_unknown_code, shell))
+        names = _mounted_variables(shell, outside[0]) if len(outside) == 1 else None
+        routes.append(partial(_set_unknown, names) if names else partial(run_unknown_code, shell))
     return shell.choose(state, routes) if routes else EITHER
+
+
+def _mounted_variables(shell: Shell, path: str) -> set[str] | None:
+    """What a file sets that the job wrote as `NAME=value` lines, and mounted at this path of a container."""
+    mount = re.compile(rf".*/([^/:]+):{re.escape(path)}(?::ro)?")
+    words = (text for call in shell.trace.calls for word in call.words for text in word.values)
+    mounted = filter(None, (mount.fullmatch(text) for text in words if path in text))
+    # The name may be partly unknown, so every file that ends as it does is taken for it.
+    endings = tuple(ANY_HOLE.split(found[1])[-1] for found in mounted)
+    writers = [
+        call
+        for call in shell.trace.calls
+        if any(text.endswith(endings) for output in call.outputs for text in output)
+    ]
+    if not all(call.texts == ["cat"] and call.stdin for call in writers):
+        return None
+    lines = [line for call in writers for text in call.stdin or () for line in text.splitlines() if line]
+    assigned = list(filter(None, map(_PLAIN_ASSIGNMENT.fullmatch, lines)))
+    return {found[1] for found in assigned} if len(assigned) == len(lines) else None
+
+
+def _set_unknown(names: set[str], state: ShellState) -> int:
+    state.variables.update({name: state.get(name).blurred() for name in names})
+    return EITHER
 
 
 def source_file(shell: Shell, path: str, arguments: Fields, state: ShellState) -> int:

@@ -1,0 +1,64 @@
+"""Measures digests on a clone of InferenceX: how long they take, and how much of real PRs' work they save."""
+
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+from statistics import median
+
+from sweepgate.plan.rows import gpus
+from tests.bench.gate import YARDSTICK
+from tests.bench.measure import measure
+from tests.support import PROJECT
+
+ALL_DIGESTS = """
+from sweepgate.core.git import Checkout
+from sweepgate.core.startup import tune_gc
+from sweepgate.execution.digest import row_digests
+from sweepgate.plan.expand import Expander
+
+tune_gc()
+expander = Expander.at(head := Checkout().commit("HEAD"))
+print(sum(None not in row_digests(head, job.row).values() for job in expander.jobs(expander.catalog.keys)))
+"""
+_ONE_STEP_IN = 10
+
+
+def figures(peer, scratch):
+    """In processor time, as one of these runs outlasts any change in the machine's load."""
+    masters = sorted(peer.glob("configs/*-master.yaml"))
+    stick = median(measure([sys.executable, "-c", YARDSTICK, *masters], peer).cpu_seconds for _ in range(3))
+    cache = _cold(scratch)
+    cold, warm = (measure([sys.executable, "-c", ALL_DIGESTS], peer, cache) for _ in range(2))
+    yield "rows with a digest", int(cold.output), None
+    yield "digests of all rows, empty cache: yardsticks", cold.cpu_seconds / stick, 60
+    yield "digests of all rows, warm cache: yardsticks", warm.cpu_seconds / stick, 2
+    yield "digests of all rows: peak MB", cold.megabytes, 500
+    times = [_plan(step, peer, _cold(scratch)).cpu_seconds for step in _steps()[::_ONE_STEP_IN]]
+    yield "plan --since, median step, empty cache: yardsticks", median(times) / stick, 2
+
+
+def shares(peer, scratch):
+    """The clone needs the commits of the corpus's PRs: fetch `refs/pull/*/head`."""
+    cache = _cold(scratch)
+    steps = [(step, json.loads(_plan(step, peer, cache).output)["points"]) for step in _steps()]
+    for name, kinds in (("all steps", {False, True}), ("own commits", {False}), ("merges of main", {True})):
+        points = [point for step, found in steps if step["merges_main"] in kinds for point in found]
+        for unit, weight in (("points", lambda _: 1), ("GPUs", lambda point: gpus(point["row"]))):
+            reused = sum(weight(point) for point in points if point["action"] == "reuse")
+            yield f"{name}: % of {unit} reused", 100 * reused / sum(map(weight, points)), None
+
+
+def _steps():
+    corpus = Path(os.environ.get("SWEEPGATE_CORPUS", PROJECT.parent / "shared/corpus"))
+    return [json.loads(line) for line in (corpus / "pr-steps.jsonl").read_text().splitlines()]
+
+
+def _plan(step, peer, cache):
+    refs = ["--base", step["base"], "--since", step["since"], "--head", step["head"]]
+    return measure([sys.executable, "-m", "sweepgate", "plan", *refs, "--format", "json"], peer, cache)
+
+
+def _cold(scratch):
+    return {"SWEEPGATE_CACHE_DIR": tempfile.mkdtemp(dir=scratch)}
