@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.jobs import DISAGG, VLLM, job_findings, kinds, make_agentic, places, serve
+from tests.support.jobs import DISAGG, H200, VLLM, job_findings, kinds, make_agentic, places, serve
 from tests.support.review import AGENTIC_SCRIPT, FIXED_SCRIPT, LAUNCHER, RECIPE_PATH
 from tests.support.samples import CHANGELOG_PATH, MASTER_PATH, RECIPE, entry
 
@@ -207,3 +207,28 @@ def test_a_multi_node_script_is_held_to_the_draft_length_that_its_arm_sets(repo,
     repo.replace(MASTER_PATH, "CONFIG_FILE=recipes/tiny/1p1d.yaml", f"DECODE_MTP_SIZE={tokens}")
     repo.replace(MASTER_PATH, "- conc-list: [8, 64]", f"- spec-decoding: {label}\n        conc-list: [8, 64]")
     assert kinds(repo) == ([("error", "label-mismatch")] if is_wrong else [])
+
+
+@pytest.mark.parametrize("recipe", SIZES.values(), ids=SIZES)
+def test_the_totals_count_the_gpus_that_a_recipe_takes(repo, recipe):
+    repo.write({RECIPE_PATH: recipe})
+    repo.append(CHANGELOG_PATH, "\n" + entry(DISAGG))
+    for task in (["matrix", "--key", DISAGG], ["plan", "--base", "HEAD"], ["validate", "--base", "HEAD"]):
+        [runner] = repo.run(*task, "--format", "json").json["runners"]
+        assert runner["gpus"] == 24 * runner["jobs"]
+
+
+def test_the_totals_count_the_gpus_that_a_script_takes(repo):
+    serve(repo, f"{VLLM} --data-parallel-size 4", "tp: 2")
+    [runner] = repo.run("matrix", "--key", H200, "--format", "json").json["runners"]
+    assert runner["gpus"] == 8 * runner["jobs"]
+
+
+def test_arms_of_a_config_that_are_wrong_in_the_same_words_share_a_finding(repo):
+    arm = repo.read(MASTER_PATH).partition(DISAGG)[2].partition("search-space:\n")[2]
+    repo.append(MASTER_PATH, arm.replace("1p1d", "twin").replace("[8, 64]", "[128]"))
+    twin = RECIPE_PATH.replace("1p1d", "twin")
+    repo.write(dict.fromkeys((RECIPE_PATH, twin), RECIPES["ep"]))
+    [found] = job_findings(repo)
+    assert found["message"].endswith("So it is with 1 more arm.")
+    assert {path for path, _ in places(found)} == {MASTER_PATH, RECIPE_PATH, twin}

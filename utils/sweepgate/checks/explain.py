@@ -14,8 +14,9 @@ from sweepgate.core.wording import count, did_you_mean, listing
 from sweepgate.execution.digest import point_inputs
 from sweepgate.execution.facts import Fact, ServerFacts
 from sweepgate.execution.job import ResolvedJob, arm_job
+from sweepgate.execution.pools import job_nodes, recipe_pools
 from sweepgate.execution.recipes import AGGREGATED, Recipe
-from sweepgate.execution.resources import job_gpus, job_nodes, recipe_pools
+from sweepgate.execution.resources import job_gpus
 from sweepgate.execution.servers import SPECULATIVE, Server, field_text
 from sweepgate.plan.configs.catalog import load_configs, require_configs
 from sweepgate.plan.configs.check import has_sound_shape, require_sound

@@ -15,6 +15,7 @@ from sweepgate.core.yaml import KeyPath
 from sweepgate.execution.facts import ServerFacts
 from sweepgate.execution.launch import BENCHMARK_SCRIPT, Launcher, conventional_scripts, launchers
 from sweepgate.execution.path import ExecutionPath
+from sweepgate.execution.pools import recipe_pools, total_gpus
 from sweepgate.execution.recipes import (
     Recipe,
     RecipeFile,
@@ -23,7 +24,6 @@ from sweepgate.execution.recipes import (
     selected_files,
     served_recipe,
 )
-from sweepgate.execution.resources import recipe_pools, total_gpus
 from sweepgate.execution.runs import JobRun, ScriptEvaluator
 from sweepgate.execution.servers import SERVER, Server, recipe_servers
 from sweepgate.execution.source_text import code_text, files_called, is_shell, is_yaml

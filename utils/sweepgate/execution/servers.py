@@ -388,6 +388,8 @@ def _parts(command: str) -> dict[str, list[str]]:
             parts[name := token.partition("=")[0]] = [token]
         elif not name and _SETTING.fullmatch(token):
             parts[token.partition("=")[0] + "="] = [token]
+        elif not parts.get("") and not name and ANY_HOLE.match(token):  # most likely more variables
+            parts["="] = [token]
         else:
             parts.setdefault(name, []).append(token)
     return parts

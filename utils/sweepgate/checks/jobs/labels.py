@@ -16,8 +16,8 @@ from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import NameSettings, ReviewSettings
 from sweepgate.core.wording import count
 from sweepgate.execution.facts import Fact, ServerFacts
+from sweepgate.execution.pools import recipe_pools
 from sweepgate.execution.recipes import DECODE, Recipe
-from sweepgate.execution.resources import recipe_pools
 from sweepgate.execution.runs import DRAFT_SETTING, JobRun
 from sweepgate.execution.servers import engine_of
 from sweepgate.execution.source_text import code_text

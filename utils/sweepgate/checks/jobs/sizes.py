@@ -7,8 +7,8 @@ from sweepgate.checks.review.checks import Passed
 from sweepgate.core.findings import Location, error, human, warning
 from sweepgate.core.wording import count
 from sweepgate.execution.facts import Fact
+from sweepgate.execution.pools import Count, Pool, recipe_pools
 from sweepgate.execution.recipes import AGGREGATED, Recipe
-from sweepgate.execution.resources import Count, Pool, recipe_pools
 from sweepgate.execution.runs import JobRun
 from sweepgate.execution.servers import engine_of, recipe_servers
 from sweepgate.plan.rows import gpus, is_agentic, workers
