@@ -56,7 +56,7 @@ def ledger(tmp_path_factory):
         *curve(4, infmax_model_prefix="kimik3"),
     ]
     files = changelog(entry("Fuse a kernel, as in #5 and https://example.invalid/notes."))
-    files |= eval_files("eval_a", isl=1024) | eval_files("eval_b", isl=8192)
+    files |= eval_files("eval_a", isl=1024) | eval_files("eval_b", isl=8192, **carried)
     ingest(11, "2026-02-01", rows, files=files, flags=("--merge-run", 22, "--attempt", 2))
     offloading = {"kv_offloading": "dram", "kv_offload_backend": "lmcache"}
     replays = [agentic(4, 900, 40), agentic(8, 1500, 20), agentic(4, 800, 30, **offloading)]
@@ -211,6 +211,7 @@ def test_evals_show_their_lengths_and_no_choice_of_model_hides_a_failure(reviewe
     ]
     assert page.locator("#list [data-title=Workload]").all_text_contents()[1:] == ["1k/1k", "8k/1k"]
     assert is_in_sight(page, "#list .tag.fail")
+    assert "8k/1k" in page.locator("#list tr", has_text="carried").text_content()
 
 
 @pytest.mark.parametrize("screen", ["phone"])

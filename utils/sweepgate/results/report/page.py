@@ -164,6 +164,7 @@ class PageData:
                 "score": verdict.score or 0,
                 "threshold": verdict.minimum.value,
                 "samples": score.shortfall,
+                "carried": bool(score.carried_from),
                 "run": self._place_of(run),
             }
             self.evals.append(self._named(Series.of_point(point)) | fields)

@@ -2,7 +2,7 @@
 
 function evalsTable(name, scores) {
   const marks = (score) =>
-    [score.underReview && "under review", sampleMark(score.run)].filter(Boolean);
+    [score.underReview && "under review", score.carried && "carried", sampleMark(score.run)].filter(Boolean);
   const columns = [
     {
       title: "Result",
