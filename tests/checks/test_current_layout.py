@@ -95,14 +95,21 @@ def test_a_recipe_edit_without_an_entry_names_just_the_configs_that_select_the_v
     [
         (MULTI_RECIPE, "override_agg:", "override_aggregated:"),
         (FIXED_RECIPE, '"32"]', '"64"]'),
-        (AGENTIC_RECIPE, None, None),
         ("configs/srt-recipes/agentic.yaml", "benchmark:", "model: {precision: fp4}\nbenchmark:"),
         ("configs/runners.yaml", "rdma-devices", "ib-devices"),
     ],
 )
 def test_an_edit_that_strands_an_untouched_config_fails(tree, path, old, new):
-    tree.write({path: old and tree.read(path).replace(old, new)})
+    tree.replace(path, old, new)
     assert "recipe-reference" in tree.run("validate", "--format", "json").rules("error")
+
+
+@pytest.mark.parametrize(("level", "rule"), [("error", "missing-script"), ("warning", "recipe-reference")])
+def test_a_swept_config_whose_recipe_is_gone_fails_at_any_level(tree, level, rule):
+    tree.commit({"configs/sweepgate.yaml": f"rules: {{missing-script: {level}}}"})
+    tree.write({AGENTIC_RECIPE: None})
+    add_entry(tree, AGENTIC)
+    assert set(tree.run("validate", "--format", "json").rules("error")) == {rule}
 
 
 @pytest.mark.parametrize(("key", "orphans"), [(AGENTIC, 1), (VIDEO, 1), (MULTI_AGG, 0)])
@@ -150,6 +157,14 @@ def test_a_recipe_named_by_a_setting_is_pinned_at_launch_too_once_the_injector_e
     assert result(tree, "golden-al") == "pass"
 
 
+def test_an_edit_to_one_variant_is_not_blamed_for_another(tree):
+    tree.replace(AGENTIC_RECIPE, "cache: true\n", f"cache: true\n{DRAFTS.format(3)}")
+    assert result(tree, "golden-al") == "fail"
+    tree.commit()
+    tree.append(AGENTIC_RECIPE, "override_spare:\n  roles: {agg: {gpus: 2}}\n")
+    assert result(tree, "golden-al") == "n/a"
+
+
 def test_a_change_cannot_choose_its_own_curve(tree):
     tree.commit(GOLDEN)
     tree.replace(AGENTIC_RECIPE, "parallel-size: 4\n", f"parallel-size: 4\n{DRAFTS.format(3)}")
@@ -193,6 +208,20 @@ def test_an_override_in_a_shared_block_is_reviewed(tree):
     override = """roles: {agg: {args: {json-model-override-args: '{"num_hidden_layers": 2}'}}}\n"""
     tree.append("configs/srt-recipes/agentic.yaml", override)
     assert result(tree, "architecture") == "fail"
+
+
+def test_a_shared_block_answers_for_what_it_does_to_the_arms_that_get_it(tree):
+    tree.append("configs/srt-recipes/fixed-sequence-single.yaml", "roles: {agg: {args: {ep-size: 4}}}\n")
+    assert result(tree, "label-mismatch") == "fail"
+
+
+def test_a_client_that_stops_applying_the_chat_template_fails(tree):
+    client = "benchmarks/multi_node/srt_fixed_sequence.sh"
+    drafts = "args: {speculative_config: {decoding_type: MTP, max_draft_len: 1}}"
+    tree.replace(MULTI_RECIPE, "gpus: 8}", f"gpus: 8, {drafts}}}")
+    tree.commit({client: 'echo "${USE_CHAT_TEMPLATE:=true}"'})
+    tree.replace(client, "true", "false")
+    assert result(tree, "chat-template") == "fail"
 
 
 def test_an_append_only_change_may_add_a_variant_but_not_edit_one(tree):

@@ -4,8 +4,10 @@ import json
 
 import pytest
 
+from sweepgate.core.yaml import parse_yaml
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.expand import Expander
+from sweepgate.plan.priority import Policy, Queue
 from sweepgate.scripts.generate_sweep_configs import main as generate
 from tests.support.layouts import (
     AGENTIC,
@@ -148,6 +150,13 @@ def test_an_eval_survives_once_across_entries(tree):
     add_entry(tree, AGENTIC)
     add_entry(tree, "lark1-newer")
     assert [row["image"] for row in plan(tree)["agentic_evals"]] == ["example/sglang:v1.0.0"]
+
+
+def test_a_policy_without_labels_scores_nodes_patchwork_and_the_checklist(tree):
+    text = "base-score: 1\npatchwork-score: 0.5\nadjustments: {additional-node: -0.01, checklist-complete: 2}"
+    policy, row = Policy(parse_yaml(text, "policy.yaml")), rows(tree, MULTI_AGG)[0]
+    queues = (Queue(criteria=criteria) for criteria in (None, ["checklist-complete"], ["patchwork"]))
+    assert [policy.prioritise(row, queue)["priority"] for queue in queues] == ["0.990", "2.990", "0.500"]
 
 
 def test_trimming_collapses_multi_node_agentic_rows(tree):

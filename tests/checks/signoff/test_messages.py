@@ -27,6 +27,13 @@ def test_the_reminder_is_posted_once_however_long_the_thread(repo, github):
     assert all("`full-sweep-fail-fast`" in part and "CODEOWNER`" in part for part in (english, chinese))
 
 
+@pytest.mark.parametrize("folder", ["", "inferencex-e2e/"])
+def test_the_reminder_links_the_checklist_in_the_trees_folder(repo, github, folder):
+    pull = github.propose({f"{folder}benchmarks/new.sh": "true"})
+    bot(repo, "remind", pull, "--publish")
+    assert f"/blob/HEAD/{folder}docs/PR_REVIEW_CHECKLIST.md" in pull.comments[-1].body
+
+
 def test_a_pr_that_changes_no_benchmark_gets_no_reminder(repo, github):
     bot(repo, "remind", github.propose({"README.md": "Hello"}), "--publish")
     assert github.written() == []

@@ -17,6 +17,7 @@ from sweepgate.core.revision import Revision
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import ExecutionSettings, ReviewSettings
 from sweepgate.execution.candidates import arms_running, changed_statements
+from sweepgate.execution.job import ResolvedJob, arm_job
 from sweepgate.execution.reach import reached_configs
 from sweepgate.execution.runs import library_can_shape_runs
 from sweepgate.execution.servers import SERVER
@@ -24,6 +25,7 @@ from sweepgate.execution.source_text import is_shell, is_yaml, without_comments
 from sweepgate.execution.speculation import SPECULATION
 from sweepgate.plan.configs.catalog import MASTER_PATH, changed_keys, load_configs
 from sweepgate.plan.configs.config import Arm, Config
+from sweepgate.plan.recipes import SHARED_FOLDER
 
 T = TypeVar("T")
 
@@ -83,13 +85,27 @@ class Scope:
         arms, unselected = [arm for config in self.configs for arm in _readable_arms(config)], []
         if self._keys is None:
             for file in filter(_is_benchmark_edit, self.files):
-                arms += (found := arms_running(head, file.path))
+                found = arms_running(head, file.path)
+                arms += (arm for arm in found if not self._keeps_its_variants(arm))
                 if not found:
                     unselected.append(Subject(head, file=file.path))
             for path in self.change.paths:
                 if is_recipe(path) and path not in head.entries:
                     arms += arms_running(head, path, files=before)
         return [Subject(head, arm) for arm in _by_place(arms).values()] + unselected
+
+    def _keeps_its_variants(self, arm: Arm) -> bool:
+        """An edit to one variant of a bundle does not answer for the arms that select the others."""
+        job = arm_job(self.change.head, arm)
+        if not job.is_direct:
+            return False
+        with suppress(BadFile):
+            old, new = (
+                [recipe.data for recipe in (*each.recipes, *each.eval_recipes)]
+                for each in (ResolvedJob(self.change.before, job.rows), job)
+            )
+            return old == new
+        return False
 
     @cached_property
     def reached_subjects(self) -> list[Subject]:
@@ -175,14 +191,14 @@ def _gist(item: Evidence) -> object:
 
 def _can_shape_jobs(change: Change, path: str) -> bool:
     """Whether a resolved job, which is all that the rules read of an arm, evaluates what changed."""
-    if path not in change.head.entries:
+    if path not in change.head.entries or path.startswith(f"{SHARED_FOLDER}/"):
         return is_shell(path) or is_yaml(path)
     if path == load_settings(change.head)[ExecutionSettings].library and path in change.before.entries:
         return library_can_shape_runs(change.head, changed_statements(change, path))
     if path.startswith("benchmarks/multi_node/") and not _stands_alone(path):
         # Each script of the nodes is read by itself, and only for its servers and its client.
         code = without_comments(change.before.search_text(path) + change.head.search_text(path))
-        clients = load_settings(change.base)[ReviewSettings].client_calls
+        clients = (*load_settings(change.base)[ReviewSettings].client_calls, "USE_CHAT_TEMPLATE")
         is_read = SERVER.search(code) or SPECULATION.search(code) or any(name in code for name in clients)
         return is_shell(path) and bool(is_read)
     return is_shell(path)

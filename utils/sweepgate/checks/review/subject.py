@@ -74,7 +74,7 @@ class Subject:
     def unreadable_recipe(self, rule: str, wanted: str) -> Iterator[Finding]:
         if self.arm and self.job.is_direct and not self.job.recipes:
             message = f"The {wanted} of `{self.name}` cannot be checked: no one recipe serves this arm."
-            yield human(rule, message, self.arm.at(RECIPE), fix="`validate` says what is wrong with it.")
+            yield human(rule, message, self.arm.at(RECIPE), fix="Correct the reference, or add a variant.")
         elif self.arm and self.job.uses_recipe and not self.job.recipes:
             yield human(
                 rule,

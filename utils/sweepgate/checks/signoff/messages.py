@@ -53,10 +53,17 @@ def reminder(github: GitHub, pull: Pull, policy: SignoffSettings) -> Message | s
     files = github.pull_files(pull)
     paths = (path for file in files for path in (file.filename, file.previous_filename) if path)
     # GitHub's paths start at the repository's root, and the tree may be in any folder.
-    patterns = [start + pattern for pattern in policy.reminder_paths for start in ("", "*/")]
-    if files.complete and not any(fnmatchcase(path, pattern) for path in paths for pattern in patterns):
+    folders = [
+        folder
+        for path in paths
+        for folder in ("", path[: path.find("/") + 1])
+        if any(fnmatchcase(path.removeprefix(folder), pattern) for pattern in policy.reminder_paths)
+    ]
+    if files.complete and not folders:
         return f"PR {pull.number} changes no config, benchmark or changelog."
-    checklist = f"{server_url()}/{github.repository}/blob/HEAD/{quote(policy.checklist)}"
+    checklist = (
+        f"{server_url()}/{github.repository}/blob/HEAD/{quote(''.join(folders[:1]) + policy.checklist)}"
+    )
     labels = {"preferred": policy.preferred_label, "thorough": policy.thorough_label}
     return Message(_REMINDER_MARKER, _REMINDER.format(checklist=checklist, phrase=policy.phrase, **labels))
 

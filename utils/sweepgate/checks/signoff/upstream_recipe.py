@@ -54,6 +54,9 @@ def _setup(arms: list[Subject]) -> str:
         for script in subject.job.scripts:
             lines = code_lines(subject.revision.search_text(script))
             facts += [found for _, line in lines for found in _FLAG.findall(line)]
+        for recipe in subject.job.recipes:
+            flags = (f"--{keys[-1]} {value.text}" for keys, value in recipe.values.items() if "args" in keys)
+            facts += filter(_FLAG.fullmatch, flags)
     return listing((f"`{fact}`" for fact in dict.fromkeys(facts)), 20)
 
 

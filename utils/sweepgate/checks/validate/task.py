@@ -80,7 +80,10 @@ def _tidied(findings: list[Finding]) -> list[Finding]:
     counted = {finding.inherited() for finding in findings if finding.severity is not note}
     # A reference to an absent recipe is the fault that `missing-script` reports, with the nearest file.
     absent = {
-        at for each in findings if each.rule == "missing-script" for at in (each.location, *each.related)
+        at
+        for each in errors_in(findings)
+        if each.rule == "missing-script"
+        for at in (each.location, *each.related)
     }
     counted |= {each for each in findings if each.rule == "recipe-reference" and each.location in absent}
     order = list(Severity)
