@@ -10,7 +10,7 @@ from sweepgate.execution.facts import Fact
 from sweepgate.execution.pools import Count, Pool, recipe_pools
 from sweepgate.execution.recipes import AGGREGATED, Recipe
 from sweepgate.execution.runs import JobRun
-from sweepgate.execution.servers import engine_of, recipe_servers
+from sweepgate.execution.servers import engine_of
 from sweepgate.plan.rows import gpus, is_agentic, workers
 
 WORKERS_RULE = "workers"
@@ -96,7 +96,8 @@ def has_size_finding(judged: JudgedArm) -> bool:
 
 def _sizes(judged: JudgedArm, recipe: Recipe, pool: Pool) -> list[Fact[int]]:
     """The GPUs of one worker: as allotted, and as its engine uses them. A row may fairly report either."""
-    engines = (judged.job.facts(server).gpus for server in recipe_servers(recipe) if server.role == pool.role)
+    run = next(run for each, run in zip(judged.job.recipes, judged.runs, strict=True) if each is recipe)
+    engines = (judged.job.facts(server).gpus for server in run.servers if server.role == pool.role)
     stated = recipe.get("roles", pool.role, "gpus")
     is_from_row = stated is not None and stated.is_bound  # and so says nothing of the row
     allotted = [Fact(*pool.gpus_each)] if pool.gpus_each and not is_from_row else []

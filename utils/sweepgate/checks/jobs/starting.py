@@ -105,7 +105,7 @@ def _recipe_faults(judged: JudgedArm) -> Iterator[Fault]:
             yield missing_recipe(judged, file, path)
     # The rules for configs say which variants an `srt-recipe` may select.
     for file in job.recipe_files if job.uses_recipe and not job.is_direct else ():
-        if file.path and not read_recipes(revision, file.path, file.selector):
+        if file.path and file.selector and not read_recipes(revision, file.path, file.selector):
             predicate = f"selects `{file.selector}`, which `{file.path}` does not hold"
             at, fix = judged.arm.setting_at(file.setting), "Correct the name or index after the colon."
             yield judged.fault(error, RULE, predicate, at, Location(file.path, 1), fix=fix)
