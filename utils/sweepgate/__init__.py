@@ -1,3 +1,3 @@
 """Guards an LLM benchmark monorepo on the road from a config change to published numbers."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
