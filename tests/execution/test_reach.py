@@ -169,3 +169,13 @@ def test_explain_rules_out_what_validate_had_no_steps_for(repo):
     repo.commit({"configs/sweepgate.yaml": "execution: {most-steps: 1}\n"})
     repo.replace(LAUNCHER, 'bash "', 'if [[ $MODEL_PREFIX == other ]]; then export A=1; fi\nbash "')
     assert repo.run("explain", "--base", "HEAD", "--format", "json").json["configs"] == []
+
+
+def test_an_arm_whose_recipe_a_launcher_singles_out_is_judged_by_itself(repo):
+    arm = samples.MASTER[samples.MASTER.index("      - conc-list: [8, 64]") :]
+    repo.append(samples.MASTER_PATH, arm.replace("[8, 64]", "[128]").replace("1p1d", "wide"))
+    repo.commit({RECIPE.replace("1p1d", "wide"): samples.RECIPE})
+    repo.replace(
+        "runners/launch_gb200-lab.sh", "srtctl", "[[ $CONFIG_FILE == */wide.yaml ]] && exit 1\nsrtctl"
+    )
+    assert repo.run("validate", "--base", "HEAD", "--format", "json").rules("error") == ["missing-script"]

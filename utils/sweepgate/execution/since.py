@@ -20,7 +20,7 @@ from sweepgate.plan.build import NO_FLAGS, build_plan
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.cost import Meter, cost_fields
 from sweepgate.plan.model import PlanFlags, with_defaults
-from sweepgate.plan.rows import Job, Row, canonical, is_eval, measured_concurrencies, points_of
+from sweepgate.plan.rows import Job, Row, canonical, is_eval, measured_concurrencies, points_of, workload
 
 _POINT_FIELDS = ("conc", "eval-conc", "exp-name")
 
@@ -106,7 +106,7 @@ def _shown_decisions(points: Sequence[PointDecision], ref: str) -> list[Block]:
     """One line for the points of a config that share their reason."""
     groups: dict[tuple[str, str, str, str], list[int]] = {}
     for job, conc, (action, reason, _) in points:
-        setup = f"{job.points[0].sequence} {job.points[0].setup}{', eval' if is_eval(job.row) else ''}"
+        setup = f"{workload(job.row)} {job.points[0].setup}{', eval' if is_eval(job.row) else ''}"
         groups.setdefault((action.value, job.key, setup, reason), []).append(conc)
     lines = [[*group[:3], " ".join(map(str, concs)), group[3]] for group, concs in groups.items()]
     reused = sum(point.decision.action is Action.REUSE for point in points)

@@ -1,5 +1,6 @@
 """What a review looks at: only what the change touches."""
 
+import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -17,7 +18,7 @@ from sweepgate.core.revision import Revision
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import ExecutionSettings, ReviewSettings
 from sweepgate.execution.candidates import arms_running, changed_statements
-from sweepgate.execution.job import ResolvedJob, arm_job
+from sweepgate.execution.job import RECIPE_SETTING, ResolvedJob, arm_job
 from sweepgate.execution.reach import reached_configs
 from sweepgate.execution.runs import library_can_shape_runs
 from sweepgate.execution.servers import SERVER
@@ -124,7 +125,12 @@ class Scope:
         paths = [path for path in self.change.paths if _can_shape_jobs(self.change, path)]
         catalog, reached = load_configs(self.change.head), reached_configs(self.change, paths, without=whole)
         return {
-            path: [arm for key in keys for arm in _readable_arms(catalog[key]) if (key, arm.keys) not in own]
+            path: [
+                arm
+                for key in keys
+                for arm in _told_apart(self.change.head, path, _readable_arms(catalog[key]))
+                if (key, arm.keys) not in own
+            ]
             for path, keys in reached.items()
         }
 
@@ -202,6 +208,20 @@ def _can_shape_jobs(change: Change, path: str) -> bool:
         is_read = SERVER.search(code) or SPECULATION.search(code) or any(name in code for name in clients)
         return is_shell(path) and bool(is_read)
     return is_shell(path)
+
+
+def _told_apart(head: Revision, path: str, arms: list[Arm]) -> list[Arm]:
+    """A launcher hands on a config's recipes alike, unless it names one. Reading them all takes seconds."""
+    if not (path.startswith("runners/") and path in head.entries):
+        return arms
+    kinds: dict[object, Arm] = {}
+    for arm in arms:
+        folder, name = posixpath.split(arm.settings.get(RECIPE_SETTING, "").partition(":")[0])
+        is_alike = folder and name.rpartition(".")[0] not in head.search_text(path)
+        settings = frozenset((arm.settings | {RECIPE_SETTING: folder}).items())
+        workload = arm.scenario, arm.item.get("isl"), arm.item.get("osl"), arm.data.get("spec-decoding")
+        kinds.setdefault((workload, settings) if is_alike else arm.keys, arm)
+    return list(kinds.values())
 
 
 def _readable_arms(config: Config) -> list[Arm]:
