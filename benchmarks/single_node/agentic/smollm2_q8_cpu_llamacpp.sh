@@ -20,7 +20,6 @@ start_server llama-server \
     --ctx-size $((SLOTS * 1024)) \
     --cache-ram 0 \
     --metrics \
-    --no-ui \
     --offline
 
 if [[ "$EVAL_ONLY" == true ]]; then

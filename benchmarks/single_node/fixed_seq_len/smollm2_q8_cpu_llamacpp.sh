@@ -18,7 +18,6 @@ start_server llama-server \
     --ctx-size $((CONC * MAX_MODEL_LEN)) \
     --no-cache-prompt \
     --cache-ram 0 \
-    --no-ui \
     --offline
 
 if [[ "$EVAL_ONLY" == true ]]; then
