@@ -25,7 +25,8 @@ printf '{"model_id": "m", "max_concurrency": %s, "total_token_throughput": 9, "o
 def own_repo(path):
     for folder in ("benchmarks", "configs", "golden_al_distribution", "runners", "utils/evals"):
         shutil.copytree(PROJECT / folder, path / folder, ignore=shutil.ignore_patterns("__pycache__"))
-    return Repo.create(path, {"perf-changelog.yaml": (PROJECT / "perf-changelog.yaml").read_bytes()})
+    files = ("perf-changelog.yaml", "MODELS.md", ".gitignore")
+    return Repo.create(path, {name: (PROJECT / name).read_bytes() for name in files})
 
 
 class Bench:

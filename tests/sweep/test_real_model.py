@@ -1,33 +1,41 @@
-"""The CPU config with nothing replaced: set-up, llama.cpp, aiperf, lm-eval and Slurm, then publishing."""
+"""The tutorial with nothing replaced: set-up, llama.cpp, aiperf, lm-eval and Slurm, then publishing."""
 
 import json
 import os
+import re
+from pathlib import Path
 
 import pytest
 
+from tests.support.pages import Page, assert_shows
 from tests.support.sweeps import CPU, states
 
 pytestmark = pytest.mark.service
 
 
-def test_from_sweep_to_report(own, slurm, tmp_path):
+def test_the_tutorial_from_sweep_to_report(own, slurm, tmp_path):
     cache = os.environ.get("SWEEPGATE_TEST_TOOL_CACHE", tmp_path / "cache")  # to set up only once
     env = slurm.env | {"SWEEPGATE_CACHE_DIR": str(cache)}
-    sweep = ("sweep", "--key", CPU, "--out", "run", "--format", "json")
+    tutorial = Page("docs/tutorial.md")
 
-    through_slurm = own.run(*sweep, "--conc", "1", "--node", "slurm_cpu-0", env=env)
+    # One job of the tutorial's first sweep goes through Slurm, so that sweep has only the other left to run.
+    first = ("sweep", "--key", CPU, "--no-evals", "--out", "run/before", "--format", "json")
+    through_slurm = own.run(*first, "--conc", "1", "--node", "slurm_cpu-0", env=env)
     assert states(through_slurm) == ["done"], through_slurm.text
-    rest = own.run(*sweep, env=env)
-    assert states(rest) == ["kept", "done", "done"], rest.text
+    sweep, ingest = tutorial.commands("2.")
+    assert "2 jobs: 1 done, 1 kept" in sweep.run(own, env).out
+    assert_shows(ingest.shown, ingest.run(own).out)
 
-    for task in ("artifacts", "ingest"):
-        result = own.run(task, "--dir", "run", "--format", "json")
-        assert (result.code, result.json["rows"]) == (0, {"fixed": 2, "agentic": 0, "eval": 1})
-    assert own.run("report", "--out", "site").code == 0
+    tutorial.follow(own, "1.", "3.", "4.", "5.", env=env)
+    _, compared, _, history, _ = tutorial.follow(own, "6.", "7.")
+    assert "1 curve against the published results" in compared.out
+    assert re.findall(r"llama\.cpp:(\d+)  ", history.out) == ["9222", "8646"]
+    assert Path(cache, "tools/llama.cpp-8646/bin/llama-server").exists()
+
     page = own.read("site/index.html")
-    for row in json.loads(own.read("run/results_bmk/agg_bmk.json")):
+    for row in json.loads(own.read("run/after/results_bmk/agg_bmk.json")):
         assert str(row["tput_per_gpu"]) in page
-    [evaluation] = json.loads(own.read("run/eval_results_all/agg_eval_all.json"))
+    [evaluation] = json.loads(own.read("run/after/eval_results_all/agg_eval_all.json"))
     assert f"{evaluation['score']:.2f}" in page
 
     replay_and_publish(own, env)

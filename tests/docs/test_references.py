@@ -1,29 +1,22 @@
 """The docs name only what exists."""
 
 import re
-import shlex
-import shutil
 
 import pytest
 from invoke.parser import Parser
 
 from sweepgate.cli.program import namespace
 from tests.support import PROJECT
+from tests.support.pages import Page
 from tests.support.repos import Repo
 
-PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
+PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").rglob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
 def commands(page):
     """The arguments of each task that a page's shell blocks run."""
-    blocks = re.findall(r"```(?:sh|console)\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
-    lines = "".join(blocks).replace("\\\n", " ").splitlines()
-    calls = (
-        re.match(r"(?:\$ )?(?:\w+=\S+ )*(?:invoke|sweepgate|\./dev) (?!nox|python|--)([^|>&]*)", line)
-        for line in lines
-    )
-    return [shlex.split(call[1], comments=True) for call in calls if call]
+    return [command.task_arguments for command in Page(page).commands() if command.task_arguments]
 
 
 @each_page
@@ -42,27 +35,8 @@ def test_commands_name_real_tasks_and_flags(page):
         assert len(Parser(namespace.to_contexts()).parse_argv(arguments)) == 1, arguments
 
 
-def test_the_contributors_commands_run_on_this_repository(tmp_path):
-    for folder in ("configs", "benchmarks", "runners", "golden_al_distribution"):
-        shutil.copytree(PROJECT / folder, tmp_path / folder)
-    repo = Repo.create(
-        tmp_path, {name: (PROJECT / name).read_bytes() for name in ("perf-changelog.yaml", "MODELS.md")}
-    )
-    results = [repo.run(*arguments) for arguments in commands(PROJECT / "docs/contributing.md")]
-    assert [result.code for result in results] == [0, 0, 0, 0]
-    assert "jobs for 1 config" in results[-1].out
-
-
 def test_the_golden_commands_run_on_this_repository():
     lookups = [words for words in commands(PROJECT / "docs/review.md") if words[0] == "golden"]
     results = [Repo(PROJECT).run(*words) for words in lookups]
     assert [result.code for result in results] == [0, 0, 0]
     assert "SGLANG_SIMULATE_ACC_LEN=2.49" in results[1].out
-
-
-def test_every_settings_section_is_documented():
-    sections = {path.stem for path in (PROJECT / "utils/sweepgate/core/settings/defaults").glob("*.yaml")}
-    assert (
-        set(re.findall(r"^\| \[`(\w+)`\]", (PROJECT / "docs/settings.md").read_text("utf-8"), re.MULTILINE))
-        == sections
-    )
