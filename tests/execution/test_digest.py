@@ -136,6 +136,22 @@ def test_a_new_concurrency_leaves_the_others_alone_unless_a_script_reads_them_al
     assert before and (before == after) is kept
 
 
+def test_a_template_may_set_a_variable_by_the_concurrency():
+    by_conc = "${{ inputs.conc == '16' && 'mtp' || inputs.spec-decoding }}"
+    start = {TEMPLATE: FILES[TEMPLATE].replace("${{ inputs.spec-decoding }}", by_conc)}
+    start[AGENTIC_SCRIPT] = "[[ $SPEC_DECODING == mtp ]] && draft 1\nserve\n"
+    assert moved(AGENTIC_SCRIPT, "draft 1", "draft 2", start) == "agentic offload"
+
+
+def test_since_reruns_only_the_concurrencies_that_take_a_changed_branch(repo):
+    base = repo.commit(FILES)
+    repo.append(samples.CHANGELOG_PATH, "\n" + samples.entry(FIXED))
+    swept = repo.commit()
+    repo.replace(SCRIPT, "CONC * 2", "CONC * 4")
+    points = repo.run("plan", "--base", base, "--since", swept, "--format", "json").json["points"]
+    assert {(point["conc"] >= 16, point["action"]) for point in points} == {(True, "run"), (False, "reuse")}
+
+
 def test_a_path_that_cannot_be_followed_has_no_digest():
     found = digests(FILES | {AGENTIC_SCRIPT: "generate | bash\n"})
     assert [name for name, digest in found.items() if digest is None] == ["agentic", "offload"]

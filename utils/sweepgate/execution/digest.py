@@ -21,6 +21,7 @@ from sweepgate.execution.file_digests import EXISTS, FileDigests, hashed
 from sweepgate.execution.path import ExecutionPath
 from sweepgate.execution.shell.trace import Doubt
 from sweepgate.execution.shell.values import NUMBER
+from sweepgate.plan.configs.schema import RECIPE
 from sweepgate.plan.model import with_defaults
 from sweepgate.plan.rows import (
     KEY_FIELD,
@@ -98,12 +99,21 @@ def point_inputs(
     `settings` default to the revision's own. To judge a PR, give those of its base.
     """
     settings = settings or load_settings(revision)[ExecutionSettings]
-    row = plain_row(row)
     # Most scripts only pass the concurrency on, so one evaluation serves all the points of an arm.
-    evaluated = _with_open_conc(row)
+    found = at_any_conc(revision, row, conc, settings)
+    return _inputs(revision, plain_row(row), plain_row(row), conc, settings) if found.job.asks_conc else found
+
+
+def at_any_conc(revision: Revision, row: Row, conc: int | None, settings: ExecutionSettings) -> PointInputs:
+    """Holds the code of the arm's other concurrencies too. If two of these are equal, so are the points."""
+    row = plain_row(row)
+    return _inputs(revision, row, _with_open_conc(row), conc, settings)
+
+
+def _inputs(
+    revision: Revision, row: Row, evaluated: Row, conc: int | None, settings: ExecutionSettings
+) -> PointInputs:
     job = _job_inputs(revision, canonical(evaluated), settings)
-    if job.asks_conc and evaluated != row:
-        evaluated, job = row, _job_inputs(revision, canonical(row), settings)
     if conc is not None and is_multinode(row):
         listed = {"conc-list": row["conc"]} if job.uses_conc_list and len(row["conc"]) > 1 else {}
         row = row | listed | {"conc": [conc]} | ({"eval-conc": conc} if is_eval(row) else {})
@@ -121,6 +131,8 @@ def plain_row(row: Row) -> Row:
 
 
 def _with_open_conc(row: Row) -> Row:
+    if RECIPE in row:
+        return row  # each concurrency may have a variant of its own
     if is_multinode(row) and not is_agentic(row):
         return row  # it holds all the concurrencies of its arm
     name = row["exp-name"].replace(f"_conc{concurrencies(row)[0]}", f"_conc{NUMBER}")
@@ -151,11 +163,10 @@ def _summary(revision: Revision, row: str, settings: ExecutionSettings) -> JobIn
     digests = _evaluate(revision, row, settings)
     path = digests.path
     outside = [recipe.name for recipe in path.recipe_files if recipe.path is None]
-    if path.trace.asks_number and json.dumps(NUMBER)[1:-1] in row:
-        return JobInputs({}, path.unresolved, outside, [], [], asks_conc=True)
+    asks_conc = path.trace.asks_number and json.dumps(NUMBER)[1:-1] in row
     uses_conc_list = bool(path.guessed) or digests.code.uses_conc_list
     return JobInputs(
-        digests.all, path.unresolved, outside, path.unverified, path.notes, False, uses_conc_list
+        digests.all, path.unresolved, outside, path.unverified, path.notes, asks_conc, uses_conc_list
     )
 
 

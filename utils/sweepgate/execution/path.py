@@ -83,7 +83,6 @@ class ExecutionPath:
         if self.direct:
             self.recipe_files += self.direct.recipe_files
             self.trace.unresolved.update(dict.fromkeys(self.direct.doubts))
-            self.trace.asks_number = True  # each concurrency may have a variant of its own
 
     @property
     def scripts(self) -> list[str]:

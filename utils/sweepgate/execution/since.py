@@ -13,7 +13,7 @@ from sweepgate.core.revision import Revision, changed_paths
 from sweepgate.core.settings import SETTINGS_PATH, load_settings
 from sweepgate.core.settings.sections import ExecutionSettings
 from sweepgate.core.wording import count, listing
-from sweepgate.execution.digest import PointInputs, plain_row, point_inputs
+from sweepgate.execution.digest import PointInputs, at_any_conc, plain_row, point_inputs
 from sweepgate.execution.file_changes import harmless_hunks, judge_file
 from sweepgate.execution.verdicts import ChangeKind
 from sweepgate.plan.build import NO_FLAGS, build_plan
@@ -79,9 +79,13 @@ def decide_since(
     for job, conc in _points(jobs):
         similar = [same_place[place] for place in _places(job, conc) if place in same_place]
         if candidates := same_row.get(_row_key(job.row, conc)) or similar[:1]:
-            after = point_inputs(change.head, job.row, conc, settings)
-            befores = [point_inputs(earlier.head, old.row, conc, settings) for old in candidates]
-            before = next((each for each in befores if each.digest == after.digest), befores[0])
+            # A concurrency is evaluated by itself only if the code of its arm differs.
+            for inputs in (at_any_conc, point_inputs):
+                after = inputs(change.head, job.row, conc, settings)
+                befores = [inputs(earlier.head, old.row, conc, settings) for old in candidates]
+                before = next((each for each in befores if each.digest == after.digest), befores[0])
+                if after.digest and before.digest == after.digest:
+                    break
             decision = decide(before, after, job)
         else:
             at = job.arm.at()

@@ -26,6 +26,7 @@ Yaml = dict[str, Any]
 
 _BUCKET = re.compile(r"(single_node|multi_node)(?:\[['\"]|\.)(\w+)|\.(\w*evals)\b")
 _EXPRESSION = re.compile(r"\$\{\{.*?\}\}", re.DOTALL)
+_DECIDES = re.compile(r"[=<>]|contains|With\(")
 _SET_BY_A_STEP = re.compile(r"\b([A-Za-z_]\w*)=", re.ASCII)
 # They say when a job starts, or whether it is cancelled, and nothing of what it runs.
 _SCHEDULING_INPUTS = frozenset({"priority", "queue-token", "skip-queue-pr", "fail-fast"})
@@ -90,9 +91,16 @@ def template_variables(revision: Revision, template: str, row: Row) -> dict[str,
 
 def _value(written: Any, inputs: Known) -> Value:
     try:
-        return frozenset({as_text(filled(written, {"inputs": inputs}))})
+        return frozenset({as_text(_filled(written, {"inputs": inputs}))})
     except Unsupported:  # a secret, or something of the machine or the event
         return INHERITED
+
+
+def _filled(written: Any, scope: dict[str, Any]) -> Any:
+    """A row's concurrency may have been left open, so nothing is decided by it."""
+    if any("conc" in text and _DECIDES.search(text) for text in _EXPRESSION.findall(str(written))):
+        raise Unsupported(written)
+    return filled(written, scope)
 
 
 def _given(template: Yaml, caller: Yaml, row: Row) -> Iterator[Known]:
@@ -103,7 +111,7 @@ def _given(template: Yaml, caller: Yaml, row: Row) -> Iterator[Known]:
     for name, spec in specs.items():
         try:
             default = filled(spec.get("default"), {})
-            value = filled(passed[name], scope) if name in passed else default
+            value = _filled(passed[name], scope) if name in passed else default
             inputs[name] = _typed(value, spec)
             if value is None and default:
                 defaults[name] = _typed(default, spec)
