@@ -19,8 +19,8 @@ class Reason(StrEnum):
     MEASURED_AGAIN = "measured again"
     NOT_IN_SWEEP = "a complete sweep of its config no longer has it"
     RETIRED = "its config is retired"
-    REPLACED = "its whole line was handed to a newer run"
-    SAMPLE = "it is made up, and its line has measured points"
+    REPLACED = "a newer run replaced its whole curve"
+    SAMPLE = "it is made up, and its curve has measured points"
     UNDATED = "its run has no date, and a dated run has the same point"
 
 

@@ -36,7 +36,7 @@ def ingest(
         Text, "With --dir: when the results were merged, such as 2026-08-22 (default: from the rows)."
     ] = None,
     replace: Annotated[
-        bool, "Hand each line that the run has points on to it: all other points there leave."
+        bool, "Let this run replace every curve that it has points on: their other points leave."
     ] = False,
     overrides: Annotated[
         Text, "A list of runs and points to purge, release or correct (default: configs/run-overrides.yaml)."
