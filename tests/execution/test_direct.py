@@ -74,6 +74,7 @@ def moved_points(change):
     return [before[:2] for before, after in pairs if before != after]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("path", "old", "new", "keys"),
     [
