@@ -7,6 +7,7 @@ import pytest
 from sweepgate.core.change import resolve_change
 from sweepgate.plan.build import build_plan
 from sweepgate.plan.model import PlanFlags, rows_in
+from sweepgate.sweep.ci import schedule
 from tests.support import samples
 from tests.support.carrying import FORCE, entry_for, recipe_path, recipes_config, touch
 from tests.support.events import event_of, run_step
@@ -107,11 +108,13 @@ def test_a_new_concurrency_runs_alone_and_a_multi_node_job_runs_whole(story):
     assert [conc for conc, is_eval in story.running() if not is_eval] == [48, 8, 12, 64]
 
 
+@pytest.mark.slow
 def test_a_trimmed_sweep_gives_the_full_one_its_first_points(story):
     story.open(keys=(OTHER_KEY, MULTI_NODE)).sweep(flags=PlanFlags(trim_conc=True))
     assert story.running() == [(32, False), (8, False), (64, False)]
 
 
+@pytest.mark.slow
 def test_an_edit_that_is_taken_back_costs_nothing(story):
     first = story.open().sweep()
     story.push({SCRIPT: samples.FILES[SCRIPT].replace("8888", "9999")})
@@ -120,6 +123,7 @@ def test_an_edit_that_is_taken_back_costs_nothing(story):
     assert {point["carried_from"]["run"] for point in story.points()} == {first.id}
 
 
+@pytest.mark.slow
 def test_a_row_names_the_attempt_that_measured_it(story):
     run = story.open().sweep(conclusion="failure", without="conc32")
     story.github.runs.rerun(run)
@@ -127,6 +131,7 @@ def test_a_row_names_the_attempt_that_measured_it(story):
     assert [point["carried_from"]["attempt"] for point in story.points()] == [1, 2]
 
 
+@pytest.mark.slow
 def test_two_recipes_at_one_place_keep_their_own_results(story):
     files = recipes_config(2)
     files[samples.MASTER_PATH] = files[samples.MASTER_PATH].replace("conc-list: [2]", "conc-list: [1]")
@@ -135,6 +140,7 @@ def test_two_recipes_at_one_place_keep_their_own_results(story):
     assert [point["action"] for point in story.points()] == ["reuse", "run"]
 
 
+@pytest.mark.slow
 def test_evals_that_nothing_tells_apart_run_again(story):
     files = recipes_config(2)
     text = files[samples.MASTER_PATH].replace("- conc-list: [1]", "- conc-list: [2]")
@@ -192,6 +198,7 @@ def test_nothing_comes_from_a_run_that_changed_how_results_are_reported(story, p
     assert story.reason().endswith(f"code that reports results: {path}.")
 
 
+@pytest.mark.slow
 def test_mains_change_to_that_code_bars_nothing(story, github):
     story.open()
     github.push("main", {"utils/collect_results.py": "# edited\n"})
@@ -211,6 +218,7 @@ def test_a_recipe_from_outside_is_measured_every_time(story):
     assert "`recipes/elsewhere/1p1d.yaml` comes from a branch of another repository" in story.reason()
 
 
+@pytest.mark.slow
 def test_a_template_that_runs_the_trial_merge_leaves_the_commit_unknown(story, github):
     path = ".github/workflows/benchmark-tmpl.yml"
     github.push("main", {path: TEMPLATE})
@@ -223,6 +231,7 @@ def test_a_template_that_runs_the_trial_merge_leaves_the_commit_unknown(story, g
     assert story.running() == []
 
 
+@pytest.mark.slow
 def test_a_purged_commit_or_a_broken_artifact_costs_only_a_rerun(story, github):
     run = story.open().sweep()
     github.runs.upload(run, next(a.name for a in run.artifacts if "conc32" in a.name), {"row.json": "{"})
@@ -258,6 +267,7 @@ def test_a_workflow_that_plans_for_itself_gets_its_plan_back_less_what_is_carrie
     assert len(story.pull.comments) == 1
 
 
+@pytest.mark.slow
 def test_status_accepts_rows_that_could_be_carried_however_long_ago(story, github):
     origin = story.open().sweep()
     touch(github, story.pull)
@@ -287,6 +297,7 @@ def test_status_refuses_a_number_that_changed_on_the_way(story):
     assert refusal(better).startswith("1 row ")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("claims", "cause"),
     [
@@ -301,6 +312,7 @@ def test_status_refuses_a_false_source(story, claims, cause):
     assert cause in refusal(story.status_of_a_copy(story.open().sweep(), **claims))
 
 
+@pytest.mark.slow
 def test_status_refuses_another_prs_rows_and_old_ones(story, github):
     other = story.open().sweep()
     own = story.open({samples.CHANGELOG_PATH: samples.CHANGELOG + "\n" + samples.entry(OTHER_KEY)}).sweep()
@@ -309,7 +321,31 @@ def test_status_refuses_another_prs_rows_and_old_ones(story, github):
     assert "more than 7 days old" in refusal(story.status_of_a_copy(own))
 
 
+@pytest.mark.slow
 def test_status_refuses_carried_rows_once_the_label_asks_for_a_full_sweep(story, github):
     assert story.status_of_a_copy(story.open().sweep()).code == 0
     github.label(story.pull.number, FORCE)
     assert FORCE in refusal(task(story.repo, "status", story.pull.number))
+
+
+@pytest.mark.slow
+def test_a_large_run_leaves_its_logs_behind(story, monkeypatch):
+    run = story.open().sweep()
+    names = [a.name.replace("bmk_", "server_logs_") for a in run.artifacts if a.name.startswith("bmk_")]
+    story.github.runs.upload_all(run, {name: {"job.log": "ok"} for name in names})
+
+    def logs():
+        return sorted(job["logs"] for job in story.step("ci.setup").json["carried"][0]["jobs"])
+
+    assert logs() == sorted(names)
+    monkeypatch.setattr(schedule, "_MOST_WITH_LOGS", 1)
+    assert logs() == ["", ""]
+
+
+@pytest.mark.slow
+def test_an_original_that_has_expired_since_is_a_warning(story, github):
+    origin = story.open().sweep()
+    for artifact in origin.artifacts:
+        artifact.expires_at = github.clock.now()
+    result = story.status_of_a_copy(origin)
+    assert result.code == 0 and "has expired" in result.findings("warning", "carried-result")[0]["message"]

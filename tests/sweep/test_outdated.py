@@ -41,6 +41,7 @@ def test_a_changed_script_is_measured_again_and_a_comment_is_not(swept):
     assert LAUNCHER in result.findings("note", "outdated-result")[0]["message"]
 
 
+@pytest.mark.slow
 def test_an_edit_for_one_point_leaves_the_other_alone(swept):
     swept.launcher(f"if [[ $CONC == 4 ]]; then export THREADS=2; fi\n{WRITE_RESULT}")
     assert states(swept.sweep(*BOTH)) == ["kept", "done"]
@@ -53,18 +54,21 @@ def test_a_stale_result_is_not_published_when_its_job_then_fails(swept):
     assert len(list(swept.out.glob(".outdated/bmk_*/*.json"))) == 2
 
 
+@pytest.mark.slow
 def test_stale_results_of_the_configs_other_points_are_left_out(swept):
     swept.launcher(FASTER)
     [left_out] = swept.sweep(*ONE).findings("warning", "outdated-result")
     assert ("_conc4_" in left_out["fix"], throughputs(swept)) == (True, [18])
 
 
+@pytest.mark.slow
 def test_a_new_image_takes_the_place_of_the_old_one(swept):
     swept.repo.replace(MASTER, ":9222", ":9300")
     assert states(swept.sweep(*ONE)) == ["done"]
     assert [row["image"][-4:] for row in swept.rows()] == ["9300"]
 
 
+@pytest.mark.slow
 def test_other_weights_are_measured_again(swept):
     swept.model = swept.tools
     result = swept.sweep(*BOTH)
@@ -72,12 +76,14 @@ def test_other_weights_are_measured_again(swept):
     assert "`--model-path`" in result.findings("note", "outdated-result")[0]["message"]
 
 
+@pytest.mark.slow
 def test_an_old_result_is_measured_again(swept):
     then = datetime.now(UTC) - timedelta(days=7, minutes=1)
     edit_receipts(swept, lambda receipt: receipt | {"measured_at": then.isoformat()})
     assert states(swept.sweep(*BOTH)) == ["done", "done"]
 
 
+@pytest.mark.slow
 def test_a_moving_tag_is_kept_only_to_finish_a_sweep(bench):
     bench.repo.replace(MASTER, ":9222", ":latest")
     bench.launcher(f'[[ $CONC != "$BREAK" ]] || exit 1\n{WRITE_RESULT}')
@@ -86,6 +92,7 @@ def test_a_moving_tag_is_kept_only_to_finish_a_sweep(bench):
     assert states(bench.sweep(*BOTH)) == ["done", "done"]
 
 
+@pytest.mark.slow
 def test_a_job_that_cannot_be_followed_is_kept_until_any_script_changes(bench):
     bench.launcher(f'eval "$EXTRA"\n{WRITE_RESULT}')
     bench.sweep(*ONE)

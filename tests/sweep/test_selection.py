@@ -117,7 +117,8 @@ def test_a_job_that_the_first_release_finished_is_kept(own, tmp_path):
         "node": "local_0",
         "artifacts": ["bmk_a"],
     }
-    receipt |= {"scripts": {}, "weights": "", "results": []}
+    listed = (line.split() for line in own.git("ls-files", "--stage", "benchmarks", "runners").splitlines())
+    receipt |= {"scripts": {path: blob for _, blob, _, path in listed}, "weights": "", "results": []}
     write_files(tmp_path / "run", {"bmk_a/.point": receipt, "bmk_a/agg.json": {}})
     [job] = preview(own, "--row", json.dumps(ROW), "--out", tmp_path / "run").json["jobs"]
     assert job["state"] == "kept"

@@ -15,7 +15,7 @@ def test_a_sound_change_passes_and_shows_its_jobs(repo):
     result = repo.run("validate")
     assert result.code == 0
     assert "would start 2 jobs for 1 config" in result.out
-    assert ["b200", "2", "4"] in [line.split() for line in result.out.splitlines()]
+    assert ["b200", "2", "4", "~1.3"] in [line.split() for line in result.out.splitlines()]
     assert validate(repo).findings() == []
 
 

@@ -1,10 +1,12 @@
 """The GPUs that a job really takes, for the totals of many jobs."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 from posixpath import basename
 
+from sweepgate.core.cache import cached
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Location
 from sweepgate.core.revision import Revision
@@ -27,6 +29,17 @@ from sweepgate.plan.variants import Variant, leaves
 
 def meter_at(revision: Revision, known: KnownSeconds | None = None) -> Meter:
     return Meter(revision, partial(job_gpus, revision), known)
+
+
+def meter_for_many(revision: Revision, jobs: Sequence[Job], known: KnownSeconds | None = None) -> Meter:
+    """Counting a whole matrix takes as long as making it, so the counts are cached by content."""
+    inputs = [
+        repr(sorted(revision.entries.items())),
+        repr([(job.key, job.arm.keys, job.row) for job in jobs]),
+    ]
+    counts = cached("gpus", inputs, lambda: [job_gpus(revision, job) for job in jobs])
+    by_job = dict(zip(map(id, jobs), counts, strict=True))
+    return Meter(revision, lambda job: by_job[id(job)], known)
 
 
 def job_gpus(revision: Revision, job: Job) -> int:

@@ -46,6 +46,7 @@ class Meter:
     def __init__(self, revision: Revision, gpus: Callable[[Job], int], known: KnownSeconds | None) -> None:
         self._revision, self._count_gpus, self._known = revision, gpus, known or {}
         self._gpus: dict[int, tuple[Job, int]] = {}  # the job is kept so that its id stays taken
+        self._costs: dict[int, Cost] = {}
 
     def gpus(self, job: Job) -> int:
         if id(job) not in self._gpus:
@@ -61,7 +62,7 @@ class Meter:
         return Cost(gpus * self._estimated_seconds(row) / 3600, 1)
 
     def total(self, jobs: Iterable[Job]) -> Cost:
-        return total(map(self.cost, jobs))
+        return total(map(self._usual_cost, jobs))
 
     def basis(self, cost: Cost) -> str:
         """Where the figure comes from."""
@@ -73,6 +74,12 @@ class Meter:
             f"{usual.start_up:g} min to start, plus {usual.point:g} a point, {usual.eval:g} an eval, "
             "or a replay's length."
         )
+
+    def _usual_cost(self, job: Job) -> Cost:
+        """Each job is in several totals."""
+        if id(job) not in self._costs:
+            self._costs[id(job)] = self.cost(job)
+        return self._costs[id(job)]
 
     def _known_seconds(self, job: Job) -> float | None:
         if not self._known:

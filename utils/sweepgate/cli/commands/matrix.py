@@ -41,7 +41,7 @@ def matrix(
     db: Ledger = None,
 ) -> Outcome:
     """Show the rows of some configs, with jobs, GPUs and GPU hours."""
-    from sweepgate.execution.resources import meter_at
+    from sweepgate.execution.resources import meter_for_many
     from sweepgate.plan import tables
     from sweepgate.plan.expand import Expander
     from sweepgate.plan.filters import Filters
@@ -78,7 +78,7 @@ def matrix(
     expander = Expander.at(revision)
     selected, found = run_query(query, expander)
     jobs = planned_jobs(query, expander)
-    meter = meter_at(revision, known_seconds(db, or_usual=True))
+    meter = meter_for_many(revision, jobs, known_seconds(db, or_usual=True))
     blocks: list[Block] = [*tables.show(jobs, meter, rows=rows), f"{tables.headline(jobs)}."] if jobs else []
     fields = {"rows": [job.row for job in selected], **tables.totals(jobs, meter)}
     return Outcome(found, blocks, fields)

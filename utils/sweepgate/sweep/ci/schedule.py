@@ -1,13 +1,15 @@
 """A plan as workflow matrices. Rows travel in an artifact, because a job's outputs are capped."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from decimal import Decimal
 from typing import NamedTuple, TypedDict
 
 from sweepgate.plan.model import canary
 from sweepgate.plan.rows import Row, concurrencies, gpus, is_agentic, is_eval, lane, workload
 from sweepgate.reuse.carry import Carried
+
+_MOST_WITH_LOGS = 200  # a copy of logs costs two of the 1,000 requests that a workflow has in an hour
 
 
 class MatrixItem(TypedDict):
@@ -58,10 +60,11 @@ def schedule(
     return Matrices(early, _batches(groups, most_rows))
 
 
-def carry_batches(carried: Iterable[tuple[Row, Carried]], most_rows: int) -> list[Batch]:
+def carry_batches(carried: Sequence[tuple[Row, Carried]], most_rows: int) -> list[Batch]:
     """Named like the GPU jobs that they replace, since a sign-off and the run statistics go by names."""
     groups: dict[str, list[CarryItem]] = defaultdict(list)
     for row, (source, result, raw, logs, *_) in carried:
+        logs = logs if len(carried) <= _MOST_WITH_LOGS else ""
         item = CarryItem(
             title=f"carried {_title(row)}", run=str(source.run), result=result, raw=raw, logs=logs
         )
