@@ -15,6 +15,7 @@ from tests.support.layouts import (
     MULTI_AGG,
     MULTI_DISAGG,
     MULTI_RECIPE,
+    RUNNERS,
     VIDEO,
     add_entry,
     current_repo,
@@ -156,6 +157,15 @@ def test_a_recipe_named_by_a_setting_is_pinned_at_launch_too_once_the_injector_e
     tree.write({"infx/srt_slurm/synthetic_acceptance.py": ""})
     assert result(tree, "golden-al") == "pass"
 
+    tree.replace(MASTER, "        num-nodes: 2\n", "        num-nodes: 2\n        spec-decoding: mtp\n")
+    tree.commit({"runners/launch_gb200-west.sh": 'srtctl apply -f "$CONFIG_FILE"\n'})
+    before = tree.run("explain", "--key", MULTI_AGG, "--format", "json").json["points"]
+    tree.write({f"{CURVES}/lark2_mtp.yaml": CURVE.format(2.9)})
+    after = tree.run("explain", "--key", MULTI_AGG, "--format", "json").json["points"]
+    moved = {old["eval"]: old["digest"] != new["digest"] for old, new in zip(before, after, strict=True)}
+    assert moved == {False: True, True: False}
+    assert [found["configs"] for found in findings(tree, rule="unswept-script")] == [[MULTI_AGG]]
+
 
 def test_an_edit_to_one_variant_is_not_blamed_for_another(tree):
     tree.replace(AGENTIC_RECIPE, "cache: true\n", f"cache: true\n{DRAFTS.format(3)}")
@@ -269,3 +279,73 @@ def test_a_sweep_runs_a_recipe_only_through_a_launcher_that_reads_it(tree, tmp_p
     tree.write({"runners/launch_h200-east.sh": f'test -f "$SRT_RECIPE" || exit 1\n{WRITE_RESULT}'})
     done = tree.run("sweep", *flags)
     assert done.code == 0, done.text
+
+
+def errors(tree):
+    return [(found["rule"], found["message"]) for found in findings(tree) if found["severity"] == "error"]
+
+
+SETUP, HOOK = "benchmarks/multi_node/srt-slurm-recipes/configs/setup.sh", "runners/hooks/east.sh"
+SPEC = "../video-generation/specs/reel-v1.yaml"
+
+
+@pytest.fixture
+def furnished(tree):
+    """With the files that real recipes, clusters and video configs name."""
+    tree.replace(FIXED_RECIPE, "  engine: sglang\n", "  engine: sglang\n  setup_script: setup.sh\n")
+    tree.replace(RUNNERS, "\n  h200-east:\n", f"\n  h200-east:\n    env: {{SETUP: {HOOK}}}\n")
+    tree.write({SETUP: "true\n", HOOK: "true\n", SPEC: "sets: {}\n", "../video-generation/README.md": ""})
+    tree.commit()
+    return tree
+
+
+@pytest.mark.parametrize("path", [SETUP, HOOK, SPEC, "configs/srt-recipes/fixed-sequence-single.yaml"])
+def test_deleting_a_file_that_a_live_config_needs_fails(furnished, path):
+    (furnished.path / path).unlink()
+    [(_, message)] = errors(furnished)
+    assert path.removeprefix("../") in message
+
+
+def test_a_mistyped_hook_fails(furnished):
+    furnished.replace(RUNNERS, HOOK, "runners/hooks/eats.sh")
+    assert [rule for rule, _ in errors(furnished)] == ["missing-script"]
+
+
+def test_an_edited_video_spec_reaches_its_config(furnished):
+    furnished.append(SPEC, "seed: 2\n")
+    [found] = findings(furnished, rule="unswept-script")
+    assert found["configs"] == [VIDEO]
+
+
+@pytest.mark.parametrize("path", [CHANGELOG, MASTER, FIXED_RECIPE])
+def test_a_file_left_at_the_root_by_an_old_branch_fails(tree, path):
+    tree.write({f"../{path}": tree.read(path)})
+    assert [rule for rule, _ in errors(tree)] == ["misplaced-file"]
+
+
+@pytest.mark.parametrize("task", ["validate", "plan"])
+def test_an_entry_in_a_file_of_its_own_is_not_taken_for_none(tree, task):
+    tree.write({"perf-changelog/12.yaml": f"config-keys: [{FIXED}]\n"})
+    assert tree.run(task).code == 2
+
+
+def test_an_arm_may_state_its_gpus_and_leave_the_recipe_to_the_launcher(tree):
+    """Such arms select variants by a pattern, and offload without `dram-utilization`."""
+    tree.replace(FIXED_RECIPE, "      workers: 1\n      gpus: 8\n", "")
+    tree.append(FIXED_RECIPE, 'zip_override_twin:\n  benchmark: {env: {CONC: ["16"]}}\n')
+    arm = "tp: 8, conc-start: 16, conc-end: 32, srt-recipe: 8k1k.yaml"
+    tree.replace(MASTER, arm, f"gpus-per-worker: 8, {arm}:zip_override_tp8*")
+    tree.replace(AGENTIC_RECIPE, "TOTAL_CPU_DRAM_GB", "MEMORY_NOTE")
+    tree.replace(MASTER, "- dram-utilization: 0.8\n      search-space:", "- search-space:")
+    tree.replace(MASTER, "{ tp: 4, kv-offloading: dram", "{ gpus-per-worker: 4, tp: 4, kv-offloading: dram")
+    tree.replace(MASTER, "        num-nodes: 2\n", "")
+    tree.replace(MASTER, "worker: { tp: 8", "worker: { gpus-per-worker: 8, tp: 8")
+    add_entry(tree, FIXED, AGENTIC, MULTI_AGG)
+    plan = validated(tree).json["plan"]
+    planned = plan["single_node"]
+    assert {row["node-count"] for row in plan["multi_node"]["agentic"]} == {2}
+    assert [row.get("gpus-per-worker") for row in planned["8k1k"]] == [8, 8, None]
+    assert planned["agentic"][-1]["total-cpu-dram-gb"] > 0
+
+    tree.replace(MASTER, "gpus-per-worker: 8", "gpus-per-worker: 4")
+    assert any("`gpus-per-worker` is 4" in message for _, message in errors(tree))

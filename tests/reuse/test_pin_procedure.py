@@ -188,6 +188,53 @@ def test_another_pulls_run_counts_only_if_it_is_proved_to_be_the_same(repo, pinn
     assert "outside-source" in result.rules("warning")
 
 
+@pytest.mark.parametrize("case", [pytest.param(c, marks=() if "image" in c else slow) for c in OUTSIDE_RUNS])
+def test_audit_sees_a_merge_that_ingested_another_pulls_run(repo, pinning, case):
+    files, edited, causes = OUTSIDE_RUNS[case]
+    _, other = unlabelled(pinning, files=files(pinning))
+    if edited:
+        edit_script(pinning, edited)
+    pull, own = unlabelled(pinning, files=entry_only(pinning))
+    pinning.comment(pull.number, f"/use {other.id}")
+    push = pinning.runs.add(
+        "merge-ingest.yml", "push", pinning.merge(pull.number), jobs={"ingest": "success"}
+    )
+    add_ingest(pinning, other, push)
+    result = audit(repo)
+    lost = [(loss["reason"], loss["command"]) for loss in result.json["lost"]]
+    wrong = [("outside-source", f"sweepgate recover --pr {pull.number} --run {own.id}")]
+    assert lost == (wrong if causes and not edited else [])
+    assert [merge["reason"] for merge in result.json["unverified"]] == (["outside-source"] if edited else [])
+
+
+def test_a_config_that_the_entries_gained_after_the_sweep_is_a_no(repo, pinning):
+    files = entry_only(pinning)
+    pull, run = unlabelled(pinning, files=files)
+    pinning.comment(pull.number, f"/use {run.id}")
+    pinning.push(pull.branch, {CHANGELOG_PATH: f"{files[CHANGELOG_PATH]}\n{samples.entry(OTHER_KEY)}"})
+    result = task(repo, "status", pull.number)
+    assert (result.code, result.json["causes"]) == (1, ["execution-changed"])
+    assert f"gained `{OTHER_KEY}`" in result.findings("error")[0]["message"]
+
+
+def test_an_entry_at_the_root_of_a_moved_tree_is_not_taken_for_none(repo, pinning):
+    move_tree(pinning)
+    pull = pinning.propose({CHANGELOG_PATH: samples.entry(KEY)})
+    for name in ("status", "merge"):
+        result = task(repo, name, pull.number)
+        assert (result.code, result.rules("error")) == (1, ["misplaced-file"])
+
+
+@slow
+def test_a_pull_from_before_the_move_and_the_new_procedure_is_merged(repo, github):
+    pull, _ = swept(github)
+    adopt(github, "pin")
+    move_tree(github)
+    actions = simulate(github, "pin")
+    assert task(repo, "merge", pull.number, "--publish").code == 0
+    assert (actions.gpu_jobs, stored(actions, "benchmarks")) == ([], 7)
+
+
 @slow
 def test_a_pinned_run_whose_commit_is_gone_is_not_a_yes(repo, pinning):
     pull, run = unlabelled(pinning)

@@ -107,6 +107,12 @@ configs:
       severity: [error]
       reason: A `retired` entry names a config that the base lacks, or that the change keeps.
       remedy: Name only the configs that the change removes.
+    misplaced-file:
+      severity: [error]
+      reason: >-
+        The benchmark tree is in a folder, and the change puts a changelog, config, script or recipe at the root,
+        where nothing reads it. A branch from before the move does that.
+      remedy: Make the edit inside the folder.
     runners-schema:
       severity: [error, warning]
       reason: >-

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from sweepgate.core.errors import CannotCheck
 from sweepgate.core.git import Checkout, Commit
-from sweepgate.core.revision import Revision, changed_paths, require_tree
+from sweepgate.core.revision import Revision, changed_paths, require_one_changelog, require_tree
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,7 @@ def resolve_change(checkout: Checkout, base: str | None = None, head: str | None
     """The change that a task judges. It must have a benchmark tree."""
     change = find_change(checkout, base, head)
     require_tree(change.before, change.head)
+    require_one_changelog(path for path in change.paths if path.endswith(".yaml"))
     checkout.subjects = [change.head, change.before]
     return change
 

@@ -15,6 +15,7 @@ from dataclasses import dataclass
 CHANGELOG_PATH = "perf-changelog.yaml"
 RUNNERS_PATH = "configs/runners.yaml"
 MASTER_PATH = re.compile(r"(?:\.github/)?configs/[^/]*-master\.yaml")
+ENTRY_FOLDER = "perf-changelog"  # InferenceX has tried out a file for each entry
 OUTSIDE = "../"
 # Where InferenceX has since put some files and folders of the tree. Each moved on a day of its own.
 NEWER_PLACES = {
@@ -24,6 +25,7 @@ NEWER_PLACES = {
 }
 
 _INFERENCEX_FOLDER = "inferencex-e2e"
+_JOB_FILES = ("benchmarks/single_node/", "benchmarks/multi_node/", "runners/launch_")
 _ROOT_FILES = (".github", ".gitattributes", ".gitignore", ".gitmodules")
 
 
@@ -68,6 +70,12 @@ def find_layout(paths: Collection[str]) -> Layout:
     at_root = {path.partition("/")[0] for path in paths}
     in_tree = {path.split("/", 2)[1] for path in paths if path.startswith(f"{folder}/.git")}
     return Layout(folder, found, frozenset(in_tree.intersection(_ROOT_FILES) - at_root))
+
+
+def is_misplaced(path: str) -> bool:
+    """Whether a path outside the tree is one that only the tree's own would be read at."""
+    inner = path.removeprefix(OUTSIDE)
+    return inner != path and bool(_mark(inner) or inner.startswith(_JOB_FILES))
 
 
 def _mark(path: str) -> str | None:

@@ -2,12 +2,13 @@
 
 import posixpath
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar, cast
 
 from sweepgate.core.errors import CannotCheck
-from sweepgate.core.layout import NEWER_PLACES, Layout, find_layout
+from sweepgate.core.findings import Finding, Location, error
+from sweepgate.core.layout import ENTRY_FOLDER, NEWER_PLACES, Layout, find_layout, is_misplaced
 from sweepgate.core.text import decode, decode_leniently
 
 T = TypeVar("T")
@@ -119,6 +120,25 @@ def require_tree(*revisions: Revision) -> None:
             "at the root or in exactly one folder directly below it."
         )
         raise CannotCheck(message, fix="Run this in a benchmark repository, or name one with `--checkout`.")
+
+
+def require_one_changelog(paths: Iterable[str]) -> None:
+    """Entries that we cannot see would read as a change with nothing to run or to lose."""
+    if path := min((path for path in paths if path.startswith(f"{ENTRY_FOLDER}/")), default=None):
+        message = f"{path} shows that each entry has a file of its own, which sweepgate does not read."
+        raise CannotCheck(message, fix="Check this with the repository's own tools.")
+
+
+def misplaced_findings(before: Revision, after: Revision) -> list[Finding]:
+    """A branch from before the tree moved can bring files back to the root, where nothing reads them."""
+    paths = [path for path in changed_paths(before, after) if is_misplaced(path) and path in after.entries]
+    if not paths:
+        return []
+    first, *others = map(Location, paths)
+    message = f"The benchmark tree is in `{after.layout.folder}/`, so no job or plan reads this file"
+    message += f", nor {len(others)} more beside it." if others else "."
+    fix = f"Make the edit in `{after.layout.folder}/` instead."
+    return [error("misplaced-file", message, first, fix=fix, related=others)]
 
 
 def changed_paths(before: Revision, after: Revision) -> list[str]:

@@ -13,6 +13,7 @@ from sweepgate.core.revision import Revision
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import ExecutionSettings
 from sweepgate.core.yaml import read_yaml
+from sweepgate.execution.golden_files import is_injected
 from sweepgate.execution.job import ResolvedJob, arm_job
 from sweepgate.execution.launch import BENCHMARK_SCRIPT, conventional_scripts, launchers
 from sweepgate.execution.path import matching
@@ -81,6 +82,8 @@ def _selected_by_name(revision: Revision, settings: ExecutionSettings, path: str
     catalog, name = load_configs(revision), posixpath.basename(path)
     if path.startswith(tuple(settings.recipe_folders)) and name.endswith((".yaml", ".yml")):
         return [key for key in catalog.keys if _may_hold(revision, key, name)]
+    if is_injected(revision, path):
+        return [key for key in catalog.keys if _may_hold(revision, key, AGENTIC)]
     if re.fullmatch(r"runners/launch_.*\.sh", path):
         return [key for key in catalog.keys if path in _launchers(revision, key, path)]
     if script := BENCHMARK_SCRIPT.fullmatch(name):

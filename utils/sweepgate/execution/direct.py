@@ -15,21 +15,21 @@ from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Location
 from sweepgate.core.layout import CHANGELOG_PATH, MASTER_PATH
 from sweepgate.core.revision import Revision
-from sweepgate.core.settings.sections import CurveChoice
 from sweepgate.core.text import decode
 from sweepgate.core.yaml import parse_yaml
-from sweepgate.execution.golden_files import curve_choices, curve_folder, identities_path
+from sweepgate.execution.golden_files import identities_path, pinned_choices, pinned_files
 from sweepgate.execution.launch import launchers
 from sweepgate.execution.python_files import run_as_modules, with_imports
 from sweepgate.execution.recipes import files_named_in, selected_files
 from sweepgate.execution.shell.trace import Doubt
 from sweepgate.execution.source_text import code_text, files_called, is_shell
 from sweepgate.plan.configs.catalog import load_configs
+from sweepgate.plan.configs.references import video_spec
 from sweepgate.plan.configs.runners import Runners
 from sweepgate.plan.configs.schema import EVAL_RECIPE
 from sweepgate.plan.recipes import SHARED_FOLDER, Recipes, reference, shared_paths, split_reference
-from sweepgate.plan.rows import Row, concurrencies, is_agentic, is_eval
-from sweepgate.plan.variants import Variant, leaves
+from sweepgate.plan.rows import Row, concurrencies, is_video
+from sweepgate.plan.variants import Variant, dig, leaves
 
 # The shared blocks that only some kinds of job get. Any other file of their folder counts for all.
 _KNOWN_BLOCK = re.compile(r".*/(?:agentic|video|fixed-sequence-(?:single|multi)|telemetry-dcgm)\.yaml")
@@ -66,34 +66,39 @@ class DirectLaunch:
         revision = self._revision
         blocks = {path for row in self._rows for path in shared_paths(row)}
         blocks |= {path for path in revision.under(SHARED_FOLDER) if not _KNOWN_BLOCK.fullmatch(path)}
-        recipes = [] if self.doubts else [self._catalog.recipes.serving(row)[0].data for row in self._rows]
-        values = repr([recipes, [self._catalog.runners.clusters_of(label) for label in self._labels]])
+        values = repr([self._recipes, [self._catalog.runners.clusters_of(label) for label in self._labels]])
+        specs = {video_spec(revision, row["spec"]) for row in self._rows if is_video(row)}
         scripts = (launcher.path for label in self._labels for launcher in launchers(revision, label))
         submitting = [path for path in scripts if submits_recipes(revision, path)]
-        own = {*blocks, self._catalog.runners_path, *self._curves(), *(f.name for f in self.recipe_files)}
+        own = {*blocks, *specs, self._catalog.runners_path, *pinned_files(revision, self._rows)}
+        own.update(file.name for file in self.recipe_files)
         present = {path for name in own if (real := revision.real_path(name)) for path in (real, name)}
         named = with_named_files(revision, frozenset([*named_in(revision, values), *submitting]))
         return {path for path in present if path in revision.entries and not path.endswith(".md")} | named
+
+    @cached_property
+    def _recipes(self) -> list[dict[Any, Any]]:
+        return [] if self.doubts else [self._catalog.recipes.serving(row)[0].data for row in self._rows]
+
+    def lost_since(self, before: Revision) -> list[str]:
+        """The files that `before` had and the jobs still need. One that was never here may be srt-slurm's."""
+        revision, values = self._revision, repr(self._recipes)
+        found = set(map(posixpath.basename, files_named_in(revision, values)))
+        needed = [path for path in files_named_in(before, values) if posixpath.basename(path) not in found]
+        if not all(dig(recipe, "benchmark", "type") for recipe in self._recipes):
+            needed += (path for row in self._rows for path in shared_paths(row))
+        if not pinned_choices(revision, self._rows):
+            needed += pinned_files(before, self._rows)
+        return [path for path in dict.fromkeys(needed) if before.exists(path) and not revision.exists(path)]
 
     def reader(self, name: str) -> Callable[[bytes], str] | None:
         """For a file of which the jobs read only a part: from its bytes to a hash of that part."""
         if name == self._catalog.runners_path:
             return partial(_hash_of, self._clusters, name)
         if name == identities_path(self._revision):
-            return partial(_hash_of, lambda *_: repr(self._choices), name)
+            return partial(_hash_of, lambda *_: repr(pinned_choices(self._revision, self._rows)), name)
         is_recipe = any(file.path == name for file in self.recipe_files)
         return partial(_hash_of, self._variants, name) if is_recipe else None
-
-    @cached_property
-    def _choices(self) -> list[CurveChoice]:
-        """The launcher pins the acceptance of an agentic benchmark that speculates."""
-        replays = (row for row in self._rows if is_agentic(row) and not is_eval(row))
-        prefixes = sorted({row["model-prefix"] for row in replays if row["spec-decoding"] != "none"})
-        return [choice for prefix in prefixes for choice in curve_choices(self._revision).get(prefix, ())]
-
-    def _curves(self) -> list[str]:
-        paths = [f"{curve_folder(self._revision)}/{choice.file}" for choice in self._choices]
-        return [*paths, identities_path(self._revision)] if paths else []
 
     def _clusters(self, name: str, data: bytes) -> object:
         same = data == self._revision.read(name)

@@ -1,5 +1,6 @@
 """Which files hold the golden curves, and which of them a model's jobs may be given."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from sweepgate.core.errors import BadFile
@@ -7,6 +8,8 @@ from sweepgate.core.revision import Revision
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import CurveChoice, GoldenSettings
 from sweepgate.core.yaml import read_yaml
+from sweepgate.execution.engines import CURVE_INJECTOR
+from sweepgate.plan.rows import Row, is_agentic, is_eval
 from sweepgate.plan.variants import dig
 
 _IDENTITIES = "identities.yaml"  # beside the curves: for each, the servers that it is for
@@ -25,9 +28,26 @@ def curve_paths(revision: Revision) -> list[str]:
     return [path for path in found if path != identities_path(revision)]
 
 
+def is_injected(revision: Revision, path: str) -> bool:
+    """Whether it is a file from which a launcher may pin acceptance, although no script names it."""
+    return revision.exists(CURVE_INJECTOR) and path in (*curve_paths(revision), identities_path(revision))
+
+
 def curve_choices(revision: Revision) -> dict[str, list[CurveChoice]]:
     """By model prefix, the curves that exist. Of those whose conditions hold, the first is used."""
     return revision.once(_choices)
+
+
+def pinned_choices(revision: Revision, rows: Iterable[Row]) -> list[CurveChoice]:
+    """Those from which a launcher pins the acceptance of the agentic benchmarks that speculate."""
+    replays = (row for row in rows if is_agentic(row) and not is_eval(row))
+    prefixes = sorted({row["model-prefix"] for row in replays if row["spec-decoding"] != "none"})
+    return [choice for prefix in prefixes for choice in curve_choices(revision).get(prefix, ())]
+
+
+def pinned_files(revision: Revision, rows: Iterable[Row]) -> list[str]:
+    paths = [f"{curve_folder(revision)}/{choice.file}" for choice in pinned_choices(revision, rows)]
+    return list(filter(revision.exists, [*paths, identities_path(revision)])) if paths else []
 
 
 def _choices(revision: Revision) -> dict[str, list[CurveChoice]]:

@@ -12,6 +12,8 @@ from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import ExecutionSettings
 from sweepgate.execution import workflows
 from sweepgate.execution.direct import DirectLaunch, is_run, with_named_files
+from sweepgate.execution.engines import CURVE_INJECTOR
+from sweepgate.execution.golden_files import pinned_files
 from sweepgate.execution.launch import (
     BENCHMARK_SCRIPT,
     EVAL_SWITCHES,
@@ -131,6 +133,7 @@ class ExecutionPath:
         for path in [path for path in given if path.endswith((".yaml", ".yml"))]:
             given.update(name for name, ours in named_files(revision, self.settings, path) if ours)
         given.update(recipe.path for recipe in self.recipe_files if recipe.path)
+        given.update(self._injected_from())
         links = {path for path in self.launchers if path in revision.entries}
         by_kind = used_by_kind(revision, self.settings, self.kinds)
         return {*_with_imports(revision, self.settings, given), *by_kind, *self.trace.scripts, *links}
@@ -160,6 +163,13 @@ class ExecutionPath:
             return False
         rows = self.rows if self.trace.cut_short else self.guessed
         return any(("/single_node/" if is_multinode(row) else "/multi_node/") not in path for row in rows)
+
+    def _injected_from(self) -> list[str]:
+        """Where the injector exists, it pins every recipe's acceptance, whoever names the recipe."""
+        rows = [row for row in self.rows if RECIPE not in row]
+        injects = self.recipe_files and self.revision.exists(CURVE_INJECTOR)
+        curves = pinned_files(self.revision, rows) if injects else []
+        return [CURVE_INJECTOR, *curves] if curves else []
 
     def _given_folders(self) -> set[str]:
         """The files in folders that are given to a program."""

@@ -24,6 +24,7 @@ from sweepgate.execution.candidates import (
     shared_candidates,
 )
 from sweepgate.execution.file_digests import FileDigests, plain_reader, workflow_reader
+from sweepgate.execution.golden_files import is_injected
 from sweepgate.execution.launch import BENCHMARK_SCRIPT
 from sweepgate.execution.path import ExecutionPath, arm_groups, kinds_of, templates_of, used_by_kind
 from sweepgate.execution.shell.focus import Budget, Focus, Reached
@@ -72,9 +73,8 @@ class _Search:
 
     def named(self, path: str) -> Candidates | None:
         if path not in self._named:
-            self._named[path] = (
-                named_candidates(self._head, self._settings, path) if self._in_folders(path) else None
-            )
+            may_be = self._in_folders(path) or is_injected(self._head, path)
+            self._named[path] = named_candidates(self._head, self._settings, path) if may_be else None
         return self._named[path]
 
     def keys(self, path: str, without: Collection[str]) -> set[str]:

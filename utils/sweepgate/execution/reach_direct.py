@@ -16,8 +16,8 @@ from sweepgate.execution.recipes import ASSETS
 from sweepgate.execution.source_text import is_shell, is_yaml
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.configs.config import Arm
-from sweepgate.plan.configs.references import recipe_arms, recipe_paths
-from sweepgate.plan.configs.schema import ALL_SCENARIOS, RECIPE
+from sweepgate.plan.configs.references import recipe_arms, recipe_paths, video_spec
+from sweepgate.plan.configs.schema import ALL_SCENARIOS, RECIPE, VIDEO
 from sweepgate.plan.expand import Expander
 from sweepgate.plan.filters import Filters
 from sweepgate.plan.recipes import SHARED_FOLDER
@@ -65,6 +65,8 @@ def _group(change: Change, settings: ExecutionSettings, arm: Arm, path: str) -> 
     recipes = recipe_paths(arm)
     if any(path in (name, side.real_path(name)) for side in sides for name in recipes):
         return arm.config.key, arm.keys
+    if arm.scenario == VIDEO and path == video_spec(change.head, arm.item["spec"]):
+        return path
     if _is_recipe(change, path) and not any(path in _named(side, name) for side in sides for name in recipes):
         return None
     kind = arm.scenario, arm.item.get("isl"), arm.item.get("osl"), config.get("multinode")

@@ -16,8 +16,8 @@ from sweepgate.execution.shell.files import SCRIPT_SUFFIXES, Files
 from sweepgate.execution.shell.values import ROOT
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.configs.schema import EVAL_RECIPE, RECIPE
-from sweepgate.plan.recipes import bound_values, single_node_sizes, split_reference
-from sweepgate.plan.rows import Row, is_multinode
+from sweepgate.plan.recipes import bound_values, role_sizes, split_reference
+from sweepgate.plan.rows import Row
 from sweepgate.plan.variants import BASE, Variant, leaves, variants
 
 PREFILL, DECODE, AGGREGATED = "prefill", "decode", "agg"  # the roles of a recipe's workers
@@ -180,9 +180,7 @@ def served_recipe(revision: Revision, row: Row) -> Recipe | None:
     if (variant := recipes.variant(row)) is None:
         return None
     recipe = _recipe(variant)
-    bound: dict[KeyPath, object] = dict(bound_values(variant, row))
-    if not is_multinode(row):
-        bound |= {("roles", AGGREGATED, name): size for name, size in single_node_sizes(row).items()}
+    bound: dict[KeyPath, object] = {**bound_values(variant, row), **role_sizes(row)}
     at = variant.document.at(*variant.layers[-1].root)
     given = {keys: RecipeValue(value, str(value), at, is_bound=True) for keys, value in bound.items()}
     return Recipe(recipe.path, given | recipe.values)

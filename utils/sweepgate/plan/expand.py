@@ -22,6 +22,7 @@ from sweepgate.plan.configs.schema import (
     RECIPE,
     ROLES,
     VIDEO,
+    WORKER_GPUS,
 )
 from sweepgate.plan.filters import Filters
 from sweepgate.plan.point import sequence_name
@@ -71,6 +72,7 @@ def _common(arm: Arm) -> Row:
             **_splits(data),
             "ep": data.get("ep") or 1,
             "dp-attn": bool(data.get("dp-attn")),
+            **_without_nulls({WORKER_GPUS: data.get(WORKER_GPUS)}),
         }
     if config.get("multinode") or arm.scenario == FIXED:
         row["disagg"] = bool(config.get("disagg"))

@@ -16,7 +16,7 @@ from sweepgate.core.settings.sections import EngineFlags, EngineSettings
 from sweepgate.core.text import decode
 from sweepgate.core.yaml import Document, KeyPath, parse_yaml
 from sweepgate.plan.configs.config import gpu_count
-from sweepgate.plan.configs.schema import EVAL_RECIPE, RECIPE
+from sweepgate.plan.configs.schema import EVAL_RECIPE, RECIPE, ROLES, WORKER_GPUS
 from sweepgate.plan.rows import Row, canonical, is_agentic, is_eval, is_multinode, is_video, recipe
 from sweepgate.plan.variants import Variant, dig, leaves, merged, variants
 
@@ -160,14 +160,25 @@ def bound_recipe(variant: Variant, row: Row) -> dict[Any, Any]:
     return merged(bound, variant.data)
 
 
-def single_node_sizes(row: Row) -> dict[str, int]:
-    """What `roles.agg` must say, or leave to the launcher."""
-    return {"gpus": row["gpus"]} if is_video(row) else {"nodes": 1, "workers": 1, "gpus": gpu_count(row)}
+def role_sizes(row: Row) -> dict[KeyPath, int]:
+    """What the recipe's `roles` must say, or leave to the launcher."""
+    if is_video(row):
+        sizes = {"agg": {"gpus": row["gpus"]}}
+    elif not is_multinode(row):
+        sizes = {"agg": {"nodes": 1, "workers": 1, "gpus": gpu_count(row)}}
+    else:
+        roles = dict(zip(ROLES, ROLES, strict=True)) if row.get("disagg") else {"agg": "prefill"}
+        sizes = {
+            name: {"workers": row[role]["num-worker"], "gpus": row[role][WORKER_GPUS]}
+            for name, role in roles.items()
+            if WORKER_GPUS in row[role]
+        }
+    return {("roles", role, name): size for role, held in sizes.items() for name, size in held.items()}
 
 
 def conflicts(variant: Variant, row: Row) -> Iterator[tuple[KeyPath, object]]:
     """What a single-node variant states against the row, each with the value that the row needs."""
-    wanted: dict[KeyPath, object] = {(*_AGGREGATED, name): n for name, n in single_node_sizes(row).items()}
+    wanted: dict[KeyPath, object] = dict(role_sizes(row))
     fields = {"CONC": "conc", "KV_OFFLOADING": "kv-offloading", "TOTAL_CPU_DRAM_GB": "total-cpu-dram-gb"}
     wanted |= {(*_ENV, name): row[field] for name, field in fields.items() if field in row}
     for keys, value in wanted.items():

@@ -6,6 +6,7 @@ variant. A `zip_override_<name>` block holds lists, and gives one variant for ea
 
 import re
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -74,7 +75,7 @@ def is_bundle(document: Document) -> bool:
 
 
 def variants(document: Document, selector: str | None = None) -> list[Variant]:
-    """Those that a selector such as `zip_override_x[1]` picks. Without one, all but the base."""
+    """Those that a selector picks: `zip_override_x[1]`, `override_tp4_*`. Without one, all but the base."""
     if not is_bundle(document):
         return [Variant(None, document, [Layer(document)])]
     base = Layer(document, (BASE,))
@@ -83,7 +84,7 @@ def variants(document: Document, selector: str | None = None) -> list[Variant]:
         return [Variant(BASE, document, [base])]
     overrides = [key for key in document.data if str(key).startswith(("override", ZIP))]
     found = []
-    for block in [name] if name else overrides:
+    for block in [key for key in overrides if fnmatchcase(key, name or "*")]:
         if not isinstance(written := document.data.get(block), dict):
             continue
         for position in range(max(zip_lengths(written), default=1)) if block.startswith(ZIP) else [None]:

@@ -7,16 +7,19 @@ from sweepgate.core.errors import Refused
 from sweepgate.core.findings import Finding, Location, error, errors_in, warning
 from sweepgate.core.github.records import Pull
 from sweepgate.core.repository_name import CHANGELOG_PATH
+from sweepgate.core.revision import misplaced_findings, require_one_changelog
 from sweepgate.core.wording import listing
 from sweepgate.plan.changelog.diff import added_entries
 from sweepgate.plan.changelog.entries import Entry, parse_link
+from sweepgate.plan.configs.catalog import load_configs
+from sweepgate.plan.model import selected_keys
 from sweepgate.reuse.answers import find_objection
 from sweepgate.reuse.commits import TrialMerge, is_our_head, skip_marker, write_commit
 from sweepgate.reuse.decision import Cause, ReuseDecision
 from sweepgate.reuse.evidence import SweepEvidence, gather_evidence
 from sweepgate.reuse.history import RECOVERY_BRANCH_PREFIX, with_results
 from sweepgate.reuse.messages import SWEEP_AGAIN, expiry_warning, explain, merge_command
-from sweepgate.reuse.procedure import ReusePolicy, require_one_changelog
+from sweepgate.reuse.procedure import ReusePolicy
 from sweepgate.reuse.sweep import SweepRun
 from sweepgate.reuse.verdicts import VerdictMemory
 from sweepgate.reuse.workspace import Workspace
@@ -62,10 +65,11 @@ def assess(
     """Judge the PR as if it were squashed onto main now. `pinned` overrides the run that it authorizes."""
     _require_open(workspace, pull)
     trial = TrialMerge.of(workspace.checkout, workspace.head_of(pull), workspace.main)
-    require_one_changelog(trial.head)
+    require_one_changelog(trial.head.entries)
     entries = with_results(added_entries(trial.base, trial.head))
+    misplaced = Cause.BAD_CHANGELOG, misplaced_findings(trial.base, trial.head)
     if not entries:
-        return Assessment(pull, trial, entries)
+        return Assessment(pull, trial, entries, [misplaced])
     authorization = workspace.read_authorization(pull.number)
     decision = workspace.sweeps(pull).decide(authorization, pinned)
     tree, changelog_faults = _tree_to_merge(workspace, pull, trial)
@@ -82,10 +86,12 @@ def assess(
         )
 
     checks = [*_decision_checks(workspace, decision, evidence), (Cause.BAD_CHANGELOG, changelog_faults)]
+    checks.append(misplaced)
     if evidence:
         expiry = expiry_warning(evidence.sweep, pull, workspace.policy)
         checks.append((Cause.EXECUTION_CHANGED, evidence.execution.findings()))
         checks.append((Cause.EXECUTION_CHANGED, list(_outside_findings(pull, evidence))))
+        checks.append((Cause.EXECUTION_CHANGED, list(_unswept_findings(workspace, pull, evidence))))
         checks.append((Cause.ARTIFACTS_REJECTED, [*evidence.results.findings, *expiry]))
     conflict = Cause.CONFLICT if trial.hard_conflicts else Cause.CHANGELOG_CONFLICT
     checks.append((Cause.SKIP_MARKER, list(_skip_marker_findings(pull, trial, workspace.policy))))
@@ -151,6 +157,18 @@ def _outside_findings(pull: Pull, evidence: SweepEvidence) -> Iterator[Finding]:
         message = f"It is not proved that run {run_id} ran what PR {pull.number} would merge."
         fix = "Sweep this PR itself, and pin that run. For a lost merge, use `sweepgate recover`."
         yield error("outside-source", message, fix=fix)
+
+
+def _unswept_findings(workspace: Workspace, pull: Pull, evidence: SweepEvidence) -> Iterator[Finding]:
+    """Once reuse is authorized no push starts a sweep, so a config that an entry gains later never runs."""
+    sweep, swept = evidence.sweep, evidence.swept
+    if evidence.changed or sweep.foreign:  # other findings say more of those
+        return
+    asked = added_entries(workspace.checkout.merge_base(workspace.main, swept), swept)
+    ran = selected_keys(with_results(asked), load_configs(swept))
+    if ran and (late := [f"`{key}`" for key in evidence.keys if key not in ran]):
+        message = f"The entries have gained {listing(late)} since run {sweep.run.id}, which did not run that."
+        yield error("execution-changed", message, fix=f"{SWEEP_AGAIN} Or take that out of the entries.")
 
 
 def _skip_marker_findings(pull: Pull, trial: TrialMerge, policy: ReusePolicy) -> Iterator[Finding]:

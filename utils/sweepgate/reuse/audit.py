@@ -8,12 +8,13 @@ from enum import StrEnum
 from functools import cached_property
 from itertools import islice
 
-from sweepgate.core.findings import Finding, error, note, warning
+from sweepgate.core.findings import Finding, error, errors_in, note, warning
 from sweepgate.core.git import Commit
 from sweepgate.core.github import clock
 from sweepgate.core.github.errors import Rejected
 from sweepgate.core.github.records import Pull, WorkflowRun
 from sweepgate.core.output import Block, Outcome, Table
+from sweepgate.core.revision import require_one_changelog
 from sweepgate.core.wording import count, listing
 from sweepgate.plan.changelog.diff import added_entries, diff_changelogs
 from sweepgate.plan.changelog.entries import Entry, parse_link
@@ -21,6 +22,7 @@ from sweepgate.reuse.authorization import Authorization
 from sweepgate.reuse.commits import first_parent, parents_of
 from sweepgate.reuse.decision import Cause, Obstacle
 from sweepgate.reuse.diagnosis import Diagnosis, authorization_at_merge, diagnose
+from sweepgate.reuse.evidence import gather_evidence
 from sweepgate.reuse.history import (
     RECOVERY_BRANCH_PREFIX,
     MainCommit,
@@ -32,7 +34,6 @@ from sweepgate.reuse.history import (
 )
 from sweepgate.reuse.ingests import Ingests, started_after
 from sweepgate.reuse.messages import expiry_warning, explain, explain_unrecoverable
-from sweepgate.reuse.procedure import require_one_changelog
 from sweepgate.reuse.push_run import PushRun, find_push_run, is_push_run
 from sweepgate.reuse.redispatch import Redispatches
 from sweepgate.reuse.sweep import SweepRun
@@ -79,12 +80,18 @@ def lost_in_ingest(pull: Pull, merge: Commit, target: PushRun, ingest: WorkflowR
 def lost_in_hand_over(
     workspace: Workspace, pull: Pull, merge: Commit, target: PushRun, authorization: Authorization
 ) -> LostMerge:
-    sweeps, command = workspace.sweeps(pull), f"sweepgate recover --pr {pull.number}"
+    sweeps = workspace.sweeps(pull)
     diagnosis = diagnose(workspace, sweeps, merge, target, authorization)
     if target.run and pull.head.ref.startswith(RECOVERY_BRANCH_PREFIX):
         fix = f"It is a recovery: fix the cause and re-run {target.run.html_url}"
         return LostMerge(pull, merge, diagnosis, fix)
-    sweep = sweeps.to_recover(authorization)
+    return _recoverable(workspace, pull, merge, diagnosis, sweeps.to_recover(authorization))
+
+
+def _recoverable(
+    workspace: Workspace, pull: Pull, merge: Commit, diagnosis: Diagnosis, sweep: SweepRun | Obstacle
+) -> LostMerge:
+    command = f"sweepgate recover --pr {pull.number}"
     if isinstance(sweep, Obstacle):
         refusal = explain_unrecoverable(sweep, pull, workspace.policy)
         fix = f"`{command}` finds no source. {refusal.message} {refusal.fix}"
@@ -102,6 +109,7 @@ class Doubt(StrEnum):
     INGESTS_UNREADABLE = "ingests-unreadable"
     INGEST_UNMATCHED = "ingest-unmatched"
     NO_INGEST = "no-ingest"
+    OUTSIDE_SOURCE = "outside-source"
     RUNNING = "running"
     VIDEO = "video"
 
@@ -120,35 +128,29 @@ class UnverifiedMerge:
         return {"pr": self.commit.pull_number, "merge": self.commit.sha, "reason": self.doubt.value}
 
 
+_DOUBTS = {
+    Doubt.NO_PULL: "These commits add entries, but GitHub knows no PR for them: {names}.",
+    Doubt.RUNS_DELETED: "GitHub no longer keeps the runs of {names}.",
+    Doubt.INGESTS_UNREADABLE: "The ingests in {ingests} cannot be read, so were not checked for {names}.",
+    Doubt.INGEST_UNMATCHED: "No ingest in {ingests} could be matched with {names}: some are still running, "
+    "or their logs were not read.",
+    Doubt.NO_INGEST: "No ingest in {ingests} names the push run of {names}, so it may never have run.",
+    Doubt.OUTSIDE_SOURCE: "{names} reused another PR's run, which is not proved to have run what was merged.",
+    Doubt.RUNNING: "The push run or the ingest of {names} is still running.",
+    Doubt.VIDEO: "It is not checked whether the videos of {names} were published.",
+}
+_REMEDIES = {
+    Doubt.NO_INGEST: "If the results are not published, run `sweepgate recover` for each.",
+    Doubt.OUTSIDE_SOURCE: "Check the published numbers. `sweepgate recover --pr N` shows what differs.",
+}
+
+
 def doubt_findings(unverified: list[UnverifiedMerge], ingests: str) -> Iterator[Finding]:
-    """One for each kind of doubt. `ingests` is the repository in which they run."""
-    for doubt in Doubt:
-        if not (names := listing([merge.name for merge in unverified if merge.doubt is doubt])):
-            continue
-        match doubt:
-            case Doubt.NO_PULL:
-                yield note(
-                    "not-verified", f"These commits add entries, but GitHub knows no PR for them: {names}."
-                )
-            case Doubt.RUNS_DELETED:
-                yield note("not-verified", f"GitHub no longer keeps the runs of {names}.")
-            case Doubt.INGESTS_UNREADABLE:
-                message = f"The ingests in {ingests} cannot be read, so were not checked for {names}."
-                yield note("not-verified", message)
-            case Doubt.INGEST_UNMATCHED:
-                message = (
-                    f"No ingest in {ingests} could be matched with {names}: some are still running, "
-                    "or their logs were not read."
-                )
-                yield note("not-verified", message)
-            case Doubt.NO_INGEST:
-                message = f"No ingest in {ingests} names the push run of {names}, so it may never have run."
-                fix = "If the results are not published, run `sweepgate recover` for each."
-                yield warning("not-verified", message, fix=fix)
-            case Doubt.RUNNING:
-                yield note("not-verified", f"The push run or the ingest of {names} is still running.")
-            case Doubt.VIDEO:
-                yield note("not-verified", f"It is not checked whether the videos of {names} were published.")
+    """One for each kind of doubt; a warning if there is something to do. `ingests` is their repository."""
+    for doubt, message in _DOUBTS.items():
+        if names := listing([merge.name for merge in unverified if merge.doubt is doubt]):
+            severity, fix = (warning, _REMEDIES[doubt]) if doubt in _REMEDIES else (note, None)
+            yield severity("not-verified", message.format(names=names, ingests=ingests), fix=fix)
 
 
 def _went_through(ingest: WorkflowRun | Doubt | None) -> bool:
@@ -189,7 +191,7 @@ class MergeAudit:
             return UnverifiedMerge(commit, Doubt.RUNNING)
         ingest = self._ingest(target.run, entries) if target.run and target.surely_landed else None
         if _went_through(ingest):
-            return _landed(commit, entries)
+            return self._check_source(then, commit, target, entries) or _landed(commit, entries)
         if (pull := self._pull(commit)) is None:
             return UnverifiedMerge(commit, ingest if isinstance(ingest, Doubt) else Doubt.NO_PULL)
         if earlier_recovery(self.workspace, pull.number, merge, entries):
@@ -220,6 +222,29 @@ class MergeAudit:
         if isinstance(ingest, Doubt):
             return UnverifiedMerge(commit, ingest)
         return _landed(commit, entries) if ingest.succeeded else lost_in_ingest(pull, merge, target, ingest)
+
+    def _check_source(
+        self, then: Workspace, commit: MainCommit, target: PushRun, entries: list[Entry]
+    ) -> LostMerge | UnverifiedMerge | None:
+        """The pin procedure ingests whatever run a comment names, so a green ingest may be of another's."""
+        pull = self._pull(commit) if then.policy.procedure.by_pin else None
+        if pull is None or pull.head.ref.startswith(RECOVERY_BRANCH_PREFIX):
+            return None
+        merge, sweeps = then.main, then.sweeps(pull)
+        authorization = authorization_at_merge(then, pull, target)
+        sweep = sweeps.outside_pin(authorization)
+        if sweep is None or earlier_recovery(self.workspace, pull.number, merge, entries):
+            return None
+        if not (sweep.holds_results and then.origin.find_commit(sweep.sha)):
+            return UnverifiedMerge(commit, Doubt.OUTSIDE_SOURCE)
+        evidence = gather_evidence(then, pull, sweep, entries, merge)
+        faults = errors_in([*evidence.execution.findings(), *evidence.results.findings])
+        if evidence.changed or any(fault.rule == "outside-source" for fault in faults):
+            said = f"It reused run {sweep.run.id}, which {sweep.foreign} and did not run what was merged."
+            diagnosis = Diagnosis("outside-source", [said, "That run's numbers were ingested."], target)
+            return _recoverable(then, pull, merge, diagnosis, sweeps.to_recover(Authorization()))
+        unproved = evidence.drifted or evidence.results.failure or faults
+        return UnverifiedMerge(commit, Doubt.OUTSIDE_SOURCE) if unproved else None
 
     def _push_run(self, then: Workspace, sha: str) -> WorkflowRun | None:
         listed = (run for run in self._push_runs if run.head_sha == sha and is_push_run(run, then.policy))
@@ -325,7 +350,7 @@ def risks(workspace: Workspace, pull: Pull) -> Iterator[SweepAtRisk]:
 
 
 def audit_repository(workspace: Workspace, last: int) -> Outcome:
-    require_one_changelog(workspace.main)
+    require_one_changelog(workspace.main.entries)
     commits, ingests = list(islice(changelog_commits(workspace), last)), Ingests(workspace)
     since = min((commit.time for commit in commits), default=clock.now()) - timedelta(days=1)
     verdicts = list(map(MergeAudit(workspace, since, ingests).examine, commits))

@@ -140,6 +140,18 @@ class PullSweeps:
                 return pinned
         return self._choose_newest(recovering=True)
 
+    def outside_pin(self, authorization: Authorization) -> SweepRun | None:
+        """The pinned run, if it is not the PR's own. One request tells that of most."""
+        try:
+            run = self._github.run(authorization.pinned) if authorization.pinned else None
+        except NotFound:
+            return None
+        if run is None or not why_foreign(run, self.pull):
+            return None
+        chosen = self._check_pinned(run, recovering=True, any_run=True)
+        sweep = chosen.closest if isinstance(chosen, Obstacle) else chosen
+        return sweep if sweep and sweep.foreign and not sweep.in_pull else None
+
     def _choose_pinned(self, run_id: int, *, recovering: bool, any_run: bool) -> SweepRun | Obstacle:
         known = self._examined.get(run_id)
         try:

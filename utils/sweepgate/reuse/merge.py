@@ -70,6 +70,8 @@ def _steps(
 def _round(workspace: Workspace, found: Assessment, options: MergeOptions | None) -> Iterator[Outcome]:
     pull, evidence = found.pull, found.evidence
     if not found.entries:
+        if found.causes:
+            raise Refused.of(found.findings())
         message = f"PR {pull.number} {found.why_no_results}, so it has nothing to reuse."
         raise Refused(message, fix="Merge it as usual.")
     if pull.from_fork:

@@ -10,13 +10,11 @@ from typing import Self
 
 from msgspec.structs import asdict, replace
 
-from sweepgate.core.errors import CannotCheck
 from sweepgate.core.revision import Revision
 from sweepgate.core.settings import Settings
 from sweepgate.core.settings.sections import RepositorySettings, ReuseSettings
 
 _RESOLVER = "utils/find_reusable_sweep_run.py"
-_ENTRY_FILES = "perf-changelog"
 
 
 @dataclass(frozen=True)
@@ -46,16 +44,6 @@ def _asks_us(workflow: bytes | None, script: bytes | None) -> bool:
     if workflow is None:
         return script is None or b"sweepgate" in script
     return b"ci.decide" in workflow or (_RESOLVER.encode() in workflow and b"sweepgate" in (script or b""))
-
-
-def require_one_changelog(revision: Revision) -> None:
-    """Entries that we cannot see would read as a PR with nothing to lose.
-
-    The folder's README alone freezes the old file, so that a recovery could not append to it.
-    """
-    if files := revision.under(_ENTRY_FILES):
-        message = f"{files[0]} shows that each entry has a file of its own, which sweepgate does not read."
-        raise CannotCheck(message, fix="Check this hand-over with the repository's own tools.")
 
 
 class ReusePolicy(ReuseSettings, frozen=True):

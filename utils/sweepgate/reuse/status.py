@@ -102,10 +102,10 @@ def _report(found: Assessment) -> Outcome:
 
 
 def _cause(found: Assessment) -> str | None:
-    if not found.entries:
-        return NO_ENTRIES
     if found.causes:
         return found.causes[0]
+    if not found.entries:
+        return NO_ENTRIES
     return UNCHECKED if found.evidence and found.evidence.results.failure else None
 
 

@@ -8,16 +8,19 @@ from functools import lru_cache
 from posixpath import basename
 
 from sweepgate.checks.jobs.faults import Fault, judged_arm
-from sweepgate.checks.jobs.starting import absent_recipes, missing_recipe, recipe_places
+from sweepgate.checks.jobs.starting import RULE, absent_recipes, missing_recipe, recipe_places
 from sweepgate.checks.review.scope import Scope
 from sweepgate.core.change import Change
 from sweepgate.core.errors import BadFile
+from sweepgate.core.findings import Location, error
 from sweepgate.core.revision import Revision
+from sweepgate.execution.direct import DirectLaunch
 from sweepgate.execution.job import arm_job
 from sweepgate.execution.launch import launchers
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.configs.config import Arm
 from sweepgate.plan.configs.references import keys_selecting
+from sweepgate.plan.configs.schema import RECIPE
 from sweepgate.plan.recipes import SHARED_FOLDER
 
 _SLIP = 0.95  # how alike two paths are when one is a slip for the other
@@ -69,6 +72,21 @@ def _moved_to_other_launchers(change: Change) -> Iterator[str]:
         yield from (
             arm.config.key for arm in arms_of(change.head, mentioning) if arm.config.data["runner"] in moved
         )
+
+
+def lost_files(change: Change, arms: Iterable[Arm]) -> Iterator[Fault]:
+    """What the change deletes, although an `srt-recipe` still needs it."""
+    if all(path in change.head.entries for path in change.paths):
+        return
+    for arm in (arm for arm in arms if arm.data.get(RECIPE)):
+        with suppress(BadFile):
+            judged = judged_arm(change.head, arm)
+            for path in DirectLaunch(change.head, judged.job.rows, as_planned=False).lost_since(
+                change.before
+            ):
+                predicate, fix = f"needs `{path}`, which is deleted", "Restore it, or stop using it."
+                fault = judged.fault(error, RULE, predicate, arm.at(RECIPE), Location(path), fix=fix)
+                yield fault._replace(cause=path)
 
 
 def lost_recipes(change: Change, arms: Iterable[Arm]) -> Iterator[Fault]:

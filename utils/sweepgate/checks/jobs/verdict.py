@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sweepgate.checks.jobs import labels, sizes, starting
 from sweepgate.checks.jobs.faults import Fault, Judge, judge_arm, parted
-from sweepgate.checks.jobs.scope import lost_recipes
+from sweepgate.checks.jobs.scope import lost_files, lost_recipes
 from sweepgate.checks.review.checks import Passed
 from sweepgate.core.change import Change
 from sweepgate.core.errors import BadFile
@@ -42,4 +42,6 @@ def judge_arms(change: Change, arms: Iterable[Arm], rule: str, *, with_base: boo
     if with_base and rule == starting.RULE:
         reported = {fault.finding.location for fault in faults}
         new += (fault for fault in lost_recipes(change, arms) if fault.finding.location not in reported)
+        causes = {fault.cause for fault in new}
+        new += (fault for fault in lost_files(change, arms) if fault.cause not in causes)
     return JobVerdict(new, old, [item for item in found if isinstance(item, Passed)], unreadable)

@@ -9,16 +9,18 @@ from sweepgate.checks.validate.validation import Validation
 from sweepgate.core.change import Change
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, Location, error, errors_in
-from sweepgate.core.revision import Revision
+from sweepgate.core.revision import Revision, misplaced_findings
 from sweepgate.core.settings import SETTINGS_PATH, load_settings
 from sweepgate.core.yaml import read_yaml
 from sweepgate.plan.configs.catalog import Catalog, allowed_fields, edited_keys, load_configs
 from sweepgate.plan.configs.check import config_findings, runner_findings
-from sweepgate.plan.configs.references import keys_selecting
+from sweepgate.plan.configs.references import keys_selecting, spec_findings
 from sweepgate.plan.expand import Expander
 from sweepgate.plan.rules import twin_findings, unserved_sequences
+from sweepgate.plan.variants import leaves
 
 Check = Callable[[Revision], Iterable[Finding]]
+_HOOKS = "runners/"
 
 
 @rule_set()
@@ -26,6 +28,7 @@ def config_file_findings(validation: Validation) -> Iterator[Finding]:
     """Unless notes are wanted, only the files and configs that the change touches are looked at."""
     change, thorough = validation.change, validation.notes
     new = load_configs(change.head)
+    yield from misplaced_findings(change.before, change.head)
     yield from blamed(change, lambda side: load_configs(side).faults)
     if new.runners_path in change.paths and not change.head.exists(new.runners_path):
         message = "The file is deleted, so no runner label is known."
@@ -39,6 +42,8 @@ def config_file_findings(validation: Validation) -> Iterator[Finding]:
     for path, check in checks.items():
         if thorough or path in change.paths:
             yield from blamed(change, check)
+    if thorough or any(path == new.runners_path or path.startswith(_HOOKS) for path in change.paths):
+        yield from blamed(change, _hook_findings)
     for key in new.keys if thorough else _touched_keys(change):
         yield from blamed(change, _config_check(key, allowed_fields(change)))
 
@@ -78,6 +83,7 @@ def _config_check(key: str, allowed: tuple[str, ...]) -> Check:
             *found,
             *unserved_sequences(jobs, expander.settings),
             *twin_findings(jobs),
+            *spec_findings(revision, catalog[key]),
         ]
 
     return check
@@ -105,6 +111,22 @@ def _on_changed_labels(old: Catalog, new: Catalog) -> list[str]:
         != (label in now.labels, now.hardware(label), now.node_gpus(label), now.fabrics(label))
     }
     return [config.key for config in new.all() if config.data["runner"] in labels] if labels else []
+
+
+def _hook_findings(revision: Revision) -> Iterator[Finding]:
+    """A cluster's record names files of this repository that each of its jobs runs or mounts."""
+    runners = load_configs(revision).runners
+    for name, record in runners.clusters.items():
+        for keys, value in leaves(record):
+            for path in (keys[-1], value):
+                if isinstance(path, str) and path.startswith(_HOOKS) and not _holds(revision, path):
+                    message = f"The cluster `{name}` needs `{path}`, which does not exist."
+                    at = runners.at("clusters", name, *keys)
+                    yield error("missing-script", message, at, fix="Add it, or correct the name.")
+
+
+def _holds(revision: Revision, path: str) -> bool:
+    return revision.exists(path) or bool(revision.under(path.rstrip("/")))
 
 
 def _settings_findings(revision: Revision) -> list[Finding]:

@@ -8,7 +8,7 @@ from sweepgate.core.wording import did_you_mean
 from sweepgate.plan.configs.catalog import Catalog
 from sweepgate.plan.configs.config import Arm, Config, gpu_count
 from sweepgate.plan.configs.references import reference_findings
-from sweepgate.plan.configs.runners import Runners, offloading_gpus, offloads_decode
+from sweepgate.plan.configs.runners import Runners, dram_share, offloading_gpus, offloads_decode
 from sweepgate.plan.configs.schema import (
     AGENTIC,
     COMPARABLE,
@@ -16,6 +16,7 @@ from sweepgate.plan.configs.schema import (
     RECIPE,
     RECIPE_FOLDER,
     VIDEO,
+    WORKER_GPUS,
     Fault,
     shape_faults,
 )
@@ -81,6 +82,11 @@ def _worker_faults(arm: Arm) -> Iterator[Fault]:
         if worker["tp"] % (dcp := worker.get("dcp-size") or 1):
             message = f"`dcp-size` {dcp} does not divide `tp` {worker['tp']}."
             yield Fault((*keys, "dcp-size"), message, "Choose a divisor of `tp`.")
+        if (stated := worker.get(WORKER_GPUS)) and stated != gpu_count(worker):
+            message = f"`{WORKER_GPUS}` is {stated}, but `tp` and the other sizes take {gpu_count(worker)}."
+            yield Fault(
+                (*keys, WORKER_GPUS), message, "Correct one of them: throughput is published per GPU."
+            )
         sizes = (worker.get(name) or 1 for name in ("tp", "ep", "pp", "dcp-size", "pcp-size"))
         if (worker.get("dwdp-size") or 1) > 1 and (max(sizes) > 1 or worker.get("dp-attn")):
             message = "`dwdp-size` above 1 goes with no other kind of parallelism."
@@ -97,6 +103,8 @@ def _role_faults(arm: Arm) -> Iterator[Fault]:
     elif "prefill" in arm.data and config.get(RECIPE_FOLDER) and not config.get("disagg"):
         fix = "Give `worker` and `num-nodes` in their place, or set `disagg: true`."
         yield Fault(("prefill",), "Only a disaggregated arm has `prefill` and `decode`.", fix)
+    if "worker" in arm.data and not (arm.data.get("num-nodes") or arm.data["worker"].get(WORKER_GPUS)):
+        yield Fault((), "The arm lacks `num-nodes`.", f"Add it, or give the worker `{WORKER_GPUS}`.")
     if arm.roles and arm.data.get("cpu-power") and not arm.data.get("power"):
         yield Fault(("cpu-power",), "`cpu-power` needs `power: true`.", "Set it, or remove `cpu-power`.")
 
@@ -133,7 +141,7 @@ def _offloading_faults(arm: Arm, runners: Runners) -> Iterator[Fault]:
         yield Fault((), message, "Add the backend." if offloads else "Remove it, or offload to `dram`.")
     if not offloads:
         return
-    if arm.item.get("dram-utilization") is None:
+    if dram_share(arm) is None:
         yield Fault((), "Offloading needs `dram-utilization`.", "Set it beside `search-space`.")
     if arm.data.get(RECIPE) and any(worker.get("hardware") for worker in arm.roles.values()):
         message = "Offloading takes the memory of the config's own cluster, so no worker may name `hardware`."

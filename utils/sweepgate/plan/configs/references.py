@@ -7,11 +7,12 @@ from posixpath import basename
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, Location, error
 from sweepgate.core.layout import CHANGELOG_PATH
+from sweepgate.core.revision import Revision
 from sweepgate.core.wording import did_you_mean, listing
 from sweepgate.core.yaml import Document, KeyPath
 from sweepgate.plan.configs.catalog import Catalog
 from sweepgate.plan.configs.config import Arm, Config
-from sweepgate.plan.configs.schema import ALL_SCENARIOS, EVAL_RECIPE, RECIPE
+from sweepgate.plan.configs.schema import ALL_SCENARIOS, EVAL_RECIPE, RECIPE, VIDEO
 from sweepgate.plan.expand import Expander
 from sweepgate.plan.filters import Filters
 from sweepgate.plan.recipes import SHARED_FOLDER, bound_values, conflicts, reference, split_reference
@@ -20,6 +21,7 @@ from sweepgate.plan.variants import BASE, ZIP, Variant, dig, is_bundle, leaves, 
 
 _RULE = "recipe-reference"
 _FABRIC = "@fabric."
+_VIDEO_PROJECT = "video-generation"  # at the repository's root
 
 
 def reference_findings(config: Config, catalog: Catalog) -> list[Finding]:
@@ -37,6 +39,20 @@ def reference_findings(config: Config, catalog: Catalog) -> list[Finding]:
     return list(dict.fromkeys(found))
 
 
+def video_spec(revision: Revision, name: str) -> str:
+    return revision.layout.tree_path(f"{_VIDEO_PROJECT}/specs/{name}")
+
+
+def spec_findings(revision: Revision, config: Config) -> Iterator[Finding]:
+    """A repository without the video project may get its specs in some other way."""
+    names = {arm.item["spec"]: arm.keys[:-2] for arm in config.all_arms if arm.scenario == VIDEO}
+    for name, keys in names.items():
+        path = video_spec(revision, name)
+        if not revision.exists(path) and revision.under(revision.layout.tree_path(_VIDEO_PROJECT)):
+            message = f"{config.key}: `{revision.repository_path(path)}` does not exist."
+            yield error(_RULE, message, config.at(*keys, "spec"), fix="Correct `spec`, or add the file.")
+
+
 def recipe_arms(catalog: Catalog, *texts: str) -> Iterator[Arm]:
     """The arms with `srt-recipe`. Only a config that holds one of the texts, if any is given, is parsed."""
     for config in (catalog[key] for key in catalog.keys):
@@ -52,12 +68,13 @@ def recipe_paths(arm: Arm) -> set[str]:
 
 
 def keys_selecting(catalog: Catalog, paths: Collection[str]) -> list[str]:
-    """The configs whose recipes are made from one of the files."""
+    """The configs whose recipes or videos are made from one of the files."""
     files = {path for path in paths if path.endswith((".yaml", ".yml"))} - {*catalog.masters, CHANGELOG_PATH}
     if any(path.startswith(f"{SHARED_FOLDER}/") for path in files):
         return [arm.config.key for arm in recipe_arms(catalog)]
     arms = recipe_arms(catalog, *map(basename, files)) if files else ()
-    return [arm.config.key for arm in arms if recipe_paths(arm) & files]
+    specs = {basename(path) for path in files if f"{_VIDEO_PROJECT}/" in path}
+    return [arm.config.key for arm in arms if recipe_paths(arm) & files or arm.item.get("spec") in specs]
 
 
 def _arm_findings(jobs: list[Job], catalog: Catalog, field: str) -> Iterator[Finding]:

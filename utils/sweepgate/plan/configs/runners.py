@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from sweepgate.core.findings import Finding, error, warning
+from sweepgate.core.findings import Finding, Location, error, warning
 from sweepgate.core.settings.sections import gpu_family
 from sweepgate.core.wording import count, listing
 from sweepgate.core.yaml import Document
@@ -65,6 +65,9 @@ class Runners:
     @property
     def path(self) -> str:
         return self._document.path
+
+    def at(self, *keys: object) -> Location:
+        return self._document.at(*keys)
 
     def nodes(self, label: str) -> list[str]:
         return self.labels.get(label, [])
@@ -165,9 +168,15 @@ def offloading_gpus(arm: Arm, node: Hardware, role: str = "prefill") -> int | No
     return min(gpus, node.gpus) if node.gpus % gpus == 0 or gpus % node.gpus == 0 else None
 
 
+def dram_share(arm: Arm) -> float | None:
+    """How much of their GPUs' share of memory the workers may use. `gpus-per-worker` came with all of it."""
+    states_gpus = any(worker.get(schema.WORKER_GPUS) for worker in (arm.data, *arm.roles.values()))
+    return arm.item.get("dram-utilization") or (1 if states_gpus else None)
+
+
 def dram_gb(arm: Arm, node: Hardware | None, most_mib: int, role: str = "prefill") -> int:
     """0 without offloading, and for older configs, which do not say."""
-    utilization = arm.item.get("dram-utilization")
+    utilization = dram_share(arm)
     if (
         arm.data.get("kv-offloading") != "dram"
         or node is None

@@ -15,6 +15,7 @@ FIXED, AGENTIC, VIDEO = "fixed-seq-len", "agentic-coding", "video-generation"
 SCENARIOS = (FIXED, AGENTIC)  # Video is never implied: a sweep must ask for it.
 ALL_SCENARIOS = (*SCENARIOS, VIDEO)
 RECIPE_FOLDER, RECIPE, EVAL_RECIPE = "srt-recipe-dir", "srt-recipe", "eval-srt-recipe"
+WORKER_GPUS = "gpus-per-worker"  # where an arm states it, the launcher sizes the recipe's workers
 POWER_FIELDS = ("power", "cpu-power", "require-power")
 IDENTITY_FIELDS = ("image", "model", "model-prefix", "precision", "framework", "runner")
 ROLES = ("prefill", "decode")
@@ -135,19 +136,20 @@ def _describe(found: Any) -> str:
 
 
 _POSITIVE = integer(1)
-_SPLITS = dict.fromkeys(("pp", "dcp-size", "pcp-size"), _POSITIVE)
+_SIZES = dict.fromkeys(("pp", "dcp-size", "pcp-size", WORKER_GPUS), _POSITIVE)
 _SETTING = value(
     "`NAME=value`", lambda found: isinstance(found, str) and bool(re.match(r"[A-Za-z_]\w*=", found, re.ASCII))
 )
 _FRACTION = value("above 0 and at most 1", lambda found: type(found) in (int, float) and 0 < found <= 1)
 _PATH = r"(?!(?:.*/)?\.\.?(?:[/:]|$))[^/:\\\s]+(?:/[^/:\\\s]+)*"
-_SELECTOR = r"base|override_[^:\[\]]+|zip_override_[^:\[\]]+\[[0-9]{1,6}\]"
+_SELECTOR = r"base|override_[^:\[\]]+|zip_override_[^:\[\]]+(?:\[[0-9]{1,6}\]|\*)"
 _FOLDER = value(
     "a relative path without `..` or `:`",
     lambda found: isinstance(found, str) and bool(re.fullmatch(_PATH, found)),
 )
 _REFERENCE = value(
-    "a relative path without `..`, then perhaps `:base`, `:override_<name>` or `:zip_override_<name>[<i>]`",
+    "a relative path without `..`, then perhaps `:base`, `:override_<name>` or `:zip_override_<name>[<i>]`"
+    " (a name may end in `*`)",
     lambda found: isinstance(found, str) and bool(re.fullmatch(f"{_PATH}(?::(?:{_SELECTOR}))?", found)),
 )
 _OWN_FIELD = (
@@ -224,7 +226,7 @@ def _arm(multinode: bool, strict: bool, fields: _Fields, *, agentic: bool) -> Sh
     else:
         required["tp"] = _POSITIVE
         optional |= (
-            _SPLITS | {"ep": _POSITIVE, "dp-attn": boolean} | ({} if agentic else {"cpu-power": boolean})
+            _SIZES | {"ep": _POSITIVE, "dp-attn": boolean} | ({} if agentic else {"cpu-power": boolean})
         )
     if agentic and strict:
         (optional if multinode else required)["kv-offloading"] = one_of("none", "dram")
@@ -232,7 +234,7 @@ def _arm(multinode: bool, strict: bool, fields: _Fields, *, agentic: bool) -> Sh
         optional["require-power"] = boolean
     roles = {role: _worker(role, strict, fields) for role in ROLES} if multinode else {}
     usual = fields(roles | required, optional)
-    aggregated = fields({"worker": _worker("worker", strict, fields), "num-nodes": _POSITIVE}, optional)
+    aggregated = fields({"worker": _worker("worker", strict, fields)}, optional | {"num-nodes": _POSITIVE})
 
     def check(arm: Any, keys: KeyPath) -> Iterator[Fault]:
         given = arm if isinstance(arm, dict) else {}
@@ -266,7 +268,7 @@ def _concurrency_faults(arm: dict[str, Any], keys: KeyPath) -> Iterator[Fault]:
 def _worker(role: str, strict: bool, fields: _Fields) -> Shape:
     required = {"num-worker": integer(0), "tp": _POSITIVE, "ep": _POSITIVE, "dp-attn": boolean}
     settings = list_of(_SETTING if strict else text, may_be_empty=True)
-    optional = _SPLITS | {"hardware": text, "additional-settings": settings}
+    optional = _SIZES | {"hardware": text, "additional-settings": settings}
     if role == "worker":
         del required["num-worker"]
         optional["num-worker"] = _POSITIVE

@@ -10,7 +10,7 @@ from sweepgate.core.yaml import Document, KeyPath
 
 INTEGER_FIELDS = frozenset(
     {"isl", "osl", "tp", "pp", "ep", "dcp-size", "pcp-size", "num-worker", "num-nodes", "dwdp-size", "gpus"}
-    | {"conc-start", "conc-end", "conc-list", "eval-min-prefill-ep"}
+    | {"gpus-per-worker", "conc-start", "conc-end", "conc-list", "eval-min-prefill-ep"}
     | {"available-cpu-dram-mib", "gpus-per-node"}
 )
 _BOOLEAN_FIELDS = frozenset(

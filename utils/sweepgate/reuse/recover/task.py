@@ -9,13 +9,13 @@ from sweepgate.core.findings import error, errors_in, warning
 from sweepgate.core.github.client import MOST_COMMITS
 from sweepgate.core.github.records import Pull
 from sweepgate.core.output import Outcome
+from sweepgate.core.revision import require_one_changelog
 from sweepgate.plan.changelog.entries import PLACEHOLDER
 from sweepgate.reuse.commits import commit_message
 from sweepgate.reuse.decision import Cause
 from sweepgate.reuse.history import find_merge, merged_entries
 from sweepgate.reuse.landing import Merged, MergeOptions
 from sweepgate.reuse.messages import execution_blocks, join_reports
-from sweepgate.reuse.procedure import require_one_changelog
 from sweepgate.reuse.recover import record
 from sweepgate.reuse.recover.case import Investigation, investigate
 from sweepgate.reuse.recover.progress import find_progress
@@ -41,7 +41,7 @@ def recover_pull(workspace: Workspace, request: RecoveryRequest) -> Outcome:
 
 def _steps(workspace: Workspace, request: RecoveryRequest) -> Iterator[Outcome]:
     yield Outcome(fields=dict.fromkeys(_FIELDS + _PUBLISHED_FIELDS))
-    require_one_changelog(workspace.main)
+    require_one_changelog(workspace.main.entries)  # its README alone freezes the file that we append to
     lost, options = workspace.github.pull(request.number), request.publish
     merge = find_merge(workspace, lost)
     entries = merged_entries(workspace, lost, merge)
