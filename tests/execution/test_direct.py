@@ -144,3 +144,10 @@ def test_drift_on_main_is_told_from_edits_to_other_variants(tree):
     merged = checkout.commit(tree.commit())
     assert not compare_execution(checkout, swept, merged, [DISAGG, FIXED]).for_a_person
     assert compare_execution(checkout, swept, merged, [MULTI_AGG]).for_a_person
+
+
+@pytest.mark.parametrize("edited", ["generate", "sizes"])
+def test_an_edit_to_the_code_that_makes_the_rows_moves_every_point(tree, edited):
+    tree.commit({"infx/matrix/generate.py": "from infx.matrix import sizes\n", "infx/matrix/sizes.py": ""})
+    tree.append(f"infx/matrix/{edited}.py", "MARGIN = 2048\n")
+    assert {key for key, _ in moved_points(resolve_change(tree.checkout(), "HEAD"))} == set(EVERY)

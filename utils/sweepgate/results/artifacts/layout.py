@@ -60,8 +60,10 @@ def job_of(artifact: str) -> str:
 
 
 def machine_of(job: str) -> str:
-    """A job's name ends with its concurrencies and the machine that ran it, and perhaps then its recipe."""
-    found = re.fullmatch(r".*_conc[\dx]+_([A-Za-z][\w.-]*?)(?:_recipe-[0-9a-f]+)?", job)
+    """A job's name ends with its concurrencies, perhaps its attempt, its machine, and perhaps its recipe."""
+    if re.search(r"^.{99}-[0-9a-f]{20}", job):
+        return ""  # InferenceX has cut the name short and added a hash
+    found = re.fullmatch(r".*_conc[\dx]+_(?:a\d+_)?([A-Za-z][\w.-]*?)(?:_recipe-[0-9a-f]+)?", job)
     return found[1] if found else ""
 
 

@@ -27,7 +27,11 @@ always:
     - runners/srt-slurm/patches/*.patch
   eval-srt-recipe: ["benchmarks/*srt_eval.sh", "infx/evals/*"]
 # The programs that turn configs into rows. With what they import, they count for every job.
-row-makers: [utils/process_changelog.py, utils/matrix_logic/generate_sweep_configs.py]
+row-makers:
+  - utils/process_changelog.py
+  - utils/matrix_logic/generate_sweep_configs.py
+  - infx/matrix/plan.py
+  - infx/matrix/generate.py
 # Globs of files that no job depends on, unless a script names that very file.
 never: ["*.md", "*/test_*.py", "*/tests/*", "*/.gitignore"]
 # Sweepgate itself, where a repository holds it. Only these of its modules can move a result.
