@@ -134,6 +134,38 @@ def test_one_wild_point_is_named_with_its_runner_and_fails_nothing(published, ru
     assert "conc 8 fell by 60% on h200-lab_3" in result.findings()[0]["message"]
 
 
+def test_a_regression_is_not_hidden_by_running_on_faster_machines(sqlite, run_folder):
+    def night(*slow, scale=1.0):
+        machines = {True: ("slow_1", 0.93 * scale), False: ("fast_1", scale)}
+        rows = [(conc, *machines[conc in slow]) for conc in range(1, 7)]
+        return run_folder([curve(conc, scale=speed, runner=name)[0] for conc, name, speed in rows])
+
+    for day, slow in enumerate([(1, 2, 3), (4, 5, 6), (1, 2, 3), (1, 2, 3, 4, 5, 6)], 1):
+        sqlite.ingest(night(*slow), "--date", f"2026-01-0{day}")
+    found = judged(sqlite, night(scale=0.92))
+    assert (found["verdict"], round(found["as_measured"])) == ("regression", -1)
+    assert found["change"] == pytest.approx(-8, abs=1)
+    assert "faster and slower machines" in found["reason"]
+    assert judged(sqlite, night())["verdict"] == "unchanged"
+
+
+def test_agentic_users_who_wait_longer_for_the_first_token_are_a_regression(sqlite, run_folder):
+    def replays(speed, **changes):
+        rows = [agentic_row(1000.0 * conc, conc=conc, **changes) for conc in (2, 4, 8)]
+        for row in rows:
+            row["request_metrics"]["latency"]["e2e_norm_intvty"] = {"p90": speed / row["conc"]}
+        return run_folder([], rows)
+
+    sqlite.ingest(replays(80))
+    found = judged(sqlite, replays(40))
+    assert (found["verdict"], found["measure"], found["change"]) == (
+        "regression",
+        "normalised interactivity",
+        -50,
+    )
+    assert judged(sqlite, replays(40, tp=4))["verdict"] == "regression"
+
+
 def test_a_row_that_has_only_a_label_gets_its_machine_from_its_artifacts_name(published, run_folder):
     folder = run_folder([*curve(4, 8, 16), *curve(32, runner="stated")])
     ends = {1: "conc8_h200-lab_03", 2: "conc16x32_h200-lab_4_recipe-0123456789abcdef", 3: "conc32_other_1"}
@@ -185,6 +217,8 @@ def test_carried_copies_of_published_points_do_not_outvote_those_that_were_measu
     found = judged(sqlite, run_folder([*copies, *curve(10, 11, 12, scale=0.9)]))
     assert (found["verdict"], found["change"], found["points"]) == ("regression", -10, 3)
     assert judged(sqlite, run_folder(copies))["verdict"] == "unchanged"
+    held = curve(10, 11, 12, num_requests_total=100, num_requests_successful=10)
+    assert judged(sqlite, run_folder([*copies, *held]))["verdict"] == "unknown"
 
 
 def test_a_curve_that_is_mostly_held_is_not_cleared_by_the_rest(published, run_folder):

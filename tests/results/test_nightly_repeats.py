@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import random
 from collections import Counter, defaultdict
 from itertools import pairwise
 
@@ -71,4 +72,27 @@ def test_each_night_against_each_single_earlier_one(nights, run_folder, verdicts
         db.ingest(folder)
         for later in nights[number:]:
             tally = verdicts(db, later)
+    check(tally)
+
+
+def test_curves_of_only_five_points_whose_nights_are_drawn_at_random(nights, run_folder, verdicts):
+    """The real nights share few curves, so these are many more, at the size that is hardest to judge."""
+    curves = defaultdict(lambda: defaultdict(list))
+    for line in (line for night in nights for line in night):
+        name = tuple(line[field] for field in ("model", "seq", "hw", "framework", "precision"))
+        curves[name][line["tp"], line["conc"]].append(line)
+    repeated = [[lines for lines in points.values() if len(lines) > 1] for points in curves.values()]
+    dice = random.Random(1)
+    for number in range(30):
+        pairs = [
+            dice.sample(lines, 2)
+            for points in repeated
+            if len(points) >= FEWEST_POINTS
+            for lines in dice.sample(points, FEWEST_POINTS)
+        ]
+        earlier, later = zip(*pairs, strict=True)
+        folder = run_folder(list(map(row, earlier)))
+        (db := sqlite_in(folder.with_name(f"db{number}"))).folder.mkdir()
+        db.ingest(folder)
+        tally = verdicts(db, later)
     check(tally)

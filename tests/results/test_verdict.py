@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from sweepgate.results.machines import Rerun, machine_speeds
 from sweepgate.results.verdict import Noise, PointShift, judge_curve, judge_front, pooled_noise, shift
 
 DEFAULT, QUIET = Noise(5), Noise(0.5, 100)
@@ -18,7 +19,9 @@ def twins(*percents, setup="TP8", runner=""):
         ((-7, -1, 1, 3, 7), DEFAULT, "unchanged"),
         ((-8, -9, -3, -12, -8), DEFAULT, "regression"),
         ((8, 9, 3, 12, 8), DEFAULT, "improvement"),
-        ((-5, -5, -5, -5, -5), QUIET, "unchanged"),
+        ((-4, -4, -4, -4, -4), QUIET, "unchanged"),
+        ((-5, -5, -5, -5, -5), QUIET, "unknown"),
+        ((0, 0, 0, 0, 0, 0, -9, -9, -9, -9, -9), QUIET, "unknown"),
         ((-8,), DEFAULT, "unknown"),
         ((-8,), QUIET, "regression"),
         ((-8, -8, -8, -8, -8), Noise(15, 100), "unknown"),
@@ -69,6 +72,22 @@ def test_one_slower_topology_is_a_regression_even_if_one_runner_measured_it():
             "throughput of TP2",
             fall,
         )
+
+
+def test_machines_can_withdraw_a_regression_but_not_clear_the_curve():
+    assert judge_curve([PointShift(-6, machines=-6)] * 5, DEFAULT, 5).verdict == "unknown"
+    assert judge_curve([PointShift(-20, machines=-10)] * 5, DEFAULT, 12).verdict == "regression"
+
+
+def test_machine_speeds_come_from_how_points_differ_and_not_from_what_they_share_or_from_faults():
+    def speeds(shared, *more):
+        reruns = [Rerun(shared - 6, "slow", "fast"), Rerun(shared + 6, "fast", "slow")] * 10
+        found = machine_speeds([[*reruns, *more]], far=20)
+        return found["fast"] - found["slow"]
+
+    assert speeds(0) == pytest.approx(6, abs=0.2)
+    assert speeds(-30) == speeds(0, Rerun(-70, "fast", "slow")) == pytest.approx(speeds(0))
+    assert machine_speeds([[Rerun(-9, "new", "old")] * 5], far=20) == pytest.approx({"new": 0, "old": 0})
 
 
 def test_fronts_that_cross_are_not_called_unchanged():

@@ -303,6 +303,28 @@ def test_latency_cost_and_energy_each_rank_by_their_own_front(site, visit):
     assert answer.endswith(f"{B200} leads with $2/M tok.Not ranked: 2 curves (no price).")
 
 
+def test_the_trend_of_a_cost_agrees_with_that_of_the_throughput(site, visit):
+    trend = f"{site}?tab=trend&speed=75&speculation=none"
+    assert [H200, "600"] in ranking(visit(trend))
+    costs = ranking(visit(f"{trend}&metric=cost&price.h200=2.16"))
+    assert costs[:2] == [[H200, "1"], [B200, "no price"]]
+
+
+def test_older_agentic_results_keep_their_links_and_are_not_beaten_in_silence(sqlite, visit, run_folder):
+    sqlite.ingest(run_folder([], [agentic_row(9000)]), "--date", "2026-01-01")
+    page = visit(f"{site_of(sqlite, 'site')}?speed=1")
+    shared, seen = page.url, ranking(page)
+    newer = run_folder([], [agentic(4, 9000, 40)])
+    assert visit(site_of(sqlite, "reviewed", "--dir", newer)).locator("#chart .line").count() == 2
+
+    sqlite.ingest(run_folder(curve(4), [agentic(4, 900, 40, hw="b200")]), "--date", "2026-02-01")
+    site = site_of(sqlite, "site")
+    assert ranking(visit(shared))[:1] == seen == ranking(visit(f"{site}?speed=1&date=2026-01-01"))
+    assert visit(site).text_content("#answer").endswith("Not ranked: 1 curve (no figure on these axes).")
+    page.select_option("[name=sequence]", "8k/1k")
+    assert "Interactivity, median" in page.text_content("#chart")
+
+
 def test_an_earlier_day_and_the_trend_with_the_entry_behind_each_step(site, visit):
     page = visit(f"{site}?speed=75&options=open")
     page.select_option("[name=date]", "2026-01-01")

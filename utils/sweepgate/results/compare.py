@@ -12,6 +12,7 @@ from sweepgate.plan.point import Point
 from sweepgate.results.database.connection import Database
 from sweepgate.results.database.latest import would_drop
 from sweepgate.results.database.reading import LedgerEntry, ledger
+from sweepgate.results.machines import Rerun, machine_shift, machine_speeds
 from sweepgate.results.measurements import Measurement
 from sweepgate.results.pareto import front, throughput_at
 from sweepgate.results.run import Run
@@ -31,6 +32,10 @@ from sweepgate.results.verdict import (
 Front = list[tuple[float, float]]
 Item = TypeVar("Item")
 Key = TypeVar("Key")
+Repeats = dict[tuple[object, Series], list[Rerun]]  # of one hardware, by run and curve, the oldest first
+
+_RECENT_CURVES = 50  # machines get mended and replaced
+_MOST_FOR_MACHINES = 2  # times the noise, which they are part of
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,13 +62,17 @@ class PointComparison:
         return _percent(self.measured.interactivity, self.before and self.before.interactivity)
 
     @property
+    def normalised_change(self) -> float | None:
+        return _percent(self.measured.normalised, self.before and self.before.normalised)
+
+    @property
     def front_change(self) -> float | None:
         return _percent(self.measured.throughput, self.front_throughput)
 
     @property
     def changes(self) -> list[float]:
-        both = self.throughput_change, self.interactivity_change
-        return [change for change in both if change is not None]
+        changes = self.throughput_change, self.interactivity_change, self.normalised_change
+        return [change for change in changes if change is not None]
 
     def result(self, tolerance: float) -> str:
         """The point alone against the tolerance, with no allowance for noise."""
@@ -92,7 +101,8 @@ class CurveComparison(NamedTuple):
 
     @property
     def is_mostly_held(self) -> bool:
-        return 2 * self.held > len(self.points)
+        """Copies of published points do not count, since they say nothing of this run."""
+        return 2 * self.held > sum(not item.is_copy for item in self.points)
 
 
 class Comparison(NamedTuple):
@@ -135,54 +145,72 @@ def compare_measurements(
     """`entries` are the ledger, the oldest first. `adds` says that the run is append-only."""
     standing = (entry for entry in entries if entry.published and not entry.left)
     published = _grouped(standing, lambda entry: Series.of(entry.measurement))
-    noise = _noise_by_hardware(entries, policy.noise_percent)
+    repeats = _repeats_by_hardware(entries)
     leaving = set(dropped)
-    curves = []
+    unjudged = []
     for series, members in _grouped(measurements, Series.of).items():
         old = published.get(series, [])
-        curve = _Curve(_meet(members, old), old, adds, any(e.measurement.point in leaving for e in old))
-        own_noise = noise.get(series.family.hardware, Noise(policy.noise_percent))
-        curves.append(curve.judged(series, own_noise, policy.tolerance_percent))
+        loses_points = any(entry.measurement.point in leaving for entry in old)
+        unjudged.append(_Curve(series, _meet(members, old), old, adds, loses_points))
+    curves = []
+    for hardware, alike in _grouped(unjudged, lambda curve: curve.series.family.hardware).items():
+        noise = _noise(repeats[hardware], policy.noise_percent)
+        # The run's own curves show which machines are slow too, and with no history only they do.
+        own = [[_rerun(item.measured, item.before) for item in curve.twins if item.before] for curve in alike]
+        speeds = machine_speeds([*list(repeats[hardware].values())[-_RECENT_CURVES:], *own], noise.far)
+        curves += [curve.judged(noise, speeds, policy.tolerance_percent) for curve in alike]
     order = list(CurveVerdict)
     curves.sort(key=lambda curve: (order.index(curve.verdict), not curve.judgement.estimate, curve.series))
     return Comparison(curves, list(dropped), policy.tolerance_percent)
 
 
 class _Curve(NamedTuple):
+    series: Series
     points: list[PointComparison]
     published: list[LedgerEntry]
     append_only: bool
     loses_points: bool
 
-    def judged(self, series: Series, noise: Noise, tolerance: float) -> CurveComparison:
+    @property
+    def twins(self) -> list[PointComparison]:
+        """The sound points that have a published twin. Copies would outvote those that were measured."""
+        twins = [
+            item for item in self.points if not item.measured.held and item.throughput_change is not None
+        ]
+        return [item for item in twins if not item.is_copy] or twins
+
+    def judged(self, noise: Noise, speeds: dict[str, float], tolerance: float) -> CurveComparison:
         sound = [item for item in self.points if not item.measured.held]
-        twins = [item for item in sound if item.throughput_change is not None]
+        met = sum(item.throughput_change is not None for item in sound)
         fronts = None
-        if len(twins) < len(sound) or self.loses_points:
+        if met < len(sound) or self.loses_points:
             fronts = self._fronts([item.measured for item in sound], noise, tolerance)
         # Points that only join a curve can raise its front, but never lower it.
-        only_adds = self.append_only or (twins and not self.loses_points)
+        only_adds = self.append_only or (met and not self.loses_points)
         if fronts and only_adds and fronts.verdict is not CurveVerdict.IMPROVEMENT:
             fronts = None
         # If most points were measured again, a lower front comes of the points that are missing. Whether they
         # were meant to go is for a person to say.
-        if fronts and fronts.verdict is CurveVerdict.REGRESSION and 2 * len(twins) > len(sound):
+        if fronts and fronts.verdict is CurveVerdict.REGRESSION and 2 * met > len(sound):
             fronts = fronts._replace(verdict=CurveVerdict.UNKNOWN)
-        # Copies would outvote the points that were measured.
-        twins = [item for item in twins if not item.is_copy] or twins
-        judgement = judge_curve([_shift_of(item) for item in twins], noise, tolerance, fronts)
+        twins = self.twins
+        judgement = judge_curve([_shift_of(item, speeds, noise) for item in twins], noise, tolerance, fronts)
         outliers = [twins[index] for index in judgement.outliers]
-        curve = CurveComparison(series, self.points, self.published, noise, judgement, outliers)
+        curve = CurveComparison(self.series, self.points, self.published, noise, judgement, outliers)
         if curve.is_mostly_held and curve.verdict is not CurveVerdict.REGRESSION:
             return curve._replace(judgement=judgement._replace(verdict=CurveVerdict.UNKNOWN))
         return curve
 
     def _fronts(self, measured: list[Measurement], noise: Noise, tolerance: float) -> Estimate | None:
         """Both are read at the corners of both, so that the errors of their straight lines cancel."""
-        new, old = _front(measured), _front(entry.measurement for entry in self.published)
+        published = [entry.measurement for entry in self.published]
+        normalised = all(point.normalised for point in [*measured, *published])
+        new, old = _front(measured, normalised=normalised), _front(published, normalised=normalised)
         heights = {speed: (throughput_at(new, speed), throughput_at(old, speed)) for speed, _ in new + old}
         shifts = [shift(now, before) for now, before in heights.values() if now and before]
-        return judge_front(shifts, min(len(shifts), len(new), len(old)), noise, tolerance) if shifts else None
+        points = min(len(shifts), len(new), len(old))
+        axis = "normalised interactivity" if normalised else "interactivity"
+        return judge_front(shifts, points, noise, tolerance, axis) if shifts else None
 
 
 def _meet(measurements: list[Measurement], published: list[LedgerEntry]) -> list[PointComparison]:
@@ -210,17 +238,26 @@ def _closest(new: Measurement, candidates: list[LedgerEntry]) -> LedgerEntry | N
     return max(candidates, key=likeness, default=None)
 
 
-def _shift_of(item: PointComparison) -> PointShift:
+def _rerun(new: Measurement, old: Measurement) -> Rerun:
+    return Rerun(shift(new.throughput, old.throughput), new.runner, old.runner)
+
+
+def _shift_of(item: PointComparison, speeds: dict[str, float], noise: Noise) -> PointShift:
     new, old = item.measured, item.before
     assert old is not None
-    speed = shift(new.interactivity, old.interactivity) if new.interactivity and old.interactivity else None
-    return PointShift(shift(new.throughput, old.throughput), speed, new.point.setup, new.runner)
+    interactivity, normalised = (
+        shift(now, before) if now and before else None
+        for now, before in ((new.interactivity, old.interactivity), (new.normalised, old.normalised))
+    )
+    rerun = _rerun(new, old)
+    machines = machine_shift(rerun, speeds, _MOST_FOR_MACHINES * noise.percent)
+    return PointShift(rerun.shift, interactivity, new.point.setup, new.runner, normalised, machines)
 
 
-def _noise_by_hardware(entries: Sequence[LedgerEntry], default: float) -> dict[str, Noise]:
+def _repeats_by_hardware(entries: Sequence[LedgerEntry]) -> dict[str, Repeats]:
     """A repeat is a point that was measured again with the same config, image and recipe."""
-    last: dict[tuple[Point, str, str], float] = {}
-    occasions: dict[str, dict[object, list[float]]] = defaultdict(lambda: defaultdict(list))
+    last: dict[tuple[Point, str, str], Measurement] = {}
+    repeats: dict[str, Repeats] = defaultdict(lambda: defaultdict(list))
     for entry in entries:
         new = entry.measurement
         if new.held or not new.throughput > 0:
@@ -228,10 +265,17 @@ def _noise_by_hardware(entries: Sequence[LedgerEntry], default: float) -> dict[s
         same_software = new.point, new.variant, new.dataset
         before = last.get(same_software)
         # The very same figure is a copy, as of a carried row, and says nothing about noise.
-        if before and before != new.throughput:
-            occasions[new.point.hw][entry.run.source_run].append(shift(new.throughput, before))
-        last[same_software] = new.throughput
-    return {hardware: pooled_noise(list(runs.values()), default) for hardware, runs in occasions.items()}
+        if before and before.throughput != new.throughput:
+            repeats[new.point.hw][entry.run.source_run, Series.of(new)].append(_rerun(new, before))
+        last[same_software] = new
+    return repeats
+
+
+def _noise(repeats: Repeats, default: float) -> Noise:
+    occasions: dict[object, list[float]] = defaultdict(list)
+    for (run, _), reruns in repeats.items():
+        occasions[run] += [rerun.shift for rerun in reruns]
+    return pooled_noise(list(occasions.values()), default)
 
 
 def _grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
@@ -241,8 +285,10 @@ def _grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, lis
     return groups
 
 
-def _front(points: Iterable[Measurement]) -> Front:
-    pairs = [(point.interactivity or 0, point.throughput) for point in points]
+def _front(points: Iterable[Measurement], *, normalised: bool = False) -> Front:
+    pairs = [
+        ((point.normalised if normalised else point.interactivity) or 0, point.throughput) for point in points
+    ]
     return [pairs[index] for index in front(pairs)]
 
 

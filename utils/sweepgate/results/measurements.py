@@ -46,6 +46,11 @@ class Measurement(NamedTuple):
         """Tokens per second that one user sees."""
         return self.metrics.get("median_intvty") or self.metrics.get("mean_intvty")
 
+    @property
+    def normalised(self) -> float | None:
+        """Agentic interactivity with the wait for the first token counted. Nine in ten requests reach it."""
+        return self.metrics.get("p90_e2e_norm_intvty")
+
 
 class Score(NamedTuple):
     """One eval result."""

@@ -34,6 +34,11 @@ class Noise(NamedTuple):
     percent: float  # two in three repeats of a point differ by less
     repeats: int = 0  # behind the figure; 0 for the default
 
+    @property
+    def far(self) -> float:
+        """A point this far from the rest of its curve is an outlier."""
+        return max(_FAR_IN_DEVIATIONS * self.percent, _LEAST_FAR)
+
 
 class PointShift(NamedTuple):
     """One point against its published twin."""
@@ -42,6 +47,17 @@ class PointShift(NamedTuple):
     interactivity: float | None = None
     setup: str = ""
     runner: str = ""
+    normalised: float | None = None
+    machines: float = 0  # the part of each shift that comes of having run on another machine
+
+    @property
+    def measures(self) -> dict[str, float]:
+        shifts = {
+            "throughput": self.throughput,
+            "interactivity": self.interactivity,
+            "normalised interactivity": self.normalised,
+        }
+        return {name: value for name, value in shifts.items() if value is not None}
 
 
 class Estimate(NamedTuple):
@@ -53,6 +69,7 @@ class Estimate(NamedTuple):
     low: float
     high: float
     points: int
+    as_measured: float  # the change with no allowance for machines
 
 
 class Judgement(NamedTuple):
@@ -77,9 +94,11 @@ def pooled_noise(occasions: Sequence[Sequence[float]], default: float) -> Noise:
     return Noise(max(_deviation(sizes), _LEAST_NOISE), len(sizes))
 
 
-def judge_front(shifts: Sequence[float], points: int, noise: Noise, tolerance: float) -> Estimate:
-    """`shifts` are of throughput at equal interactivity. Together they rest on only `points` points."""
-    return _judged("throughput at equal interactivity", shifts, points, noise, tolerance, _Z_OF_A_CURVE)
+def judge_front(
+    shifts: Sequence[float], points: int, noise: Noise, tolerance: float, speed: str = "interactivity"
+) -> Estimate:
+    """`shifts` are of throughput at equal `speed`. Together they rest on only `points` points."""
+    return _judged(f"throughput at equal {speed}", shifts, shifts, points, noise, tolerance, _Z_OF_A_CURVE)
 
 
 def judge_curve(
@@ -108,32 +127,41 @@ def judge_curve(
 def _estimates(
     twins: Sequence[PointShift], noise: Noise, tolerance: float, z: float, of: str = ""
 ) -> Iterator[Estimate]:
-    measures = {
-        "throughput": [twin.throughput for twin in twins],
-        "interactivity": [twin.interactivity for twin in twins if twin.interactivity is not None],
-    }
-    for name, shifts in measures.items():
-        if shifts:
-            yield _judged(name + of, shifts, len(shifts), noise, tolerance, z)
+    for name in dict.fromkeys(name for twin in twins for name in twin.measures):
+        having = [twin for twin in twins if name in twin.measures]
+        shifts = [twin.measures[name] for twin in having]
+        net = [twin.measures[name] - twin.machines for twin in having]
+        yield _judged(name + of, shifts, net, len(shifts), noise, tolerance, z)
 
 
 def _judged(
-    measure: str, shifts: Sequence[float], points: int, noise: Noise, tolerance: float, z: float
+    measure: str,
+    shifts: Sequence[float],
+    net: Sequence[float],
+    points: int,
+    noise: Noise,
+    tolerance: float,
+    z: float,
 ) -> Estimate:
-    """Points that disagree by more than the noise widen the interval. Agreement never narrows it."""
-    centre = _centre(shifts)
-    scatter = _deviation([abs(value - centre) for value in shifts])
+    """`net` are the shifts less their machines' part, which is too uncertain to narrow the interval.
+
+    Points that disagree by more than the noise widen the interval. Agreement never narrows it.
+    """
+    measured, centre = _centre(shifts), _centre(net)
+    scatter = _deviation([abs(value - measured) for value in shifts])
     margin = z * max(noise.percent, scatter) / math.sqrt(points)
     change, low, high = (_percent(value) for value in (centre, centre - margin, centre + margin))
     if change < -tolerance and high < 0:
         verdict = CurveVerdict.REGRESSION
+    elif _percent(measured) < -tolerance or (high < 0 and low < -tolerance):
+        verdict = CurveVerdict.UNKNOWN  # it fell, and perhaps too far
     elif change > tolerance and low > 0:
         verdict = CurveVerdict.IMPROVEMENT
     elif abs(change) <= tolerance and low >= -2 * tolerance:
         verdict = CurveVerdict.UNCHANGED
     else:
         verdict = CurveVerdict.UNKNOWN
-    return Estimate(verdict, measure, change, low, high, points)
+    return Estimate(verdict, measure, change, low, high, points, _percent(measured))
 
 
 def _centre(shifts: Sequence[float]) -> float:
@@ -159,7 +187,7 @@ def _precedence(estimate: Estimate) -> tuple[int, float]:
         case CurveVerdict.REGRESSION:
             return 0, estimate.change
         case CurveVerdict.UNKNOWN:
-            return (1 if estimate.change < 0 else 3), estimate.change
+            return (1 if min(estimate.change, estimate.as_measured) < 0 else 3), estimate.change
         case CurveVerdict.IMPROVEMENT:
             return 2, -estimate.change
     return 4, 0  # throughput comes first, and so is the one quoted
@@ -169,8 +197,8 @@ def _far_below(twins: Sequence[PointShift], noise: Noise, tolerance: float) -> l
     """The points that fell, and lie far below the rest. Of two points, neither is the odd one."""
     if len(twins) < _FEWEST_IN_A_PART:
         return []
-    worst = [min(twin.throughput, twin.interactivity or twin.throughput) for twin in twins]
-    limit = min(median(worst), 0) - max(_FAR_IN_DEVIATIONS * noise.percent, _LEAST_FAR)
+    worst = [min(twin.measures.values()) for twin in twins]
+    limit = min(median(worst), 0) - noise.far
     return [index for index, value in enumerate(worst) if value < limit and _percent(value) < -tolerance]
 
 
@@ -186,11 +214,15 @@ def _one_machine_explains(far: Sequence[PointShift], rest: Sequence[PointShift])
 def _regressed_parts(
     twins: Sequence[PointShift], far: Sequence[PointShift], noise: Noise, tolerance: float
 ) -> Iterator[Estimate]:
-    """A change can harm one topology, or only the highest loads, and leave the typical point alone."""
+    """A change can harm one topology, or only the highest loads, and leave the typical point alone.
+
+    Parts are judged as measured, since the allowance for machines might have taken in just such a fall.
+    """
     parts: dict[str, list[PointShift]] = defaultdict(list)
     for twin in twins:
         parts[twin.setup].append(twin)
     for name, members in [*parts.items(), ("the points that fell furthest", far)]:
         if len(members) >= _FEWEST_IN_A_PART:
-            estimates = _estimates(members, noise, tolerance, _Z_OF_A_PART, f" of {name}")
+            measured = [twin._replace(machines=0) for twin in members]
+            estimates = _estimates(measured, noise, tolerance, _Z_OF_A_PART, f" of {name}")
             yield from (estimate for estimate in estimates if estimate.verdict is CurveVerdict.REGRESSION)

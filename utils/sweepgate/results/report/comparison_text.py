@@ -15,6 +15,7 @@ from sweepgate.results.verdict import CurveVerdict, Estimate
 
 # GitHub refuses a comment of more than 65,536 characters.
 _MOST_ROWS, _MOST_CURVES, _MOST_REMARKS = 100, 50, 10
+_LEAST_WORTH_SAYING = 0.5  # percent
 _POINT_RESULTS = ("regression", "improved", "new", "same")  # in the order of their claim to a row
 _TALLIES = {
     CurveVerdict.REGRESSION: "worse",
@@ -72,6 +73,11 @@ def reason(curve: CurveComparison, tolerance: float) -> str:
         f"The {estimate.measure} changed by {_signed(estimate.change)} ({_interval(estimate)}) "
         f"over {count(estimate.points, 'point')}, allowing for {_noise(curve)}."
     ]
+    if _machines_matter(estimate):
+        measured = _signed(estimate.as_measured)
+        sentences.append(
+            f"As measured it is {measured}; the difference is put down to faster and slower machines."
+        )
     if judgement.outliers:
         fell = f"{count(len(judgement.outliers), 'point')} fell far more than the rest"
         if judgement.bad_machine:
@@ -87,7 +93,7 @@ def reason(curve: CurveComparison, tolerance: float) -> str:
         )
         sentences.append(doubt)
     if held:
-        most = ", which is most of the curve" if curve.is_mostly_held else ""
+        most = ", which is most of what was measured" if curve.is_mostly_held else ""
         sentences.append(f"Not judged: {count(held, 'held point')}{most}.")
     return " ".join(sentences)
 
@@ -172,6 +178,10 @@ def _interval(estimate: Estimate) -> str:
     return f"{_signed(estimate.low)} to {_signed(estimate.high)}"
 
 
+def _machines_matter(estimate: Estimate) -> bool:
+    return abs(estimate.change - estimate.as_measured) >= _LEAST_WORTH_SAYING
+
+
 def _noise(curve: CurveComparison) -> str:
     percent, repeats = curve.noise
     if repeats:
@@ -194,7 +204,10 @@ def _verdict_row(curve: CurveComparison, names: NameSettings) -> list[object]:
         why = "all held" if curve.held == len(curve.points) else "nothing published to compare"
         return [*start, "", "", why, len(curve.points), ""]
     noise = f"{percent:.1f}% ({count(repeats, 'repeat') if repeats else 'default'})"
-    return [*start, _signed(estimate.change), _interval(estimate), estimate.measure, estimate.points, noise]
+    change = _signed(estimate.change)
+    if _machines_matter(estimate):
+        change += f" (measured {_signed(estimate.as_measured)})"
+    return [*start, change, _interval(estimate), estimate.measure, estimate.points, noise]
 
 
 def _point_row(item: PointComparison, *, is_outlier: bool) -> list[object]:
@@ -203,6 +216,7 @@ def _point_row(item: PointComparison, *, is_outlier: bool) -> list[object]:
         "held": item.measured.held,
         "carried": new.carried_from,
         "new": not old,
+        f"normalised interactivity {_signed(item.normalised_change)}": item.normalised_change is not None,
         f"outlier on {_runner(item)}": is_outlier,
     }
     return [
@@ -241,6 +255,7 @@ def _point_json(item: PointComparison, tolerance: float) -> dict[str, Any]:
         "change_percent": {
             "throughput": item.throughput_change,
             "interactivity": item.interactivity_change,
+            "normalised": item.normalised_change,
             "front": item.front_change,
         },
         "result": item.result(tolerance),
@@ -256,6 +271,7 @@ def _curve_json(curve: CurveComparison, tolerance: float) -> dict[str, Any]:
         "offloading": series.offloads,
         "verdict": curve.verdict.value,
         "change": estimate and estimate.change,
+        "as_measured": estimate and estimate.as_measured,
         "interval": estimate and [estimate.low, estimate.high],
         "measure": estimate and estimate.measure,
         "points": estimate.points if estimate else 0,

@@ -75,8 +75,9 @@ class PageData:
         self._place_of(info)
         self._entries[info.source_run] = list(run.changelog.entries)
         self._summary = headline(comparison)
-        if faults := sum(fault.rule not in HOLD_RULES for fault in errors_in(run.findings)):
-            self._summary += f" The run is not sound as a whole: it has {count(faults, 'error')}."
+        if faults := [fault for fault in errors_in(run.findings) if fault.rule not in HOLD_RULES]:
+            self._summary += f" The run is not sound as a whole: it has {count(len(faults), 'error')}."
+            self._summary += f" {'The first: ' if faults[1:] else ''}{faults[0].message}"
         self.standing += run.measurements
         self.sources.add(info)
         lines: list[tuple[Series, list[Fields], Fields]] = []
@@ -132,9 +133,9 @@ class PageData:
             "total": measured.throughput,
             "output": _output_per_gpu(measured),
             "interactivity": measured.interactivity,
-            "normalised": metrics.get("p90_e2e_norm_intvty"),
+            "normalised": measured.normalised,
             "ttft": metrics.get("median_ttft"),
-            "e2el": metrics.get("median_e2el"),
+            "e2el": metrics.get("median_e2el") or metrics.get("median_ttlt"),  # its earliest name
             "joules": metrics.get("joules_per_total_token") if has_power else None,
             "output_joules": metrics.get("joules_per_output_token") if has_power else None,
         }
@@ -206,6 +207,8 @@ def _difference(item: PointComparison, curve: CurveComparison) -> Fields:
     figures = {
         "total_before": old and old.throughput,
         "interactivity_before": old and old.interactivity,
+        "normalised_before": old and old.normalised,
+        "normalised_change": item.normalised_change,
         "total_change": item.throughput_change,
         "interactivity_change": item.interactivity_change,
         "front_change": None if old else item.front_change,

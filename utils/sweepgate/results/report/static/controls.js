@@ -35,7 +35,7 @@ function showAxes() {
   offer("metric", titled(Y_AXES), view.yName);
   offer(
     "x",
-    titled(X_AXES).filter(([name]) => name !== "normalised" || view.hasNormalised),
+    titled(X_AXES).filter(([name]) => name !== "normalised" || view.hasNormalised || name === view.xName),
     view.xName,
   );
   $("[name=scale]").value = view.scale;
@@ -112,9 +112,14 @@ function showPrices() {
   $("#prices").hidden = !titles.size;
 }
 
+function toTab(tab) {
+  const isOtherChart = (tab === "review") !== (view.tab === "review");
+  return { tab, point: null, table: null, ...(isOtherChart && { x: axisElsewhere() }) };
+}
+
 function showControls() {
   for (const tab of document.querySelectorAll("nav a")) {
-    tab.href = `?${changed({ tab: tab.dataset.tab, point: null, table: null })}${location.hash}`;
+    tab.href = `?${changed(toTab(tab.dataset.tab))}${location.hash}`;
     tab.setAttribute("aria-current", tab.dataset.tab === view.tab ? "page" : "false");
   }
   showCharts();
@@ -137,7 +142,7 @@ function listenToControls() {
     tab.onclick = (event) => {
       if (event.ctrlKey || event.metaKey || event.shiftKey) return;
       event.preventDefault();
-      go({ tab: tab.dataset.tab, table: null });
+      go(toTab(tab.dataset.tab));
     };
   }
 }

@@ -56,7 +56,15 @@ function whyUnranked(line) {
   if (line.joined.length)
     return `at best ${figure(view.x.of(line.joined[0]))} ${view.x.higherIsBetter ? "tok/s" : "s"}`;
   if (line.standing.every((point) => point.held)) return "held";
-  return (!line.standing.some(view.y.of) && view.y.lacking) || "not measured";
+  return (!line.standing.some(view.y.of) && view.y.lacking) || "no figure on these axes";
+}
+
+// Any of these might beat the leader.
+function unrankedNotes(lines) {
+  const unknown = lines.filter((line) => !line.joined.length && line.standing.some((point) => !point.held));
+  return [...groupBy(unknown, whyUnranked)].map(([why, members]) =>
+    aside(`Not ranked: ${count(members.length, "curve")} (${why}).`),
+  );
 }
 
 // A row is {series, point, value, note}. The ranking is also the chart's legend, so it leaves no line out.
@@ -128,7 +136,6 @@ function renderCurves() {
   const picked = lines.find((line) => line.standing.some((point) => point.id === view.point));
   const leader = bestOf(rows.filter((row) => !row.series.verdict));
   showRanking(["Best point within the limit ", muted(view.y.unit)], rows, (picked ?? leader)?.series);
-  const lacking = rows.filter((row) => !row.value && row.note === view.y.lacking).length;
   const answer = leader && [
     `At ${limitText()}${view.day && ` on ${view.day}`}, `,
     html("strong", {}, leader.series.name),
@@ -137,9 +144,9 @@ function renderCurves() {
     html("strong", {}, amount(view.y, leader.value)),
     ".",
     rivalOnTheLine(lines, leader),
-    lacking && aside(`Not ranked: ${count(lacking, "curve")} (${view.y.lacking}).`),
+    unrankedNotes(lines),
   ];
-  put($("#answer"), answer || whyEmpty(lines));
+  put($("#answer"), answer || [whyEmpty(lines), lines.some((line) => line.joined.length) && unrankedNotes(lines)]);
   drawCurves(lines, leader?.point, { limit: view.limit });
   const total = lines.reduce((sum, line) => sum + line.standing.length, 0);
   showDetails(total && `Every point (${WHOLE.format(total)})`, () => pointsTable(lines));

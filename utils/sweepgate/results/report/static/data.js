@@ -134,7 +134,10 @@ function heightAt(front, x, y, limit) {
   if (!within) return null;
   if (!beyond) return y.of(within);
   const share = (limit - x.of(within)) / (x.of(beyond) - x.of(within));
-  return y.of(within) + share * (y.of(beyond) - y.of(within));
+  // Tokens per dollar or joule are what is straight, so that a cost agrees with the throughput read at the same limit.
+  const straight = (value) => (y.higherIsBetter ? value : 1 / value);
+  const [from, to] = [within, beyond].map((point) => straight(y.of(point)));
+  return straight(from + share * (to - from));
 }
 
 // Where everything is made up, one notice says so. Among measurements, each sample has to be marked.

@@ -4,7 +4,8 @@ const verdictTag = (series) => tag(series.verdict, series.verdict);
 
 function showVerdicts() {
   const item = (series) => {
-    const click = () => go({ curve: series.id, model: series.model, sequence: series.sequence });
+    const click = () =>
+      go({ curve: series.id, model: series.model, sequence: series.sequence, x: axisElsewhere() });
     const attributes = { "aria-current": series === view.curve, "data-focus": `verdict ${series.id}`, click };
     return html(
       "li",
@@ -35,7 +36,7 @@ function showVerdicts() {
   $("#side").hidden = !view.curve;
 }
 
-function differenceColumn(axis, name) {
+function differenceColumn(title, name) {
   const cell = (point) => {
     const [before, change] = [point[`${name}_before`], point[`${name}_change`]];
     if (change == null) return figure(point[name]);
@@ -46,7 +47,7 @@ function differenceColumn(axis, name) {
       html("strong", { class: "change" }, percent(change)),
     ];
   };
-  return { title: axis.unit, number: true, cell };
+  return { title, number: true, optional: true, cell };
 }
 
 function differencesTable(points) {
@@ -55,8 +56,9 @@ function differencesTable(points) {
       title: "Point",
       cell: (point) => [openButton(point, placeOf(point)), markTags(marksOf(point).slice(1))],
     },
-    differenceColumn(Y_AXES.total, "total"),
-    differenceColumn(X_AXES.interactivity, "interactivity"),
+    differenceColumn(Y_AXES.total.unit, "total"),
+    differenceColumn(X_AXES.interactivity.unit, "interactivity"),
+    differenceColumn("Normalised p90", "normalised"),
     {
       title: "Against the front",
       number: true,

@@ -73,13 +73,12 @@ function renderTrend() {
   const steps = listed.filter((step) => step.value);
   const chosen = chosenAmong(listed, steps.find((step) => step.change != null) ?? steps[0]);
   const rows = histories.map(({ series, steps }) => {
+    const line = lineOn(series, view.day);
     return {
       series,
       point: steps.length > 1 || steps[0]?.value ? steps.at(-1) : null,
       value: steps.at(-1)?.value,
-      note: series.points.some((point) => !point.held && standsOn(point, view.day))
-        ? "misses the limit"
-        : "not published",
+      note: line.joined.length ? "misses the limit" : line.standing.length ? whyUnranked(line) : "not published",
     };
   });
   showRanking(["Latest, read off each line ", muted(view.y.unit)], rows, chosen?.series);
@@ -104,6 +103,8 @@ function renderTrend() {
     table("steps", columns, listed),
   );
   const csv = {
+    model: (step) => step.series.model,
+    workload: (step) => step.series.sequence,
     date: (step) => step.day,
     curve: (step) => step.series.name,
     [view.xName]: () => view.limit,

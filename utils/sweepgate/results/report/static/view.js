@@ -37,8 +37,12 @@ function readView(address) {
     filters.every(([name, values]) => !values.length || values.includes(series[name]));
   const ofCurve = review?.series.filter((series) => series.id === curve?.id);
   const charted = tab === "review" ? ofCurve : offered;
-  const hasNormalised = charted.some((series) => series.points.some((point) => point.normalised));
-  const leading = hasNormalised ? "normalised" : "interactivity";
+  const isNormalised = (series) =>
+    series.points.some((point) => point.normalised && !point.held && standsOn(point, day));
+  const hasNormalised = charted.some(isNormalised);
+  // A run is drawn beside what is published, so both must have the axis.
+  const leads = hasNormalised && (tab !== "review" || charted.every(isNormalised));
+  const leading = leads ? "normalised" : "interactivity";
   const xName = oneOf(Object.keys(X_AXES), address.get("x"), leading);
   const yName = oneOf(Object.keys(Y_AXES), address.get("metric"), "total");
   const x = X_AXES[xName];
@@ -76,7 +80,8 @@ function readPrices(address) {
 // Defaults move as results are added, so the ones that decide the numbers are written into the address.
 function pinnedAddress() {
   const address = new URLSearchParams(view.address);
-  const pinned = { [view.x.limit]: view.limit, model: view.model, sequence: view.sequence };
+  const x = view.sequence.startsWith("agentic") && view.xName;
+  const pinned = { [view.x.limit]: view.limit, model: view.model, sequence: view.sequence, x };
   for (const [name, value] of Object.entries(view.tab === "review" ? { curve: view.curve?.id } : pinned)) {
     if (value) address.set(name, value);
   }
@@ -110,6 +115,9 @@ function pick(point) {
   show(changed({ point: point?.id }));
 }
 
+// Each chart leads with its own kind of interactivity, but a choice of latency holds for all.
+const axisElsewhere = () => (view.x.higherIsBetter ? null : view.xName);
+
 // Another chart keeps the filters that mean something in it.
 function goToChart(model, wantedSequence) {
   const ofModel = allSeries().filter((series) => series.model === model);
@@ -126,7 +134,7 @@ function goToChart(model, wantedSequence) {
   go({
     model,
     sequence,
-    x: view.xName === "normalised" ? null : view.address.get("x"),
+    x: axisElsewhere(),
     ...Object.fromEntries(kept),
   });
 }
