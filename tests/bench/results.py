@@ -16,7 +16,7 @@ MOST_SECONDS = {"artifacts": 2, "ingest": 10}
 MOST_MEGABYTES = 300
 MOST_GROWTH = 12  # of the time, at ten times the rows
 REPEATS = 2
-EARLIER_RUNS, POINTS, CONFIGS = 300, 100, 50  # 30,000 rows in the ledger, of which 5,000 are published
+EARLIER_RUNS, POINTS, CONFIGS = 300, 100, 200  # 30,000 rows in the ledger, of which 20,000 are published
 MOST_SLOWDOWN = 1.5
 
 
@@ -49,9 +49,9 @@ def ledger_slowdown(scratch):
 
 
 def _sweep(scratch, number):
-    """The flags that ingest a day's sweep. The configs take turns, each time with a new image."""
+    """The flags that ingest a day's sweep. The configs, five to a line, take turns with a new image."""
     config = number % CONFIGS
-    rows = curve(*range(1, POINTS + 1), image=f"vllm:{number}", isl=1024 * (1 + config % 10))
+    rows = curve(*range(1, POINTS + 1), image=f"vllm:{number}", isl=1024 * (1 + config // 5))
     files = {"results_bmk/agg_bmk.json": rows, **changelog(entry(config_keys=[f"config-{config}"]))}
     files["run-stats/run_stats.json"] = {"h200": {"n_success": POINTS, "total": POINTS}}
     day = dt.date(2025, 1, 1) + dt.timedelta(days=number)

@@ -1,12 +1,13 @@
 """What `artifacts` rejects is stored and held back, and the run's sound points are published."""
 
 import json
+import shutil
 
 import pytest
 
 from sweepgate.core.change import resolve_change
 from sweepgate.plan.build import build_plan
-from tests.support.artifacts import agentic_row, eval_files, eval_metadata, eval_result, fixed_row
+from tests.support.artifacts import agentic_row, collected_eval, eval_metadata, eval_result
 from tests.support.handover import COMMAND, LABEL, merge, task
 from tests.support.results import changelog, curve, entry
 from tests.support.running import run_task
@@ -105,16 +106,9 @@ def test_a_reviewed_override_releases_a_held_point_for_good(db, run_folder, tmp_
     ]
 
 
-def evaluated(score, samples=1319):
-    files = eval_files("eval_a", eval_result(score, samples=samples))
-    source = next(name for name in files if "results" in name)
-    row = fixed_row(conc=32, task="gsm8k", score=score, em_strict=score, source=source)
-    return files | {"eval_results_all/agg_eval_all.json": [row]}
-
-
 def test_a_failed_eval_holds_back_its_configs_points_and_no_others(db, run_folder):
     both = changelog(entry(config_keys=["dsr1-fp8-h200-vllm", "dsr1-fp8-b200-vllm"]))
-    folder = run_folder([*curve(4, 8), *curve(64, hw="b200")], files=evaluated(0.02) | both)
+    folder = run_folder([*curve(4, 8), *curve(64, hw="b200")], files=collected_eval(0.02) | both)
     result = db.ingest(folder, "--source-run", 1, code=1)
     assert (held(result), db.published()) == ([(4, "eval-score"), (8, "eval-score")], [("1", 64)])
     assert db.metrics("evals")[0]["score"] == 0.02
@@ -124,6 +118,75 @@ def test_an_eval_that_gave_no_score_holds_them_back_too(sqlite, run_folder):
     folder = run_folder([*curve(4), *curve(64, hw="b200")], files={"eval_a/meta_env.json": eval_metadata()})
     result = sqlite.ingest(folder, "--source-run", 1, code=1)
     assert (held(result), sqlite.published()) == ([(4, "eval-artifact")], [("1", 64)])
+
+
+@pytest.mark.parametrize(
+    ("files", "published"),
+    [
+        (collected_eval(0.02, framework="unknown", precision="unknown"), [("1", 64)]),
+        ({"eval_dsr1_8k1k_fp8_vllm_conc32_h200-lab_1/results.json": eval_result(0.02)}, [("1", 64)]),
+        ({"eval_a/meta_env.json": '{"hw": '}, []),
+    ],
+)
+def test_a_failed_eval_holds_back_every_config_that_it_may_be_of(sqlite, run_folder, files, published):
+    sqlite.ingest(run_folder([*curve(4), *curve(64, hw="b200")], files=files), "--source-run", 1, code=1)
+    assert sqlite.published() == published
+
+
+def test_only_a_passing_eval_lifts_the_hold_of_a_failed_one(db, run_folder):
+    for files in collected_eval(0.02), {}:
+        result = db.ingest(run_folder(curve(4), files=files), "--source-run", 1, code=1)
+        assert (held(result), db.published()) == ([(4, "eval-score")], [])
+    db.ingest(run_folder(curve(4), files=collected_eval()), "--source-run", 1)
+    assert db.published() == [("1", 4)]
+
+
+@pytest.mark.parametrize("attempts", [(1, 2), (2, 1)])
+def test_an_eval_that_fails_in_a_later_attempt_holds_the_rows_that_it_repeats(db, run_folder, attempts):
+    folders = {1: run_folder(curve(4, 8)), 2: run_folder(curve(4, 8), files=collected_eval(0.02))}
+    for attempt in attempts:
+        result = db.run("ingest", "--dir", folders[attempt], "--source-run", 1, "--attempt", attempt)
+    assert (result.code, db.published()) == (1, [])
+    assert [point["conc"] for point in result.json["dropped"]] == ([4, 8] if attempts == (1, 2) else [])
+
+
+def test_a_published_point_that_turns_out_unsound_is_named_as_dropped(sqlite, run_folder):
+    sqlite.ingest(run_folder(curve(4, 8)), "--source-run", 1)
+    result = sqlite.ingest(run_folder([*curve(4), *curve(8, **requests(1, 9))]), "--source-run", 1, code=1)
+    assert ([point["conc"] for point in result.json["dropped"]], sqlite.published()) == ([8], [("1", 4)])
+
+
+def test_a_replay_is_held_until_its_raw_output_has_been_seen(db, run_folder):
+    whole, short = (run_folder([], [replay(4), replay(8)]) for _ in range(2))
+    shutil.rmtree(short / "agentic_job1")
+    result = db.ingest(short, "--source-run", 1, code=1)
+    assert errors_of(short) == result.rules("error") == ["missing-artifact"]
+    assert (held(result), db.published()) == ([(8, "missing-artifact")], [("1", 4)])
+    for folder in whole, short:
+        db.ingest(folder, "--source-run", 1)
+        assert db.published() == [("1", 4), ("1", 8)]
+
+
+def test_a_replay_that_only_the_aggregate_has_is_held(sqlite, run_folder):
+    result = sqlite.ingest(run_folder(files={"results_bmk/agg_bmk.json": [replay(4)]}), code=1)
+    assert (held(result), sqlite.published()) == ([(4, "aggregate-mismatch")], [])
+
+
+@pytest.mark.parametrize("artifact", ["run-stats", "eval_results_all"])
+def test_a_missing_artifact_fails_both_tasks_and_takes_no_point_off(sqlite, run_folder, artifact):
+    sqlite.ingest(run_folder(curve(4, 8, 16), files=changelog()), "--source-run", 1)
+    folder = run_folder(curve(4, 8), files=changelog() | collected_eval())
+    shutil.rmtree(folder / artifact)
+    result = sqlite.ingest(folder, "--source-run", 2, code=1)
+    assert errors_of(folder) == result.rules("error") == ["missing-artifact"]
+    assert sqlite.published() == [("1", 16), ("2", 4), ("2", 8)]
+
+
+@pytest.mark.parametrize("total", ["many", -1, 2**70])
+def test_a_request_count_that_is_none_costs_only_its_row(sqlite, run_folder, total):
+    folder = run_folder([*curve(4), *curve(8, **requests(5, total))])
+    assert sqlite.ingest(folder, "--source-run", 1, code=1).json["skipped"] == {"invalid row": 1}
+    assert sqlite.published() == [("1", 4)]
 
 
 def test_a_held_point_stops_status_merge_and_recover(repo, github):
@@ -142,7 +205,7 @@ def test_a_held_point_stops_status_merge_and_recover(repo, github):
 
 
 def test_an_eval_of_a_few_samples_is_stored_and_shown_as_partial(db, run_folder):
-    result = db.ingest(run_folder(curve(4), files=evaluated(1.0, samples=5)))
+    result = db.ingest(run_folder(curve(4), files=collected_eval(1.0, samples=5)))
     assert "5 of 1,319 samples" in json.dumps(result.findings("warning"))
     assert db.column("select shortfall from evals") == ["5 of 1,319 samples"]
 

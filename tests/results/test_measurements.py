@@ -19,7 +19,7 @@ def opened(row, path="results_bmk/agg.json"):
 
 
 def measurement(*row_and_path):
-    [found] = opened(*row_and_path).measurements
+    [found] = opened(*row_and_path).contents.measurements.values()
     return found
 
 

@@ -125,6 +125,14 @@ def eval_files(name, result=None, day=1, **metadata):
     }
 
 
+def collected_eval(score=0.95, samples=1319, **metadata):
+    """One eval job's artifact, and the aggregate that is made from it."""
+    files = eval_files("eval_a", eval_result(score, samples=samples), **metadata)
+    source = next(name for name in files if "results" in name)
+    row = eval_metadata(**metadata) | {"task": "gsm8k", "score": score, "em_strict": score, "source": source}
+    return files | {"eval_results_all/agg_eval_all.json": [row]}
+
+
 def write_files(folder, files):
     """Write bytes and text as they are, and anything else as JSON."""
     for name, content in files.items():

@@ -70,6 +70,12 @@ def test_anything_else_is_refused_and_makes_no_file(address, run_folder, tmp_pat
     assert list(tmp_path.iterdir()) == [folder]
 
 
+@pytest.mark.parametrize("words", [["--db", "host=127.0.0.1", "password=hunter2"], [URL]])
+def test_an_address_that_is_split_or_lacks_its_flag_is_not_repeated(words, tmp_path):
+    result = run_task("ingest", "--dir", ".", *words, cwd=tmp_path)
+    assert (result.code, "hunter2" in result.text, "in quotes" in result.text) == (2, False, True)
+
+
 @pytest.mark.parametrize("name", ["results.db", "my results/2026-08-01.sqlite", "résultats"])
 def test_a_plain_name_is_a_file(name, run_folder, tmp_path):
     assert run_task("ingest", "--dir", run_folder(curve(4)), "--db", f" {name} ", cwd=tmp_path).code == 0

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import pytest
 
+from sweepgate.results.database.connection import Database
+from sweepgate.results.database.latest import republish
 from tests.support.databases import sqlite_in
 from tests.support.results import changelog, curve, entry, planned
 
@@ -113,3 +115,33 @@ def test_more_runs_in_more_orders(tmp_path, run_folder, seed):
     for order in range(2):
         (folder := tmp_path / f"order{order}").mkdir()
         check_a_random_order(sqlite_in(folder), run_folder, seed, order)
+
+
+def check_against_the_whole_ledger(db, run_folder, seed):
+    """Configs move between lines, keys are in doubt, and stored runs come again with other rows."""
+    chance = random.Random(seed)
+    for _ in range(12):
+        keys = chance.sample(["one", "one-ab", "two", "one*"], chance.choice([1, 1, 2]))
+        flag = chance.choice(["append-only", "retired", *["no-evals"] * 4])
+        files = changelog(entry(config_keys=keys, **{flag: True}))
+        line = chance.choice([{}, {}, {"isl": 1024}, {"precision": "fp4"}, {"spec_decoding": "mtp"}])
+        concs = chance.sample(CONCS, 3)
+        if not line and "*" not in keys[0]:
+            files |= planned(keys[0], *concs)
+        folder = run_folder(curve(*concs, **line), files=files)
+        flags = ["--source-run", run := chance.randint(1, 9), "--date", f"2026-01-{run:02}"]
+        db.ingest(folder, *flags, *(["--replace"] if chance.random() < 0.1 else []))
+        after = db.contents()
+        with Database(db.url).writing() as connection:
+            republish(connection, everything=True)
+        assert db.contents() == after
+
+
+def test_reading_only_the_lines_in_reach_gives_what_the_whole_ledger_gives(db, run_folder):
+    check_against_the_whole_ledger(db, run_folder, 0)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(1, 7))
+def test_more_ledgers_with_several_lines(sqlite, run_folder, seed):
+    check_against_the_whole_ledger(sqlite, run_folder, seed)

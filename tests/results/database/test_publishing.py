@@ -209,7 +209,8 @@ def test_a_folder_is_dated_by_its_rows_or_ranked_by_its_run_id(five, run_folder)
 
 
 def test_result_files_are_read_whatever_the_case_of_their_ending(sqlite, tmp_path):
-    write_files(tmp_path / "run", {"bmk_a/ROW.JSON": curve(4)[0]})
+    stats = {"h200": {"n_success": 1, "total": 1}}
+    write_files(tmp_path / "run", {"bmk_a/ROW.JSON": curve(4)[0], "run-stats/STATS.JSON": stats})
     assert sqlite.ingest(tmp_path / "run").json["new"] == 1
 
 

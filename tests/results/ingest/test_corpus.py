@@ -15,10 +15,10 @@ pytestmark = pytest.mark.corpus
     ("name", "fixed", "agentic", "held", "code"),
     [
         ("kimi27-agentic", 0, 5, 0, 0),
-        ("dsr1-agentic-early", 0, 24, 7, 1),
-        ("kimi25-raw-pairs", 2, 0, 0, 0),
+        ("dsr1-agentic-early", 0, 24, 24, 1),  # it has no raw output
+        ("kimi25-raw-pairs", 2, 0, 0, 1),  # it has no run statistics
         ("legacy-small-run", 8, 0, 0, 1),  # most of its jobs failed
-        ("legacy-full-1k1k", 483, 0, 0, 0),
+        ("legacy-full-1k1k", 483, 0, 0, 1),  # nor has this
     ],
 )
 def test_each_set_is_stored_whole_drawn_and_equal_to_itself(sqlite, corpus, name, fixed, agentic, held, code):
@@ -33,13 +33,13 @@ def test_each_set_is_stored_whole_drawn_and_equal_to_itself(sqlite, corpus, name
     drawn = sqlite.run("report", "--out", "site")
     assert (drawn.json["points"], drawn.rules()) == (fixed + agentic - held, [])
     compared = sqlite.run("compare", "--dir", folder).json["points"]
-    assert {point["result"] for point in compared if not point["held"]} == {"same"}
+    assert [point["result"] for point in compared if not point["held"]] == ["same"] * (fixed + agentic - held)
 
 
 def test_the_real_replays_that_failed_or_stopped_early_are_held(sqlite, corpus):
     held = sqlite.ingest(corpus / "results/dsr1-agentic-early", code=1).json["held"]
     causes = sorted((point["conc"], point["reason"].partition(":")[0]) for point in held)
-    assert causes == sorted(
+    assert [cause for cause in causes if cause[1] != "missing-artifact"] == sorted(
         [(24, "short-run"), *((n, "failed-requests") for n in (2, 32, 128, 128, 256, 256))]
     )
 

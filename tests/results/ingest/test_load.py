@@ -5,13 +5,21 @@ import shutil
 
 import pytest
 
-from tests.support.artifacts import agentic_row, batch, eval_files, eval_metadata, eval_result, fixed_row
+from tests.support.artifacts import (
+    agentic_row,
+    batch,
+    collected_eval,
+    eval_files,
+    eval_metadata,
+    eval_result,
+    fixed_row,
+)
 from tests.support.results import CHANGELOG_FILE, changelog, curve, entry
 from tests.support.running import run_task
 
 
 def test_a_run_is_stored_and_a_repeat_changes_nothing(db, run_folder):
-    folder = run_folder(curve(4, 8), [agentic_row()], files=eval_files("eval_a") | changelog())
+    folder = run_folder(curve(4, 8), [agentic_row()], files=collected_eval() | changelog())
     first = db.ingest(folder).json
     assert (first["rows"], first["new"]) == ({"fixed": 2, "agentic": 1, "eval": 1}, 4)
     before = db.contents()
@@ -75,7 +83,7 @@ def test_a_row_that_the_aggregate_contradicts_is_held(sqlite, run_folder):
 
 def test_evals_only_drops_benchmarks_only_if_every_entry_says_so(db, run_folder):
     for entries, fixed in ([entry(evals_only=True)], 0), ([entry(evals_only=True), entry()], 1):
-        folder = run_folder(curve(4), files=eval_files("eval_a") | changelog(*entries))
+        folder = run_folder(curve(4), files=collected_eval() | changelog(*entries))
         assert db.ingest(folder).json["rows"] == {"fixed": fixed, "agentic": 0, "eval": 1}
 
 
@@ -120,7 +128,7 @@ def test_run_statistics_of_clusters_add_up_by_hardware(db, run_folder):
 
 
 def test_evals_without_lengths_do_not_multiply(db, run_folder):
-    folder = run_folder(files=eval_files("eval_a", isl="0", osl="0"))
+    folder = run_folder(files=collected_eval(isl="0", osl="0"))
     assert [db.ingest(folder).json["new"] for _ in range(2)] == [1, 0]
     assert db.query("select isl, osl from evals") == [(0, 0)]
 
@@ -147,7 +155,8 @@ def test_a_batched_eval_gives_a_row_and_samples_for_each_concurrency(db, run_fol
 def test_a_rerun_eval_counts_once_but_another_job_with_the_same_metadata_is_kept(sqlite, run_folder):
     name = "eval_dsr1_8k1k_fp8_vllm_tp8-ep{}_disagg-false_spec-none_conc32_h200_{}"
     files = eval_files(name.format(1, 0), eval_result(0.5)) | eval_files(name.format(1, 1), day=2)
-    sqlite.ingest(run_folder(files=files | eval_files(name.format(8, 0), eval_result(0.93))))
+    result = sqlite.ingest(run_folder(files=files | eval_files(name.format(8, 0), eval_result(0.93))), code=1)
+    assert result.rules("error") == ["missing-artifact"]  # the aggregate
     assert sorted(metrics["score"] for metrics in sqlite.metrics("evals")) == [0.93, 0.95]
 
 
@@ -157,7 +166,7 @@ def test_logs_and_traces_are_attached_by_name(db, run_folder, tmp_path):
     shutil.rmtree(folder / "agentic_job1")
     (tmp_path / "private").write_text("not part of the run")
     (folder / "server_logs_job0/link.log").symlink_to(tmp_path / "private")
-    assert "1 agentic row" in db.ingest(folder).findings(rule="attachment")[0]["message"]
+    assert "1 agentic row" in db.ingest(folder, code=1).findings(rule="attachment")[0]["message"]
     stored = db.query("select conc, kind, path, content from attachments join benchmarks using (run_id, job)")
     assert sorted((*key, gzip.decompress(content)) for *key, content in stored) == [
         (1, "log", "server.log", b"up\0\xff"),
@@ -224,7 +233,7 @@ def test_no_sound_row_is_left_out_in_silence(sqlite, run_folder):
     two_images = run_folder([*curve(4), *curve(4, image="other:v2")])
     two_labels = run_folder(files=eval_files("eval_a", hw="h200") | eval_files("eval_b", hw="h200-lab"))
     evals_only = run_folder(curve(4), files=eval_files("eval_a") | changelog(entry(evals_only=True)))
-    assert [sqlite.ingest(folder).json["new"] for folder in (two_images, two_labels)] == [2, 2]
+    assert [sqlite.run("ingest", "--dir", run).json["new"] for run in (two_images, two_labels)] == [2, 2]
     assert "skipped-rows" in sqlite.ingest(evals_only).rules("warning")
 
 

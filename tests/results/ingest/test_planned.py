@@ -9,6 +9,7 @@ from sweepgate.core.change import resolve_change
 from sweepgate.plan.build import build_plan
 from sweepgate.results.planned import write_swept_configs
 from tests.support import samples
+from tests.support.artifacts import write_files
 from tests.support.changes import AGENTIC, H200, add_entry
 from tests.support.repos import Repo
 from tests.support.results import changelog, curve, entry, planned
@@ -69,6 +70,20 @@ def test_the_points_that_validate_named_are_those_that_leave(sqlite, repo, tmp_p
     repo.commit()
     dropped = ingest(sqlite, repo, narrow, 2).json["dropped"]
     assert [(point["sequence"], point["conc"]) for point in dropped] == [("8k/1k", 4), ("8k/1k", 64)]
+
+
+@pytest.mark.parametrize(("failed", "extra", "left"), [(0, 0, 5), (2, 0, 7), (0, 1, 7)])
+def test_a_checkout_that_may_be_behind_the_run_takes_no_point_off(
+    sqlite, repo, tmp_path, failed, extra, left
+):
+    ingest(sqlite, repo, sweep(repo, tmp_path / "wide", H200), 1)
+    repo.replace(samples.MASTER_PATH, "[4, 16, 32, 64]", "[16, 32, 64]" if extra else "[16, 32]")
+    folder = sweep(repo, tmp_path / "narrow", H200)
+    repo.replace(samples.MASTER_PATH, "[16, 32, 64]" if extra else "[16, 32]", "[16, 32]")
+    stats = {"run-stats/run_stats.json": {"h200": {"n_success": 5, "total": 5 + failed}}}
+    write_files(folder, stats | changelog(entry(config_keys=[H200])))  # of a commit that is not here
+    ingest(sqlite, repo, folder, 2)
+    assert by_config(sqlite) == {H200: left}
 
 
 def test_a_fingerprint_that_is_not_ours_costs_no_row_and_no_key(sqlite, repo, tmp_path):

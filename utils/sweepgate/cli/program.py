@@ -1,8 +1,10 @@
 """The task namespace, and the `sweepgate` command that offers it outside this repository."""
 
+import re
 import sys
 from functools import partialmethod
 from importlib import import_module
+from itertools import pairwise
 
 from invoke import Collection, Config, ParseError, Program, Task
 
@@ -10,6 +12,8 @@ from sweepgate import __version__
 from sweepgate.cli import commands
 from sweepgate.core.errors import ExitCode
 from sweepgate.core.output.console import drop_stdout
+
+_PASSWORD = re.compile(r"(?!-).*(?:password=|://[^/]*:.*@)", re.IGNORECASE)
 
 
 def _collect() -> Collection:
@@ -37,6 +41,14 @@ class _ConfigWithoutFiles(Config):
     __init__ = partialmethod(Config.__init__, lazy=True)
 
 
+def refuse_stray_password(words: list[str]) -> None:
+    """invoke repeats a word that it cannot place, such as a part of an address that the shell has split."""
+    for before, word in pairwise(words):
+        if _PASSWORD.match(word) and not before.startswith("--"):
+            print("error: A database's address goes after `--db`, in quotes.", file=sys.stderr)
+            raise SystemExit(ExitCode.COULD_NOT_CHECK)
+
+
 def main(argv: list[str] | None = None) -> None:
     try:
         try:
@@ -48,6 +60,7 @@ def main(argv: list[str] | None = None) -> None:
 
 
 def _run(words: list[str]) -> None:
+    refuse_stray_password(words)
     program = Program(
         namespace=_narrowed(words),
         version=__version__,

@@ -3,7 +3,7 @@
 import datetime as dt
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path, PurePath
@@ -29,8 +29,10 @@ from sweepgate.results.artifacts.scores import EvalVerdict
 from sweepgate.results.changelog import RunChangelog
 from sweepgate.results.config_keys import Owners, only_key, possible_keys
 from sweepgate.results.holds import (
+    NO_RAW_OUTPUT,
     Replayed,
     eval_concerns,
+    families_named,
     hold_reason,
     planned_seconds_of,
     requests_of,
@@ -70,6 +72,7 @@ class RunContents:
         self.score_files: dict[tuple[Point, str], Path] = {}
         self.job_counts: dict[str, tuple[int, int]] = {}  # jobs that succeeded, and all jobs, by hardware
         self.planned_rows: dict[str, list[Point]] = defaultdict(list)  # as written, by config
+        self.unplanned: set[str] = set()  # the configs, or patterns, that a row outside the plan may be of
         self.carried: list[ResultRow] = []  # rows that an earlier run measured
         self.has_samples = False  # rows that are made up, and say so
         self.measured_at: dt.datetime | None = None  # the latest time that a row states
@@ -98,7 +101,7 @@ class RunContents:
     def settle_benchmarks(
         self, job_files: dict[Point, str], folder: Path, disputed: dict[Point, Finding], retries: Retries
     ) -> None:
-        """Once all are in, each gets its job. `disputed` points have rows that contradict each other."""
+        """Once all are in, each gets its job. `disputed` points are held for what other files show."""
         others: dict[Point, list[ResultRow]] = defaultdict(list)
         for row, _ in retries.replaced:
             others[row.point].append(row)
@@ -117,13 +120,15 @@ class RunContents:
             for key in read.keys:
                 if any(point.key == key for point in self._planned.of(written)):
                     self.planned_rows[key].append(written)
+                elif self._planned:
+                    self.unplanned |= self.owners(replace(read.measurement.point, key=key))
         self._read.clear()
 
     def add_eval(self, row: ResultRow, verdict: EvalVerdict, fault: Finding | None) -> None:
         """A score below its threshold is a result all the same, and it holds back its config's points."""
         self._note(row)
         point, owners = self._evaluated(row)
-        if not (fault or verdict.passed):
+        if not verdict.passed:
             self._hold_config(point, owners, f"eval-score: `{point.task}` failed. {verdict.faults[0]}")
         if fault or verdict.score is None:
             self._skipped["invalid row"].add(row.point)
@@ -143,6 +148,11 @@ class RunContents:
     def add_unscored_eval(self, row: ResultRow) -> None:
         reason = f"eval-artifact: The eval at concurrency {row.point.conc} gave no score."
         self._hold_config(*self._evaluated(row), reason)
+
+    def add_unidentified_eval(self, artifact: str) -> None:
+        families = families_named(artifact, {item.point.family for item in self.measurements.values()})
+        reason = f"eval-artifact: `{artifact}` does not say what it measured, and gave no score."
+        self._hold(lambda point: point.family in families, reason)
 
     def add_job_counts(self, counts: Iterable[tuple[str, int, int]]) -> None:
         """Clusters of one hardware add up. An unknown one that ran no job is of no interest."""
@@ -258,8 +268,11 @@ class RunContents:
             self.measurements[measurement.identity] = measurement
 
     def _hold_config(self, evaluated: Point, owners: Owners, reason: str) -> None:
+        self._hold(lambda point: eval_concerns(evaluated, owners, point, self.owners(point)), reason)
+
+    def _hold(self, concerns: Callable[[Point], bool], reason: str) -> None:
         for identity, item in self.measurements.items():
-            if not item.held and eval_concerns(evaluated, owners, item.point, self.owners(item.point)):
+            if (not item.held or item.held.startswith(NO_RAW_OUTPUT)) and concerns(item.point):
                 self.measurements[identity] = item._replace(held=reason)
 
     def _note(self, row: ResultRow) -> None:

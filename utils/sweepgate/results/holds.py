@@ -1,14 +1,14 @@
 """Why a row that is well formed may still not be published: failed requests, a short run, a failed eval."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from statistics import median
 from typing import NamedTuple
 
 from sweepgate.core.findings import Finding, Location, error
 from sweepgate.core.scalars import as_number, as_whole, mapping_at
 from sweepgate.core.settings.sections import ResultSettings
-from sweepgate.plan.point import Kind, Point
+from sweepgate.plan.point import FamilyKey, Kind, Point
 from sweepgate.results.agentic.row import is_comparable
 from sweepgate.results.artifacts.rows import ResultRow
 from sweepgate.results.config_keys import Owners, may_overlap
@@ -21,6 +21,7 @@ HOLD_RULES = (
     "duplicate-row",
     "aggregate-mismatch",
 )
+NO_RAW_OUTPUT = "missing-artifact"  # it holds an agentic row, but is also the rule of faults that hold none
 _RUN_AGAIN = "Run the job again. To publish the point as it is, release it in the run overrides."
 
 
@@ -129,10 +130,17 @@ def eval_concerns(evaluated: Point, its_owners: Owners, point: Point, owners: Ow
     """Whether a failed eval casts doubt on a point. Both are named. In doubt, it does."""
     if evaluated.key and point.key:
         return evaluated.key == point.key
-    unknown_model = evaluated.model_prefix == "unknown"
-    family = evaluated.family._replace(model=point.model_prefix) if unknown_model else evaluated.family
-    same_method = evaluated.spec_decoding in (point.spec_decoding, "unknown")
-    return family == point.family and same_method and may_overlap(its_owners, owners)
+    stated, own = ((*each.family, each.spec_decoding) for each in (evaluated, point))
+    alike = all(name in (other, "unknown", "") for name, other in zip(stated, own, strict=True))
+    return alike and may_overlap(its_owners, owners)
+
+
+def families_named(artifact: str, families: Collection[FamilyKey]) -> set[FamilyKey]:
+    """Those that an artifact's name may mean. What it leaves unsaid rules none out."""
+    meant, words = set(families), artifact.lower().split("_")
+    for field in range(len(FamilyKey._fields)):
+        meant = {f for f in meant if any(f"-{f[field]}-" in f"-{word}-" for word in words)} or meant
+    return meant
 
 
 def hold_reason(finding: Finding) -> str:

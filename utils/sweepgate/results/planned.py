@@ -55,29 +55,31 @@ def write_swept_configs(folder: Path, revision: Revision, keys: Iterable[str]) -
 
 def find_planned(
     folder: ArtifactFolder, changelog: RunChangelog, tree: Revision | None, commit: str | None
-) -> list[Point]:
-    """From the run's own record, else from the checkout. A fault in the record is one of the folder's."""
+) -> tuple[list[Point], bool]:
+    """From the run's own record, else from the checkout, and whether those are known to be the run's version.
+
+    A fault in the record is one of the folder's.
+    """
     file = folder.path / SWEEP_PLAN / _FILE
     if file.exists():
         try:
-            return _points(read_object(str(file)))
+            return _points(read_object(str(file))), True
         except (BadFile, AttributeError, LookupError, OverflowError, TypeError, ValueError):
             message = "The record of the swept configs cannot be read."
             folder.findings += BadFile(message, Location(str(file)), fix="Download it again.").findings
-            return []
+            return [], False
     if tree is None or not changelog.swept:
-        return []
+        return [], False
     from sweepgate.plan.configs.catalog import load_configs
 
     refs = [commit, changelog.entries[0].head_ref]
     try:
         revision = next(filter(None, (_commit(tree, ref) for ref in refs)), tree)
         catalog = load_configs(revision)
-        return _points(
-            _rows_at(revision, (key for name in changelog.swept for key in catalog.matching(name)))
-        )
+        keys = (key for name in changelog.swept for key in catalog.matching(name))
+        return _points(_rows_at(revision, keys)), revision is not tree
     except SweepgateError:  # the configs' faults are for `validate`, and are no fault of the run
-        return []
+        return [], False
 
 
 def _commit(tree: Revision, ref: str | None) -> Revision | None:

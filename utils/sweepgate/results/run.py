@@ -38,12 +38,13 @@ from sweepgate.results.artifacts.scores import (
 )
 from sweepgate.results.artifacts.thresholds import Thresholds, load_thresholds
 from sweepgate.results.changelog import RunChangelog, read_changelog
-from sweepgate.results.config_keys import selects
+from sweepgate.results.config_keys import may_overlap, selects
 from sweepgate.results.contents import RunContents
 from sweepgate.results.holds import HOLD_RULES
 from sweepgate.results.measurements import Measurement, Score
 from sweepgate.results.planned import (
     ConfigSweep,
+    SweepState,
     find_planned,
     planned_coverage,
     retirements,
@@ -150,7 +151,7 @@ def open_folder(
     folder, settings = ArtifactFolder(path), load_settings(tree)
     thresholds = thresholds or load_thresholds(tree)
     changelog = read_changelog(folder, settings[NameSettings])
-    swept = find_planned(folder, changelog, tree, commit)
+    swept, as_swept = find_planned(folder, changelog, tree, commit)
     known = PlannedPoints(_together(planned or (), swept))
     read = _read_benchmarks(folder, lambda: RunContents(settings, known, changelog, with_metrics))
     contents, found = read.contents, list(read.points.items())
@@ -170,6 +171,8 @@ def open_folder(
             found.append((row.point, row.at))
     for row in evals.unscored:
         contents.add_unscored_eval(row)
+    for artifact in evals.unidentified:
+        contents.add_unidentified_eval(artifact)
     findings += (superseded_finding(judge_scored(scored, thresholds)) for scored in evals.superseded)
 
     coverage = planned_coverage(swept, contents.planned_rows, changelog)
@@ -177,6 +180,8 @@ def open_folder(
     findings += run_stats_findings(folder, required=has_fixed_rows, planned=planned is not None or has_all)
     contents.add_job_counts(sound_counts(folder))
     findings += [*contents.findings(), *_nothing_usable(contents, changelog, path), *_video_results(folder)]
+    if not as_swept:
+        coverage = coverage._replace(sweeps=_if_of_this_version(coverage.sweeps, contents))
     may_lack_rows = any(
         finding.rule not in HOLD_RULES for finding in errors_in([*folder.findings, *findings])
     )
@@ -231,7 +236,8 @@ def _read_benchmarks(folder: ArtifactFolder, new_contents: Callable[[], RunConte
     undecided = {
         p: f for p, f in repeats.items() if p in retries.undecided and f in errors_in(check.findings)
     }
-    contents.settle_benchmarks(check.job_files, folder.path, check.disagreements | undecided, retries)
+    disputed = check.without_raw | check.disagreements | undecided
+    contents.settle_benchmarks(check.job_files, folder.path, disputed, retries)
     return _Benchmarks(contents, check.points, [*check.findings, *remarks], len(raw.checked))
 
 
@@ -242,6 +248,17 @@ def _vouched_for(
     measured = [(item.point, contents.owners(item.point)) for item in contents.measurements.values()]
     sweeps = unplanned_sweeps(measured, changelog, contents.job_counts)
     return [sweep for sweep in sweeps if not any(selects(sweep.key, other.key) for other in judged)]
+
+
+def _if_of_this_version(sweeps: list[ConfigSweep], contents: RunContents) -> list[ConfigSweep]:
+    """For a checkout that is not the run's commit. If it is behind, the run may have had more points."""
+    failed = any(succeeded < total for succeeded, total in contents.job_counts.values())
+    return [
+        sweep._replace(state=SweepState.PARTIAL)
+        if failed or any(may_overlap(frozenset([sweep.key]), frozenset([key])) for key in contents.unplanned)
+        else sweep
+        for sweep in sweeps
+    ]
 
 
 def _is_local_sweep(folder: ArtifactFolder) -> bool:

@@ -1,6 +1,7 @@
 """Checks a run's benchmark rows: each one alone, and the aggregate against the jobs' own files."""
 
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import PurePath
 
 import msgspec
 
@@ -36,13 +37,18 @@ class BenchmarkCheck:
         self._folder = folder
         self.repeats: list[tuple[Point, Finding]] = []
         self.disagreements: dict[Point, Finding] = {}  # between a job's row and the aggregate's
+        self.without_raw: dict[Point, Finding] = {}  # agentic rows whose raw output is missing
         if folder.names(ArtifactKind.AGGREGATED_ROWS):
             self._check_against_aggregate()
         else:
             self._check_jobs_alone()
         twice = self._planned_twice()
         self.findings += (f for point, f in self.repeats if f.severity is warning or point not in twice)
-        self.findings += _unpaired_traces(folder)
+        unpaired = _unpaired_traces(folder)
+        self.findings += unpaired.values()
+        for point, file in self.job_files.items() if unpaired else ():
+            if finding := unpaired.get(PurePath(file).relative_to(folder.path).parts[0]):
+                self.without_raw[point] = finding
 
     def _planned_twice(self) -> set[Point]:
         """Points that two different jobs set out to measure. The aggregate may hold either row, or both."""
@@ -115,9 +121,7 @@ class BenchmarkCheck:
         for point in sorted(point for point in unmatched if point.kind is Kind.AGENTIC):
             message = f"No `bmk_agentic_*` artifact holds this row of the aggregate: {point}."
             finding = error("aggregate-mismatch", message, self.points[point], fix=_COLLECT_AGAIN)
-            # Only a job's own file ties a row to its records, so those could contradict it unnoticed.
-            if self._folder.names(ArtifactKind.AGENTIC_TRACES):
-                self.disagreements[point] = finding
+            self.disagreements[point] = finding  # only a job's own file ties a row to its records
             yield finding
 
 
@@ -141,14 +145,16 @@ def _same(one: object, other: object) -> bool:
     return one == other or str(one) == str(other)
 
 
-def _unpaired_traces(folder: ArtifactFolder) -> Iterator[Finding]:
-    """Each `bmk_agentic_X` that holds a row needs the raw output `agentic_X`, and the reverse."""
+def _unpaired_traces(folder: ArtifactFolder) -> dict[str, Finding]:
+    """By artifact. Each `bmk_agentic_X` with a row needs the raw output `agentic_X`, and the reverse."""
     jobs = [name for name in folder.names(ArtifactKind.JOB_ROWS) if name.startswith("bmk_agentic_")]
     expected = {name.removeprefix("bmk_") for name in jobs if json_files(str(folder.path / name))}
     traces = set(folder.names(ArtifactKind.AGENTIC_TRACES))
+    findings = {}
     for name in sorted(expected ^ traces):
         present, cause = f"bmk_{name}", f"Its raw output, the artifact `{name}`, is missing."
         if name in traces:
             present, cause = name, f"This raw output has no result row in `bmk_{name}`."
         fix = "Download the whole run, or run the job again."
-        yield error("missing-artifact", cause, Location(str(folder.path / present)), fix=fix)
+        findings[present] = error("missing-artifact", cause, Location(str(folder.path / present)), fix=fix)
+    return findings

@@ -45,6 +45,9 @@ class PlannedPoints:
             if point.kind is not Kind.EVAL:  # any benchmark's server may be evaluated
                 self._planned[_as_reported(replace(point, kind=Kind.EVAL))].append(point)
 
+    def __bool__(self) -> bool:
+        return bool(self._planned)
+
     def at_place_of(self, found: Point) -> list[Point]:
         return self._planned.get(_as_reported(found), []) if self._planned else []
 

@@ -136,6 +136,7 @@ class Evals:
     current: list[Scored] = field(default_factory=list)
     superseded: list[Scored] = field(default_factory=list)
     unscored: list[ResultRow] = field(default_factory=list)  # were started, and gave no score
+    unidentified: list[str] = field(default_factory=list)  # artifacts that do not say what they measured
     findings: list[Finding] = field(default_factory=list)  # about the files; scores are not judged here
 
     @property
@@ -151,6 +152,7 @@ def read_evals(folder: ArtifactFolder) -> Evals:
             jobs.append(read_eval_job(folder.path / name))
         except BadFile as fault:
             evals.findings += fault.findings
+            evals.unidentified.append(name)
     results = [scored for job in jobs for scored in job.results]
     results += _reconcile(folder, jobs, evals.findings)
     _choose_newest(results, evals)

@@ -17,7 +17,7 @@ LARGEST_SIZE = 2**31 - 1  # that an integer column holds
 _WORKER_SIZES = ("tp", "pp", "dcp_size", "pcp_size", "ep", "num_workers")
 SIZE_FIELDS = frozenset(
     {"conc", "users", "isl", "osl", "num_prefill_gpu", "num_decode_gpu", "num_aggregate_gpu"}
-    | {"prefill_dwdp_size", "run_attempt"}
+    | {"prefill_dwdp_size", "run_attempt", "num_requests_total", "num_requests_successful"}
     | {role + name for role in ("", *ROLES) for name in _WORKER_SIZES}
 )
 NAME_FIELDS = frozenset(

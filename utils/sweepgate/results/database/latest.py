@@ -1,7 +1,8 @@
 """Keeps the derived tables: which points are published, when the others left, and what was measured when.
 
 A run that joins the end of the ledger is applied to what is published. One that belongs earlier has the later
-runs undone and applied again after it, so the cost does not grow with the runs before it.
+runs undone and applied again after it. Only the lines that these runs can reach are read, so the cost grows
+neither with the runs before it nor with the points of other configs.
 """
 
 import datetime as dt
@@ -16,16 +17,29 @@ import sqlalchemy as sa
 from sweepgate.core.settings import Settings
 from sweepgate.core.settings.sections import NameSettings
 from sweepgate.plan.point import CurveKey, Point
-from sweepgate.results.config_keys import Owners
+from sweepgate.results.config_keys import Owners, selects
 from sweepgate.results.database.reading import KeyReader, ordered_runs, stored_configs, stored_sweeps
 from sweepgate.results.database.records import RunInfo, stored_point
-from sweepgate.results.database.schema import availability, benchmarks, configs, departures, latest, runs
-from sweepgate.results.planned import ConfigSweep
+from sweepgate.results.database.schema import (
+    availability,
+    benchmarks,
+    changelog,
+    configs,
+    departures,
+    latest,
+    runs,
+)
+from sweepgate.results.planned import ConfigSweep, SweepState
 from sweepgate.results.publishing import Candidate, Published, Reason, RunChange
 from sweepgate.results.run import Run
 
 _BATCH = 5000  # ids in one statement
 _BULKY = ("metrics", "carried_from")
+# Whole lines have equal values here. Agentic lines span spec methods, so that is left out.
+_LINE = (
+    *(configs.c[name] for name in ("model", "hardware", "framework", "precision", "disagg")),
+    *(benchmarks.c[name] for name in ("type", "isl", "osl", "offload_mode")),
+)
 
 
 class Republished(NamedTuple):
@@ -54,9 +68,9 @@ class _Candidates:
                 Candidate(row["id"], self._order[run_id], point, owners, *details),
             )
 
-    def published(self) -> list[tuple[int, Candidate]]:
-        is_latest = benchmarks.c.id.in_(sa.select(latest.c.benchmark_id))
-        return [(run_id, point) for run_id, _, point in self.where(is_latest)]
+    def with_ids(self, ids: Iterable[int]) -> list[tuple[int, Candidate]]:
+        chosen = (benchmarks.c.id.in_(batch) for batch in _batches(sorted(ids)))
+        return [(run_id, point) for condition in chosen for run_id, _, point in self.where(condition)]
 
     def change(self, run_id: int) -> RunChange:
         points = list(self.where(benchmarks.c.run_id == run_id))
@@ -76,7 +90,9 @@ def republish(
     ids = list(order)
     again = ids if everything or changed not in order else ids[ids.index(changed) :]
     candidates = _Candidates(connection, order)
-    before = candidates.published()
+    narrow = len(again) < min(len(ids), _BATCH)
+    snapshots = _snapshots(connection, _within_reach(connection, again) if narrow else sa.true())
+    before = candidates.with_ids(snapshots)
 
     undone = set(again)
     standing = [point for run_id, point in before if run_id not in undone]
@@ -95,7 +111,7 @@ def republish(
         spared += effect.spared if run_id == changed else []
         rows = [{"benchmark_id": n, "run_id": run_id, "reason": why.value} for n, why in effect.left.items()]
         _insert(connection, departures, rows)
-    _store_latest(connection, published.points.values(), order)
+    _store_latest(connection, published.points.values(), order, snapshots)
     if everything or changed is None:
         _store_availability(connection)
     else:
@@ -104,9 +120,47 @@ def republish(
     return Republished([item for item in gone if item[1] is not Reason.MEASURED_AGAIN], spared)
 
 
+def _snapshots(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> dict[int, int]:
+    """The rows of `latest` whose points meet the condition."""
+    query = latest.select().select_from(latest.join(benchmarks).join(configs)).where(condition)
+    return dict(connection.execute(query).all())
+
+
+def _within_reach(connection: sa.Connection, run_ids: Sequence[int]) -> sa.ColumnElement[bool]:
+    """The lines on which these runs have, had or took off a point, and those of the configs they swept."""
+    swept = {
+        sweep.key
+        for run_id in run_ids
+        for sweep in _comparable_sweeps(stored_sweeps(connection, run_id))
+        if sweep.state is not SweepState.PARTIAL
+    }
+
+    @cache
+    def is_swept(key: str) -> bool:
+        return any(selects(pattern, name) for name in _comparable_keys(frozenset([key])) for pattern in swept)
+
+    key = benchmarks.c.config_key
+    keys = filter(is_swept, connection.scalars(sa.select(key).join(latest).distinct()))
+    entries = connection.execute(sa.select(changelog.c.run_id, changelog.c.config_keys))
+    naming = {run_id for run_id, named in entries if any(map(is_swept, named))}
+    of_swept = key.in_(list(keys)) | ((key == "") & benchmarks.c.run_id.in_(naming))
+    lines = sa.select(*_LINE).select_from(benchmarks.join(configs)).correlate(None)
+    reached = sa.union(
+        lines.where(benchmarks.c.run_id.in_(run_ids)),
+        lines.join(departures, departures.c.benchmark_id == benchmarks.c.id).where(
+            departures.c.run_id.in_(run_ids)
+        ),
+        lines.join(latest, latest.c.benchmark_id == benchmarks.c.id).where(
+            of_swept | latest.c.snapshot_run_id.in_(run_ids)
+        ),
+    )
+    return sa.tuple_(*_LINE).in_(sa.select(reached.subquery()))
+
+
 def would_drop(connection: sa.Connection, run: Run) -> list[tuple[Point, str]]:
     """The published points that this run would take off as the newest one, with nothing in their place."""
-    before = {point.id: point for _, point in _Candidates(connection, ordered_runs(connection)).published()}
+    candidates = _Candidates(connection, ordered_runs(connection))
+    before = {point.id: point for _, point in candidates.with_ids(_snapshots(connection, sa.true()))}
     info = RunInfo(attempt=1, append_only=run.changelog.append_only, sample=run.contents.has_samples)
     info = replace(info, dated=True)
     points = [
@@ -141,9 +195,12 @@ def _comparable_sweeps(sweeps: Iterable[ConfigSweep]) -> list[ConfigSweep]:
 
 
 def _store_latest(
-    connection: sa.Connection, points: Collection[Candidate], order: dict[int, RunInfo]
+    connection: sa.Connection,
+    points: Collection[Candidate],
+    order: dict[int, RunInfo],
+    before: dict[int, int],
 ) -> None:
-    """A point's snapshot is the newest run that has a point on its config's curve."""
+    """Replaces the rows `before`. A point's snapshot is the newest run with a point on its curve."""
     ids, ranks = list(order), {id(run): rank for rank, run in enumerate(order.values())}
     curves: dict[tuple[Owners, CurveKey], list[Candidate]] = defaultdict(list)
     for point in points:
@@ -152,7 +209,7 @@ def _store_latest(
     for members in curves.values():
         newest = ids[max(ranks[id(point.run)] for point in members)]
         wanted |= {(point.id, newest) for point in members}
-    stored = {(point, run) for point, run in connection.execute(latest.select())}
+    stored = set(before.items())
     for batch in _batches([point for point, _ in stored - wanted]):
         connection.execute(latest.delete().where(latest.c.benchmark_id.in_(batch)))
     rows = [{"benchmark_id": point, "snapshot_run_id": run} for point, run in sorted(wanted - stored)]

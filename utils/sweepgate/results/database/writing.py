@@ -18,6 +18,7 @@ from sweepgate.results.changelog import ChangelogEntry
 from sweepgate.results.database import schema
 from sweepgate.results.database.reading import TABLES, Result, results, stored_configs, stored_sweeps
 from sweepgate.results.database.records import INHERITED, TYPES, RunInfo, config_columns, result_columns
+from sweepgate.results.holds import NO_RAW_OUTPUT
 from sweepgate.results.measurements import Measurement, Score
 from sweepgate.results.planned import ConfigSweep, SweepState
 
@@ -29,7 +30,7 @@ _BATCH = 1000  # rows in one statement; it bounds the memory
 class Written(NamedTuple):
     new: int
     updated: int
-    corrected: Sequence[Measurement] = ()  # published before, and now stored as other points
+    corrected: Sequence[Measurement] = ()  # published before, and now held or stored as other points
 
 
 class RunWriter:
@@ -46,19 +47,26 @@ class RunWriter:
         rows = results(self._connection, kind, TABLES[kind].c.run_id == self.run_id)
         return ((row_id, result) for row_id, _, result in rows)
 
-    def store_measurements(self, measurements: Collection[Measurement]) -> Written:
-        """A stored row that the run now lacks stays, since artifacts expire, unless another corrects it."""
+    def store_measurements(self, measurements: Collection[Measurement], evals: Collection[Any]) -> Written:
+        """A stored row that the run now lacks stays, since artifacts expire, unless another corrects it.
+
+        `evals` are the identities of the scores that came with these rows.
+        """
         pairs, new = _paired(dict(self.stored(Measurement)), measurements)
+        lacks_evals = not evals or any(score.identity not in evals for _, score in self.stored(Score))
+        lasting = ("short-run", "eval-") if lacks_evals else ("short-run",)
+        pairs = {
+            row_id: (old, _with_what_is_known(old, now, lasting)) for row_id, (old, now) in pairs.items()
+        }
         table = schema.benchmarks
         own = sa.select(table.c.id).join(schema.latest).where(table.c.run_id == self.run_id)
         published = set(self._connection.scalars(own))
         corrected = [
             old
             for row_id, (old, now) in pairs.items()
-            if row_id in published and old.point.place != now.point.place
+            if row_id in published and (now.held or old.point.place != now.point.place)
         ]
-        merged = {row_id: (old, _with_what_is_known(old, now)) for row_id, (old, now) in pairs.items()}
-        return self._write(Measurement, merged, new)._replace(corrected=corrected)
+        return self._write(Measurement, pairs, new)._replace(corrected=corrected)
 
     def store_scores(self, scores: Mapping[Any, Score]) -> Written:
         new, pairs = dict(scores), {}
@@ -166,6 +174,25 @@ class RunWriter:
             self._connection.execute(table.insert(), batch)
 
 
+def hold_earlier_attempts(connection: sa.Connection, source_run: str | None) -> list[int]:
+    """An attempt repeats the rows of the jobs that it did not run again, and its evals may condemn them.
+
+    Returns the ids of the rows that are held for it.
+    """
+    runs, table = schema.runs, schema.benchmarks
+    query = sa.select(runs.c.id).filter_by(source_run=source_run).order_by(runs.c.attempt.desc())
+    attempts = connection.scalars(query).all()
+    latest_copy: dict[object, Measurement] = {}
+    held = []
+    for run_id in attempts if len(attempts) > 1 else ():
+        for row_id, _, item in list(results(connection, Measurement, table.c.run_id == run_id)):
+            later = latest_copy.setdefault((item.point.identity, item.throughput), item)
+            if later.held.startswith("eval-") and not (item.held or item.released):
+                connection.execute(table.update().filter_by(id=row_id).values(held=later.held))
+                held.append(row_id)
+    return held
+
+
 def store_sweeps(connection: sa.Connection, run_id: int, sweeps: Iterable[ConfigSweep]) -> None:
     """What a plan showed stands, even if the run is ingested again with none at hand."""
     table = schema.config_sweeps
@@ -222,14 +249,17 @@ def _by_latencies(item: Measurement) -> object:
     return times and (*times, item.point.kind, item.point.conc, item.repeat)
 
 
-def _with_what_is_known(old: Measurement, now: Measurement) -> Measurement:
-    """An ingest without the plan knows less than one that had it. A release holds for the same numbers."""
+def _with_what_is_known(old: Measurement, now: Measurement, lasting: tuple[str, ...]) -> Measurement:
+    """An ingest that lacks the plan, an eval or the raw output knows less than one that had it.
+
+    For the same numbers, a release stands, and so does a hold whose rule begins with one of `lasting`.
+    """
     if old.point.key and not now.point.key:
         now = now._replace(point=replace(now.point, key=old.point.key))
     if old.metrics == now.metrics:
         if old.released:
             now = now._replace(held="", released=old.released)
-        elif old.held.startswith("short-run") and not now.held:
+        elif now.held.startswith(NO_RAW_OUTPUT) or (old.held.startswith(lasting) and not now.held):
             now = now._replace(held=old.held)
     return now._replace(shares_place=now.shares_place or old.shares_place)
 

@@ -153,12 +153,11 @@ def _fields(info: RunInfo | None) -> dict[str, Any]:
 
 
 def _verdict(run: Run, stored: Stored) -> list[Finding]:
-    """That of `artifacts`. An error only warns once a person has settled it, or if it costs no row."""
-    settled = HOLD_RULES if run.held and not stored.held else ()
+    """That of `artifacts`. A hold's error only warns once an override or an earlier ingest has settled it."""
+    causes = {item.held.partition(": ")[0] for item in run.held}
+    settled = {*HOLD_RULES, *causes} if run.held and not stored.held else ()
     findings = [
-        finding.as_severity(warning)
-        if finding.severity is error and finding.rule in ("missing-artifact", *settled)
-        else finding
+        finding.as_severity(warning) if finding.severity is error and finding.rule in settled else finding
         for finding in run.findings
     ]
     if stored.held and not run.held:  # an earlier ingest knew more, such as the planned duration

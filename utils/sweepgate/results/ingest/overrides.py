@@ -20,7 +20,7 @@ from sweepgate.core.yaml import Document, read_yaml, read_yaml_file
 from sweepgate.results.config_keys import selects
 from sweepgate.results.database import schema
 from sweepgate.results.database.reading import ordered_runs, results, stored_sweeps
-from sweepgate.results.database.records import RunInfo, config_columns, result_columns
+from sweepgate.results.database.records import INHERITED, RunInfo, config_columns, result_columns
 from sweepgate.results.measurements import Measurement
 from sweepgate.results.planned import SweepState
 
@@ -144,6 +144,7 @@ def _apply(connection: sa.Connection, item: Override, covered: Collection[int]) 
         return count(done, "attempt") if done else ""
     if item.purge and not item.point:
         done = connection.execute(runs.delete().where(runs.c.id.in_(covered))).rowcount
+        _restore_earlier_attempt(connection, str(item.run))
         return count(done, "attempt") if done else ""
     stored = results(connection, Measurement, points.c.run_id.in_(covered))
     named = [row for row in stored if item.names(row[2]) and (item.purge or row[2].held)]
@@ -158,6 +159,16 @@ def _apply(connection: sa.Connection, item: Override, covered: Collection[int]) 
         for _, run_id, point in named:
             mark_partial(connection, run_id, point.point.key)
     return count(len(named), "point") if named else ""
+
+
+def _restore_earlier_attempt(connection: sa.Connection, source_run: str) -> None:
+    """The upgrade from schema 0001 set aside every attempt but the highest, which may now be another."""
+    runs, points = schema.runs, schema.benchmarks
+    remaining = runs.select().filter_by(source_run=source_run).order_by(runs.c.attempt.desc())
+    highest = connection.execute(remaining).first()
+    if highest and highest.replaces == INHERITED:
+        connection.execute(points.update().filter_by(run_id=highest.id).values(repeat=0))
+        connection.execute(runs.update().filter_by(id=highest.id).values(replaces=""))  # it takes no line
 
 
 def mark_partial(connection: sa.Connection, run_id: int, key: str) -> None:

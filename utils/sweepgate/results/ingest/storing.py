@@ -19,9 +19,9 @@ from sweepgate.results.changelog import ChangelogEntry
 from sweepgate.results.config_keys import selects
 from sweepgate.results.database import schema
 from sweepgate.results.database.latest import Republished, republish
-from sweepgate.results.database.reading import ordered_runs, results, stored_summary
+from sweepgate.results.database.reading import ledger, ordered_runs, results, stored_summary
 from sweepgate.results.database.records import RunInfo
-from sweepgate.results.database.writing import UNKNOWN_REF, RunWriter, store_sweeps
+from sweepgate.results.database.writing import UNKNOWN_REF, RunWriter, hold_earlier_attempts, store_sweeps
 from sweepgate.results.ingest.attachments import store_attachments, store_samples
 from sweepgate.results.ingest.attribution import measured_at
 from sweepgate.results.ingest.overrides import (
@@ -36,7 +36,8 @@ from sweepgate.results.planned import SweepState, retirements
 from sweepgate.results.run import Run
 
 _MOST_ROWS = 40  # of a table for people; the JSON has them all
-_CORRECTED = "its run was ingested again with this row corrected"
+_CORRECTED = "its run was ingested again with this row corrected or held back"
+_CONDEMNED = "an eval in a later attempt of its run holds it back"
 
 
 class PointFate(NamedTuple):
@@ -119,7 +120,8 @@ def store_run(
     before = ordered_runs(connection)
     writer = RunWriter(connection, info, measured_at(info, run))
     measurements, purged = without_purged(run.contents.measurements.values(), info, overrides)
-    points, scores = writer.store_measurements(measurements), writer.store_scores(run.contents.scores)
+    points = writer.store_measurements(measurements, run.contents.scores)
+    scores = writer.store_scores(run.contents.scores)
     remarks = (
         [*store_attachments(writer, run, measurements), *store_samples(writer, run)] if with_files else []
     )
@@ -133,10 +135,10 @@ def store_run(
 
     kept_out = {signature: count(len(items), "point") for signature, items in purged.items() if items}
     applied = apply_overrides(connection, overrides, kept_out)
-    moved = _moved(before, ordered_runs(connection))
-    republished = republish(
-        connection, writer.run_id, everything=applied.changed or moved, is_new=writer.is_new
-    )
+    condemned = hold_earlier_attempts(connection, info.source_run)
+    withdrawn = _still_published(connection, condemned) if condemned else []
+    others_changed = applied.changed or bool(condemned) or _moved(before, ordered_runs(connection))
+    republished = republish(connection, writer.run_id, everything=others_changed, is_new=writer.is_new)
     if writer.is_new and republished.spared:
         raise _needs_date(info, republished)
     retired = _carry_out_retirements(connection, tree)
@@ -147,7 +149,7 @@ def store_run(
     )
     corrected = [PointFate(item.point, info, _CORRECTED) for item in points.corrected]
     return Stored(
-        [*corrected, *_dropped(republished, applied), *retired],
+        [*corrected, *withdrawn, *_dropped(republished, applied), *retired],
         applied,
         held=[PointFate(item.point, info, item.held) for _, _, item in held],
         rows=_row_counts(measurements, len(run.scores)),
@@ -157,6 +159,12 @@ def store_run(
         remarks=remarks,
         summary=stored_summary(connection, writer.run_id),
     )
+
+
+def _still_published(connection: sa.Connection, held: Sequence[int]) -> list[PointFate]:
+    ids = schema.benchmarks.c.id
+    entries = ledger(connection, ids.in_(held), ids.in_(sa.select(schema.latest.c.benchmark_id)))
+    return [PointFate(entry.measurement.point, entry.run, _CONDEMNED) for entry in entries]
 
 
 def _row_counts(measurements: Iterable[Measurement], evals: int) -> dict[str, int]:
