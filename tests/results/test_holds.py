@@ -217,4 +217,5 @@ def test_a_row_keeps_its_provenance(db, run_folder):
     columns = "config_key, runner, duration_seconds, requests_total, requests_successful, commit_sha"
     stored = db.query(f"select {columns} from benchmarks join runs on runs.id = run_id")
     assert stored == [("mine", "h200-lab_1", 61.5, 100, 99, "d" * 40)]
+    assert db.metrics()[0].items() >= requests(99, 100).items()
     assert json.loads(db.column("select cast(carried_from as text) from benchmarks")[0]) == carried

@@ -79,14 +79,11 @@ def test_ingesting_a_run_again_brings_back_the_points_that_a_sibling_took(releas
 
 
 def test_purging_the_highest_attempt_brings_back_the_one_before(released, run_folder, tmp_path):
-    joins = "from benchmarks join runs on runs.id = run_id"
-    first = released.query(f"select source_run, conc {joins} where source_run = '6' and attempt = 1")
     (file := tmp_path / "overrides.yaml").write_text(
         "- {run: 6, attempt: 2, purge: true, date: 2026-08-01, reason: Another image}"
     )
     released.ingest(run_folder(), "--source-run", 6, "--attempt", 2, "--overrides", file)
-    assert first
-    assert released.published() == sorted([*PUBLISHED[:-1], *first])
+    assert set(released.published()) == set(PUBLISHED) - {("6", 128), ("2", 8)} | {("6", 8), ("6", 64)}
 
 
 @pytest.mark.slow

@@ -232,7 +232,7 @@ def test_a_flexible_score_does_not_stand_in_for_a_broken_strict_one(sqlite, run_
 def test_no_sound_row_is_left_out_in_silence(sqlite, run_folder):
     two_images = run_folder([*curve(4), *curve(4, image="other:v2")])
     two_labels = run_folder(files=eval_files("eval_a", hw="h200") | eval_files("eval_b", hw="h200-lab"))
-    evals_only = run_folder(curve(4), files=eval_files("eval_a") | changelog(entry(evals_only=True)))
+    evals_only = run_folder(curve(4), files=collected_eval() | changelog(entry(evals_only=True)))
     assert [sqlite.run("ingest", "--dir", run).json["new"] for run in (two_images, two_labels)] == [2, 2]
     assert "skipped-rows" in sqlite.ingest(evals_only).rules("warning")
 

@@ -62,7 +62,8 @@ def test_evals_are_held_to_the_repositorys_thresholds_and_prices_come_from_it(db
     )
     split = eval_result(filters={"strict-match": 0.99, "flexible-extract": 0.94})
     files = eval_files("eval_a", split) | eval_files("eval_b", eval_result(0.95), conc=8)
-    db.ingest(run_folder(files=files | eval_files("eval_c", eval_result(1, samples=5), conc=16)))
+    files |= eval_files("eval_c", eval_result(1, samples=5), conc=16)
+    db.run("ingest", "--dir", run_folder(files=files))
     assert written(db)["prices"] == {}
     repo.write({"utils/evals/thresholds.yaml": "default: {gsm8k: 0.5}\nmodels: {dsr1: {gsm8k: 0.95}}"})
     repo.write({"configs/sweepgate.yaml": "results: {prices: {H200: 2.5}}"})

@@ -17,9 +17,10 @@ LARGEST_SIZE = 2**31 - 1  # that an integer column holds
 _WORKER_SIZES = ("tp", "pp", "dcp_size", "pcp_size", "ep", "num_workers")
 SIZE_FIELDS = frozenset(
     {"conc", "users", "isl", "osl", "num_prefill_gpu", "num_decode_gpu", "num_aggregate_gpu"}
-    | {"prefill_dwdp_size", "run_attempt", "num_requests_total", "num_requests_successful"}
+    | {"prefill_dwdp_size", "run_attempt"}
     | {role + name for role in ("", *ROLES) for name in _WORKER_SIZES}
 )
+_WHOLE_FIELDS = SIZE_FIELDS | {"num_requests_total", "num_requests_successful"}  # these two are metrics too
 NAME_FIELDS = frozenset(
     {"hw", "model", "model_prefix", "infmax_model_prefix", "framework", "precision", "spec_decoding"}
     | {"image", "recipe_fingerprint", "task", "config_key", "runner"}
@@ -104,7 +105,7 @@ def _states_flag(row: ResultRow, name: str) -> bool:
 
 @lru_cache(maxsize=64)
 def _described_by(fields: tuple[str, ...]) -> list[list[str]]:
-    return [sorted(kind.intersection(fields)) for kind in (NAME_FIELDS, SIZE_FIELDS, FLAG_FIELDS)]
+    return [sorted(kind.intersection(fields)) for kind in (NAME_FIELDS, _WHOLE_FIELDS, FLAG_FIELDS)]
 
 
 def _bad_metrics(fields: Mapping[str, Any]) -> Iterator[str]:
