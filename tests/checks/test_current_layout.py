@@ -349,3 +349,10 @@ def test_an_arm_may_state_its_gpus_and_leave_the_recipe_to_the_launcher(tree):
 
     tree.replace(MASTER, "gpus-per-worker: 8", "gpus-per-worker: 4")
     assert any("`gpus-per-worker` is 4" in message for _, message in errors(tree))
+
+
+def test_levels_that_the_base_misspells_are_not_dropped_in_silence(tree):
+    tree.commit({"configs/sweepgate.yaml": "rules: {unswept-script: Error}\n"})
+    [found] = findings(tree)
+    assert (found["rule"], found["severity"]) == ("settings", "warning")
+    assert "`rules.unswept-script`" in found["message"]

@@ -119,7 +119,7 @@ configs:
         `runners.yaml` is not labels with their hardware or clusters, or a node is not in exactly one cluster.
       remedy: Follow the message.
     settings:
-      severity: [error]
+      severity: [error, warning]
       reason: >-
         `configs/sweepgate.yaml` has an unknown or mistyped setting.
       remedy: Compare it with [the defaults](settings.md).

@@ -8,7 +8,7 @@ from sweepgate.checks.registry import rule_set
 from sweepgate.checks.validate.validation import Validation
 from sweepgate.core.change import Change
 from sweepgate.core.errors import BadFile
-from sweepgate.core.findings import Finding, Location, error, errors_in
+from sweepgate.core.findings import Finding, Location, error, errors_in, warning
 from sweepgate.core.revision import Revision, misplaced_findings
 from sweepgate.core.settings import SETTINGS_PATH, load_settings
 from sweepgate.core.yaml import read_yaml
@@ -46,6 +46,17 @@ def config_file_findings(validation: Validation) -> Iterator[Finding]:
         yield from blamed(change, _hook_findings)
     for key in new.keys if thorough else _touched_keys(change):
         yield from blamed(change, _config_check(key, allowed_fields(change)))
+
+
+@rule_set()
+def unread_levels(validation: Validation) -> Iterator[Finding]:
+    """The base may have made a rule stricter, so a pass without its levels is not the pass that it wants."""
+    try:
+        _ = load_settings(validation.change.base).rule_levels
+    except BadFile as fault:
+        first = fault.findings[0]
+        message = f"The base's settings are faulty, so each rule has its default level: {first.message}"
+        yield warning("settings", message, first.location, fix=first.fix)
 
 
 def blamed(change: Change, check: Check) -> Iterator[Finding]:
