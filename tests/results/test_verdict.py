@@ -75,8 +75,10 @@ def test_one_slower_topology_is_a_regression_even_if_one_runner_measured_it():
 
 
 def test_machines_can_withdraw_a_regression_but_not_clear_the_curve():
-    assert judge_curve([PointShift(-6, machines=-6)] * 5, DEFAULT, 5).verdict == "unknown"
-    assert judge_curve([PointShift(-20, machines=-10)] * 5, DEFAULT, 12).verdict == "regression"
+    assert judge_curve([PointShift(-6, machines={"throughput": -6})] * 5, DEFAULT, 5).verdict == "unknown"
+    assert (
+        judge_curve([PointShift(-20, machines={"throughput": -10})] * 5, DEFAULT, 12).verdict == "regression"
+    )
 
 
 def test_machine_speeds_come_from_how_points_differ_and_not_from_what_they_share_or_from_faults():

@@ -18,6 +18,7 @@ from sweepgate.results.pareto import front, throughput_at
 from sweepgate.results.run import Run
 from sweepgate.results.series import Series
 from sweepgate.results.verdict import (
+    MEASURES,
     CurveVerdict,
     Estimate,
     Judgement,
@@ -32,7 +33,9 @@ from sweepgate.results.verdict import (
 Front = list[tuple[float, float]]
 Item = TypeVar("Item")
 Key = TypeVar("Key")
-Repeats = dict[tuple[object, Series], list[Rerun]]  # of one hardware, by run and curve, the oldest first
+Pair = tuple[Measurement, Measurement]  # a point as measured now, and before
+Speeds = dict[str, dict[str, float]]  # by measure and machine
+Repeats = dict[tuple[object, Series], list[Pair]]  # of one hardware, by run and curve, the oldest first
 
 _RECENT_CURVES = 50  # machines get mended and replaced
 _MOST_FOR_MACHINES = 2  # times the noise, which they are part of
@@ -156,8 +159,8 @@ def compare_measurements(
     for hardware, alike in _grouped(unjudged, lambda curve: curve.series.family.hardware).items():
         noise = _noise(repeats[hardware], policy.noise_percent)
         # The run's own curves show which machines are slow too, and with no history only they do.
-        own = [[_rerun(item.measured, item.before) for item in curve.twins if item.before] for curve in alike]
-        speeds = machine_speeds([*list(repeats[hardware].values())[-_RECENT_CURVES:], *own], noise.far)
+        own = [[(item.measured, item.before) for item in curve.twins if item.before] for curve in alike]
+        speeds = _speeds([*list(repeats[hardware].values())[-_RECENT_CURVES:], *own], noise)
         curves += [curve.judged(noise, speeds, policy.tolerance_percent) for curve in alike]
     order = list(CurveVerdict)
     curves.sort(key=lambda curve: (order.index(curve.verdict), not curve.judgement.estimate, curve.series))
@@ -179,7 +182,7 @@ class _Curve(NamedTuple):
         ]
         return [item for item in twins if not item.is_copy] or twins
 
-    def judged(self, noise: Noise, speeds: dict[str, float], tolerance: float) -> CurveComparison:
+    def judged(self, noise: Noise, speeds: Speeds, tolerance: float) -> CurveComparison:
         sound = [item for item in self.points if not item.measured.held]
         met = sum(item.throughput_change is not None for item in sound)
         fronts = None
@@ -238,20 +241,30 @@ def _closest(new: Measurement, candidates: list[LedgerEntry]) -> LedgerEntry | N
     return max(candidates, key=likeness, default=None)
 
 
-def _rerun(new: Measurement, old: Measurement) -> Rerun:
-    return Rerun(shift(new.throughput, old.throughput), new.runner, old.runner)
+def _reruns(new: Measurement, old: Measurement) -> dict[str, Rerun]:
+    """For each measure that both have."""
+    values = {name: (getattr(new, name), getattr(old, name)) for name in MEASURES}
+    return {name: Rerun(shift(*both), new.runner, old.runner) for name, both in values.items() if all(both)}
 
 
-def _shift_of(item: PointComparison, speeds: dict[str, float], noise: Noise) -> PointShift:
+def _speeds(curves: Sequence[Sequence[Pair]], noise: Noise) -> Speeds:
+    """Each measure has its own, since a machine can be slow in one alone."""
+    points = [[_reruns(*pair) for pair in curve] for curve in curves]
+    return {
+        name: machine_speeds(
+            ([point[name] for point in curve if name in point] for curve in points), noise.far
+        )
+        for name in MEASURES
+    }
+
+
+def _shift_of(item: PointComparison, speeds: Speeds, noise: Noise) -> PointShift:
     new, old = item.measured, item.before
     assert old is not None
-    interactivity, normalised = (
-        shift(now, before) if now and before else None
-        for now, before in ((new.interactivity, old.interactivity), (new.normalised, old.normalised))
-    )
-    rerun = _rerun(new, old)
-    machines = machine_shift(rerun, speeds, _MOST_FOR_MACHINES * noise.percent)
-    return PointShift(rerun.shift, interactivity, new.point.setup, new.runner, normalised, machines)
+    reruns, most = _reruns(new, old), _MOST_FOR_MACHINES * noise.percent
+    shifts = {name: rerun.shift for name, rerun in reruns.items()}
+    machines = {name: machine_shift(rerun, speeds[name], most) for name, rerun in reruns.items()}
+    return PointShift(**shifts, setup=new.point.setup, runner=new.runner, machines=machines)
 
 
 def _repeats_by_hardware(entries: Sequence[LedgerEntry]) -> dict[str, Repeats]:
@@ -266,15 +279,15 @@ def _repeats_by_hardware(entries: Sequence[LedgerEntry]) -> dict[str, Repeats]:
         before = last.get(same_software)
         # The very same figure is a copy, as of a carried row, and says nothing about noise.
         if before and before.throughput != new.throughput:
-            repeats[new.point.hw][entry.run.source_run, Series.of(new)].append(_rerun(new, before))
+            repeats[new.point.hw][entry.run.source_run, Series.of(new)].append((new, before))
         last[same_software] = new
     return repeats
 
 
 def _noise(repeats: Repeats, default: float) -> Noise:
     occasions: dict[object, list[float]] = defaultdict(list)
-    for (run, _), reruns in repeats.items():
-        occasions[run] += [rerun.shift for rerun in reruns]
+    for (run, _), pairs in repeats.items():
+        occasions[run] += [shift(new.throughput, old.throughput) for new, old in pairs]
     return pooled_noise(list(occasions.values()), default)
 
 

@@ -11,7 +11,7 @@ _ROUNDS = 100
 
 
 class Rerun(NamedTuple):
-    """A point's shift in throughput, and the machines of its two measurements."""
+    """A point's shift in one measure, and the machines of its two measurements."""
 
     shift: float
     machine: str

@@ -6,11 +6,17 @@ undoes it are the same size. Small shifts are close to percentages.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum
 from itertools import combinations_with_replacement
 from statistics import NormalDist, median, quantiles
 from typing import NamedTuple
+
+MEASURES = {
+    "throughput": "throughput",
+    "interactivity": "interactivity",
+    "normalised": "normalised interactivity",
+}  # the fields of a measurement that are judged, and their names in words
 
 _Z_OF_A_CURVE = NormalDist().inv_cdf(0.975)
 _Z_OF_A_PART = NormalDist().inv_cdf(0.9995)  # a curve has many parts, and each is a chance of a false alarm
@@ -48,15 +54,11 @@ class PointShift(NamedTuple):
     setup: str = ""
     runner: str = ""
     normalised: float | None = None
-    machines: float = 0  # the part of each shift that comes of having run on another machine
+    machines: Mapping[str, float] = {}  # by measure, the part that comes of having run on another machine
 
     @property
     def measures(self) -> dict[str, float]:
-        shifts = {
-            "throughput": self.throughput,
-            "interactivity": self.interactivity,
-            "normalised interactivity": self.normalised,
-        }
+        shifts = {name: getattr(self, name) for name in MEASURES}
         return {name: value for name, value in shifts.items() if value is not None}
 
 
@@ -130,8 +132,8 @@ def _estimates(
     for name in dict.fromkeys(name for twin in twins for name in twin.measures):
         having = [twin for twin in twins if name in twin.measures]
         shifts = [twin.measures[name] for twin in having]
-        net = [twin.measures[name] - twin.machines for twin in having]
-        yield _judged(name + of, shifts, net, len(shifts), noise, tolerance, z)
+        net = [twin.measures[name] - twin.machines.get(name, 0) for twin in having]
+        yield _judged(MEASURES[name] + of, shifts, net, len(shifts), noise, tolerance, z)
 
 
 def _judged(
@@ -223,6 +225,6 @@ def _regressed_parts(
         parts[twin.setup].append(twin)
     for name, members in [*parts.items(), ("the points that fell furthest", far)]:
         if len(members) >= _FEWEST_IN_A_PART:
-            measured = [twin._replace(machines=0) for twin in members]
+            measured = [twin._replace(machines={}) for twin in members]
             estimates = _estimates(measured, noise, tolerance, _Z_OF_A_PART, f" of {name}")
             yield from (estimate for estimate in estimates if estimate.verdict is CurveVerdict.REGRESSION)
