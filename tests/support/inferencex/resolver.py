@@ -46,7 +46,8 @@ def source(pull, pinned):
     else:
         runs = ask("actions/workflows/run-sweep.yml/runs?status=success")["workflow_runs"][::-1]
     for run in runs:
-        names = [artifact["name"] for artifact in ask(f"actions/runs/{run['id']}/artifacts")["artifacts"]]
+        uploads = ask(f"actions/runs/{run['id']}/artifacts?per_page=100")["artifacts"]
+        names = [artifact["name"] for artifact in uploads]
         if "results_bmk" in names and (run["head_sha"] in listed or (BY_PIN and pinned)):
             return str(run["id"])
     return None
