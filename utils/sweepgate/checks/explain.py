@@ -44,7 +44,11 @@ class ExplainedJob(NamedTuple):
 
 def explain_config(revision: Revision, key: str, conc: int | None, *, as_data: bool) -> Outcome:
     """Only `as_data` lists each point's files, which takes a far longer evaluation."""
-    jobs = [_explained(revision, job, conc) for job in _selected(revision, key, conc)]
+    selected = _selected(revision, key, conc)
+    if not as_data:  # each job of a multi-node script takes long to follow
+        benchmarks = [job for job in selected if not (is_eval(job.row) and _runs_on_nodes(revision, job))]
+        selected = benchmarks or selected
+    jobs = [_explained(revision, job, conc) for job in selected]
     by_arm: dict[object, list[ExplainedJob]] = {}
     for job in jobs:
         by_arm.setdefault(job.job.arm.keys, []).append(job)
@@ -77,6 +81,11 @@ def _selected(revision: Revision, key: str, conc: int | None) -> list[Job]:
     return [job for job in jobs if conc is None or conc in measured_concurrencies(job.row)]
 
 
+def _runs_on_nodes(revision: Revision, job: Job) -> bool:
+    resolved = arm_job(revision, job.arm)
+    return resolved.multinode and not resolved.uses_recipe
+
+
 def _explained(revision: Revision, job: Job, conc: int | None) -> ExplainedJob:
     resolved = arm_job(revision, job.arm)
     runs = resolved.serving_runs(job.row, as_eval=is_eval(job.row))
@@ -96,18 +105,32 @@ def _arm_blocks(jobs: list[ExplainedJob]) -> Iterator[Block]:
         rows = [[name, _fact_text(fact), _place(fact, server)] for name, fact in facts.items()]
         yield Table(["fact", "value", "where"], rows, f"{_name(server)} ({_purpose(first)})")
         yield Verbatim(_listing(server))
-    others = [(f"{_purpose(first)}, by another route", servers) for servers in variants]
-    others += [(_purpose(job), _by_launcher(job)[0]) for job in jobs[1:]]
-    if changes := [[name, text] for name, servers in others if (text := _differences(shown, servers))]:
+    others = [
+        (
+            f"{_purpose(first)}, by another route",
+            [each for each in shown if each.role == servers[0].role],
+            servers,
+        )
+        for servers in variants
+    ]
+    others += [(_purpose(job), shown, _by_launcher(job)[0]) for job in jobs[1:]]
+    differing = dict.fromkeys((name, _differences(*sides)) for name, *sides in others)
+    if changes := [[name, text] for name, text in differing if text]:
         yield Table(["job", "arguments that differ"], changes, "The other jobs of this arm")
-    if not first.servers:
+    if not first.servers and any(not file.path for file in first.resolved.recipe_files):
+        yield "The servers of this arm cannot be shown without its recipe."
+    elif not first.servers:
         yield "No command that starts vLLM, SGLang, TensorRT-LLM or ATOM can be read for this arm."
 
 
 def _by_launcher(job: ExplainedJob) -> list[list[Server]]:
-    """One server for each place that starts one, and then its forms under other launchers."""
-    first: dict[Location, Server] = {}
-    variants = [[server] for server in job.servers if first.setdefault(server.at, server) is not server]
+    """One server for each role or place that starts one, and then its forms on other routes."""
+    first: dict[object, Server] = {}
+    variants = [
+        [server]
+        for server in job.servers
+        if first.setdefault(server.at if server.role == AGGREGATED else server.role, server) is not server
+    ]
     return [list(first.values()), *variants]
 
 

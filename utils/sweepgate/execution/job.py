@@ -12,8 +12,9 @@ from sweepgate.core.revision import Revision
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import EngineSettings, ExecutionSettings
 from sweepgate.core.yaml import KeyPath
-from sweepgate.execution.facts import ServerFacts
+from sweepgate.execution.facts import Fact, ServerFacts
 from sweepgate.execution.launch import BENCHMARK_SCRIPT, Launcher, conventional_scripts, launchers
+from sweepgate.execution.node_servers import run_on_nodes, server_roles
 from sweepgate.execution.path import ExecutionPath
 from sweepgate.execution.pools import recipe_pools, total_gpus
 from sweepgate.execution.recipes import (
@@ -34,7 +35,7 @@ from sweepgate.plan.configs.schema import EVAL_RECIPE, RECIPE
 from sweepgate.plan.environment import additional_settings
 from sweepgate.plan.expand import arm_rows
 from sweepgate.plan.recipes import SHARED_FOLDER
-from sweepgate.plan.rows import Row, is_multinode
+from sweepgate.plan.rows import Row, is_multinode, workers
 
 RECIPE_SETTING, EVAL_RECIPE_SETTING = "CONFIG_FILE", "EVAL_CONFIG_FILE"
 
@@ -125,6 +126,8 @@ class ResolvedJob:
         if self.uses_recipe:
             recipes = (as_eval and self.eval_recipes) or self.recipes_of(row)
             return [JobRun(recipe_servers(recipe), []) for recipe in recipes]
+        if self.multinode and row and (runs := self.node_runs(row, as_eval=as_eval)):
+            return runs
         evaluators = [each for script in self._serving_scripts for each in self._evaluators(script)]
         if self.multinode and row and not as_eval:
             # Little of a row reaches these servers in a way that is followed, so its siblings share one run.
@@ -132,6 +135,12 @@ class ResolvedJob:
         if row is None:
             return _distinct(each.for_these_rows(as_eval=as_eval) for each in evaluators)
         return _distinct(each.for_row(row, as_eval=as_eval) for each in evaluators)
+
+    def node_runs(self, row: Row, *, as_eval: bool = False) -> list[JobRun]:
+        """Of a multi-node script, under each launcher from which the way to a server can be followed."""
+        starting = (start.launcher for start in self.starts if start.scripts)
+        runs = (run_on_nodes(self.revision, each, self.scripts, row, as_eval=as_eval) for each in starting)
+        return [run for run in runs if run.servers]
 
     def first_run(self, script: str) -> JobRun:
         """One of `scripts`, for all rows at once, as the first launcher that starts it does."""
@@ -145,12 +154,28 @@ class ResolvedJob:
         if self.uses_recipe:
             counts = {total_gpus(recipe_pools(recipe)) for recipe in self.recipes_of(row)}
         elif self.multinode:
-            return None
+            totals = (self.worker_gpus(run, row) for run in self.node_runs(row))
+            counts = {sum(n * size.value for n, size in sizes) or None for sizes in totals}
         else:
             sizes = (self.facts(server).gpus for run in self.serving_runs(row) for server in run.servers)
             alone = all(sum(server.certain for server in run.servers) < 2 for run in self.serving_runs(row))
             counts = {size.value if size and alone else None for size in sizes}
         return counts.pop() if len(counts) == 1 else None
+
+    def worker_gpus(self, run: JobRun, row: Row) -> list[tuple[int, Fact[int]]]:
+        """For each role of a multi-node script: the row's number of workers, and the GPUs that one takes.
+
+        There is none unless the size of every role is certain.
+        """
+        found = []
+        for role, worker in zip(server_roles(row), workers(row), strict=True):
+            sizes = [self.facts(server).gpus for server in run.servers if server.role == role]
+            if not worker.num_workers:
+                continue
+            if len({size and size.value for size in sizes}) != 1 or sizes[0] is None:
+                return []
+            found.append((worker.num_workers, sizes[0]))
+        return found
 
     @cached_property
     def speculative_runs(self) -> list[JobRun]:

@@ -70,7 +70,7 @@ def _quick_counts(revision: Revision, job: Job) -> tuple[set[int | None], bool]:
         return ({_variant_gpus(variant)} if variant else set()), True
     settings = load_settings(revision)[ExecutionSettings]
     files = find_recipes(revision, settings, job.arm.settings)[:1]
-    if not files:
+    if not files or "/" not in files[0].name:
         return ({None} if not is_multinode(job.row) and _may_fix_size(revision, job) else set()), False
     file = files[0]
     namesakes = files_called(revision, basename(file.name))  # a launcher may copy any of them into place

@@ -31,11 +31,11 @@ DRAFT_SETTING = "DECODE_MTP_SIZE"  # the draft length of a multi-node arm that h
 _Environment = frozenset[tuple[str, Variable]]
 JobCommand = TracedCall  # a program or function that may run, with its place and its words
 
-_THROUGHPUT = {"EVAL_ONLY": "false", "RUN_EVAL": "false"}
-_EVAL = {"EVAL_ONLY": "true", "RUN_EVAL": "true"}
+THROUGHPUT = {"EVAL_ONLY": "false", "RUN_EVAL": "false"}
+EVAL = {"EVAL_ONLY": "true", "RUN_EVAL": "true"}
 _SAME_FOR_ALL_ROWS = re.compile("MODEL|ENGINE|FRAMEWORK|SPEC_DECODING|IS_AGENTIC|SCENARIO|.*MTP|.*EVAL")
 _WITH_DEFAULT = re.compile(r"\$\{(\w+):?[-=]")
-_SET_BY_MACHINE = re.compile(r"SLURM|\w*VISIBLE_DEVICES|\w*TOKEN$|(?:HOME|PATH|USER|BASH\w*|\d+)$")
+SET_BY_MACHINE = re.compile(r"SLURM|\w*VISIBLE_DEVICES|\w*TOKEN$|(?:HOME|PATH|USER|BASH\w*|\d+)$")
 _USED_AS_TEST = re.compile(r"(?m)(?:\b(?:if|elif) (?:! )?|^)([a-z_]\w+)\b[^\n#]*(?:; *then|&&|\|\||\nthen)")
 _FUNCTION = re.compile(r"(?ms)^(?:function )?[\w-]+ *\(\) *\{(?:[^\n]*\}$|.*?^\})")
 _DECIDES_A_RUN = re.compile(
@@ -76,7 +76,7 @@ class ScriptEvaluator:
         }
 
     def for_row(self, row: Row, *, as_eval: bool = False) -> JobRun:
-        job = self._job_environment(row) | (_EVAL if as_eval else {})
+        job = self._job_environment(row) | (EVAL if as_eval else {})
         return self._exact_run({name: one(value) for name, value in job.items()})
 
     def for_each_row(self) -> list[JobRun]:
@@ -84,14 +84,14 @@ class ScriptEvaluator:
 
     def for_these_rows(self, *, as_eval: bool = False) -> JobRun:
         """One run that covers the rows of an arm. It knows what they agree on, and their concurrencies."""
-        jobs = [self._job_environment(row) | (_EVAL if as_eval else {}) for row in self._rows]
+        jobs = [self._job_environment(row) | (EVAL if as_eval else {}) for row in self._rows]
         values = {name: frozenset(job.get(name, UNSET) for job in jobs) for name in jobs[0]}
         return self._exact_run(
             {n: union(v, v) if len(v) == 1 or n == "CONC" else one(HOLE) for n, v in values.items()}
         )
 
     def for_all_rows(self) -> JobRun:
-        job = self._job_environment(self._rows[0]) if self._rows else _THROUGHPUT
+        job = self._job_environment(self._rows[0]) if self._rows else THROUGHPUT
         left_open = {n: one(v if _SAME_FOR_ALL_ROWS.match(n) else HOLE) for n, v in job.items()}
         return self._run(self._variables(left_open), as_written=False)
 
@@ -108,7 +108,7 @@ class ScriptEvaluator:
         return [overall] if decided or self._multinode else self.for_each_row()
 
     def _job_environment(self, row: Row) -> dict[str, str]:
-        job = job_environment(row, row["runner"]) | _THROUGHPUT
+        job = job_environment(row, row["runner"]) | THROUGHPUT
         if not self._multinode:
             return job
         # Launchers and servers derive these for the nodes' scripts. A client is judged as if it drafts.
@@ -144,7 +144,7 @@ def _passes_on(launched: Variable, given: Value) -> bool:
 
 @lru_cache(maxsize=512)
 def _defaulted(code: str) -> frozenset[str]:
-    return frozenset(name for name in _WITH_DEFAULT.findall(code) if not _SET_BY_MACHINE.match(name))
+    return frozenset(name for name in _WITH_DEFAULT.findall(code) if not SET_BY_MACHINE.match(name))
 
 
 def shapes_servers(code: str) -> bool:
@@ -189,7 +189,7 @@ def _mentions_speculation(revision: Revision, script: str) -> bool:
 
 
 @lru_cache(maxsize=64)
-def _functions_that_matter(tests: frozenset[str]) -> Matters:
+def functions_that_matter(tests: frozenset[str]) -> Matters:
     """Those of the library that shape a server, and those on whose answer the script branches."""
     return lambda definition: definition.function.name in tests or _text_shapes_servers(definition)
 
@@ -218,7 +218,7 @@ def _evaluate(
 
     library = load_settings(revision)[ExecutionSettings].library
     tests = _tests_of(revision, script, library) if as_written else frozenset()
-    focus = Focus(enters, library, _functions_that_matter(tests), as_written=as_written)
+    focus = Focus(enters, library, functions_that_matter(tests), as_written=as_written)
     evaluator = Evaluator(revision.once(_ReadableScripts), harmless=["*"], focus=focus)
     evaluator.start(script, dict(variables))
     evaluator.run()

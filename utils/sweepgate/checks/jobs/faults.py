@@ -47,15 +47,15 @@ class JudgedArm:
     def runs(self) -> list[JobRun]:
         """One run covers all concurrencies, unless the script's answer depends on them.
 
-        There is none for a multi-node script, whose servers get their flags in ways that are not followed.
+        A multi-node script takes long to follow, and is judged by its first job.
         """
         job = self.job
         if job.uses_recipe:
             return job.serving_runs()
-        if job.multinode or any(
-            start.failure or start.trace.missing for start in job.starts if not start.scripts
-        ):
+        if any(start.failure or start.trace.missing for start in job.starts if not start.scripts):
             return []
+        if job.multinode:
+            return job.node_runs(self.row)
         runs = job.serving_runs()
         may_refuse = any(_EXITS_BY_CONC.search(code_text(self.revision, path)) for path in job.scripts)
         if len(job.rows) > 1 and (may_refuse or not all(map(self._is_decided, runs))):

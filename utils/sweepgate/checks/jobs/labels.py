@@ -16,6 +16,7 @@ from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import NameSettings, ReviewSettings
 from sweepgate.core.wording import count
 from sweepgate.execution.facts import Fact, ServerFacts
+from sweepgate.execution.node_servers import server_roles
 from sweepgate.execution.pools import recipe_pools
 from sweepgate.execution.recipes import DECODE, Recipe
 from sweepgate.execution.runs import DRAFT_SETTING, JobRun
@@ -41,7 +42,8 @@ class Mismatch(NamedTuple):
 def judge_labels(judged: JudgedArm) -> Iterator[Fault | Passed]:
     found = [mismatch for run in judged.runs for mismatch in _run_mismatches(judged, run)]
     found += [mismatch for recipe in judged.job.recipes for mismatch in _recipe_mismatches(judged, recipe)]
-    found += _draft_setting(judged)
+    if not any(mismatch.field == "spec-decoding" for mismatch in found):
+        found += _draft_setting(judged)
     for field, reported, instead, at, other in found:
         predicate = f"reports `{field}: {str(reported).lower() if isinstance(reported, bool) else reported}`"
         fix = f"Correct `{field}`, or make the job do what it says."
@@ -50,12 +52,12 @@ def judge_labels(judged: JudgedArm) -> Iterator[Fault | Passed]:
             # Scripts stop drafting under heavy load on purpose, as an operator would.
             severity, instead = warning, f"{instead} at some of its concurrencies"
         yield judged.fault(severity, RULE, f"{predicate}, but {instead}", at, other, fix=fix)
-    if not found and any(server.complete for run in judged.runs for server in run.servers):
+    if not found and any(server.complete for run in judged.runs for server in _serving(judged, run).servers):
         yield Passed(f"The servers of `{judged.key}` do not contradict its rows.")
 
 
 def _draft_setting(judged: JudgedArm) -> Iterator[Mismatch]:
-    """The servers of a multi-node script cannot be read, but the arm tells them how many tokens to draft."""
+    """Where the servers of a multi-node script cannot be read, the arm still tells them what to draft."""
     job, reported = judged.job, judged.row.get("spec-decoding", "none")
     tokens = as_whole(job.settings.get(DRAFT_SETTING))
     if job.uses_recipe or tokens is None or (tokens == 0) == (reported == "none"):
@@ -76,26 +78,36 @@ def _run_mismatches(judged: JudgedArm, run: JobRun) -> Iterator[Mismatch]:
     if wrong_engine := list(_engine(judged, servers)):
         yield from wrong_engine  # all else follows from that
         return
-    each = [
-        [*_parallelism(judged, run, facts), *_model(judged, facts), *_length(judged, facts)]
-        for facts in servers
-    ]
-    if not all(facts.server.certain for facts in servers):  # only what holds whichever of them starts
-        each = [
-            [found for found in each[0] if all(found.field in (m.field for m in other) for other in each)]
-        ]
-    yield from (mismatch for found in each for mismatch in found)
+    by_role: dict[str, list[ServerFacts]] = {}
+    for facts in servers:
+        by_role.setdefault(facts.server.role if judged.job.multinode else "", []).append(facts)
+    for alike in by_role.values():
+        yield from _server_mismatches(judged, run, alike)
     yield from _speculation(judged, servers)
     yield from _offloading(judged, servers)
     yield from _transfer(judged, servers)
     yield from _client_lengths(judged, run)
 
 
+def _server_mismatches(judged: JudgedArm, run: JobRun, servers: list[ServerFacts]) -> list[Mismatch]:
+    each = [
+        [*_parallelism(judged, run, facts), *_model(judged, facts), *_length(judged, facts)]
+        for facts in servers
+    ]
+    if all(facts.server.certain for facts in servers):
+        return [mismatch for found in each for mismatch in found]
+    # Only what holds whichever of them starts.
+    return [found for found in each[0] if all(found.field in (m.field for m in other) for other in each)]
+
+
 def _serving(judged: JudgedArm, run: JobRun) -> JobRun:
-    """A recipe may keep the settings of a role that it starts no worker for."""
-    if not judged.job.uses_recipe:
+    """A recipe or a script may keep the settings of a role that it starts no worker for."""
+    if judged.job.uses_recipe:
+        roles = {pool.role for recipe in judged.job.recipes for pool in recipe_pools(recipe)}
+    elif judged.job.multinode:
+        roles = {role for at, role in enumerate(server_roles(judged.row)) if judged.worker(at).num_workers}
+    else:
         return run
-    roles = {pool.role for recipe in judged.job.recipes for pool in recipe_pools(recipe)}
     return run._replace(servers=[server for server in run.servers if server.role in roles])
 
 
@@ -119,9 +131,9 @@ def _parallelism(judged: JudgedArm, run: JobRun, facts: ServerFacts) -> Iterator
 
     size = facts.gpus
     if size and size.value != worker.gpus_each:
-        if job.uses_recipe and not has_size_finding(judged):
+        if (job.uses_recipe or job.multinode) and not has_size_finding(judged):
             yield mismatch("tp", worker.tp, f"takes {count(size.value, 'GPU')}", size.at)
-        elif not job.uses_recipe and takes_fewer(judged, run):
+        elif not (job.uses_recipe or job.multinode) and takes_fewer(judged, run):
             instead = f"takes {count(size.value, 'GPU')}, and throughput is divided by {gpus(judged.row)}"
             yield mismatch("tp", worker.tp, instead, script_gpus(judged, run)[0].at)
     sized = size is not None and size.value == worker.gpus_each  # else the other sizes differ for that reason
@@ -158,7 +170,9 @@ def _offloading(judged: JudgedArm, servers: list[ServerFacts]) -> Iterator[Misma
         return
     reported, at = judged.row["kv-offloading"], judged.field_at("kv-offloading")
     offloading = [(facts, fact) for facts in servers if (fact := facts.offload) and fact.value]
-    proved = [fact for facts, fact in offloading if facts.server.certain or len(offloading) == len(servers)]
+    # The roles of a job on several nodes all start, though it cannot be said which one a node takes.
+    others = {facts.server.role for facts in servers if not (facts.offload and facts.offload.value)}
+    proved = [fact for facts, fact in offloading if facts.server.certain or facts.server.role not in others]
     if reported == "none" and proved:
         instead = f"`{proved[0].value}` keeps KV cache in host memory"
         yield Mismatch("kv-offloading", reported, instead, at, proved[0].at)
@@ -169,9 +183,16 @@ def _offloading(judged: JudgedArm, servers: list[ServerFacts]) -> Iterator[Misma
 def _transfer(judged: JudgedArm, servers: list[ServerFacts]) -> Iterator[Mismatch]:
     component = judged.row.get("kv-p2p-transfer")
     reported = str(component.get("name") if isinstance(component, dict) else component or "")
-    disaggregated = (facts.transfer for facts in servers if facts.server.role in ("prefill", DECODE))
-    for fact in filter(None, disaggregated if reported else ()):
-        if _plain(reported) not in _plain(fact.value) and _plain(fact.value) not in _plain(reported):
+
+    def differs(facts: ServerFacts) -> bool:
+        name = _plain(facts.transfer.value) if facts.transfer else ""
+        return _plain(reported) not in name and name not in _plain(reported)
+
+    for facts in (facts for facts in servers if facts.server.role in ("prefill", DECODE)):
+        alike = (
+            [facts] if facts.server.certain else [o for o in servers if o.server.role == facts.server.role]
+        )
+        if (fact := facts.transfer) and all(map(differs, alike)):
             instead = f"its servers transfer KV cache with {fact.value}"
             yield Mismatch("kv-p2p-transfer", reported, instead, judged.field_at("kv-p2p-transfer"), fact.at)
             return

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from difflib import get_close_matches
 from functools import lru_cache
-from posixpath import basename
+from posixpath import basename, dirname
 
 from sweepgate.checks.jobs.faults import Fault, judged_arm
 from sweepgate.checks.jobs.starting import RULE, absent_recipes, missing_recipe, recipe_places
@@ -15,15 +15,17 @@ from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Location, error
 from sweepgate.core.revision import Revision
 from sweepgate.execution.direct import DirectLaunch
-from sweepgate.execution.job import arm_job
+from sweepgate.execution.job import RECIPE_SETTING, arm_job
 from sweepgate.execution.launch import launchers
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.configs.config import Arm
 from sweepgate.plan.configs.references import keys_selecting
 from sweepgate.plan.configs.schema import RECIPE
 from sweepgate.plan.recipes import SHARED_FOLDER
+from sweepgate.plan.rows import workers
 
 _SLIP = 0.95  # how alike two paths are when one is a slip for the other
+_NODE_FILE = re.compile(r"benchmarks/multi_node/[^/]+/[^/]+\.(?:sh|slurm|ya?ml)")
 
 
 def arms_of(revision: Revision, keys: Iterable[str]) -> list[Arm]:
@@ -48,17 +50,36 @@ def touched_arms(scope: Scope) -> list[Arm]:
     change = scope.change
     reached: list[Arm] = []
     for path, arms in scope.reached_arms.items():
-        # What the nodes of a multi-node job run is not judged, so only its start can change.
+        # Of a multi-node job, this is what decides its start. Its nodes' files are looked at below.
         matters_to_all = path.startswith("runners/") or path not in change.head.entries
         reached += (arm for arm in arms if matters_to_all or _may_show(arm, path))
     if blocks := [path for path in change.paths if path.startswith(f"{SHARED_FOLDER}/")]:
         reached += arms_of(change.head, dict.fromkeys(keys_selecting(load_configs(change.head), blocks)))
+    reached += _on_changed_nodes(change)
     return unique([*own, *reached, *arms_of(change.head, _moved_to_other_launchers(change))])
 
 
 def _may_show(arm: Arm, path: str) -> bool:
     is_first_script = re.fullmatch(r"benchmarks/multi_node/(?:agentic/)?[^/]+_[^/]+_[^/]+", path)
     return not arm.config.data.get("multinode") or is_first_script is not None
+
+
+def _on_changed_nodes(change: Change) -> Iterable[Arm]:
+    """Of the arms whose nodes run from a folder that changed, one of each kind, as each takes long."""
+    head, catalog = change.head, load_configs(change.head)
+    folders = {dirname(path) for path in change.paths if _NODE_FILE.fullmatch(path)}
+    kinds: dict[object, Arm] = {}
+    for arm in arms_of(head, catalog.keys if folders else ()):
+        if not arm.config.data.get("multinode") or "/" in arm.settings.get(RECIPE_SETTING, ""):
+            continue
+        with suppress(BadFile):
+            job = arm_job(head, arm)
+            if job.rows and not folders.isdisjoint(map(dirname, job.scripts[1:])):
+                row = job.rows[0]
+                labels = (row.get(name) for name in ("framework", "model", "spec-decoding", "kv-offloading"))
+                spread = ((worker.ep > 1, worker.dp_attention) for worker in workers(row))
+                kinds.setdefault((*labels, *spread), arm)
+    return kinds.values()
 
 
 def _moved_to_other_launchers(change: Change) -> Iterator[str]:

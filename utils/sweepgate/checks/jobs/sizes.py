@@ -58,6 +58,9 @@ def judge_gpus(judged: JudgedArm) -> Iterator[Fault | Passed]:
     if judged.job.uses_recipe:
         for recipe in judged.job.recipes:
             yield from _recipe_gpus(judged, recipe)
+    elif judged.job.multinode:
+        for run in judged.runs:
+            yield from _node_gpus(judged, run)
     elif engine_of(judged.row["framework"]):
         for run in judged.runs:
             yield from _script_gpus(judged, run)
@@ -86,8 +89,21 @@ def _miscounted(judged: JudgedArm, recipe: Recipe) -> Fact[int] | None:
     return Fact(totals[0], (differing or sizes[0])[0].at)
 
 
+def _node_gpus(judged: JudgedArm, run: JobRun) -> Iterator[Fault | Passed]:
+    if not (sizes := judged.job.worker_gpus(run, judged.row)):
+        return
+    total = sum(number * size.value for number, size in sizes)
+    if total == gpus(judged.row):
+        yield Passed(f"`{judged.key}` reports the GPUs that each of its servers takes.")
+        return
+    index = next(at for at, (_, size) in enumerate(sizes) if size.value != judged.worker(at).gpus_each)
+    yield _wrong_count(judged, Fact(total, sizes[index][1].at), "servers take", index)
+
+
 def has_size_finding(judged: JudgedArm) -> bool:
     """Whether `workers` or `gpu-count` already says why the servers have another size than the row's."""
+    if not judged.job.uses_recipe:
+        return any(isinstance(found, Fault) for found in judge_gpus(judged))
     recipes = judged.job.recipes
     return any(
         _miscounted(judged, each) or _counted_otherwise(judged, recipe_pools(each)) for each in recipes
@@ -144,7 +160,7 @@ def takes_fewer(judged: JudgedArm, run: JobRun) -> bool:
     return alone and bool(sizes) and sizes[0].value < gpus(judged.row)
 
 
-def _wrong_count(judged: JudgedArm, taken: Fact[int], subject: str) -> Fault:
+def _wrong_count(judged: JudgedArm, taken: Fact[int], subject: str, index: int = 0) -> Fault:
     reported = gpus(judged.row)
     predicate = f"reports {count(reported, 'GPU')}, but its {subject} {taken.value}"
     if judged.job.multinode and not is_agentic(judged.row):
@@ -155,4 +171,6 @@ def _wrong_count(judged: JudgedArm, taken: Fact[int], subject: str) -> Fault:
         severity, (fewer, more) = judged.proof, sorted((reported, taken.value))
         direction = "high" if reported < taken.value else "low"
         predicate += f", so its throughput per GPU is {more / max(fewer, 1):.3g} times too {direction}"
-    return judged.fault(severity, GPUS_RULE, predicate, judged.worker_at(0, "tp"), taken.at, fix=_GPUS_FIX)
+    return judged.fault(
+        severity, GPUS_RULE, predicate, judged.worker_at(index, "tp"), taken.at, fix=_GPUS_FIX
+    )

@@ -40,6 +40,8 @@ class Focus:
     budget: Budget | None = None
     # For a job yet to run: a failing `exit` ends its route, and `unset` of an unknown name is ignored.
     as_written: bool = False
+    # A container has only the variables that it is given, and what Python prints from YAML is worked out.
+    to_nodes: bool = False
     with_templates: bool = False  # also work out what the workflow gives the job
     starts: Callable[[str], bool] = lambda _: True  # narrows `enters` for a script that is not sourced
     # Statements that are not evaluated, each with the variables that it may set.

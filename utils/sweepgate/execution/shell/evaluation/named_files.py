@@ -8,6 +8,7 @@ from functools import lru_cache, partial
 from sweepgate.execution.shell.evaluation import functions
 from sweepgate.execution.shell.evaluation.functions import run_unknown_code, run_until_return, unknown_effects
 from sweepgate.execution.shell.evaluation.machine import Shell
+from sweepgate.execution.shell.evaluation.python_output import python_output
 from sweepgate.execution.shell.files import PATH_LIKE, SCRIPT_SUFFIXES, Files
 from sweepgate.execution.shell.script import Script, inline_script, script_file
 from sweepgate.execution.shell.state import ARGUMENTS, BLANKS, ShellState, Variable, Variables, blurred
@@ -20,6 +21,7 @@ from sweepgate.execution.shell.values import (
     FOREIGN,
     HOLE,
     ROOT,
+    UNKNOWN,
     Fields,
     Value,
     only,
@@ -93,6 +95,10 @@ def source(shell: Shell, call: TracedCall, state: ShellState) -> int:
     if len(call.words) < 2:
         shell.record(call, state)
         return EITHER
+    for writer in shell.trace.calls[-1:]:
+        wrote_it = writer.outputs == (call.words[1].values,)
+        if wrote_it and (code := python_output(shell, writer, state)) != UNKNOWN:
+            return evaluate(shell, code, call, state)
     paths, outside = locate(shell, call.words[1].values, call, state)
     routes = [partial(source_file, shell, path, call.words[2:]) for path in paths]
     if outside:

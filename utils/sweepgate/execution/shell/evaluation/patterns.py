@@ -68,7 +68,10 @@ def trim(text: str, operator: str, glob: str) -> str:
 def replace(text: str, operator: str, glob: str, replacement: str) -> str:
     """`${text/glob/replacement}` and its three relatives."""
     expression = _compile(glob) if _affordable(text, "*" + glob) else None
-    if expression is None or not is_known(text) or "&" in replacement or expression.fullmatch(""):
+    # A plain word is never found across a blank, so unknown text that stands alone hides no part of one.
+    is_word = operator == "//" and re.fullmatch(r"(?:\\?[\w-])+", glob)
+    readable = all(word == HOLE or is_known(word) for word in text.split(" ")) if is_word else is_known(text)
+    if expression is None or not readable or "&" in replacement or expression.fullmatch(""):
         return HOLE
     start, end = {"/#": (r"\A", ""), "/%": ("", r"\Z")}.get(operator, ("", ""))
     pattern = start + expression.pattern + end

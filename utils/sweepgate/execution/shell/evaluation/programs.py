@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 from sweepgate.execution.shell.evaluation import named_files
 from sweepgate.execution.shell.evaluation.machine import Shell
 from sweepgate.execution.shell.evaluation.named_files import locate
+from sweepgate.execution.shell.evaluation.python_output import python_output
 from sweepgate.execution.shell.state import OUTSIDE, ShellState, Variable, Variables, blurred
 from sweepgate.execution.shell.trace import Doubt, TracedCall
 from sweepgate.execution.shell.values import (
@@ -14,6 +15,7 @@ from sweepgate.execution.shell.values import (
     FOREIGN,
     ROOT,
     UNKNOWN,
+    UNSET,
     Field,
     Fields,
     Value,
@@ -46,8 +48,10 @@ _TAKES_VALUE = re.compile(r"[-+][a-z]*[oO]")
 class EnvironmentRoute:
     """A variable is trusted only where every program before the word is known to hand it on."""
 
-    def __init__(self, state: ShellState, words: Fields) -> None:
+    def __init__(self, state: ShellState, words: Fields, *, seals: bool) -> None:
+        """With `seals`, the image is taken to set none of the host's variables."""
         self._state, self._words = state, words
+        self._seals = seals and not any(text.startswith("--env-file") for text in any_of(words))
 
     @property
     def is_wrapped(self) -> bool:
@@ -64,6 +68,8 @@ class EnvironmentRoute:
                 variables = blurred(variables)
             if host is None and names & _CONTAINERS:
                 host, variables = variables, blurred(variables)
+                if self._seals:
+                    variables |= dict.fromkeys(host.keys() - {"PWD"}, Variable(one(UNSET)))
             elif host is not None:
                 _container_option(word, bool(before & {"-e", "--env"}), host, variables)
             else:
@@ -126,7 +132,7 @@ def run_program(shell: Shell, call: TracedCall, state: ShellState) -> int:
     if call.texts == ["git", "rev-parse", "--show-toplevel"]:
         shell.print(state, frozenset({ROOT + "\n", FOREIGN}))
         return EITHER
-    shell.print(state, UNKNOWN)
+    shell.print(state, python_output(shell, call, state))
     if name in _ONLY_READ:
         named_files.note(shell, _values(call.words[1:], call.stdin), call, state)
     elif name not in _IGNORE_CONTENTS:
@@ -136,7 +142,7 @@ def run_program(shell: Shell, call: TracedCall, state: ShellState) -> int:
 
 def _follow(shell: Shell, call: TracedCall, state: ShellState, fed_by: str) -> None:
     """Read along the words for a shell or a script, as `srun`, `docker run` and the like are given one."""
-    route = EnvironmentRoute(state, call.words)
+    route = EnvironmentRoute(state, call.words, seals=bool(shell.focus and shell.focus.to_nodes))
     for index, word in enumerate(call.words):
         rest = call.words[index + 1 :]
         if _is_shell(word.values) and (index == 0 or call.words[index - 1].only != "--entrypoint"):
