@@ -26,7 +26,7 @@ def test_the_tutorial_from_sweep_to_report(own, slurm, tmp_path):
     assert "2 jobs: 1 done, 1 kept" in sweep.run(own, env).out
     assert_shows(ingest.shown, ingest.run(own).out)
 
-    tutorial.follow(own, "1.", "3.", "4.", "5.", env=env)
+    tutorial.follow(own, "3.", "4.", "5.", env=env)
     _, compared, _, history, _ = tutorial.follow(own, "6.", "7.")
     assert "1 curve against the published results" in compared.out
     assert re.findall(r"llama\.cpp:(\d+)  ", history.out) == ["9222", "8646"]
