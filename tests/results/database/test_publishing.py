@@ -203,6 +203,7 @@ def test_a_folder_without_a_date_gives_way_to_a_dated_run_that_comes_later(sqlit
 
 def test_a_folder_is_dated_by_its_rows_or_ranked_by_its_run_id(five, run_folder):
     five.ingest(run_folder(curve(4, measured_at="2025-06-01T10:00:00Z")))
+    five.ingest(run_folder(curve(4, measured_at="2999-06-01T10:00:00Z")), code=2)
     assert {run for run, _ in five.published()} == {"1"}
     five.ingest(run_folder(curve(4)), "--source-run", 2)
     assert ("2", 4) in five.published()

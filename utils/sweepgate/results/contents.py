@@ -107,16 +107,17 @@ class RunContents:
             others[row.point].append(row)
         for point, rows in retries.undecided.items():
             others[point] += rows
+        root = "" if folder == Path() else f"{folder}/"
         short = dict(short_among_others(list(self._replays()), self._limits))
         for written, read in self._read.items():
             if hold := read.hold or short.get(written):
                 self._holds.append(hold)
             if hold := hold or disputed.get(written):
                 read = read._replace(hold=hold)
-            self._keep(read, job_files.get(written), folder, 0)
+            self._keep(read, job_files.get(written), root, 0)
             further = [row for row in others.get(written, ()) if row.at != read.at and not row_fault(row)]
             for number, row in enumerate(further, 1):
-                self._keep(self._benchmark(row)._replace(hold=None), row.at.path, folder, number)
+                self._keep(self._benchmark(row)._replace(hold=None), row.at.path, root, number)
             for key in read.keys:
                 if any(point.key == key for point in self._planned.of(written)):
                     self.planned_rows[key].append(written)
@@ -209,7 +210,8 @@ class RunContents:
     def _benchmark(self, row: ResultRow) -> _Read:
         point, written, planned = self._named(row), row.point, self._planned.of(row.point)
         keys = self._keys(row, point, planned)
-        own_place = (other for other in self._planned.at_place_of(written) if other.key in keys)
+        at_place = self._planned.at_place_of(written)
+        recipes = {other.recipe_fingerprint for other in at_place if other.key in keys} if at_place else ()
         measurement = Measurement(
             point,
             metrics_of(row) if self._with_metrics else {},
@@ -221,9 +223,9 @@ class RunContents:
             requests=requests_of(row),
             carried_from=_carried_from(row),
             comparable=is_comparable(row.data),
-            shares_place=len({other.recipe_fingerprint for other in own_place}) > 1,
+            shares_place=len(recipes) > 1,
         )
-        seconds = min((other.duration for other in planned), default=None)
+        seconds = min(other.duration for other in planned) if planned else None
         hold = row_hold(row, self._limits, seconds)
         return _Read(measurement, row.at, keys, hold, bool(planned_seconds_of(row, seconds)), written.hw)
 
@@ -236,7 +238,7 @@ class RunContents:
     def _keys(self, row: ResultRow, named: Point, planned: list[Point]) -> list[str]:
         """By the row's own word, else the plan, else the changelog. A shared point is each config's."""
         stated = as_text(row.data.get(KEY_FIELD))
-        if not (keys := sorted({point.key for point in planned} - {""})):
+        if not (planned and (keys := sorted({point.key for point in planned} - {""}))):
             return [stated or only_key(self.owners(named))]
         shared = len({replace(point, key="") for point in planned}) == 1
         if (shared or len(keys) == 1) and stated in ("", *keys):
@@ -253,8 +255,7 @@ class RunContents:
                 config = read.keys[0] or point.family
                 yield Replayed(written, seconds, read.at, config, read.has_planned_duration)
 
-    def _keep(self, read: _Read, file: str | None, folder: Path, repeat: int) -> None:
-        root = "" if folder == Path() else f"{folder}/"
+    def _keep(self, read: _Read, file: str | None, root: str, repeat: int) -> None:
         job = job_of(file.removeprefix(root).partition("/")[0]) if file else ""
         runner = read.measurement.runner or machine_of(job) or read.label
         held = hold_reason(read.hold).replace(root, "").replace("\0", "") if read.hold else ""

@@ -8,11 +8,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from sweepgate.core.errors import Refused
 from sweepgate.core.findings import Finding, Location, Severity, error, errors_in, warning
-from sweepgate.core.github.client import GitHub
 from sweepgate.core.output import Block, Outcome, Table
 from sweepgate.core.revision import Revision
 from sweepgate.core.settings import load_settings
@@ -50,6 +49,9 @@ from sweepgate.results.planned import (
     retirements,
     unplanned_sweeps,
 )
+
+if TYPE_CHECKING:  # a folder is checked without loading an HTTP library
+    from sweepgate.core.github.client import GitHub
 
 _MOST_OF_A_RULE = 100
 _FAULTS_OF_THE_WHOLE = ("no-results", "run-metadata")
@@ -269,7 +271,7 @@ def _is_local_sweep(folder: ArtifactFolder) -> bool:
 
 
 def open_github(
-    github: GitHub,
+    github: "GitHub",
     run_id: int,
     tree: Revision | None,
     planned: Sequence[Point] | None = None,

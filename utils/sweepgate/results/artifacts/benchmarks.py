@@ -67,7 +67,12 @@ class BenchmarkCheck:
 
     def _check_against_aggregate(self) -> None:
         rows = self._folder.aggregated_rows()
-        unmatched = {_digest(row.data): row.point for row in rows if self._admit(row, self.points)}
+        has_copies = bool(self._folder.names(ArtifactKind.JOB_ROWS))
+        unmatched = {
+            _digest(row.data) if has_copies else number: row.point
+            for number, row in enumerate(rows)
+            if self._admit(row, self.points)
+        }
         if self._folder.findings and not self.points:  # it is unreadable, not short of every row
             self._admit_jobs()
             return

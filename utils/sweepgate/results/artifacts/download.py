@@ -10,12 +10,11 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path, PurePosixPath, PureWindowsPath
-from typing import IO, NamedTuple
+from typing import IO, TYPE_CHECKING, NamedTuple
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from sweepgate.core.errors import CannotCheck, Refused, SweepgateError
 from sweepgate.core.findings import Finding, Location, error, note, warning
-from sweepgate.core.github.client import GitHub
 from sweepgate.core.github.errors import NotFound
 from sweepgate.core.github.records import Artifact
 from sweepgate.core.output.console import progress
@@ -27,6 +26,9 @@ from sweepgate.results.artifacts.layout import (
     ArtifactKind,
     artifact_kind,
 )
+
+if TYPE_CHECKING:  # a folder is checked without loading an HTTP library
+    from sweepgate.core.github.client import GitHub
 
 ARCHIVE_BYTES = 2 * 2**30  # of one artifact, packed or unpacked
 ARCHIVE_ENTRIES = 100_000
@@ -95,7 +97,7 @@ class Download(NamedTuple):
 
 
 @contextmanager
-def downloaded(github: GitHub, run_id: int, raw_files: Collection[str] = ()) -> Iterator[Download]:
+def downloaded(github: "GitHub", run_id: int, raw_files: Collection[str] = ()) -> Iterator[Download]:
     """A run in a folder that lasts as long as the block. A failure in the block does not name the folder."""
     with tempfile.TemporaryDirectory(prefix=f"run-{run_id}-") as name:
         try:
@@ -122,7 +124,7 @@ def relative_to(folder: Path, findings: Iterable[Finding]) -> list[Finding]:
     ]
 
 
-def download_run(github: GitHub, run_id: int, folder: Path, raw_files: Collection[str] = ()) -> Download:
+def download_run(github: "GitHub", run_id: int, folder: Path, raw_files: Collection[str] = ()) -> Download:
     """Fetch what a verdict on the run rests on, into a new or empty folder.
 
     Videos and raw agentic output can run to gigabytes, so each becomes an empty subfolder, unless
@@ -173,7 +175,7 @@ def newest_uploads(artifacts: Iterable[Artifact]) -> list[Artifact]:
 
 
 def fetch_all(
-    github: GitHub, artifacts: list[Artifact], folder: Path, only: Collection[str] = ()
+    github: "GitHub", artifacts: list[Artifact], folder: Path, only: Collection[str] = ()
 ) -> list[str]:
     """Download, verify and unpack each. Returns the names of those that expired meanwhile."""
     from tqdm import tqdm
@@ -191,7 +193,7 @@ def fetch_all(
 
 
 def _fetch(
-    github: GitHub,
+    github: "GitHub",
     artifact: Artifact,
     folder: Path,
     room: int,

@@ -109,9 +109,13 @@ def _described_by(fields: tuple[str, ...]) -> list[list[str]]:
 
 
 def _bad_metrics(fields: Mapping[str, Any]) -> Iterator[str]:
-    for name, may_be_zero in _metrics_among(tuple(fields)):
+    metrics = _metrics_among(tuple(fields))
+    values: list[Any] = list(map(fields.get, metrics))
+    if set(map(type, values)) == {float} and min(values) > 0 and sum(values) < inf:  # nearly every row
+        return
+    for name, may_be_zero in metrics.items():
         value = fields.get(name)
-        if (type(value) is float and 0.0 < value < inf) or (may_be_zero and value is None):
+        if may_be_zero and value is None:
             continue
         number = as_number(value)
         if number is None or number < 0 or (number == 0 and not may_be_zero):
@@ -119,10 +123,10 @@ def _bad_metrics(fields: Mapping[str, Any]) -> Iterator[str]:
 
 
 @lru_cache(maxsize=64)
-def _metrics_among(names: tuple[str, ...]) -> list[tuple[str, bool]]:
+def _metrics_among(names: tuple[str, ...]) -> dict[str, bool]:
     """Each metric, and whether it may be zero or null, as a spread or a tail may. Throughput is required."""
-    metrics = dict.fromkeys(["tput_per_gpu", *filter(_METRIC.fullmatch, names)])
-    return [(name, not _NEVER_ZERO.fullmatch(name)) for name in metrics]
+    metrics = ["tput_per_gpu", *filter(_METRIC.fullmatch, names)]
+    return {name: not _NEVER_ZERO.fullmatch(name) for name in metrics}
 
 
 def duplicate(point: Point, at: Location, first: Location) -> Finding:

@@ -48,7 +48,7 @@ def stated_run(
     if commit and not re.fullmatch(r"[0-9a-fA-F]{7,64}", commit):
         raise CannotCheck(f"`--commit` takes a commit's SHA, not `{commit}`.")
     moment, repository = _moment(date) if date else None, stated_name(repo)
-    if moment and moment > dt.datetime.now(dt.UTC) + _TIME_ZONES:
+    if moment and _is_future(moment):
         raise CannotCheck(f"`--date {date}` is in the future, so the run would outrank every run until then.")
     return RunInfo(
         source_run=str(source) if source else None,
@@ -80,8 +80,16 @@ def attribute(given: RunInfo, results: Run) -> RunInfo:
 
 
 def measured_at(run: RunInfo, results: Run) -> dt.datetime | None:
-    """What dates a folder if nothing else does. A reused run ranks by its merge, which no row knows."""
-    return None if run.merge_run else results.contents.measured_at
+    """What dates a folder if nothing else does. A reused run ranks by its merge, which no row knows.
+
+    A time in the future is that of a wrong clock, and dates nothing.
+    """
+    moment = None if run.merge_run else results.contents.measured_at
+    return None if moment and _is_future(moment) else moment
+
+
+def _is_future(moment: dt.datetime) -> bool:
+    return moment > dt.datetime.now(dt.UTC) + _TIME_ZONES
 
 
 def attribution_findings(run: RunInfo, results: Run) -> list[Finding]:
