@@ -365,7 +365,9 @@ def test_text_from_artifacts_stays_text(sqlite, visit, run_folder):
     markup = '=1+1</script><a href="//x.invalid">a</a><img src=x onerror="document.title=1">{{7*7}},"'
     row = fixed_row(framework=markup, image=markup, spec_decoding=markup)
     files = changelog(entry(markup, pr_link="javascript:alert(1)"))
-    sqlite.ingest(run_folder([row], files=files | eval_files("eval_a", eval_result(task=markup))))
+    sqlite.run(
+        "ingest", "--dir", run_folder([row], files=files | eval_files("eval_a", eval_result(task=markup)))
+    )
     address = site_of(sqlite, "site")
     page = visit(f"{address}?table=open&options=open")
     page.mouse.move(*ring(page))
