@@ -34,6 +34,7 @@ ARGUMENTS = "@"
 OUTPUT = " output"
 EXPORTS_ALL = " set -a"  # present where that option may be on; it exports functions too
 BLANKS = one(" \t\n")
+_USUAL_SEPARATORS = INHERITED | BLANKS
 _MOST_ITEMS = 1000
 
 
@@ -100,7 +101,7 @@ class ShellState:
     @property
     def splits_on_blanks(self) -> bool:
         """Whether no script has changed IFS."""
-        return self.get("IFS").values <= INHERITED | BLANKS
+        return self.variables.get("IFS", OUTSIDE).values <= _USUAL_SEPARATORS
 
     def blur(self) -> None:
         self.variables = blurred(self.variables)
@@ -132,9 +133,11 @@ class ShellState:
 
     def _absorb(self, other: ShellState) -> None:
         ours, theirs = self.variables, other.variables
+        shared = len(ours)
         for name in list(compress(ours, map(is_not, ours.values(), map(theirs.get, ours)))):
             ours[name] = ours[name].join(theirs.get(name, OUTSIDE))
-        for name in theirs.keys() - ours.keys():
+            shared -= name not in theirs
+        for name in theirs.keys() - ours.keys() if shared < len(theirs) else ():
             ours[name] = theirs[name].join(OUTSIDE)
         if self.functions is not other.functions:
             missing = frozenset({None})

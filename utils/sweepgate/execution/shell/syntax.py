@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from sweepgate.execution.shell.values import Fields
+from sweepgate.execution.shell.values import Fields, Value
 
 DECLARATIONS = frozenset({"export", "local", "declare", "typeset", "readonly"})
 
@@ -62,11 +62,28 @@ Part = Text | Parameter | Substitution | Arithmetic
 
 
 class Word(Node):
-    fields: Fields | None = None  # what it always expands to, once that is known
-
     def __init__(self, text: str, parts: list[Part], start: int) -> None:
         self.text, self.parts = text, parts
         self.start, self.end = start, start + len(text)
+        self.variables = _plain_variables(parts)
+        # What it has expanded to, by the values of `variables`. All the jobs that run the script share these.
+        self.values: dict[object, Value] = {}
+        self.fields: dict[object, Fields] = {}
+
+
+def _plain_variables(parts: list[Part]) -> list[str] | None:
+    """The variables that a word reads, if it always reads them all, and does and depends on nothing else."""
+    names = []
+    for part in parts:
+        if isinstance(part, Text):
+            continue
+        if not isinstance(part, Parameter) or not part.name.isidentifier():
+            return None
+        has_operands = any(word.variables != [] for word in (part.operand, part.replacement) if word)
+        if part.prefix or part.subscript or has_operands or "=" in part.operator:
+            return None
+        names.append(part.name)
+    return names
 
 
 class Assignment(Node):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
-from enum import Enum, auto
+from enum import IntEnum, auto
 from functools import lru_cache, reduce
 from itertools import product
 
@@ -47,7 +47,7 @@ _BRACES = re.compile(r"\{[^{}]*(?:,|\.\.)[^{}]*\}")
 _NEEDS_CARE = re.compile(r"[^\w./:=,@%+-]", re.ASCII)
 
 
-class Use(Enum):
+class Use(IntEnum):
     TEXT = auto()
     PATTERN = auto()
     WORDS = auto()
@@ -213,6 +213,15 @@ def _substring(text: str, bounds: str) -> str:
 
 
 def expand(shell: Shell, word: Word, state: ShellState, use: Use = Use.TEXT) -> Value:
+    if word.variables is None or use is Use.WORDS:
+        return _expand(shell, word, state, use)
+    given = (use, *shell.read_values(state, word.variables))
+    if (value := word.values.get(given)) is None:
+        value = word.values[given] = _expand(shell, word, state, use)
+    return value
+
+
+def _expand(shell: Shell, word: Word, state: ShellState, use: Use) -> Value:
     values = [_part(shell, part, state, use) for part in word.parts]
     if word.text.startswith("~") and isinstance(first := word.parts[0], Text) and not first.quoted:
         values[0] = frozenset(re.sub("^~[^/]*", FOREIGN, text) for text in values[0])
@@ -224,14 +233,15 @@ def expand(shell: Shell, word: Word, state: ShellState, use: Use = Use.TEXT) -> 
 def expand_words(shell: Shell, words: Iterable[Word], state: ShellState) -> Fields:
     fields: list[Field] = []
     for word in words:
-        if word.fields is not None:
-            fields += word.fields
+        if word.variables is not None:
+            given = (state.splits_on_blanks, *shell.read_values(state, word.variables)) if word.variables else ()
+            if (found := word.fields.get(given)) is None:
+                found = word.fields[given] = _fields(shell, word, state)
+            fields += found
         elif "@" in word.text and (items := Parameters(shell, state, expand).whole_array(word)) is not None:
             fields += items
         else:
-            fields += (found := _fields(shell, word, state))
-            if all(isinstance(part, Text) for part in word.parts):
-                word.fields = found
+            fields += _fields(shell, word, state)
     return tuple(fields)
 
 

@@ -99,12 +99,12 @@ class Shell:
         if self.steps > limits.SCRIPT_STEPS:
             raise TooMuchWork
         statuses = self.trace.statuses
-        if self.focus and node in self.focus.skips:
-            self.trace.skipped.add(node)
-            state.variables.update({name: state.get(name).blurred() for name in self.focus.skips[node]})
-            return statuses.setdefault(node, EITHER)
-        if self.focus:
-            self.focus.visit(node)
+        if focus := self.focus:
+            if node in focus.skips:
+                self.trace.skipped.add(node)
+                state.variables.update({name: state.get(name).blurred() for name in focus.skips[node]})
+                return statuses.setdefault(node, EITHER)
+            focus.visit(node)
         statuses.setdefault(node, NEVER)
         status = self._runners[type(node)](self, node, state)
         if status and not self.decides:
@@ -154,6 +154,9 @@ class Shell:
         variable = state.variables.get(name, OUTSIDE)
         return variable.blurred() if name in self.untracked else variable
 
+    def read_values(self, state: ShellState, names: list[str]) -> list[Value]:
+        return [self.read(state, name).values for name in names]
+
     def assign(
         self, state: ShellState, name: str, value: Value, at: Location | None = None, *, keyed: bool = False
     ) -> None:
@@ -192,7 +195,9 @@ class Shell:
         return FALSE if among_sources and path not in self.trace.written else EITHER
 
     def record(self, call: TracedCall, state: ShellState) -> None:
-        self.trace.calls.append(call._replace(variables=state.variables.copy(), certain=not self.undecided))
+        at, words, _, outputs, stdin, _, entered = call
+        variables, certain = state.variables.copy(), not self.undecided
+        self.trace.calls.append(TracedCall(at, words, variables, outputs, stdin, certain, entered))
 
     def note_start(self, path: str) -> None:
         """The present command starts or sources a script."""
