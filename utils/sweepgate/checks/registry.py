@@ -47,6 +47,7 @@ class ReviewRule(NamedTuple):
     number: int | None = None  # the sign-off check that it is, or is part of
     excusable: bool = False  # a sign-off may argue an exception, so it only warns in `validate`
     nit: bool = False  # it warns in `validate`, and counts only if the change brought the fault
+    of_subjects: bool = False  # all that it does is `Scope.each_subject`
     of_change: bool = False  # it compares two revisions, so it cannot judge a config by itself
     needs_file: str | None = None  # `validate` leaves it out in a repository without this file
     only_in_review: bool = False  # `validate` has a rule set of its own for it
@@ -86,6 +87,7 @@ def review_rule(
     number: int | None = None,
     excusable: bool = False,
     nit: bool = False,
+    of_subjects: bool = False,
     of_change: bool = False,
     needs_file: str | None = None,
     only_in_review: bool = False,
@@ -93,7 +95,7 @@ def review_rule(
 ) -> Callable[[ReviewFunction], ReviewFunction]:
     def register(function: ReviewFunction) -> ReviewFunction:
         described = Rule(rule_id, severities, reason, remedy)
-        traits = (number, excusable, nit, of_change, needs_file, only_in_review, cause)
+        traits = (number, excusable, nit, of_subjects, of_change, needs_file, only_in_review, cause)
         _REVIEW_RULES.append(ReviewRule(function, described, nothing_to_check, *traits))
         return function
 

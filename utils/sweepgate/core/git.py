@@ -118,6 +118,7 @@ class Checkout:
         self.repo = _open(Path(folder))
         self.root = Path(self.repo.working_dir)
         self._commits: dict[str, Commit] = {}
+        self._readers = {os.getpid(): self.repo.git}
         self.subjects: list[Revision] = []  # what a task judges, and so whose paths it shows; the head first
         self._locks = ExitStack()
 
@@ -159,9 +160,12 @@ class Checkout:
         return result.stdout
 
     def blob(self, object_id: str, path: str) -> bytes:
+        # The objects come from long-lived processes, which a fork of ours must neither use nor close.
+        if (process := os.getpid()) not in self._readers:
+            self._readers[process] = type(self.repo.git)(self.repo.working_dir)
         try:
-            check_size(self.repo.git.get_object_header(object_id)[2], path)
-            return self.repo.git.get_object_data(object_id)[3]
+            check_size(self._readers[process].get_object_header(object_id)[2], path)
+            return self._readers[process].get_object_data(object_id)[3]
         except ValueError:
             message = f"This clone lacks the file's contents ({object_id[:12]})."
             raise CannotCheck(message, Location(path), fix="Run `git fetch --refetch origin`.") from None

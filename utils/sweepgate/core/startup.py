@@ -4,7 +4,7 @@ import atexit
 import gc
 import sys
 
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 1_000_000
 
 
 def tune_gc() -> None:

@@ -6,7 +6,8 @@ from dataclasses import replace
 from sweepgate.checks.registry import ReviewRule, review_rules, run_rule
 from sweepgate.checks.review.checks import Check, Evidence, Passed, Result, Review, conclude
 from sweepgate.checks.review.scope import Scope
-from sweepgate.core.errors import BadFile
+from sweepgate.core.cores import map_on_two_cores
+from sweepgate.core.errors import BadFile, Refused
 from sweepgate.core.findings import Finding, error, human, note, warning
 from sweepgate.core.settings import graded, rule_levels
 
@@ -33,18 +34,41 @@ def review(scope: Scope, *, everything: bool) -> Review:
 
 def validation(scope: Scope) -> list[Finding]:
     findings = _remarks(scope)
-    for rule in _checks():
-        if rule.only_in_review:
-            continue
-        if rule.needs_file and not scope.policy.exists(scope.policy.place(rule.needs_file)):
-            continue  # a repository without that policy need not hear of it on every change
-        for found in _check(rule, _evidence(rule, scope, forgiving=not rule.excusable)).findings:
+    # A repository without a rule's policy file need not hear of it on every change.
+    rules = [
+        rule
+        for rule in _checks()
+        if not rule.only_in_review
+        and (not rule.needs_file or scope.policy.exists(scope.policy.place(rule.needs_file)))
+    ]
+    narrowed = _narrowed(scope, [rule for rule in rules if rule.of_subjects])
+    for rule in rules:
+        evidence = _evidence(rule, narrowed.get(rule, scope), forgiving=not rule.excusable)
+        for found in _check(rule, evidence).findings:
             if found.rule == rule.rule.id:
                 lenient = found.severity is error and (rule.excusable or rule.nit)
                 findings.append(found.as_severity(warning) if lenient else found)
             elif found.severity is error:  # it stopped the rule; an unreadable file has a rule of its own
                 findings.append(found)
     return _one_for_each_cause(findings)
+
+
+def _narrowed(scope: Scope, rules: list[ReviewRule]) -> dict[ReviewRule, Scope]:
+    """For each rule, the scope less the configs in which it finds no fault. Two cores can tell those."""
+
+    def objecting(name: str) -> list[bool]:
+        part = scope.for_faults_of([name])
+        return [any(isinstance(item, Finding) for item in _applied(rule, part)) for rule in rules]
+
+    try:
+        names = list(dict.fromkeys(subject.name for subject in (*scope.subjects, *scope.reached_subjects)))
+    except Refused:
+        return {}  # each rule reports it
+    answers = dict(zip(names, map_on_two_cores(objecting, names), strict=True))
+    return {
+        rule: scope.for_faults_of({name for name in names if answers[name][index]})
+        for index, rule in enumerate(rules)
+    }
 
 
 def _one_for_each_cause(findings: Iterable[Finding]) -> list[Finding]:

@@ -2,8 +2,9 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
+from copy import copy
 from datetime import date
 from functools import cached_property
 from typing import NamedTuple, TypeVar
@@ -53,6 +54,7 @@ class Scope:
         self.policy = change.base  # has the settings, MODELS.md and the curves
         self.day = self.request.day or date.today()
         self._keys = keys
+        self._suspects: Collection[str] | None = None
 
     @property
     def is_of_configs(self) -> bool:
@@ -147,6 +149,12 @@ class Scope:
         whole.files = [ChangedFile(self.change, path, None) for path in running_files(self.change.head)]
         return whole
 
+    def for_faults_of(self, names: Collection[str]) -> "Scope":
+        """The same scope, in which `each_subject` looks only for faults, in subjects of these names."""
+        part = copy(self)
+        part._suspects = names
+        return part
+
     def as_before(self, config: Config) -> Config | None:
         catalog = load_configs(self.change.before)
         with suppress(BadFile):
@@ -163,8 +171,8 @@ class Scope:
 
     def each_subject(self, judge: Callable[["Scope", Subject], Iterable[Evidence]]) -> Iterator[Evidence]:
         yield from self.unreadable_configs()
-        yield from self.each(self.subjects, judge)
-        for subject in self.reached_subjects:
+        yield from self.each(filter(self._is_suspect, self.subjects), judge)
+        for subject in filter(self._is_suspect, self.reached_subjects):
             yield from self._new_evidence(subject, judge)
 
     def each(
@@ -177,12 +185,16 @@ class Scope:
             except BadFile as fault:
                 yield from _unreadable(fault.findings)
 
+    def _is_suspect(self, subject: Subject) -> bool:
+        return self._suspects is None or subject.name in self._suspects
+
     def _new_evidence(
         self, subject: Subject, judge: Callable[["Scope", Subject], Iterable[Evidence]]
     ) -> list[Evidence]:
         """A change to a shared file does not answer for what was already wrong with the arms it reaches."""
         assert subject.arm
-        if not (evidence := list(self.each([subject], judge))):
+        evidence = list(self.each([subject], judge))
+        if not any(self._suspects is None or isinstance(item, Finding) for item in evidence):
             return []
         earlier = self.as_before(subject.arm.config)
         arms = [arm for arm in _readable_arms(earlier) if arm.keys == subject.arm.keys] if earlier else []

@@ -1,18 +1,25 @@
 """Holds to its job every point that a change alters, reaches or sweeps; with notes, every point there is."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
 
 from sweepgate.checks.registry import rule_set
 from sweepgate.checks.validate.validation import Validation
 from sweepgate.core.cache import cached
 from sweepgate.core.change import Change
+from sweepgate.core.cores import map_on_two_cores
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, Location, error, human, note, warning
 from sweepgate.core.wording import count, listing
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.configs.config import Arm
 from sweepgate.plan.model import selected_keys
+
+if TYPE_CHECKING:
+    from sweepgate.checks.jobs.faults import Fault
 
 _OUTSIDE_RULE = "recipe-not-found"
 
@@ -33,23 +40,40 @@ def _remembered(inputs: list[str], find: Callable[[], Iterable[Finding]]) -> lis
     return [Finding.from_json(found) for found in stored]
 
 
+class _Judged(NamedTuple):
+    """What is wrong with some arms of one config."""
+
+    new: dict[str, list[Fault]]  # by rule
+    old: dict[str, list[Fault]]
+    absent: list[_AbsentRecipe]
+
+
+class _AbsentRecipe(NamedTuple):
+    key: str
+    name: str
+    at: Location
+    is_old: bool  # the base named it too
+
+
 def _findings(change: Change, swept: list[str], *, notes: bool) -> Iterator[Finding]:
     from sweepgate.checks.jobs.faults import grouped
     from sweepgate.checks.jobs.scope import arms_of, touched_arms, unique
     from sweepgate.checks.jobs.sizes import GPUS_RULE
     from sweepgate.checks.jobs.starting import RULE
-    from sweepgate.checks.jobs.verdict import JUDGES, judge_arms
+    from sweepgate.checks.jobs.verdict import JUDGES
     from sweepgate.checks.review.scope import Scope
 
     touched = unique([*touched_arms(Scope(change)), *arms_of(change.head, swept)])
     places = {(arm.config.key, arm.keys) for arm in touched}
     everything = arms_of(change.head, load_configs(change.head).keys) if notes else []
-    others = [arm for arm in everything if (arm.config.key, arm.keys) not in places]
+    by_config: dict[tuple[str, bool], list[Arm]] = {}
+    for arm in unique([*touched, *everything]):
+        by_config.setdefault((arm.config.key, (arm.config.key, arm.keys) in places), []).append(arm)
+    judged = map_on_two_cores(lambda key: _judged(change, by_config[key], touched=key[1]), list(by_config))
     missing: set[Location | None] = set()
     for rule in JUDGES:
-        new, old, _, _ = judge_arms(change, touched, rule)
-        old += judge_arms(change, others, rule, with_base=False).new
-        old = [fault for fault in old if fault.finding.severity is not human]
+        new = [fault for each in judged for fault in each.new[rule]]
+        old = [fault for each in judged for fault in each.old[rule] if fault.finding.severity is not human]
         to_run = [fault for fault in old if fault.key in swept and fault.finding.severity is error]
         if rule == RULE:
             missing = {fault.finding.location for fault in new + old}
@@ -59,27 +83,41 @@ def _findings(change: Change, swept: list[str], *, notes: bool) -> Iterator[Find
             old = to_run if rule == GPUS_RULE else []
         yield from grouped(new)
         yield from (finding.inherited() for finding in grouped(old))
-    yield from _outside_recipes(change, touched, others, missing, notes=notes)
+    absent = [recipe for each in judged for recipe in each.absent if recipe.at not in missing]
+    yield from _outside_recipes(absent, notes=notes)
 
 
-def _outside_recipes(
-    change: Change, touched: list[Arm], others: list[Arm], missing: set[Location | None], *, notes: bool
-) -> Iterator[Finding]:
-    """Only a warning: a launcher may take the recipe from a clone of another repository."""
+def _judged(change: Change, arms: list[Arm], *, touched: bool) -> _Judged:
+    """Every fault of an arm that the change does not touch is an old one."""
+    from sweepgate.checks.jobs.verdict import JUDGES, judge_arms
+
+    new: dict[str, list[Fault]] = {}
+    old: dict[str, list[Fault]] = {}
+    for rule in JUDGES:
+        verdict = judge_arms(change, arms, rule, with_base=touched)
+        new[rule], old[rule] = (verdict.new, verdict.old) if touched else ([], verdict.new)
+    return _Judged(new, old, list(_absent_recipes(change, arms)))
+
+
+def _absent_recipes(change: Change, arms: list[Arm]) -> Iterator[_AbsentRecipe]:
     from sweepgate.checks.jobs.scope import arms_of
     from sweepgate.checks.jobs.starting import absent_recipes
     from sweepgate.execution.job import arm_job
 
-    new: dict[str, dict[str, Location]] = {}
-    old: dict[str, dict[str, Location]] = {}
-    for arm in touched + others:
+    for arm in arms:
         with suppress(BadFile):
             for file in absent_recipes(arm_job(change.head, arm)):
                 key, at = arm.config.key, arm.setting_at(file.setting)
                 had = (earlier.settings.get(file.setting) for earlier in arms_of(change.before, [key]))
-                if at not in missing:
-                    is_old = arm.settings.get(file.setting) in had
-                    (old if is_old else new).setdefault(key, {}).setdefault(file.name, at)
+                yield _AbsentRecipe(key, file.name, at, arm.settings.get(file.setting) in had)
+
+
+def _outside_recipes(absent: list[_AbsentRecipe], *, notes: bool) -> Iterator[Finding]:
+    """Only a warning: a launcher may take the recipe from a clone of another repository."""
+    new: dict[str, dict[str, Location]] = {}
+    old: dict[str, dict[str, Location]] = {}
+    for key, name, at, is_old in absent:
+        (old if is_old else new).setdefault(key, {}).setdefault(name, at)
     fix = "Add it, unless the launcher clones it from elsewhere. Nothing in it can be checked here."
     for key, names in new.items():
         first, *rest = names.values()

@@ -25,6 +25,7 @@ _DEFAULT = re.compile(rf"\$\{{{_VARIABLE}:?[-=](\w+)\}}")
     remedy="Pass `--use-chat-template`, or set `use_chat_template: true`.",
     nothing_to_check="No changed config speculates.",
     number=9,
+    of_subjects=True,
 )
 def check(scope: Scope) -> Iterator[Evidence]:
     return scope.each_subject(_judge)

@@ -30,6 +30,7 @@ _FIX = "Remove it, or argue the exception in the sign-off."
     number=7,
     excusable=True,
     needs_file=MODELS_PATH,
+    of_subjects=True,
 )
 def check(scope: Scope) -> Iterator[Evidence]:
     return scope.each_subject(_judge)

@@ -30,6 +30,7 @@ _LOOK = "Compare it with what `golden --model {} --length N` prints."
     nothing_to_check="No changed agentic config speculates.",
     number=11,
     excusable=True,
+    of_subjects=True,
 )
 def check(scope: Scope) -> Iterator[Evidence]:
     return scope.each_subject(_judge)

@@ -38,6 +38,7 @@ DYNAMO_PINS = (
     remedy="Make `model.container` and the config's `image` agree.",
     nothing_to_check="No changed config runs a recipe.",
     cause="recipe-image",
+    of_subjects=True,
 )
 def recipe_image(scope: Scope) -> Iterator[Evidence]:
     return scope.each_subject(_judge_recipe_image)
@@ -126,6 +127,7 @@ def _unselected_mentions(revision: Revision, image: Image) -> Iterator[Location]
     remedy="Set `router.version` to the recipe's pin.",
     nothing_to_check="No Dynamo router or its version changes.",
     nit=True,
+    of_subjects=True,
 )
 def router_version(scope: Scope) -> Iterator[Evidence]:
     return scope.each_subject(_judge_router_version)
@@ -182,6 +184,7 @@ def wheel_spelling(version: str) -> str:
     reason="The recipe measures other points than the arm lists.",
     remedy="Make `conc-list` and `benchmark.concurrencies` agree.",
     nothing_to_check="No changed config runs a recipe that lists concurrencies.",
+    of_subjects=True,
 )
 def concurrency(scope: Scope) -> Iterator[Evidence]:
     return scope.each_subject(_judge_concurrency)

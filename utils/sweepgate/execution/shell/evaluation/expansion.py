@@ -234,7 +234,9 @@ def expand_words(shell: Shell, words: Iterable[Word], state: ShellState) -> Fiel
     fields: list[Field] = []
     for word in words:
         if word.variables is not None:
-            given = (state.splits_on_blanks, *shell.read_values(state, word.variables)) if word.variables else ()
+            given = (
+                (state.splits_on_blanks, *shell.read_values(state, word.variables)) if word.variables else ()
+            )
             if (found := word.fields.get(given)) is None:
                 found = word.fields[given] = _fields(shell, word, state)
             fields += found
