@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 from sweepgate.checks.jobs.faults import Fault, grouped, judge_arm
 from sweepgate.checks.jobs.verdict import JUDGES
+from sweepgate.core.cores import map_on_two_cores
 from sweepgate.core.errors import CannotCheck
 from sweepgate.core.findings import Location, note
 from sweepgate.core.output import Block, Outcome, Table, Verbatim
@@ -42,26 +44,47 @@ class ExplainedJob(NamedTuple):
         )
 
 
+class ExplainedArm(NamedTuple):
+    blocks: list[Block]
+    is_resolved: bool
+    faults: dict[str, list[Fault]]  # by rule
+    points: list[list[dict[str, Any]]]  # of each job
+
+
 def explain_config(revision: Revision, key: str, conc: int | None, *, as_data: bool) -> Outcome:
     """Only `as_data` lists each point's files, which takes a far longer evaluation."""
     selected = _selected(revision, key, conc)
     if not as_data:  # each job of a multi-node script takes long to follow
         benchmarks = [job for job in selected if not (is_eval(job.row) and _runs_on_nodes(revision, job))]
         selected = benchmarks or selected
-    jobs = [_explained(revision, job, conc) for job in selected]
-    by_arm: dict[object, list[ExplainedJob]] = {}
-    for job in jobs:
-        by_arm.setdefault(job.job.arm.keys, []).append(job)
-    blocks = [block for group in by_arm.values() for block in _arm_blocks(group)]
-    if not all(server.is_resolved for job in jobs for server in job.servers):
+    by_arm: dict[object, list[Job]] = {}
+    for job in selected:
+        by_arm.setdefault(job.arm.keys, []).append(job)
+    groups = list(by_arm.values())
+    arms = map_on_two_cores(lambda jobs: _explained_arm(revision, jobs, conc, as_data=as_data), groups)
+    blocks = [block for arm in arms for block in arm.blocks]
+    if not all(arm.is_resolved for arm in arms):
         blocks.append(_LEGEND)
-    verdicts = (
-        judge_arm(revision, group[0].job.arm, judge) for judge in JUDGES.values() for group in by_arm.values()
-    )
-    faults = (item for verdict in verdicts for item in verdict if isinstance(item, Fault))
+    faults = (fault for rule in JUDGES for arm in arms for fault in arm.faults[rule])
     findings = [finding.as_severity(note) for finding in grouped(faults)]
-    points = [_point(job, each) for job in jobs for each in job.concs] if as_data else []
-    return Outcome(findings, blocks, {"points": points})
+    by_job = {
+        id(job): points
+        for jobs, arm in zip(groups, arms, strict=True)
+        for job, points in zip(jobs, arm.points, strict=True)
+    }
+    points = [point for job in selected for point in by_job[id(job)]]
+    return Outcome(findings, blocks, {"points": map_on_two_cores(partial(_with_digest, revision), points)})
+
+
+def _explained_arm(revision: Revision, jobs: list[Job], conc: int | None, *, as_data: bool) -> ExplainedArm:
+    explained = [_explained(revision, job, conc) for job in jobs]
+    verdicts = {rule: judge_arm(revision, jobs[0].arm, judge) for rule, judge in JUDGES.items()}
+    return ExplainedArm(
+        list(_arm_blocks(explained)),
+        all(server.is_resolved for job in explained for server in job.servers),
+        {rule: [item for item in verdict if isinstance(item, Fault)] for rule, verdict in verdicts.items()},
+        [[_point(job, each) for each in job.concs if as_data] for job in explained],
+    )
 
 
 def _selected(revision: Revision, key: str, conc: int | None) -> list[Job]:
@@ -251,7 +274,6 @@ def _flag_of(line: str) -> str:
 def _point(explained: ExplainedJob, conc: int) -> dict[str, object]:
     job, resolved = explained.job, explained.resolved
     recipes = explained.recipes
-    inputs = point_inputs(resolved.revision, job.row, conc)
     return {
         "key": job.key,
         "conc": conc,
@@ -263,9 +285,12 @@ def _point(explained: ExplainedJob, conc: int) -> dict[str, object]:
         "script": next(iter(resolved.scripts), None),
         "recipe": recipes[0].path if recipes else None,
         "servers": [_server(resolved.facts(server)) for server in explained.servers],
-        "files": inputs.files,
-        "digest": inputs.digest,
     }
+
+
+def _with_digest(revision: Revision, point: dict[str, Any]) -> dict[str, Any]:
+    inputs = point_inputs(revision, point["row"], point["conc"])
+    return point | {"files": inputs.files, "digest": inputs.digest}
 
 
 def _server(facts: ServerFacts) -> dict[str, object]:

@@ -37,7 +37,7 @@ _SAME_FOR_ALL_ROWS = re.compile("MODEL|ENGINE|FRAMEWORK|SPEC_DECODING|IS_AGENTIC
 _WITH_DEFAULT = re.compile(r"\$\{(\w+):?[-=]")
 SET_BY_MACHINE = re.compile(r"SLURM|\w*VISIBLE_DEVICES|\w*TOKEN$|(?:HOME|PATH|USER|BASH\w*|\d+)$")
 _USED_AS_TEST = re.compile(r"(?m)(?:\b(?:if|elif) (?:! )?|^)([a-z_]\w+)\b[^\n#]*(?:; *then|&&|\|\||\nthen)")
-_FUNCTION = re.compile(r"(?ms)^(?:function )?[\w-]+ *\(\) *\{(?:[^\n]*\}$|.*?^\})")
+_FUNCTION = re.compile(r"(?ms)^(?:function )?[\w-]+ *\(\) *(?:\{(?:[^\n]*\}$|.*?^\})|\($.*?^\))")
 _DECIDES_A_RUN = re.compile(
     r"\b(?:exit|source)\b|(?m:^\. )|\b(?:TP|\w+_SIZE|DP_ATTENTION|MODEL|[IO]SL|KV_\w+)="
     r"|(?:SPEC|DRAFT|MTP|ACCEPT|THINKING|EVAL_ONLY)\w*="
@@ -102,7 +102,7 @@ class ScriptEvaluator:
             return []
         overall = self.for_these_rows() if self._rows and not self._multinode else self.for_all_rows()
         reaches_server = overall.speculations or any(map(knobs_of, overall.servers))
-        if not (reaches_server or SPECULATION.search(self._code)):
+        if not (reaches_server or _speculates(self._code)):
             return []
         decided = overall.speculations and all(found.is_certain for found in overall.speculations)
         return [overall] if decided or self._multinode else self.for_each_row()
@@ -129,7 +129,7 @@ class ScriptEvaluator:
             library = load_settings(self._revision)[ExecutionSettings].library
             defaulted = _defaulted(self._code) | _defaulted(code_text(self._revision, library))
             launched = {n: v._replace(values=v.values - {FOREIGN} or v.values) for n, v in launched.items()}
-        unset = exported(dict.fromkeys(defaulted, one(UNSET)))
+        unset = dict.fromkeys(defaulted, Variable(one(UNSET), exported=True))
         # The launcher was evaluated for more rows, so its word counts only where it changed a value.
         kept = {n: v for n, v in job.items() if n not in launched or _passes_on(launched[n], v)}
         return frozenset((unset | launched | exported(kept)).items())
@@ -153,15 +153,21 @@ def shapes_servers(code: str) -> bool:
 
 
 def library_can_shape_runs(revision: Revision, statements: str) -> bool:
-    """Whether a run could differ for these statements of the library. Most of its functions are skipped."""
+    """Whether any run could differ for these statements of the library. Most of its functions are skipped."""
     code, library = without_comments(statements), load_settings(revision)[ExecutionSettings].library
-    if shapes_servers(_with_callees(code, code_text(revision, library))) or _DECIDES_A_RUN.search(
-        without_comments(_FUNCTION.sub("", statements))
-    ):
-        return True
-    changed = set(re.findall(r"(?m)^(?:function )?([\w-]+) *\(\)", code))
+    top_level = without_comments(_FUNCTION.sub("", statements))
+    return shapes_servers(_with_callees(code, code_text(revision, library))) or bool(
+        _DECIDES_A_RUN.search(top_level)
+    )
+
+
+def scripts_that_test(revision: Revision, statements: str) -> list[str]:
+    """Those that branch on the answer of a function that these statements of the library define."""
+    library = load_settings(revision)[ExecutionSettings].library
+    changed = set(re.findall(r"(?m)^(?:function )?([\w-]+) *\(\)", without_comments(statements)))
     scripts = filter(is_shell, revision.under("benchmarks/single_node"))
-    return any(not changed.isdisjoint(_tests_of(revision, script, library)) for script in scripts)
+    naming = (path for path in scripts if any(name in revision.search_text(path) for name in changed))
+    return [path for path in naming if not changed.isdisjoint(_tests_of(revision, path, library))]
 
 
 def _with_callees(code: str, library: str) -> str:
@@ -175,17 +181,26 @@ def _with_callees(code: str, library: str) -> str:
     return "\n".join(texts)
 
 
-@lru_cache(maxsize=256)
 def _mentions_speculation(revision: Revision, script: str) -> bool:
     """Whether the script does, or any script that it names at any depth."""
     paths = [script]
     for path in paths:
         code = code_text(revision, path)
-        if SPECULATION.search(code):
+        if _speculates(code):
             return True
-        named = {found for name in _SCRIPT_NAME.findall(code) for found in files_called(revision, name)}
+        named = {found for name in _script_names(code) for found in files_called(revision, name)}
         paths += named.difference(paths)
     return False
+
+
+@lru_cache(maxsize=512)
+def _speculates(code: str) -> bool:
+    return SPECULATION.search(code) is not None
+
+
+@lru_cache(maxsize=512)
+def _script_names(code: str) -> list[str]:
+    return _SCRIPT_NAME.findall(code)
 
 
 @lru_cache(maxsize=64)
@@ -214,7 +229,7 @@ def _evaluate(
         if not multinode or path == script:
             return True
         code = code_text(revision, path)
-        return bool(SPECULATION.search(code)) and not SERVER.search(code)
+        return _speculates(code) and not SERVER.search(code)
 
     library = load_settings(revision)[ExecutionSettings].library
     tests = _tests_of(revision, script, library) if as_written else frozenset()

@@ -21,7 +21,7 @@ from sweepgate.core.settings.sections import ExecutionSettings, ReviewSettings
 from sweepgate.execution.candidates import arms_running, changed_statements
 from sweepgate.execution.job import RECIPE_SETTING, ResolvedJob, arm_job
 from sweepgate.execution.reach import reached_configs
-from sweepgate.execution.runs import library_can_shape_runs
+from sweepgate.execution.runs import library_can_shape_runs, scripts_that_test
 from sweepgate.execution.servers import SERVER
 from sweepgate.execution.source_text import is_shell, is_yaml, without_comments
 from sweepgate.execution.speculation import SPECULATION
@@ -126,14 +126,21 @@ class Scope:
         whole = [config.key for config in configs if _by_place(config.arms).keys() <= own.keys()]
         paths = [path for path in self.change.paths if _can_shape_jobs(self.change, path)]
         catalog, reached = load_configs(self.change.head), reached_configs(self.change, paths, without=whole)
-        return {
+        arms = {
             path: [
                 arm
                 for key in keys
                 for arm in _told_apart(self.change.head, path, _readable_arms(catalog[key]))
-                if (key, arm.keys) not in own
             ]
             for path, keys in reached.items()
+        }
+        library = load_settings(self.change.head)[ExecutionSettings].library
+        if library in self.change.paths and library not in paths:
+            scripts = scripts_that_test(self.change.head, changed_statements(self.change, library))
+            arms[library] = [arm for script in scripts for arm in arms_running(self.change.head, script)]
+        return {
+            path: [arm for arm in found if (arm.config.key, arm.keys) not in own]
+            for path, found in arms.items()
         }
 
     @cached_property

@@ -6,7 +6,7 @@ from collections import defaultdict
 from functools import cached_property, lru_cache
 
 from sweepgate.core.revision import Revision
-from sweepgate.execution.shell.values import ANY_HOLE, FOREIGN, HOLE, HOLES, NUMBER, ROOT, is_known
+from sweepgate.execution.shell.values import ANY_HOLE, FOREIGN, HOLE, HOLES, NUMBER, ROOT, Value, is_known
 
 SCRIPT_SUFFIXES = (".sh", ".bash", ".slurm", ".sbatch")
 PATH_LIKE = re.compile(rf"[\w./+@{HOLES}-]+")
@@ -19,7 +19,7 @@ class Files:
 
     def __init__(self, revision: Revision) -> None:
         self.revision = revision
-        self._found: dict[tuple[str, str], tuple[str, ...]] = {}
+        self._found: dict[tuple[str, str | Value], tuple[str, ...]] = {}
 
     @cached_property
     def folders(self) -> frozenset[str]:
@@ -41,6 +41,14 @@ class Files:
         if (text, cwd) not in self._found:
             self._found[text, cwd] = tuple(self._find(text, cwd)) if len(text) < 1000 else ()
         return self._found[text, cwd]
+
+    def find_from(self, text: str, folders: Value) -> tuple[str, ...]:
+        """As `find`, from any of several folders."""
+        if (found := self._found.get((text, folders))) is None:
+            found = self._found[text, folders] = tuple(
+                path for cwd in folders for path in self.find(text, cwd)
+            )
+        return found
 
     def called(self, name: str) -> list[str]:
         """The files of this name, in any folder."""

@@ -105,6 +105,10 @@ class Command(Node):
     words: list[Word | Assignment] = field(default_factory=list)  # `export` and its kin take assignments
     redirects: list[Redirect] = field(default_factory=list)
 
+    @cached_property
+    def plain_words(self) -> list[Word]:
+        return [word for word in self.words if isinstance(word, Word)]
+
 
 class Test(Node):
     """One comparison inside `[[ ]]`."""

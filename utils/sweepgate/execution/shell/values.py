@@ -65,6 +65,7 @@ def is_known(text: str) -> bool:
     return text.isascii() or not ANY_HOLE.search(text)
 
 
+@lru_cache(maxsize=8192)
 def only(value: Value) -> str | None:
     if len(value) != 1:
         return None

@@ -18,8 +18,10 @@ _STDOUT = {frozenset({name}) for name in ("/dev/stdout", "/dev/fd/1")}
 def run_command(shell: Shell, node: syntax.Command, state: ShellState) -> int:
     if declarations.is_declaration(node) and not state.functions.keys() & syntax.DECLARATIONS:
         return declarations.declare(shell, node, state)
-    words = expand_words(shell, (word for word in node.words if isinstance(word, syntax.Word)), state)
+    words = expand_words(shell, node.plain_words, state)
     shell.command = shell.script, node.start
+    if words and not (node.assignments or node.redirects):  # most commands
+        return dispatch(shell, TracedCall(shell.script.at(node.start), words, {}), state)
     hidden = {assignment.name: state.get(assignment.name) for assignment in node.assignments}
     for assignment in node.assignments:
         declarations.assign(shell, assignment, state, export=bool(words))
@@ -49,6 +51,8 @@ def run_redirected(shell: Shell, node: syntax.Redirected, state: ShellState) -> 
 
 def dispatch(shell: Shell, call: TracedCall, state: ShellState, *, with_functions: bool = True) -> int:
     """Run whatever the first word may name. If that word may vanish, the next may be the first."""
+    if call.words and (only := call.words[0].only) and only not in state.functions:  # there is one route
+        return _BUILTINS.get(only, programs.run_program)(shell, call, state)
     routes: list[Callable[[ShellState], int]] = []
     program = partial(programs.run_program, shell, call)
     for index, word in enumerate(call.words):

@@ -167,9 +167,9 @@ class Shell:
             new = Variable(value, old.exported, at)
         state.variables[name] = new.join(old) if name in self.readonly else new
 
-    def find(self, text: str, state: ShellState) -> list[str]:
+    def find(self, text: str, state: ShellState) -> Sequence[str]:
         """The files and folders that the text may name, from any folder that the shell may be in."""
-        found = [path for cwd in state.get("PWD").values for path in self.files.find(text, cwd)]
+        found = self.files.find_from(text, state.variables.get("PWD", OUTSIDE).values)
         if found and NUMBER in text:
             self.trace.asks_number = True
         return found

@@ -222,10 +222,9 @@ def note(
     for value in values:
         if not state.functions.keys().isdisjoint(value):
             functions.call_blindly(shell, value, state)
-        for text in value:
-            for name in _path_like(text):
-                for path in shell.find(name, state):
-                    _note_path(shell, path, call, state, as_code)
+        for name in _path_like(value):
+            for path in shell.find(name, state):
+                _note_path(shell, path, call, state, as_code)
 
 
 def note_written(shell: Shell, value: Value, state: ShellState) -> None:
@@ -247,5 +246,6 @@ def _note_path(shell: Shell, path: str, call: TracedCall, state: ShellState, as_
 
 
 @lru_cache(maxsize=8192)
-def _path_like(text: str) -> list[str]:
-    return [name for name in PATH_LIKE.findall(_COMMENT_LINE.sub("", text)) if "/" in name or "." in name]
+def _path_like(value: Value) -> list[str]:
+    names = (name for text in value for name in PATH_LIKE.findall(_COMMENT_LINE.sub("", text)))
+    return [name for name in names if "/" in name or "." in name]

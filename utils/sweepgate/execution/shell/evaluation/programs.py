@@ -7,7 +7,7 @@ from sweepgate.execution.shell.evaluation import named_files
 from sweepgate.execution.shell.evaluation.machine import Shell
 from sweepgate.execution.shell.evaluation.named_files import locate
 from sweepgate.execution.shell.evaluation.python_output import python_output
-from sweepgate.execution.shell.state import OUTSIDE, ShellState, Variable, Variables, blurred
+from sweepgate.execution.shell.state import OUTPUT, OUTSIDE, ShellState, Variable, Variables, blurred
 from sweepgate.execution.shell.trace import Doubt, TracedCall
 from sweepgate.execution.shell.values import (
     ANY_FIELDS,
@@ -28,6 +28,7 @@ _PASS_ALL = frozenset(
     "exec env nohup setsid timeout time nice ionice stdbuf taskset numactl flock srun sbatch salloc".split()  # noqa: SIM905
 )
 _CONTAINERS = frozenset({"docker", "podman", "nerdctl"})
+_WRAPPERS = _PASS_ALL | _CONTAINERS
 _PASS_SOME = frozenset(
     "sudo su ssh runuser enroot apptainer singularity mpirun xargs -i -u --unset".split()  # noqa: SIM905
 )
@@ -51,11 +52,11 @@ class EnvironmentRoute:
     def __init__(self, state: ShellState, words: Fields, *, seals: bool) -> None:
         """With `seals`, the image is taken to set none of the host's variables."""
         self._state, self._words = state, words
-        self._seals = seals and not any(text.startswith("--env-file") for text in any_of(words))
+        self._seals = seals
 
     @property
     def is_wrapped(self) -> bool:
-        return bool(_names(self._words[0]) & (_PASS_ALL | _CONTAINERS))
+        return not _WRAPPERS.isdisjoint(_names(self._words[0].values))
 
     def at(self, index: int) -> ShellState:
         variables = self._state.exports()
@@ -63,12 +64,12 @@ class EnvironmentRoute:
         if index and not self._opens_with_wrapper():
             variables = blurred(variables)
         for place, word in enumerate(self._words[:index]):
-            names, before = _names(word), self._words[place - 1].values if place else frozenset()
+            names, before = _names(word.values), self._words[place - 1].values if place else frozenset()
             if host is None and names & _PASS_SOME:
                 variables = blurred(variables)
             if host is None and names & _CONTAINERS:
                 host, variables = variables, blurred(variables)
-                if self._seals:
+                if self._seals and not any(text.startswith("--env-file") for text in any_of(self._words)):
                     variables |= dict.fromkeys(host.keys() - {"PWD"}, Variable(one(UNSET)))
             elif host is not None:
                 _container_option(word, bool(before & {"-e", "--env"}), host, variables)
@@ -78,15 +79,16 @@ class EnvironmentRoute:
 
     def _opens_with_wrapper(self) -> bool:
         for word in self._words:
-            if not _names(word) <= _PASS_ALL | _CONTAINERS | _PASS_SOME:
+            if not _names(word.values) <= _WRAPPERS | _PASS_SOME:
                 return False
             if word.sure:
                 return True
         return False
 
 
-def _names(word: Field) -> set[str]:
-    return {text.rpartition("/")[2] for text in word.values}
+@lru_cache(maxsize=4096)
+def _names(value: Value) -> set[str]:
+    return {text.rpartition("/")[2] for text in value}
 
 
 def _container_option(word: Field, follows_flag: bool, host: Variables, variables: Variables) -> None:
@@ -121,18 +123,19 @@ def _set(settings: Value, sure: bool, variables: Variables) -> None:
 
 
 def run_program(shell: Shell, call: TracedCall, state: ShellState) -> int:
-    fed_by = shell.trace.calls[-1].name if shell.trace.calls else ""
+    fed_by = shell.trace.calls[-1] if shell.trace.calls else None
     shell.record(call, state)
-    name = call.name if call.words[0].only or len(call.words[0].values) == 1 else ""
+    name = call.name if len(call.words[0].values) == 1 else ""
     if name in _WRITE:
         _note_copy(shell, call, state)
     if name in ("rm", "mv"):
         for text in any_of(call.words[1:]):
             shell.trace.removed.update(shell.find(text, state))
-    if call.texts == ["git", "rev-parse", "--show-toplevel"]:
+    if len(call.words) == 3 and call.texts == ["git", "rev-parse", "--show-toplevel"]:
         shell.print(state, frozenset({ROOT + "\n", FOREIGN}))
         return EITHER
-    shell.print(state, python_output(shell, call, state))
+    if OUTPUT in state.variables:
+        shell.print(state, python_output(shell, call, state))
     if name in _ONLY_READ:
         named_files.note(shell, _values(call.words[1:], call.stdin), call, state)
     elif name not in _IGNORE_CONTENTS:
@@ -140,18 +143,17 @@ def run_program(shell: Shell, call: TracedCall, state: ShellState) -> int:
     return EITHER
 
 
-def _follow(shell: Shell, call: TracedCall, state: ShellState, fed_by: str) -> None:
+def _follow(shell: Shell, call: TracedCall, state: ShellState, fed_by: TracedCall | None) -> None:
     """Read along the words for a shell or a script, as `srun`, `docker run` and the like are given one."""
     route = EnvironmentRoute(state, call.words, seals=bool(shell.focus and shell.focus.to_nodes))
     for index, word in enumerate(call.words):
-        rest = call.words[index + 1 :]
         if _is_shell(word.values) and (index == 0 or call.words[index - 1].only != "--entrypoint"):
-            _run_shell(shell, call, rest, route.at(index), fed_by)
+            _run_shell(shell, call, call.words[index + 1 :], route.at(index), fed_by)
             if word.sure:
                 return
         elif scripts := _scripts(shell, word, state):
             for path in scripts:
-                named_files.start_script(shell, path, rest, route.at(index).variables)
+                named_files.start_script(shell, path, call.words[index + 1 :], route.at(index).variables)
         elif index == 0 or (route.is_wrapped and min(word.values).endswith(".sh")):
             if all(text.endswith(".sh") for text in word.values):
                 locate(shell, word.values, call, state)
@@ -164,21 +166,23 @@ def _follow(shell: Shell, call: TracedCall, state: ShellState, fed_by: str) -> N
 def _note_argument(shell: Shell, call: TracedCall, index: int, state: ShellState) -> None:
     value = call.words[index].values
     named_files.note_written(shell, value, state)
-    if call.words[index - 1].only == "-m":  # a Python module
+    if "-m" in (previous := call.words[index - 1]).values and previous.only:  # a Python module
         modules = [text.replace(".", "/") for text in value if is_known(text)]
         named_files.note(
             shell, [one(f"{path}{end}") for path in modules for end in (".py", "/__main__.py")], call, state
         )
-    named_files.note(shell, [value], call, state, as_code=any(" " in text for text in value))
+    named_files.note(shell, [value], call, state, as_code=" " in "".join(value))
 
 
-def _run_shell(shell: Shell, call: TracedCall, words: Fields, child: ShellState, fed_by: str) -> None:
+def _run_shell(
+    shell: Shell, call: TracedCall, words: Fields, child: ShellState, fed_by: TracedCall | None
+) -> None:
     takes_code = False
     while words and (option := words[0].only or "").startswith(("-", "+")):
         takes_code |= bool(_TAKES_CODE.fullmatch(option))
         words = () if option == "-s" else words[2 if _TAKES_VALUE.fullmatch(option) else 1 :]
     if not words and call.stdin is None:
-        downloaded = fed_by in ("curl", "wget")
+        downloaded = fed_by and fed_by.name in ("curl", "wget")
         doubts = shell.trace.external if downloaded else shell.trace.unresolved
         doubts[Doubt(call.at, f"runs code that is {'downloaded' if downloaded else 'piped in'}")] = None
     elif takes_code or not words:
@@ -202,9 +206,15 @@ def _is_shell(value: Value) -> bool:
 
 
 def _scripts(shell: Shell, word: Field, state: ShellState) -> list[str]:
-    names = [text for text in word.values if ("/" in text or "." in text) and not re.search(r"[=:\s]", text)]
+    if not (names := _file_names(word.values)):
+        return []
     paths = {path for name in names for path in shell.find(name, state)}
-    return sorted(path for path in paths if shell.files.is_script(path))
+    return sorted(filter(shell.files.is_script, paths))
+
+
+@lru_cache(maxsize=4096)
+def _file_names(value: Value) -> list[str]:
+    return [text for text in value if ("/" in text or "." in text) and not re.search(r"[=:\s]", text)]
 
 
 def _note_copy(shell: Shell, call: TracedCall, state: ShellState) -> None:
