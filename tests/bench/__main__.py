@@ -8,12 +8,18 @@ from tabulate import tabulate
 
 from tests.bench import agentic, digests, gate, report, results
 
+WORST_CASES = {"merges": gate.merges, "notes": gate.notes, "explain": gate.explain}
+
 parser = argparse.ArgumentParser(prog="nox -s bench --", description=__doc__)
 parser.add_argument("--peer", type=Path, help="an InferenceX checkout: measure on it, beside its own scripts")
-parser.add_argument("--only", choices=("gate", "results", "report", "agentic", "digests", "reuse"))
-parser.add_argument("--repeats", type=int, default=7, help="pairs of runs for each of the gate's figures")
+parser.add_argument(
+    "--only", choices=("gate", *WORST_CASES, "results", "report", "agentic", "digests", "reuse")
+)
+parser.add_argument(
+    "--repeats", type=int, default=7, help="pairs of runs for each figure (a worst case takes at most 3)"
+)
 options = parser.parse_args()
-if options.only in ("digests", "reuse") and not options.peer:
+if options.only in (*WORST_CASES, "digests", "reuse") and not options.peer:
     parser.error(f"--only {options.only} needs --peer")
 
 figures = []
@@ -24,6 +30,9 @@ with tempfile.TemporaryDirectory() as name:
         print(f"Measuring on {description}.")
         figures += gate.ratios(folder, scratch, options.repeats, bool(options.peer))
         figures += gate.growth(scratch, options.repeats)
+    for part, worst_cases in WORST_CASES.items():
+        if options.only in (None, part) and options.peer:
+            figures += worst_cases(options.peer.resolve(), scratch, min(options.repeats, 3))
     if options.only in (None, "results"):
         figures += results.figures(scratch)
     if options.only in (None, "report"):

@@ -15,7 +15,8 @@ class Usage(NamedTuple):
     cpu_seconds: float
 
 
-def measure(command, cwd, env=None):
+def measure(command, cwd, env=None, *, may_refuse=False):
+    """With `may_refuse`, the command may exit 1, as one does that finds faults."""
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         started = time.perf_counter()
         options = {"cwd": cwd, "env": os.environ | (env or {}), "stdout": output, "stderr": errors}
@@ -24,7 +25,7 @@ def measure(command, cwd, env=None):
         seconds = time.perf_counter() - started
         output.seek(0)
         errors.seek(0)
-        if status:
+        if os.waitstatus_to_exitcode(status) not in ((0, 1) if may_refuse else (0,)):
             raise SystemExit(f"{command} failed:\n{(output.read() + errors.read()).decode()[-2000:]}")
         peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
         return Usage(seconds, peak_bytes / 1e6, output.read(), usage.ru_utime + usage.ru_stime)
