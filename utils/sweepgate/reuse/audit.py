@@ -101,7 +101,7 @@ def _recoverable(
     return LostMerge(pull, merge, diagnosis, f"Run `{command}`{deadline}.", command, sweep)
 
 
-class Doubt(StrEnum):
+class Gap(StrEnum):
     """Why it is not known whether a merge's results landed."""
 
     NO_PULL = "no-pull"
@@ -117,48 +117,48 @@ class Doubt(StrEnum):
 @dataclass(frozen=True)
 class UnverifiedMerge:
     commit: MainCommit
-    doubt: Doubt
+    gap: Gap
 
     @property
     def name(self) -> str:
         number = self.commit.pull_number
-        return f"PR {number}" if number and self.doubt is not Doubt.NO_PULL else self.commit.sha[:9]
+        return f"PR {number}" if number and self.gap is not Gap.NO_PULL else self.commit.sha[:9]
 
     def to_json(self) -> dict[str, object]:
-        return {"pr": self.commit.pull_number, "merge": self.commit.sha, "reason": self.doubt.value}
+        return {"pr": self.commit.pull_number, "merge": self.commit.sha, "reason": self.gap.value}
 
 
-_DOUBTS = {
-    Doubt.NO_PULL: "These commits add entries, but GitHub knows no PR for them: {names}.",
-    Doubt.RUNS_DELETED: "GitHub no longer keeps the runs of {names}.",
-    Doubt.INGESTS_UNREADABLE: "The ingests in {ingests} cannot be read, so were not checked for {names}.",
-    Doubt.INGEST_UNMATCHED: "No ingest in {ingests} could be matched with {names}: some are still running, "
+_GAPS = {
+    Gap.NO_PULL: "These commits add entries, but GitHub knows no PR for them: {names}.",
+    Gap.RUNS_DELETED: "GitHub no longer keeps the runs of {names}.",
+    Gap.INGESTS_UNREADABLE: "The ingests in {ingests} cannot be read, so were not checked for {names}.",
+    Gap.INGEST_UNMATCHED: "No ingest in {ingests} could be matched with {names}: some are still running, "
     "or their logs were not read.",
-    Doubt.NO_INGEST: "No ingest in {ingests} names the push run of {names}, so it may never have run.",
-    Doubt.OUTSIDE_SOURCE: "{names} reused another PR's run, which is not proved to have run what was merged.",
-    Doubt.RUNNING: "The push run or the ingest of {names} is still running.",
-    Doubt.VIDEO: "It is not checked whether the videos of {names} were published.",
+    Gap.NO_INGEST: "No ingest in {ingests} names the push run of {names}, so it may never have run.",
+    Gap.OUTSIDE_SOURCE: "{names} reused another PR's run, which is not proved to have run what was merged.",
+    Gap.RUNNING: "The push run or the ingest of {names} is still running.",
+    Gap.VIDEO: "It is not checked whether the videos of {names} were published.",
 }
 _REMEDIES = {
-    Doubt.NO_INGEST: "If the results are not published, run `sweepgate recover` for each.",
-    Doubt.OUTSIDE_SOURCE: "Check the published numbers. `sweepgate recover --pr N` shows what differs.",
+    Gap.NO_INGEST: "If the results are not published, run `sweepgate recover` for each.",
+    Gap.OUTSIDE_SOURCE: "Check the published numbers. `sweepgate recover --pr N` shows what differs.",
 }
 
 
-def doubt_findings(unverified: list[UnverifiedMerge], ingests: str) -> Iterator[Finding]:
-    """One for each kind of doubt; a warning if there is something to do. `ingests` is their repository."""
-    for doubt, message in _DOUBTS.items():
-        if names := listing([merge.name for merge in unverified if merge.doubt is doubt]):
-            severity, fix = (warning, _REMEDIES[doubt]) if doubt in _REMEDIES else (note, None)
+def gap_findings(unverified: list[UnverifiedMerge], ingests: str) -> Iterator[Finding]:
+    """One for each kind of gap; a warning if there is something to do. `ingests` is their repository."""
+    for gap, message in _GAPS.items():
+        if names := listing([merge.name for merge in unverified if merge.gap is gap]):
+            severity, fix = (warning, _REMEDIES[gap]) if gap in _REMEDIES else (note, None)
             yield severity("not-verified", message.format(names=names, ingests=ingests), fix=fix)
 
 
-def _went_through(ingest: WorkflowRun | Doubt | None) -> bool:
+def _went_through(ingest: WorkflowRun | Gap | None) -> bool:
     return isinstance(ingest, WorkflowRun) and ingest.succeeded
 
 
 def _landed(commit: MainCommit, entries: list[Entry]) -> UnverifiedMerge | None:
-    return UnverifiedMerge(commit, Doubt.VIDEO) if asks_for_video(entries) else None
+    return UnverifiedMerge(commit, Gap.VIDEO) if asks_for_video(entries) else None
 
 
 def _is_synced(then: Workspace, pull: Pull, entries: list[Entry]) -> bool:
@@ -188,16 +188,16 @@ class MergeAudit:
         then = self.workspace.as_of(merge)
         target = PushRun.of(then, self._push_run(then, commit.sha))
         if target.run and not target.run.finished:
-            return UnverifiedMerge(commit, Doubt.RUNNING)
+            return UnverifiedMerge(commit, Gap.RUNNING)
         ingest = self._ingest(target.run, entries) if target.run and target.surely_landed else None
         if _went_through(ingest):
             return self._check_source(then, commit, target, entries) or _landed(commit, entries)
         if (pull := self._pull(commit)) is None:
-            return UnverifiedMerge(commit, ingest if isinstance(ingest, Doubt) else Doubt.NO_PULL)
+            return UnverifiedMerge(commit, ingest if isinstance(ingest, Gap) else Gap.NO_PULL)
         if earlier_recovery(self.workspace, pull.number, merge, entries):
             return None
         if target.run is None and self._past_retention(commit, pull):
-            return UnverifiedMerge(commit, Doubt.RUNS_DELETED)
+            return UnverifiedMerge(commit, Gap.RUNS_DELETED)
         return self._follow(then, commit, pull, target, entries, ingest)
 
     def _follow(
@@ -207,7 +207,7 @@ class MergeAudit:
         pull: Pull,
         target: PushRun,
         entries: list[Entry],
-        ingest: WorkflowRun | Doubt | None,
+        ingest: WorkflowRun | Gap | None,
     ) -> LostMerge | UnverifiedMerge | None:
         """A merge whose push run alone does not show that it landed."""
         merge = then.main
@@ -219,7 +219,7 @@ class MergeAudit:
         if ingest is None:
             synced = _is_synced(then, pull, entries)
             return None if synced else lost_in_hand_over(then, pull, merge, target, authorization)
-        if isinstance(ingest, Doubt):
+        if isinstance(ingest, Gap):
             return UnverifiedMerge(commit, ingest)
         return _landed(commit, entries) if ingest.succeeded else lost_in_ingest(pull, merge, target, ingest)
 
@@ -236,7 +236,7 @@ class MergeAudit:
         if sweep is None or earlier_recovery(self.workspace, pull.number, merge, entries):
             return None
         if not (sweep.holds_results and then.origin.find_commit(sweep.sha)):
-            return UnverifiedMerge(commit, Doubt.OUTSIDE_SOURCE)
+            return UnverifiedMerge(commit, Gap.OUTSIDE_SOURCE)
         evidence = gather_evidence(then, pull, sweep, entries, merge)
         faults = errors_in([*evidence.execution.findings(), *evidence.results.findings])
         if evidence.changed or any(fault.rule == "outside-source" for fault in faults):
@@ -244,7 +244,7 @@ class MergeAudit:
             diagnosis = Diagnosis("outside-source", [said, "That run's numbers were ingested."], target)
             return _recoverable(then, pull, merge, diagnosis, sweeps.to_recover(Authorization()))
         unproved = evidence.drifted or evidence.results.failure or faults
-        return UnverifiedMerge(commit, Doubt.OUTSIDE_SOURCE) if unproved else None
+        return UnverifiedMerge(commit, Gap.OUTSIDE_SOURCE) if unproved else None
 
     def _push_run(self, then: Workspace, sha: str) -> WorkflowRun | None:
         listed = (run for run in self._push_runs if run.head_sha == sha and is_push_run(run, then.policy))
@@ -252,15 +252,15 @@ class MergeAudit:
 
     def _ingest(
         self, push: WorkflowRun, entries: list[Entry], asked_by: WorkflowRun | None = None
-    ) -> WorkflowRun | Doubt:
+    ) -> WorkflowRun | Gap:
         if only_video(entries):
-            return Doubt.VIDEO
+            return Gap.VIDEO
         if self._ingest_runs is None:
-            return Doubt.INGESTS_UNREADABLE
+            return Gap.INGESTS_UNREADABLE
         runs = started_after(self._ingest_runs, asked_by or push)
         if found := self.ingests.find(runs, None, push):
-            return found if found.finished else Doubt.RUNNING
-        return Doubt.NO_INGEST if self.ingests.rules_out(runs, push) else Doubt.INGEST_UNMATCHED
+            return found if found.finished else Gap.RUNNING
+        return Gap.NO_INGEST if self.ingests.rules_out(runs, push) else Gap.INGEST_UNMATCHED
 
     @cached_property
     def _push_runs(self) -> list[WorkflowRun]:
@@ -374,4 +374,4 @@ def audit_repository(workspace: Workspace, last: int) -> Outcome:
         "at_risk": [risk.to_json() for risk in at_risk],
         "unverified": [merge.to_json() for merge in unverified],
     }
-    return Outcome([*findings, *doubt_findings(unverified, ingests.repository)], blocks, fields)
+    return Outcome([*findings, *gap_findings(unverified, ingests.repository)], blocks, fields)

@@ -132,7 +132,7 @@ def possible_jobs(change: Change, entries: Sequence[Entry] | None = None) -> lis
     return list(jobs.values())
 
 
-class _Read(NamedTuple):
+class _ArtifactContents(NamedTuple):
     files: dict[str, dict[str, Any]]
     rows: list[ResultRow]
     faults: list[str]
@@ -241,28 +241,32 @@ class EarlierSweep:
 
     # What its artifacts say.
 
-    def _download(self, artifacts: list[Artifact]) -> dict[str, _Read]:
+    def _download(self, artifacts: list[Artifact]) -> dict[str, _ArtifactContents]:
         live = [artifact for artifact in artifacts if not artifact.expired]
         with TemporaryDirectory() as folder:
             gone = fetch_all(self._request.github, live, Path(folder))
             return {one.name: self._read(Path(folder, one.name)) for one in live if one.name not in gone}
 
-    def _read(self, folder: Path) -> _Read:
+    def _read(self, folder: Path) -> _ArtifactContents:
         try:
             if artifact_kind(folder.name) is ArtifactKind.JOB_ROWS:
                 names = [Path(file).relative_to(folder).as_posix() for file in json_files(str(folder))]
                 files = {name: read_object(str(folder / name)) for name in names}
-                return _Read(files, [benchmark_row(data, Location(name)) for name, data in files.items()], [])
+                return _ArtifactContents(
+                    files, [benchmark_row(data, Location(name)) for name, data in files.items()], []
+                )
             found = read_eval_job(folder)
             metadata = read_object(str(folder / EVAL_METADATA_FILE))
         except BadFile:
-            return _Read({}, [], [])
+            return _ArtifactContents({}, [], [])
         thresholds = self._request.main.once(load_thresholds)
         faults = [fault.message for fault in found.faults]
         faults += (fault for scored in found.results for fault in judge_scored(scored, thresholds).faults)
-        return _Read({EVAL_METADATA_FILE: metadata}, [scored.row for scored in found.results], faults)
+        return _ArtifactContents(
+            {EVAL_METADATA_FILE: metadata}, [scored.row for scored in found.results], faults
+        )
 
-    def _offer(self, job: Job, artifacts: list[Artifact], read: dict[str, _Read]) -> Offer:
+    def _offer(self, job: Job, artifacts: list[Artifact], read: dict[str, _ArtifactContents]) -> Offer:
         """By the newest artifact that the job made."""
         own = _less_load(job.row)
         for artifact in artifacts:
@@ -295,7 +299,7 @@ class EarlierSweep:
             jobs = list(filter(has_mark, jobs)) or jobs
         return jobs
 
-    def _faults(self, job: Job, artifact: Artifact, found: _Read) -> Iterable[str]:
+    def _faults(self, job: Job, artifact: Artifact, found: _ArtifactContents) -> Iterable[str]:
         """All that would make an ingest skip a row or hold it back."""
         yield from found.faults
         yield from (fault.message for fault in map(row_fault, found.rows) if fault)
@@ -308,7 +312,7 @@ class EarlierSweep:
         if is_agentic(job.row) and not is_eval(job.row) and not self._live(_raw_name(artifact.name)):
             yield "its raw output is missing."
 
-    def _carried(self, job: Job, artifact: Artifact, found: _Read) -> Carried:
+    def _carried(self, job: Job, artifact: Artifact, found: _ArtifactContents) -> Carried:
         source = CarriedFrom(self.run.id, self._attempt_of(artifact), self.run.head_sha)
 
         def marked(data: dict[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from posixpath import basename
 
 from sweepgate.checks.edits import video_fields
 from sweepgate.checks.review.rules.recipes import DYNAMO_COMMITS, DYNAMO_PINS, is_hash, wheel_spelling
-from sweepgate.checks.upkeep.files import FileEdits, leaves
+from sweepgate.checks.upkeep.files import FileEdits, scalars_in
 from sweepgate.core.change import Change
 from sweepgate.core.errors import CannotCheck, Refused
 from sweepgate.core.findings import Finding, error, note, warning
@@ -151,7 +151,7 @@ def _written_at(document: Document, names: KeyPath, value: RecipeValue) -> list[
     """Where the file holds a recipe's value: at its top, in `base` or an override, or in a zipped list."""
     return [
         keys
-        for keys, data in leaves(document.data)
+        for keys, data in scalars_in(document.data)
         if names in (keys, keys[1:], keys[1:-1]) and data == value.data and document.at(*keys) == value.at
     ]
 
@@ -189,7 +189,7 @@ def _left_as_it_was(tree: Revision, config: Config, bump: Bump) -> Iterator[Find
         yield warning("not-edited", message, config.at(), fix="Check the image and versions that they name.")
     if not bump.image or bump.image == old:
         return
-    for keys, data in leaves(config.data):
+    for keys, data in scalars_in(config.data):
         if keys != ("image",) and isinstance(data, str) and old in data:
             message = f"`{config.key}` still names `{old}` here."
             yield warning("not-edited", message, config.at(*keys), fix="Update it if it should move too.")

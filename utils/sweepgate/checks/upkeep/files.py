@@ -82,21 +82,21 @@ class FileEdits:
         return self._old[path]
 
 
-def leaves(data: Any, keys: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
+def scalars_in(data: Any, keys: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
     """Every scalar, with the keys and list positions that lead to it."""
     if isinstance(data, dict | list):
         for key, held in data.items() if isinstance(data, dict) else enumerate(data):
-            yield from leaves(held, (*keys, key))
+            yield from scalars_in(held, (*keys, key))
     else:
         yield keys, data
 
 
 def with_values(document: Document, wanted: Mapping[KeyPath, str]) -> str:
     """The text with these scalars replaced. It is parsed again, to prove that no other value moved."""
-    before = dict(leaves(document.data))
+    before = dict(scalars_in(document.data))
     edited = document
     for aliases in (False, True):  # an alias is written out only if it has not followed its anchor
-        now, text = dict(leaves(edited.data)), edited.text
+        now, text = dict(scalars_in(edited.data)), edited.text
         places = {
             place: value
             for keys, value in wanted.items()
@@ -107,7 +107,7 @@ def with_values(document: Document, wanted: Mapping[KeyPath, str]) -> str:
             respelled = _respelled(text[place.start : place.end], places[place])
             text = text[: place.start] + respelled + text[place.end :]
         edited = parse_yaml(text, document.path) if places else edited
-    for keys, value in leaves(edited.data):
+    for keys, value in scalars_in(edited.data):
         name = ".".join(map(str, keys))
         if keys in wanted and value != wanted[keys]:
             raise Refused(f"`{name}` is inherited through an alias.", document.at(*keys), fix=_BY_HAND)

@@ -25,7 +25,7 @@ from sweepgate.reuse.waiting import START_SECONDS, Waiting, wait
 
 
 @dataclass(frozen=True)
-class Published:
+class PublishedRecovery:
     recovery: Pull
     head: Commit
     merged: Merged | None  # None if it stopped, as asked, at a green PR
@@ -37,7 +37,7 @@ class Publication:
     options: MergeOptions
     drift_reason: str | None
 
-    def carry_out(self, recovery: Pull | None) -> Generator[Outcome, None, Published]:
+    def carry_out(self, recovery: Pull | None) -> Generator[Outcome, None, PublishedRecovery]:
         """Reports each write as it lands, so that what is on GitHub is known even after a failure."""
         workspace, branch = self.case.workspace, self.case.branch
         tip = branch.find_published(workspace, recovery)
@@ -60,7 +60,7 @@ class Publication:
                 self._require_still_needed()
             else:
                 yield Outcome(unread, fields=self._report(landing.head).fields)
-                return Published(recovery, landing.head, merged)
+                return PublishedRecovery(recovery, landing.head, merged)
         raise main_keeps_moving()
 
     def _report(self, head: Commit) -> Outcome:
@@ -85,9 +85,8 @@ class Publication:
         label, obstacles = workspace.policy.recovery_label, label_obstacles(recovery, workspace.policy)
         if not obstacles:
             return tip
-        tip = self._empty(
-            recovery, tip
-        )  # adding or removing a label starts a sweep, unless the diff is empty
+        # Adding or removing a label starts a sweep, unless the diff is empty.
+        tip = self._empty(recovery, tip)
         if wrong := [name for obstacle in obstacles for name in obstacle.labels if name != label]:
             fix = "Its diff is now empty, so removing them starts no sweep. Do that, then run this again."
             raise Refused(f"PR {recovery.number} has labels that prevent reuse: {listing(wrong)}.", fix=fix)
