@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from sweepgate.core.errors import Refused
 from sweepgate.core.findings import Finding, Location, error, errors_in, warning
 from sweepgate.core.github.records import Pull
-from sweepgate.core.repository_name import CHANGELOG_PATH
+from sweepgate.core.layout import CHANGELOG_PATH
 from sweepgate.core.revision import misplaced_findings, require_one_changelog
 from sweepgate.core.wording import listing
 from sweepgate.plan.changelog.diff import added_entries

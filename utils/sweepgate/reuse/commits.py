@@ -10,7 +10,7 @@ from sweepgate.core.change import Change
 from sweepgate.core.errors import CannotCheck
 from sweepgate.core.git import Checkout, Commit
 from sweepgate.core.github.event import pushed_message
-from sweepgate.core.repository_name import CHANGELOG_PATH
+from sweepgate.core.layout import CHANGELOG_PATH
 from sweepgate.core.revision import FILE, changed_paths
 from sweepgate.plan.changelog.merge import canonicalize, resolve_conflict
 

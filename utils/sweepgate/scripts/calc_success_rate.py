@@ -7,6 +7,7 @@ from pathlib import Path
 from sweepgate.core.errors import CannotCheck
 from sweepgate.core.github.client import connect
 from sweepgate.core.github.links import parse_run
+from sweepgate.core.layout import RUNNERS_PATH
 from sweepgate.core.output import Outcome, Table, console
 from sweepgate.core.repository_name import repository_name
 from sweepgate.core.yaml import read_yaml_file
@@ -15,7 +16,7 @@ from sweepgate.results.artifacts.json_files import write_json
 from sweepgate.results.artifacts.run_stats import count_jobs
 from sweepgate.scripts.runner import run_script
 
-_RUNNERS = Path("configs/runners.yaml")
+_RUNNERS = Path(RUNNERS_PATH)
 _OWN_REPOSITORY = Path(__file__).parents[3]
 
 

@@ -9,11 +9,10 @@ from sweepgate.core.change import Change, find_change
 from sweepgate.core.errors import CannotCheck, Refused
 from sweepgate.core.findings import Location, warning
 from sweepgate.core.git import Checkout
-from sweepgate.core.repository_name import CHANGELOG_PATH
+from sweepgate.core.layout import CHANGELOG_PATH, MASTER_PATH, RUNNERS_PATH
 from sweepgate.core.revision import Revision, changed_paths
 from sweepgate.plan.changelog.diff import ChangelogDiff
 from sweepgate.plan.changelog.entries import read_changelog
-from sweepgate.plan.configs.catalog import MASTER_PATH
 from sweepgate.scripts.runner import report
 
 
@@ -65,7 +64,7 @@ def _config_source(checkout: Checkout, head_ref: str) -> Revision:
         return head
     tree = checkout.working_tree()
     for path in changed_paths(checkout.commit("HEAD"), tree):
-        if MASTER_PATH.fullmatch(path) or path.endswith("configs/runners.yaml"):
+        if MASTER_PATH.fullmatch(path) or path.endswith(RUNNERS_PATH):
             message = f"Uncommitted edits here go into the matrix, though they are not in `{head_ref}`."
             fix = "Commit them, or use the `plan` task, which reads one revision."
             report([warning("uncommitted-config", message, Location(path), fix=fix)])

@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 from sweepgate.core.findings import warning
+from sweepgate.core.layout import RUNNERS_PATH
 from sweepgate.core.settings import SETTINGS_PATH, read_settings_file
 from sweepgate.core.text import read_file
 from sweepgate.plan.configs.catalog import Catalog
@@ -58,7 +59,7 @@ def _query(args: argparse.Namespace) -> Query:
 def _parser() -> argparse.ArgumentParser:
     shared = argparse.ArgumentParser(add_help=False)
     shared.add_argument("--config-files", nargs="+", required=True, help="master files")
-    shared.add_argument("--runner-config", default="configs/runners.yaml")
+    shared.add_argument("--runner-config", default=RUNNERS_PATH)
     shared.add_argument("--no-evals", action="store_true", help="select no evals")
     shared.add_argument("--evals-only", action="store_true", help="only the default evals")
     shared.add_argument("--all-evals", action="store_true", help="only evals, at every point")

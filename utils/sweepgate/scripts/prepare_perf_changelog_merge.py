@@ -5,7 +5,8 @@ from contextlib import closing
 
 from sweepgate.core.change import find_change
 from sweepgate.core.git import Checkout
-from sweepgate.core.repository_name import CHANGELOG_PATH, pull_url, repository_name
+from sweepgate.core.layout import CHANGELOG_PATH
+from sweepgate.core.repository_name import pull_url, repository_name
 from sweepgate.core.text import read_file, write_file
 from sweepgate.plan.changelog.merge import canonicalize, settle
 from sweepgate.scripts.changelog_args import tree_path

@@ -18,13 +18,18 @@ from sweepgate.core.layout import OUTSIDE
 from sweepgate.core.revision import Revision
 from sweepgate.core.text import decode_leniently
 from sweepgate.plan.rows import Row
-from sweepgate.results.artifacts.layout import BENCHMARK_AGGREGATE, EVAL_AGGREGATE, EVAL_METADATA_FILE
+from sweepgate.results.artifacts.layout import (
+    BENCHMARK_AGGREGATE,
+    EVAL_AGGREGATE,
+    EVAL_METADATA_FILE,
+    RECEIPT_FILE,
+)
 from sweepgate.sweep.job import NodeJob
 from sweepgate.sweep.launch import stop_abandoned
 from sweepgate.sweep.replays import RAW_FOLDERS
 
 SET_ASIDE = ".outdated"
-_RECEIPT, _UNFINISHED = ".point", ".unfinished"
+_UNFINISHED = ".unfinished"
 _SOURCE_FOLDERS = ("benchmarks", "configs", "runners", "utils")
 
 
@@ -58,7 +63,7 @@ class OutputFolder:
 
     def receipts(self) -> dict[str, Receipt]:
         found = {}
-        for file in self.path.glob(f"*/{_RECEIPT}"):
+        for file in self.path.glob(f"*/{RECEIPT_FILE}"):
             with suppress(msgspec.DecodeError, UnicodeDecodeError):  # the job simply runs again
                 receipt = msgspec.json.decode(file.read_bytes(), type=Receipt)
                 if file.parent.name in receipt.artifacts and any(file.parent.glob("*.json")):
@@ -134,7 +139,7 @@ class OutputFolder:
         for name in replaced & {entry.name for entry in self.path.iterdir()}:
             _remove(self.path / name)
         if receipt:
-            (self.staging(job) / job.result_artifact / _RECEIPT).write_bytes(msgspec.json.encode(receipt))
+            (self.staging(job) / job.result_artifact / RECEIPT_FILE).write_bytes(msgspec.json.encode(receipt))
         for artifact in staged:
             artifact.rename(self.path / artifact.name)
 

@@ -33,7 +33,7 @@ def add(
     """Append the changelog entry for the configs you changed."""
     from sweepgate.checks.edits import with_new_entry
     from sweepgate.core.change import resolve_change
-    from sweepgate.core.repository_name import CHANGELOG_PATH
+    from sweepgate.core.layout import CHANGELOG_PATH
     from sweepgate.core.text import write_file
 
     given = {
@@ -57,7 +57,7 @@ def add(
 @command
 def resolve(call: Call, pr: NewLinkPr = None, repo: NewLinkRepo = None) -> Outcome:
     """Settle the changelog conflict of a stopped merge or rebase: main's entries, then yours."""
-    from sweepgate.core.repository_name import CHANGELOG_PATH
+    from sweepgate.core.layout import CHANGELOG_PATH
     from sweepgate.core.text import write_file
     from sweepgate.plan.changelog.merge import settle
 

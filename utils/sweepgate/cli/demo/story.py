@@ -17,8 +17,9 @@ from sweepgate.cli.standin.state import ADMIN, MAIN
 from sweepgate.core.errors import Refused
 from sweepgate.core.findings import note
 from sweepgate.core.git import Checkout
+from sweepgate.core.layout import CHANGELOG_PATH
 from sweepgate.core.output import Block, Outcome, Table, Verbatim, render
-from sweepgate.core.repository_name import CHANGELOG_PATH, pull_url
+from sweepgate.core.repository_name import pull_url
 from sweepgate.core.wording import count, listing
 from sweepgate.results.database.connection import Database
 from sweepgate.results.report.site import write_report

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sweepgate.core.errors import CannotCheck, Refused
 from sweepgate.core.findings import Location
 from sweepgate.core.git import Checkout, Commit
-from sweepgate.core.repository_name import CHANGELOG_PATH
+from sweepgate.core.layout import CHANGELOG_PATH
 from sweepgate.core.text import read_file
 from sweepgate.plan.changelog.diff import ChangelogDiff, Fate
 from sweepgate.plan.changelog.edit import (

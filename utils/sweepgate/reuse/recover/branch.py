@@ -7,7 +7,7 @@ from functools import partial
 from sweepgate.core.errors import Refused
 from sweepgate.core.git import Checkout, Commit
 from sweepgate.core.github.records import Pull
-from sweepgate.core.repository_name import CHANGELOG_PATH
+from sweepgate.core.layout import CHANGELOG_PATH
 from sweepgate.core.revision import changed_paths
 from sweepgate.plan.changelog.diff import Fate, diff_changelogs
 from sweepgate.plan.changelog.edit import append_entries

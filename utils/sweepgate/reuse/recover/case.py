@@ -7,7 +7,7 @@ from sweepgate.core.errors import Refused
 from sweepgate.core.findings import Finding, warning
 from sweepgate.core.git import Commit
 from sweepgate.core.github.records import Pull
-from sweepgate.core.repository_name import CHANGELOG_PATH
+from sweepgate.core.layout import CHANGELOG_PATH
 from sweepgate.core.yaml import read_yaml
 from sweepgate.plan.changelog.entries import Entry
 from sweepgate.plan.configs.catalog import load_configs
