@@ -76,6 +76,11 @@ def is_eval(row: Row) -> bool:
     return bool(row.get("eval-only"))
 
 
+def is_replay(row: Row) -> bool:
+    """An agentic benchmark. An agentic eval replays nothing."""
+    return is_agentic(row) and not is_eval(row)
+
+
 def workload(row: Row) -> str:
     """The row's sequence name, `agentic` or `video`."""
     if is_video(row):

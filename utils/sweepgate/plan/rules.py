@@ -8,7 +8,6 @@ from sweepgate.core.findings import Finding, error, warning
 from sweepgate.core.settings import SETTINGS_PATH, graded
 from sweepgate.core.settings.sections import MatrixSettings
 from sweepgate.core.wording import count, listing
-from sweepgate.core.yaml import KeyPath
 from sweepgate.plan.append_only import is_append_only
 from sweepgate.plan.build import build_plan, entry_jobs
 from sweepgate.plan.changelog.entries import Entry
@@ -44,13 +43,13 @@ def twin_findings(jobs: list[Job]) -> list[Finding]:
 def without_twins(jobs: list[Job]) -> tuple[list[Job], list[Finding]]:
     """The jobs with each point kept once, and a warning for each pair of arms that share points."""
     first: dict[tuple[str, int], Job] = {}
-    twins: dict[tuple[str, KeyPath, str, KeyPath], tuple[Job, Job, list[int]]] = {}
+    twins: dict[object, tuple[Job, Job, list[int]]] = {}
     kept = []
     for job in jobs:
         fresh = []
         for point in recipe_points(job.row):
             if earlier := first.get(point):
-                arms = (earlier.key, earlier.arm.keys, job.key, job.arm.keys)
+                arms = earlier.arm.identity, job.arm.identity
                 twins.setdefault(arms, (earlier, job, []))[2].append(point[1])
             else:
                 first[point] = job

@@ -34,7 +34,7 @@ from sweepgate.plan.build import build_plan
 from sweepgate.plan.changelog.entries import Entry
 from sweepgate.plan.model import PlanFlags
 from sweepgate.plan.point import Kind
-from sweepgate.plan.rows import Job, Row, canonical, concurrencies, is_agentic, is_eval
+from sweepgate.plan.rows import Job, Row, canonical, concurrencies, is_eval, is_replay
 from sweepgate.results.artifacts.coverage import missing_points
 from sweepgate.results.artifacts.download import fetch_all, newest_uploads
 from sweepgate.results.artifacts.evals import read_eval_job
@@ -223,7 +223,7 @@ class EarlierSweep:
         alike = [old for old in self._jobs if is_eval(old.row) == is_eval(job.row)]
         closest = (
             *(old for old in alike if plain_row(old.row) == after.row),
-            *(old for old in alike if (old.key, old.arm.keys) == (job.key, job.arm.keys)),
+            *(old for old in alike if old.arm.identity == job.arm.identity),
         )
         old = next((old for old in closest if concurrencies(old.row) == loads), None)
         if old is None:
@@ -309,7 +309,7 @@ class EarlierSweep:
                 yield hold_reason(hold)
             if seconds and planned_seconds_of(row, seconds) != seconds:
                 yield "the replay was shortened."
-        if is_agentic(job.row) and not is_eval(job.row) and not self._live(_raw_name(artifact.name)):
+        if is_replay(job.row) and not self._live(_raw_name(artifact.name)):
             yield "its raw output is missing."
 
     def _carried(self, job: Job, artifact: Artifact, found: _ArtifactContents) -> Carried:

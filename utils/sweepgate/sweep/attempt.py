@@ -15,7 +15,7 @@ from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import ResultSettings
 from sweepgate.core.wording import listing
 from sweepgate.plan.point import Kind
-from sweepgate.plan.rows import is_agentic, is_eval
+from sweepgate.plan.rows import is_eval, is_replay
 from sweepgate.results.agentic.records import RECORDS_FILE
 from sweepgate.results.artifacts.evals import read_eval_job
 from sweepgate.results.artifacts.json_files import read_object, write_json
@@ -183,7 +183,7 @@ def _headline(row: ResultRow) -> str:
 
 def stage_results(job: NodeJob, workspace: Path, staging: Path) -> list[ResultRow]:
     """Build the job's artifacts in `staging` and return their rows. Raises `Refused` if any is unsound."""
-    replays = is_agentic(job.row) and not is_eval(job.row)
+    replays = is_replay(job.row)
     if replays:
         write_replay_rows(job, workspace)
     if not (files := results_left(job, workspace)):

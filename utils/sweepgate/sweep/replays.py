@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sweepgate.core.errors import Refused
-from sweepgate.plan.rows import is_agentic, is_eval, is_multinode
+from sweepgate.plan.rows import is_multinode, is_replay
 from sweepgate.results.agentic.records import RECORDS_FILE, find_output, read_replay
 from sweepgate.results.agentic.row import agentic_row
 from sweepgate.results.agentic.verdict import job_faults
@@ -19,7 +19,7 @@ RAW_FOLDERS = ("results", "LOGS/agentic")  # single-node, multi-node
 
 
 def records_left(job: NodeJob, workspace: Path) -> list[Path]:
-    folders = RAW_FOLDERS if is_agentic(job.row) and not is_eval(job.row) else ()
+    folders = RAW_FOLDERS if is_replay(job.row) else ()
     return [file for folder in folders for file in (workspace / folder).rglob(RECORDS_FILE)]
 
 

@@ -74,8 +74,8 @@ def require_submitters(
 
 def of_arms(plan: Plan, wanted: Sequence[str]) -> Plan:
     """An arm is named by its number in its config, or by whole words of its description."""
-    numbers = {(job.key, job.arm.keys): _arm_number(job) for job in plan.jobs}
-    described = {(job.key, job.arm.keys): _arm_description(job) for job in plan.jobs}
+    numbers = {job.arm.identity: job.arm.position + 1 for job in plan.jobs}
+    described = {job.arm.identity: _arm_description(job) for job in plan.jobs}
     chosen = set()
     for name in wanted:
         words = re.compile(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", re.IGNORECASE)
@@ -88,11 +88,7 @@ def of_arms(plan: Plan, wanted: Sequence[str]) -> Plan:
             arms = "\n".join(f"{numbers[arm]}: {text}" for arm, text in described.items())
             raise CannotCheck(f"`--arm {name}` names no arm.", fix=f"The arms are:\n{arms}")
         chosen |= found
-    return plan._replace(jobs=[job for job in plan.jobs if not wanted or (job.key, job.arm.keys) in chosen])
-
-
-def _arm_number(job: Job) -> int:
-    return [arm.keys for arm in job.arm.config.arms].index(job.arm.keys) + 1
+    return plan._replace(jobs=[job for job in plan.jobs if not wanted or job.arm.identity in chosen])
 
 
 def _arm_description(job: Job) -> str:

@@ -112,7 +112,7 @@ def _judged_arm(revision: Revision, key: str, index: int) -> JudgedArm:
 
 def judged_arm(revision: Revision, arm: Arm) -> JudgedArm:
     """The same object each time, so that the judges share its runs."""
-    return _judged_arm(revision, arm.config.key, [other.keys for other in arm.config.arms].index(arm.keys))
+    return _judged_arm(revision, arm.config.key, arm.position)
 
 
 def judge_arm(revision: Revision, arm: Arm, judge: Judge) -> list[Fault | Passed]:

@@ -38,7 +38,7 @@ def arms_of(revision: Revision, keys: Iterable[str]) -> list[Arm]:
 
 
 def unique(arms: Iterable[Arm]) -> list[Arm]:
-    return list({(arm.config.key, arm.keys): arm for arm in arms}.values())
+    return list({arm.identity: arm for arm in arms}.values())
 
 
 @lru_cache(maxsize=2)

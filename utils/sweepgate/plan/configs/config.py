@@ -171,6 +171,16 @@ class Arm(NamedTuple):
         return self.config.at(*self.keys, *keys)
 
     @property
+    def identity(self) -> tuple[str, KeyPath]:
+        """What tells the arm from every other of its revision. An arm itself cannot be hashed."""
+        return self.config.key, self.keys
+
+    @property
+    def position(self) -> int:
+        """Its index in its config's `arms`."""
+        return [arm.keys for arm in self.config.arms].index(self.keys)
+
+    @property
     def roles(self) -> dict[str, dict[str, Any]]:
         """Prefill and decode; nothing on a single node. A `worker` is a prefill role that decodes too."""
         if not self.config.data.get("multinode") or self.scenario == VIDEO:

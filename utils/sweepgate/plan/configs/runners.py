@@ -1,17 +1,17 @@
 """`runners.yaml`: which nodes carry a label, their hardware or cluster, and how much memory an arm gets."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 from sweepgate.core.findings import Finding, Location, error, warning
+from sweepgate.core.scalars import mapping_at
 from sweepgate.core.settings.sections import gpu_family
 from sweepgate.core.wording import count, listing
 from sweepgate.core.yaml import Document
 from sweepgate.plan.configs import schema
 from sweepgate.plan.configs.config import Arm, gpu_count
 from sweepgate.plan.configs.spelling import normalise, spelling_findings
-from sweepgate.plan.variants import dig
 
 _LABELS = schema.map_of(schema.list_of(schema.text))
 _HARDWARE = schema.record(dict.fromkeys(("available-cpu-dram-mib", "gpus-per-node"), schema.integer(1)), {})
@@ -35,23 +35,23 @@ class Runners:
     def __init__(self, document: Document) -> None:
         self._document = document
         self._data = normalise(document.data)
-        top = _mapping(self._data)
+        top = mapping_at(self._data)
         # The older file is the bare label map.
         self._bare = (
             bool(top) and not any(isinstance(held, dict) for held in top.values()) and "labels" not in top
         )
-        labels = top if self._bare else _mapping(top.get("labels"))
+        labels = top if self._bare else mapping_at(top.get("labels"))
         self.labels = {
             name: list(map(str, nodes)) for name, nodes in labels.items() if isinstance(nodes, list)
         }
         self.sizes = {
             label: Hardware(size["available-cpu-dram-mib"], size["gpus-per-node"])
-            for label, size in _mapping(top.get("hardware")).items()
+            for label, size in mapping_at(top.get("hardware")).items()
             if not list(_HARDWARE(size, ()))
         }
         self.clusters = {
             name: record
-            for name, record in _mapping(top.get("clusters")).items()
+            for name, record in mapping_at(top.get("clusters")).items()
             if not list(_CLUSTER(record, ()))
         }
         self.sizes |= {
@@ -84,10 +84,10 @@ class Runners:
             if label == CLUSTER + name or not nodes.isdisjoint(self.nodes(CLUSTER + name))
         }
 
-    def fabrics(self, label: str) -> dict[str, dict[str, Any]]:
+    def fabrics(self, label: str) -> dict[str, Mapping[str, Any]]:
         """For each of those clusters, the network facts that a recipe may take as `@fabric.<name>`."""
         records = self.clusters_of(label).items()
-        return {name: _mapping(dig(record, "slurm", "srt-slurm", "fabric")) for name, record in records}
+        return {name: mapping_at(record, "slurm", "srt-slurm", "fabric") for name, record in records}
 
     def node_gpus(self, label: str) -> int | None:
         """The GPUs of the label's largest node, among those whose size is known."""
@@ -107,7 +107,7 @@ class Runners:
             *self._document.duplicates,
             *self._document.repeats,
             *(error("runners-schema", fault.message, at(*fault.keys), fix=fault.fix) for fault in faults),
-            *(self._cluster_findings() if "clusters" in _mapping(self._data) and not self._bare else ()),
+            *(self._cluster_findings() if "clusters" in mapping_at(self._data) and not self._bare else ()),
             *spelling_findings(self._document),
         ]
 
@@ -115,7 +115,7 @@ class Runners:
         """A job finds its cluster, and its partition in that, by the name of the node that took it."""
         at = self._document.at
         for label in self.labels:
-            if label.startswith(CLUSTER) and label.removeprefix(CLUSTER) not in _mapping(
+            if label.startswith(CLUSTER) and label.removeprefix(CLUSTER) not in mapping_at(
                 self._data["clusters"]
             ):
                 message = f"`{label}` has no record under `clusters`."
@@ -132,7 +132,7 @@ class Runners:
                 )
                 yield severity("runners-schema", message, at("labels", label), fix="List it in exactly one.")
                 continue
-            allowed = _mapping(self.clusters.get(clusters[0], {}).get("slurm")).get("partitions")
+            allowed = mapping_at(self.clusters.get(clusters[0], {}).get("slurm")).get("partitions")
             partitions = self._labels_of(node, "partition:")
             if (
                 isinstance(allowed, list)
@@ -148,10 +148,6 @@ class Runners:
             label for label, nodes in self.labels.items() if label.startswith(prefix) and node in nodes
         )
         return [label.removeprefix(prefix) for label in carried]
-
-
-def _mapping(data: Any) -> dict[str, Any]:
-    return data if isinstance(data, dict) else {}
 
 
 def offloads_decode(arm: Arm) -> bool:

@@ -18,7 +18,7 @@ from sweepgate.core.wording import count
 from sweepgate.core.yaml import read_yaml
 from sweepgate.plan.build import build_plan
 from sweepgate.plan.priority import POLICY_PATH, Policy, Queue
-from sweepgate.plan.rows import KEY_FIELD, Row, is_agentic, is_eval
+from sweepgate.plan.rows import KEY_FIELD, Row, is_eval, is_replay
 from sweepgate.results.artifacts.layout import CHANGELOG
 from sweepgate.reuse.commits import commit_message
 from sweepgate.reuse.procedure import ReusePolicy
@@ -50,7 +50,7 @@ class Setup:
 
     @property
     def agentic(self) -> bool:
-        return any(is_agentic(row) and not is_eval(row) for row in self.rows)
+        return any(map(is_replay, self.rows))
 
     @property
     def outputs(self) -> dict[str, str]:
