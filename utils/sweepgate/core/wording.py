@@ -27,5 +27,10 @@ def listing(items: Iterable[object], most: int = 8) -> str:
     return ", ".join(names[:most]) + more
 
 
+def quoted(names: Iterable[object], most: int = 8) -> str:
+    """A listing with each name in backticks."""
+    return listing((f"`{name}`" for name in names), most)
+
+
 def _plain(name: str) -> str:
     return name.casefold().replace("_", "-")

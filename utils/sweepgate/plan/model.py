@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, Location, error
 from sweepgate.core.settings.sections import RepositorySettings
-from sweepgate.core.wording import did_you_mean, listing
+from sweepgate.core.wording import did_you_mean, quoted
 from sweepgate.plan.changelog.entries import FLAGS, Entry
 from sweepgate.plan.configs.catalog import Catalog
 from sweepgate.plan.configs.schema import ALL_SCENARIOS, POWER_FIELDS, RECIPE, ROLES, SCENARIOS
@@ -47,7 +47,7 @@ def retirement_findings(entry: Entry, before: Catalog, head: Catalog) -> Iterato
     for pattern in entry.keys if entry.retired else []:
         at = entry.at("config-keys", entry.data["config-keys"].index(pattern))
         if left := head.matching(pattern):
-            message = f"The entry retires {listing(f'`{key}`' for key in left)}, which the change keeps."
+            message = f"The entry retires {quoted(left)}, which the change keeps."
             yield error("retired-config", message, at, fix="Remove the config, or take it out of the entry.")
         elif not before.matching(pattern) and not before.unreadable:
             fix = did_you_mean(pattern, before.keys, "Name a config that this change removes.")

@@ -7,7 +7,7 @@ from sweepgate.core.change import Change
 from sweepgate.core.findings import Finding, error, warning
 from sweepgate.core.settings import SETTINGS_PATH, graded
 from sweepgate.core.settings.sections import MatrixSettings
-from sweepgate.core.wording import count, listing
+from sweepgate.core.wording import count, listing, quoted
 from sweepgate.plan.append_only import is_append_only
 from sweepgate.plan.build import build_plan, entry_jobs
 from sweepgate.plan.changelog.entries import Entry
@@ -128,7 +128,7 @@ def unserved_sequences(jobs: list[Job], settings: MatrixSettings) -> Iterator[Fi
 
 def unchecked_video(plan: Plan) -> Iterator[Finding]:
     if plan.video:
-        keys = listing(dict.fromkeys(f"`{job.key}`" for job in plan.video))
+        keys = quoted(dict.fromkeys(job.key for job in plan.video))
         message = f"The results of {count(len(plan.video), 'video job')} are not checked: {keys}."
         fix = "Look at the sweep's own check of them, the job `validate-video-results`."
         yield warning("video-not-checked", message, plan.video[0].arm.config.at(), fix=fix)

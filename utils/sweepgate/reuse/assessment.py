@@ -8,7 +8,7 @@ from sweepgate.core.findings import Finding, Location, error, errors_in, warning
 from sweepgate.core.github.records import Pull
 from sweepgate.core.layout import CHANGELOG_PATH
 from sweepgate.core.revision import misplaced_findings, require_one_changelog
-from sweepgate.core.wording import listing
+from sweepgate.core.wording import listing, quoted
 from sweepgate.plan.changelog.diff import added_entries
 from sweepgate.plan.changelog.entries import Entry, parse_link
 from sweepgate.plan.configs.catalog import load_configs
@@ -166,8 +166,8 @@ def _unswept_findings(workspace: Workspace, pull: Pull, evidence: SweepEvidence)
         return
     asked = added_entries(workspace.checkout.merge_base(workspace.main, swept), swept)
     ran = selected_keys(with_results(asked), load_configs(swept))
-    if ran and (late := [f"`{key}`" for key in evidence.keys if key not in ran]):
-        message = f"The entries have gained {listing(late)} since run {sweep.run.id}, which did not run that."
+    if ran and (late := [key for key in evidence.keys if key not in ran]):
+        message = f"The entries have gained {quoted(late)} since run {sweep.run.id}, which did not run that."
         yield error("execution-changed", message, fix=f"{SWEEP_AGAIN} Or take that out of the entries.")
 
 

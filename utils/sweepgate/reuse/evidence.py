@@ -12,7 +12,7 @@ from sweepgate.core.github.records import Pull
 from sweepgate.core.output.console import progress
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import RepositorySettings
-from sweepgate.core.wording import count
+from sweepgate.core.wording import count, quoted
 from sweepgate.execution.compare import compare_execution
 from sweepgate.execution.verdicts import ExecutionComparison, ExecutionVerdict
 from sweepgate.plan.build import build_plan
@@ -24,7 +24,7 @@ from sweepgate.results.artifacts.layout import ArtifactKind, artifact_kind
 from sweepgate.results.run import open_github
 from sweepgate.reuse.carry_check import carried_findings
 from sweepgate.reuse.history import asks_for_video, only_video
-from sweepgate.reuse.messages import SWEEP_AGAIN, partial_coverage, quoted
+from sweepgate.reuse.messages import SWEEP_AGAIN, partial_coverage
 from sweepgate.reuse.sweep import RunJobs, SweepRun
 from sweepgate.reuse.verdicts import ResultsVerdict, VerdictMemory, verdict_key
 from sweepgate.reuse.workspace import Workspace

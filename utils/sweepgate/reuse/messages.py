@@ -10,7 +10,7 @@ from sweepgate.core.github.client import MOST_COMMITS
 from sweepgate.core.github.records import Pull
 from sweepgate.core.output import Block, Outcome, Table, Verbatim
 from sweepgate.core.output.console import stopped
-from sweepgate.core.wording import count, listing
+from sweepgate.core.wording import count, quoted
 from sweepgate.execution.verdicts import ChangeKind, ExecutionComparison
 from sweepgate.reuse.decision import Cause, Obstacle, ReuseDecision
 from sweepgate.reuse.procedure import ReusePolicy
@@ -120,10 +120,6 @@ def _find_a_source(obstacle: Obstacle, policy: ReusePolicy) -> str:
 
 def merge_command(pull: Pull) -> str:
     return f"`sweepgate merge --pr {pull.number} --publish`"
-
-
-def quoted(labels: Iterable[str]) -> str:
-    return listing(f"`{label}`" for label in labels)
 
 
 def partial_coverage(sweep: SweepRun) -> list[Finding]:

@@ -12,7 +12,7 @@ from sweepgate.checks.review.checks import Passed
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, Location, Severity, error, human
 from sweepgate.core.revision import Revision
-from sweepgate.core.wording import count, listing
+from sweepgate.core.wording import count, quoted
 from sweepgate.execution.job import arm_job
 from sweepgate.execution.runs import JobRun
 from sweepgate.execution.source_text import code_text
@@ -158,8 +158,8 @@ def grouped(faults: Iterable[Fault]) -> list[Finding]:
 
 def _summary(first: Fault, others: list[Fault]) -> Finding:
     finding, message = first.finding, first.finding.message
-    if keys := [f"`{key}`" for key in dict.fromkeys(other.key for other in others) if key != first.key]:
-        message += f" So it is with {listing(keys, len(keys))}."
+    if keys := [key for key in dict.fromkeys(other.key for other in others) if key != first.key]:
+        message += f" So it is with {quoted(keys, len(keys))}."
     elif more := {other.finding.location for other in others} - {finding.location}:
         message += f" So it is with {count(len(more), 'more arm')}."
     places = (at for fault in (first, *others) for at in (fault.finding.location, *fault.finding.related))

@@ -11,7 +11,7 @@ from sweepgate.core.findings import Location, error, human, warning
 from sweepgate.core.revision import Revision
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import ExecutionSettings
-from sweepgate.core.wording import listing
+from sweepgate.core.wording import quoted
 from sweepgate.execution.job import RECIPE_SETTING, ResolvedJob
 from sweepgate.execution.recipes import Recipe, RecipeFile, places_of, read_recipes
 from sweepgate.execution.source_text import files_called, is_yaml
@@ -63,10 +63,10 @@ def _launcher_faults(judged: JudgedArm, start: Start) -> Iterator[Fault]:
 
 
 def _missing(judged: JudgedArm, found: AbsentScript, sought: list[str], *, in_launcher: bool) -> Fault:
-    others = [f"`{path}`" for path in sought if path != found.name]
+    others = [path for path in sought if path != found.name]
     predicate = f"{'runs' if in_launcher else 'needs'} `{found.name}`, which does not exist"
     if others:
-        predicate += f"; nor does {listing(others)}"
+        predicate += f"; nor does {quoted(others)}"
     places = [found.at, judged.arm.config.at()]
     if in_launcher and not found.name.startswith("runners/"):
         places.reverse()  # the launcher builds the name from the config's fields

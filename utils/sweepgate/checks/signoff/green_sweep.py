@@ -10,7 +10,7 @@ from sweepgate.checks.signoff.case import SignoffCase
 from sweepgate.core.errors import Refused
 from sweepgate.core.findings import error, errors_in, human, note, warning
 from sweepgate.core.github.records import WorkflowRun
-from sweepgate.core.wording import count, listing
+from sweepgate.core.wording import count, listing, quoted
 from sweepgate.plan.build import build_plan
 from sweepgate.plan.changelog.diff import added_entries
 from sweepgate.plan.point import Point
@@ -107,7 +107,7 @@ def _image_evidence(run_id: int, measured: Sequence[Point], planned: Sequence[Po
     ran = _images_by_family(measured)
     for family, pinned in _images_by_family(planned).items():
         for image in sorted(pinned - ran[family]):
-            if others := listing(f"`{other}`" for other in sorted(ran[family] - pinned)):
+            if others := quoted(sorted(ran[family] - pinned)):
                 message = f"Run {run_id} used {others}, but the PR pins `{image}`."
                 yield error("eval-image", message, fix="Sweep the PR again.")
             else:

@@ -12,7 +12,7 @@ from sweepgate.core.findings import Location, error, human
 from sweepgate.core.github.client import GitHub
 from sweepgate.core.github.errors import Rejected
 from sweepgate.core.revision import Revision
-from sweepgate.core.wording import listing
+from sweepgate.core.wording import listing, quoted
 
 PLACES = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")
 _IGNORED_FROM_BYTES = 3_000_000
@@ -140,7 +140,7 @@ def ownership(
     lacking = [path for path in owns if owns[path] is not _Owns.YES]
     best = max(owns.values()) if owns else signer.among(codeowners.everyone)
     at = rules[lacking[0]].at if lacking else Location(codeowners.path)
-    what = listing((f"`{path}`" for path in lacking or rules), 3) or "any path"
+    what = quoted(lacking or rules, 3) or "any path"
     wanted = f" Its owners are {listing(rules[lacking[0]].owners)}." if lacking else ""
     if best is _Owns.NO:
         yield error(

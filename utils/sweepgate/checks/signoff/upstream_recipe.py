@@ -9,7 +9,7 @@ from sweepgate.core.findings import error, human
 from sweepgate.core.github.client import GitHub
 from sweepgate.core.github.errors import GitHubError
 from sweepgate.core.settings.sections import SignoffSettings
-from sweepgate.core.wording import listing
+from sweepgate.core.wording import listing, quoted
 from sweepgate.execution.source_text import code_lines
 
 _ENGINES = ("vllm", "sglang")
@@ -28,7 +28,7 @@ def recipe_evidence(
         return
     states = {f"{name}#{number}": _state(github, name, number) for name, number in _pulls(detail, policy)}
     if published := [name for name, state in states.items() if state == "merged"] + _pages(detail, policy):
-        links = listing(f"`{link}`" for link in published)
+        links = quoted(published)
         for name in dict.fromkeys(subject.name for subject in configs):
             arms = [subject for subject in configs if subject.name == name]
             yield human("upstream-recipe", f"Compare {links} with `{name}`: {_setup(arms)}.", arms[0].at)
@@ -57,7 +57,7 @@ def _setup(arms: list[Subject]) -> str:
         for recipe in subject.job.recipes:
             flags = (f"--{keys[-1]} {value.text}" for keys, value in recipe.values.items() if "args" in keys)
             facts += filter(_FLAG.fullmatch, flags)
-    return listing((f"`{fact}`" for fact in dict.fromkeys(facts)), 20)
+    return quoted(dict.fromkeys(facts), 20)
 
 
 def _pulls(detail: str, policy: SignoffSettings) -> list[tuple[str, int]]:

@@ -14,7 +14,7 @@ from sweepgate.core.errors import CannotCheck, Refused
 from sweepgate.core.findings import Finding, error, note, warning
 from sweepgate.core.layout import CHANGELOG_PATH
 from sweepgate.core.revision import Revision
-from sweepgate.core.wording import listing
+from sweepgate.core.wording import listing, quoted
 from sweepgate.core.yaml import Document, KeyPath
 from sweepgate.execution.job import arm_job
 from sweepgate.execution.recipes import Recipe, RecipeValue
@@ -184,8 +184,8 @@ def _shared_recipes(
 def _left_as_it_was(tree: Revision, config: Config, bump: Bump) -> Iterator[Finding]:
     old = config.data["image"]
     files = (file for arm in config.arms for file in arm_job(tree, arm).recipe_files)
-    if outside := list(dict.fromkeys(f"`{file.name}`" for file in files if not file.path)):
-        message = f"`{config.key}` takes recipes from another repository, which stay: {listing(outside, 2)}."
+    if outside := list(dict.fromkeys(file.name for file in files if not file.path)):
+        message = f"`{config.key}` takes recipes from another repository, which stay: {quoted(outside, 2)}."
         yield warning("not-edited", message, config.at(), fix="Check the image and versions that they name.")
     if not bump.image or bump.image == old:
         return

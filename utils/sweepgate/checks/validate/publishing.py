@@ -10,7 +10,7 @@ from sweepgate.core.findings import Finding, Location, errors_in, note, warning
 from sweepgate.core.revision import Revision
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import NameSettings
-from sweepgate.core.wording import count, listing
+from sweepgate.core.wording import count, listing, quoted
 from sweepgate.plan.changelog.entries import entry_faults
 from sweepgate.plan.configs.catalog import changed_keys, load_configs
 from sweepgate.plan.configs.check import config_findings
@@ -66,8 +66,7 @@ def points_of_removed_configs(validation: Validation) -> Iterator[Finding]:
         elif points:
             unretired.append(key)
     if unretired:
-        keys = listing(f"`{key}`" for key in unretired)
-        message = f"A config that is removed but not retired keeps its published points: {keys}."
+        message = f"A config that is removed but not retired keeps its published points: {quoted(unretired)}."
         fix = "To take them off, name the config in a changelog entry with `retired: true`."
         yield note("dropped-points", message, Location(before[unretired[0]].path), fix=fix)
 

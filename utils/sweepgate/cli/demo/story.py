@@ -20,7 +20,7 @@ from sweepgate.core.git import Checkout
 from sweepgate.core.layout import CHANGELOG_PATH
 from sweepgate.core.output import Block, Outcome, Table, Verbatim, render
 from sweepgate.core.repository_name import pull_url
-from sweepgate.core.wording import count, listing
+from sweepgate.core.wording import count, quoted
 from sweepgate.results.database.connection import Database
 from sweepgate.results.report.site import write_report
 from sweepgate.reuse.audit import audit_repository
@@ -153,7 +153,7 @@ def _comment_on(hub: StandIn, number: int) -> Verbatim:
 
 
 def _loss(actions: Simulation) -> str:
-    failed = listing(f"`{job}`" for job, end in actions.sweeps[-1].outcome.items() if end == "failure")
+    failed = quoted(job for job, end in actions.sweeps[-1].outcome.items() if end == "failure")
     ingests = count(len(actions.ingests), "ingest")
     return f"The PR is force-pushed and merged. On main, {failed} fails: {ingests}."
 

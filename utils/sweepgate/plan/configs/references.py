@@ -8,7 +8,7 @@ from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, Location, error
 from sweepgate.core.layout import CHANGELOG_PATH
 from sweepgate.core.revision import Revision
-from sweepgate.core.wording import did_you_mean, listing
+from sweepgate.core.wording import did_you_mean, listing, quoted
 from sweepgate.core.yaml import Document, KeyPath
 from sweepgate.plan.configs.catalog import Catalog
 from sweepgate.plan.configs.config import Arm, Config
@@ -113,7 +113,7 @@ def _unserved(key: str, rows: list[Row], at: Location, catalog: Catalog) -> Find
     candidates, serving = catalog.recipes.candidates(row), catalog.recipes.serving(row)
     concs = listing(conc for each in rows for conc in concurrencies(each))
     if serving:
-        names = listing(f"`{variant.name}`" for variant in serving)
+        names = quoted(variant.name for variant in serving)
         message = f"{key}: several variants could serve concurrency {concs}: {names}."
         return error(_RULE, message, at, fix="Add a selector, such as `:override_<name>`, to the reference.")
     nearest = min(candidates, key=lambda variant: len(list(conflicts(variant, row))))

@@ -8,6 +8,7 @@ from sweepgate.core.findings import Finding, warning
 from sweepgate.core.git import Commit
 from sweepgate.core.github.records import Pull
 from sweepgate.core.layout import CHANGELOG_PATH
+from sweepgate.core.wording import quoted
 from sweepgate.core.yaml import read_yaml
 from sweepgate.plan.changelog.entries import Entry
 from sweepgate.plan.configs.catalog import load_configs
@@ -15,7 +16,7 @@ from sweepgate.plan.model import selected_keys, unknown_key_findings
 from sweepgate.reuse.decision import Cause, Obstacle, label_obstacles
 from sweepgate.reuse.diagnosis import LANDED, Diagnosis, authorization_at_merge, diagnose
 from sweepgate.reuse.evidence import SweepEvidence, gather_evidence
-from sweepgate.reuse.messages import explain_unrecoverable, quoted
+from sweepgate.reuse.messages import explain_unrecoverable
 from sweepgate.reuse.push_run import PushRun, find_push_run
 from sweepgate.reuse.recover.branch import RecoveryBranch
 from sweepgate.reuse.redispatch import Redispatches

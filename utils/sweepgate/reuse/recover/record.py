@@ -7,7 +7,7 @@ from sweepgate.core.findings import Severity
 from sweepgate.core.github.records import Pull
 from sweepgate.core.output import Outcome, render
 from sweepgate.core.output.safety import printable
-from sweepgate.core.wording import listing
+from sweepgate.core.wording import listing, quoted
 from sweepgate.reuse.commits import CARRIER_SUBJECT, without_skip_markers
 from sweepgate.reuse.landing import BYPASS, Merged
 from sweepgate.reuse.messages import execution_blocks, execution_text, sweep_text
@@ -101,7 +101,7 @@ def _case_rows(case: Investigation, drift_reason: str | None) -> list[tuple[str,
         f"{run.id}, {run.conclusion}" + (f", job `{job.name}` {job.id}" if job else "") if run else "none"
     )
     rows = [
-        ("Configs", listing((f"`{key}`" for key in case.evidence.keys), 50)),
+        ("Configs", quoted(case.evidence.keys, 50)),
         ("Original merge", case.merge.sha),
         ("Cause", f"`{diagnosis.title}`. {' '.join(diagnosis.observed)}"),
         ("Target run", target),
