@@ -89,10 +89,6 @@ class EditableRuns(Runs):
             contents = {path.relative_to(contents).as_posix(): path.read_bytes() for path in files}
         return super().upload(run, name, contents if isinstance(contents, bytes) else zipped(contents))
 
-    def forget(self, run):
-        """Delete a run, as retention does in the end."""
-        del self._by_id[run.id]
-
     def rerun(self, run, conclusion="success", jobs=None):
         """A new attempt. Earlier artifacts stay, so uploading again repeats a name."""
         earlier = run.outcome

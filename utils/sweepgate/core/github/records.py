@@ -133,7 +133,6 @@ class Reaction(Authored, frozen=True):
 class PullReview(Authored, frozen=True):
     id: int
     state: str  # APPROVED, CHANGES_REQUESTED, COMMENTED, DISMISSED or PENDING
-    commit_id: str | None = None
     submitted_at: Time | None = None
 
 
