@@ -173,12 +173,13 @@ def test_a_replay_that_only_the_aggregate_has_is_held(sqlite, run_folder):
 
 
 @pytest.mark.parametrize("artifact", ["run-stats", "eval_results_all"])
-def test_a_missing_artifact_fails_both_tasks_and_takes_no_point_off(sqlite, run_folder, artifact):
+def test_a_missing_artifact_that_costs_no_row_is_said_and_takes_no_point_off(sqlite, run_folder, artifact):
     sqlite.ingest(run_folder(curve(4, 8, 16), files=changelog()), "--source-run", 1)
     folder = run_folder(curve(4, 8), files=changelog() | collected_eval())
     shutil.rmtree(folder / artifact)
-    result = sqlite.ingest(folder, "--source-run", 2, code=1)
-    assert errors_of(folder) == result.rules("error") == ["missing-artifact"]
+    result = sqlite.ingest(folder, "--source-run", 2)
+    assert errors_of(folder) == ["missing-artifact"]
+    assert "missing-artifact" in result.rules("warning")
     assert sqlite.published() == [("1", 16), ("2", 4), ("2", 8)]
 
 

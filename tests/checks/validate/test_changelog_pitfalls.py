@@ -199,7 +199,7 @@ def test_a_changed_config_must_be_named(repo, keys):
 def test_edits_that_leave_the_rows_alone_and_removals_need_no_entry(repo):
     repo.replace(MASTER_PATH, "conc-start: 4, conc-end: 16 }", "ep: 1, conc-list: [16, 8, 4] }  # the same")
     repo.write({MASTER_PATH: repo.read(MASTER_PATH).partition("tiny-fp8-gb200-dynamo-vllm:")[0]})
-    assert validate(repo).findings() == []
+    assert [(f["rule"], f["severity"]) for f in validate(repo).findings()] == [("dropped-points", "note")]
 
 
 def test_a_runners_memory_changes_the_rows_that_offload(repo):

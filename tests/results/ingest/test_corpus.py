@@ -16,9 +16,9 @@ pytestmark = pytest.mark.corpus
     [
         ("kimi27-agentic", 0, 5, 0, 0),
         ("dsr1-agentic-early", 0, 24, 24, 1),  # it has no raw output
-        ("kimi25-raw-pairs", 2, 0, 0, 1),  # it has no run statistics
+        ("kimi25-raw-pairs", 2, 0, 0, 0),
         ("legacy-small-run", 8, 0, 0, 1),  # most of its jobs failed
-        ("legacy-full-1k1k", 483, 0, 0, 1),  # nor has this
+        ("legacy-full-1k1k", 483, 0, 0, 0),
     ],
 )
 def test_each_set_is_stored_whole_drawn_and_equal_to_itself(sqlite, corpus, name, fixed, agentic, held, code):

@@ -155,8 +155,8 @@ def test_a_batched_eval_gives_a_row_and_samples_for_each_concurrency(db, run_fol
 def test_a_rerun_eval_counts_once_but_another_job_with_the_same_metadata_is_kept(sqlite, run_folder):
     name = "eval_dsr1_8k1k_fp8_vllm_tp8-ep{}_disagg-false_spec-none_conc32_h200_{}"
     files = eval_files(name.format(1, 0), eval_result(0.5)) | eval_files(name.format(1, 1), day=2)
-    result = sqlite.ingest(run_folder(files=files | eval_files(name.format(8, 0), eval_result(0.93))), code=1)
-    assert result.rules("error") == ["missing-artifact"]  # the aggregate
+    result = sqlite.ingest(run_folder(files=files | eval_files(name.format(8, 0), eval_result(0.93))))
+    assert "missing-artifact" in result.rules("warning")  # the aggregate
     assert sorted(metrics["score"] for metrics in sqlite.metrics("evals")) == [0.93, 0.95]
 
 

@@ -155,7 +155,9 @@ def _fields(info: RunInfo | None) -> dict[str, Any]:
 def _verdict(run: Run, stored: Stored) -> list[Finding]:
     """That of `artifacts`. A hold's error only warns once an override or an earlier ingest has settled it."""
     causes = {item.held.partition(": ")[0] for item in run.held}
-    settled = {*HOLD_RULES, *causes} if run.held and not stored.held else ()
+    settled = {*HOLD_RULES, *causes} if run.held and not stored.held else set()
+    if "missing-artifact" not in causes:  # such as the run statistics, whose absence costs no row
+        settled.add("missing-artifact")
     findings = [
         finding.as_severity(warning) if finding.severity is error and finding.rule in settled else finding
         for finding in run.findings
