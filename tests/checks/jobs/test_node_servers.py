@@ -121,3 +121,12 @@ def test_what_cannot_be_followed_proves_nothing(lab, path, old, new):
 def test_a_variable_may_reach_a_container_through_a_file(lab):
     lab.replace(JOB, " -e DECODE_DP_ATTN", " --env-file /etc/lab.env")
     assert kinds(lab) == []
+
+
+def test_the_text_shows_the_first_job_of_an_arm_and_says_how_to_see_the_others(lab):
+    make_agentic(lab)
+    text = lab.run("explain", "--key", DISAGG).out
+    assert "concurrency 8, 64" in text
+    assert "The sglang decode server (benchmark at 8)" in text
+    assert "Add `--conc`" in text
+    assert "(benchmark at 64)" in lab.run("explain", "--key", DISAGG, "--conc", "64").out

@@ -54,9 +54,6 @@ class ExplainedArm(NamedTuple):
 def explain_config(revision: Revision, key: str, conc: int | None, *, as_data: bool) -> Outcome:
     """Only `as_data` lists each point's files, which takes a far longer evaluation."""
     selected = _selected(revision, key, conc)
-    if not as_data:  # each job of a multi-node script takes long to follow
-        benchmarks = [job for job in selected if not (is_eval(job.row) and _runs_on_nodes(revision, job))]
-        selected = benchmarks or selected
     by_arm: dict[object, list[Job]] = {}
     for job in selected:
         by_arm.setdefault(job.arm.keys, []).append(job)
@@ -77,13 +74,17 @@ def explain_config(revision: Revision, key: str, conc: int | None, *, as_data: b
 
 
 def _explained_arm(revision: Revision, jobs: list[Job], conc: int | None, *, as_data: bool) -> ExplainedArm:
-    explained = [_explained(revision, job, conc) for job in jobs]
+    resolved = arm_job(revision, jobs[0].arm)
+    # Each job of a multi-node script takes long to follow.
+    followed = jobs[:1] if resolved.multinode and not (resolved.uses_recipe or as_data) else jobs
+    explained = [_explained(revision, job, conc) for job in followed]
+    concs = {each for job in jobs for each in measured_concurrencies(job.row) if conc in (None, each)}
     verdicts = {rule: judge_arm(revision, jobs[0].arm, judge) for rule, judge in JUDGES.items()}
     return ExplainedArm(
-        list(_arm_blocks(explained)),
+        list(_arm_blocks(explained, sorted(concs))),
         all(server.is_resolved for job in explained for server in job.servers),
         {rule: [item for item in verdict if isinstance(item, Fault)] for rule, verdict in verdicts.items()},
-        [[_point(job, each) for each in job.concs if as_data] for job in explained],
+        [[_point(job, each) for each in job.concs] for job in explained] if as_data else [[] for _ in jobs],
     )
 
 
@@ -104,11 +105,6 @@ def _selected(revision: Revision, key: str, conc: int | None) -> list[Job]:
     return [job for job in jobs if conc is None or conc in measured_concurrencies(job.row)]
 
 
-def _runs_on_nodes(revision: Revision, job: Job) -> bool:
-    resolved = arm_job(revision, job.arm)
-    return resolved.multinode and not resolved.uses_recipe
-
-
 def _explained(revision: Revision, job: Job, conc: int | None) -> ExplainedJob:
     resolved = arm_job(revision, job.arm)
     runs = resolved.serving_runs(job.row, as_eval=is_eval(job.row))
@@ -117,9 +113,8 @@ def _explained(revision: Revision, job: Job, conc: int | None) -> ExplainedJob:
     return ExplainedJob(job, resolved, concs, list(servers.values()))
 
 
-def _arm_blocks(jobs: list[ExplainedJob]) -> Iterator[Block]:
+def _arm_blocks(jobs: list[ExplainedJob], concs: list[int]) -> Iterator[Block]:
     first, arm = jobs[0], jobs[0].job.arm
-    concs = sorted({conc for job in jobs for conc in job.concs})
     title = f"{workload(first.job.row)}, {first.job.points[0].setup}, concurrency {listing(concs, 40)}"
     yield Table(["part", "what", "where"], list(_start_rows(first, arm)), title)
     shown, *variants = _by_launcher(first)
@@ -140,6 +135,8 @@ def _arm_blocks(jobs: list[ExplainedJob]) -> Iterator[Block]:
     differing = dict.fromkeys((name, _differences(*sides)) for name, *sides in others)
     if changes := [[name, text] for name, text in differing if text]:
         yield Table(["job", "arguments that differ"], changes, "The other jobs of this arm")
+    if set(concs).difference(*(job.concs for job in jobs)):
+        yield "Add `--conc` to see another job of this arm."
     if not first.servers and any(not file.path for file in first.resolved.recipe_files):
         yield "The servers of this arm cannot be shown without its recipe."
     elif not first.servers:
