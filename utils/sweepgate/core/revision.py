@@ -82,6 +82,11 @@ class Revision(ABC):
             path = posixpath.join(posixpath.dirname(path), target) + rest
         return None
 
+    def link_target(self, link: str) -> str:
+        """Where a symbolic link points, whether or not anything is there."""
+        target = self._bytes(self.repository_path(link)).decode(errors="surrogateescape")
+        return posixpath.normpath(posixpath.join(posixpath.dirname(link), target))
+
     def exists(self, path: str) -> bool:
         return self.real_path(path) is not None
 

@@ -81,6 +81,8 @@ class FileDigests:
         trace = self.path.trace
         if name not in trace.scripts or trace.cut_short or script_fault(trace.scripts[name]):
             return False
+        if not self.path.focus and name in self.path.mentions.whole:
+            return False
         return not (self._text_readers.patterns(name) or any(name == source for source, _ in trace.copies))
 
     def reader(self, name: str) -> Reader | None:
@@ -108,7 +110,7 @@ class FileDigests:
             buckets = tuple(sorted(set(map(bucket, self.path.rows))))
             return workflow_reader(self.revision, name, self.path.templates, buckets) or plain_reader(name)
         selection = self._keyed_blocks(name) or self._recipe_parts(name)
-        if ALL_LINES in lines and selection.names is None:
+        if (ALL_LINES in lines or name in self.path.mentions.whole) and selection.names is None:
             return None
         return partial(_yaml, name, selection._replace(lines=lines))
 

@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Location
+from sweepgate.core.layout import CHANGELOG_PATH, MASTER_PATH, RUNNERS_PATH
 from sweepgate.core.revision import SYMLINK, Revision
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import ExecutionSettings
@@ -24,6 +25,7 @@ from sweepgate.execution.launch import (
     open_environment,
     with_template,
 )
+from sweepgate.execution.mentions import Mentions
 from sweepgate.execution.python_files import imported_inline, run_as_modules, with_imports
 from sweepgate.execution.recipes import RecipeFile, find_recipes, named_files
 from sweepgate.execution.shell.focus import Focus, words
@@ -140,10 +142,30 @@ class ExecutionPath:
 
     @cached_property
     def inputs(self) -> set[str]:
-        """`files`, the links that lead to them, and the helpers that a launcher may run unseen."""
+        """`files`, those that are only named, their links, and the helpers that a launcher may run unseen."""
         links = filter(self._links_to_files, self.revision.once(_links))
         unsure = (self.guessed and not self.trace.skipped) or self.trace.cut_short
-        return {*self.files, *links, *filter(self._may_run_unseen, self.revision.entries if unsure else ())}
+        unseen = filter(self._may_run_unseen, self.revision.entries if unsure else ())
+        return {*self.files, *self.mentions.files, *links, *unseen}
+
+    @cached_property
+    def mentions(self) -> Mentions:
+        """What a row maker reads is judged by the rows, and the sweep workflow only by its wiring."""
+        revision, settings = self.revision, self.settings
+        own, sweep = settings.own_code.folder, workflows.sweep_workflow(revision)
+        others = _listed(revision, settings, frozenset(settings.always) - self.kinds)
+        by_recipe = (RECIPE in row for row in self.rows)
+        recipes = tuple(settings.recipe_folders)
+
+        def counts(path: str) -> bool:
+            is_record = path in (CHANGELOG_PATH, RUNNERS_PATH, sweep) or MASTER_PATH.fullmatch(path)
+            is_recipe = path.startswith(recipes) and path.endswith((".yaml", ".yml"))
+            is_never = matching([path], settings.never)
+            return not (is_record or is_recipe or is_never or path.startswith(own))
+
+        quiet = {sweep, *self.launchers, *self.trace.scripts, *_row_makers(revision, settings)}
+        readers = [path for path in self.files - quiet if not path.startswith(own)]
+        return Mentions(revision, self.trace, self.files, [] if all(by_recipe) else readers, counts, others)
 
     def uses(self, path: str) -> bool:
         if path in self.trace.scripts or any(recipe.path == path for recipe in self.recipe_files):
@@ -336,10 +358,15 @@ def used_by_kind(revision: Revision, settings: ExecutionSettings, kinds: frozens
     if templates_of(revision, settings, kinds):
         named.add(workflows.sweep_workflow(revision))
     given = filter(revision.exists, {*listed, *named, settings.library})
-    # The files that these read are judged by the rows that they give.
-    row_makers = _with_imports(revision, settings, filter(revision.exists, settings.row_makers))
-    code = {path for path in row_makers if path.endswith(".py")}
-    return frozenset(_with_imports(revision, settings, given) | code | _own_code(revision, settings))
+    code = _row_makers(revision, settings) | _own_code(revision, settings)
+    return frozenset(_with_imports(revision, settings, given) | code)
+
+
+@lru_cache(maxsize=16)
+def _row_makers(revision: Revision, settings: ExecutionSettings) -> set[str]:
+    """Their code only. The files that they read are judged by the rows that they give."""
+    found = _with_imports(revision, settings, filter(revision.exists, settings.row_makers))
+    return {path for path in found if path.endswith(".py")}
 
 
 @lru_cache(maxsize=64)

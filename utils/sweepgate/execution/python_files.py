@@ -31,10 +31,17 @@ def with_imports(revision: Revision, paths: Iterable[str]) -> set[str]:
     while pending:
         if (path := pending.pop()) not in found:
             found.add(path)
-            pending += _used_by_file(revision, path) if path.endswith(".py") else ()
+            pending += _used_by_file(revision, path) if _is_python_file(revision, path) else ()
     return found
 
 
+def _is_python_file(revision: Revision, path: str) -> bool:
+    if "." in posixpath.basename(path):
+        return path.endswith(".py")
+    return bool(re.match(rb"#!.*python", revision.read(path) or b""))
+
+
+@lru_cache(maxsize=256)
 def python_code(source: bytes) -> str:
     """The source without its comments, layout and docstrings; all of it, if it cannot be parsed."""
     try:

@@ -39,8 +39,14 @@ class TextReaders:
     def patterns(self, path: str) -> frozenset[str]:
         """A regular expression for the lines that each reader of the file may look at."""
         if path not in self._patterns:
-            self._patterns[path] = frozenset(self._find_patterns(path))
+            names = [path, *(link for link, target in self._links.items() if target == path)]
+            self._patterns[path] = frozenset(found for name in names for found in self._find_patterns(name))
         return self._patterns[path]
+
+    @cached_property
+    def _links(self) -> dict[str, str | None]:
+        targets = {name: self._revision.real_path(name) for name in self._trace.named}
+        return {name: target for name, target in targets.items() if target != name}
 
     def _find_patterns(self, path: str) -> Iterator[str]:
         if path in self._trace.redirected:

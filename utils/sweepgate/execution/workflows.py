@@ -57,12 +57,16 @@ def template_text(path: str, data: bytes) -> str:
 def wiring_text(path: str, data: bytes, templates: tuple[str, ...], buckets: tuple[Bucket, ...]) -> str:
     """What the sweep workflow passes to the templates for rows of these buckets. Raises `BadFile`."""
     passed = (
-        [template, _passed(job), job.get("secrets")]
+        [job.get("uses"), _passed(job), job.get("secrets"), _added_to_matrix(job)]
         for template in templates
         for each in buckets
         for job in _callers(_parsed(path, data), template, each)
     )
     return "\n".join(sorted({json.dumps(item, sort_keys=True, default=str) for item in passed}))
+
+
+def _added_to_matrix(caller: Yaml) -> object:
+    return _mapping(_mapping(caller.get("strategy")).get("matrix")).get("include")
 
 
 def _passed(caller: Yaml) -> Yaml:

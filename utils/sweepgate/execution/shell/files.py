@@ -68,6 +68,8 @@ class Files:
         full = absolute(text, cwd)
         steps = full.split("/")
         tails = ["/".join(steps[start:]) for start in range(1, len(steps) - 1)]
+        if len(steps) == 3 and not full.startswith(ROOT) and steps[2] in self.revision.entries:
+            tails.append(steps[2])  # as in `/workspace/server.json`
         if not (full.startswith(ROOT) and text.startswith(("/", "."))):
             for tail in tails:
                 if is_known(tail) and self._has(tail):
@@ -85,7 +87,7 @@ class Files:
         if last_unknown < 0 or not is_known(steps[-1]) or "." not in steps[-1]:
             return []
         ending = "/" + "/".join(step for step in steps[last_unknown + 1 :] if step != "..")
-        return [path for path in self.called(steps[-1]) if path.endswith(ending)]
+        return [path for path in self.called(steps[-1]) if f"/{path}".endswith(ending)]
 
     def _matching(self, pattern: str) -> list[str]:
         start, *_, end = ANY_HOLE.split(pattern)

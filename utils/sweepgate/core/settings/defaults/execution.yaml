@@ -4,6 +4,8 @@ library: benchmarks/benchmark_lib.sh
 always:
   every:
     - .gitattributes
+    - "benchmarks/*.gitattributes"
+    - "runners/*.gitattributes"
     - .github/workflows/benchmark.yml
   eval: ["utils/evals/*"]
   single-node: [.github/workflows/benchmark-tmpl.yml]

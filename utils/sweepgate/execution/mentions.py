@@ -1,0 +1,228 @@
+"""Files that a job may use although no script is seen to hand them over: a net under the evaluation.
+
+A name is enough here, whether it stands in a command, an exported variable or a file that the job uses.
+"""
+
+import fnmatch
+import posixpath
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import pairwise
+
+from sweepgate.core.revision import SUBMODULE, SYMLINK, Revision
+from sweepgate.execution.launch import BENCHMARK_SCRIPT
+from sweepgate.execution.python_files import python_code, with_imports
+from sweepgate.execution.shell.files import SCRIPT_SUFFIXES, Files, absolute
+from sweepgate.execution.shell.state import OUTSIDE, Variable
+from sweepgate.execution.shell.trace import Trace, TracedCall
+from sweepgate.execution.shell.values import ANY_HOLE, HOLE, ROOT, Value, any_of, is_known, one
+
+_YAML = (".yaml", ".yml")
+_CODE = (*SCRIPT_SUFFIXES, *_YAML, ".py")
+_MAY_NAME_FILES = (*_CODE, ".json", ".jinja", ".jinja2", ".j2", ".txt", ".toml", ".env", "Makefile")
+_NAME = re.compile(r"[\w./+-]+")
+_COMMENT = re.compile(r"(?:^|[ \t])#.*", re.MULTILINE)
+_OPENS_NOTHING = frozenset({"echo", "printf", "rm", "rmdir", "mkdir", "touch", "chmod", "chown", "cd"})
+_BUILD_TOOLS = frozenset({"make", "ninja", "cargo", "npm"})  # they work on the folder that they are in
+_SEARCHERS = _BUILD_TOOLS | {"ls", "find", "pip", "pip3", "uv", "python", "python3"}
+_IGNORES_VARIABLES = _OPENS_NOTHING | {
+    "cat",
+    "grep",
+    "sed",
+    "awk",
+    "cp",
+    "mv",
+    "tail",
+    "sleep",
+    "kill",
+    "date",
+}
+_BUILD_FILES = ("Makefile", "pyproject.toml", "setup.py", "setup.cfg")
+
+
+class Mentions:
+    """What is named by the commands of a trace and by the files of `readers`, at any depth.
+
+    `used` are the files that count already. `counts` says whether a mere name can bring a file in.
+    Templates and tools serve several kinds of job, so only a command brings in a file of `other_kinds`.
+    """
+
+    def __init__(
+        self,
+        revision: Revision,
+        trace: Trace,
+        used: Collection[str],
+        readers: Iterable[str],
+        counts: Callable[[str], bool],
+        other_kinds: frozenset[str],
+    ) -> None:
+        self.files: set[str] = set()
+        self.whole: set[str] = set()  # scripts that may run in any way, and YAML that is read as text
+        self._revision, self._names = revision, revision.once(_Names)
+        self._trace, self._used, self._counts = trace, used, counts
+        self._pending = list(readers)
+        self._add({*trace.folders, *trace.redirected, *self._in_commands()})
+        self._counts = lambda path: path not in other_kinds and counts(path)
+        for text in self._written_scripts():
+            self._add(self._names.in_text(_COMMENT.sub("", text), ""), unseen=SCRIPT_SUFFIXES)
+        read: set[str] = set()
+        while self._pending:
+            if (path := self._pending.pop()) not in read:
+                read.add(path)
+                self._add(self._names.in_file(path), unseen=self._used_unseen_by(path))
+
+    def _used_unseen_by(self, path: str) -> tuple[str, ...]:
+        """The scripts that a YAML file names are evaluated, unless it is a workflow or an action."""
+        if path.endswith(".py") and b"yaml" not in (self._revision.read(path) or b"").replace(b".yaml", b""):
+            return (*SCRIPT_SUFFIXES, *_YAML)
+        return () if path.endswith(_YAML) and not path.startswith(".github/") else SCRIPT_SUFFIXES
+
+    def _add(self, named: Iterable[str], unseen: tuple[str, ...] = ()) -> None:
+        for name in named:
+            is_folder = name in self._names.folders
+            paths = set(filter(self._counts, self._in_folder(name) if is_folder else [name]))
+            whole = {path for path in paths if path.endswith(unseen)} - self.whole
+            new = {path for path in paths if path not in self._used} - self.files
+            new = set(filter(self._counts, with_imports(self._revision, new)))
+            self.files |= new
+            self.whole |= whole
+            self._pending += new | whole
+
+    def _in_folder(self, folder: str) -> list[str]:
+        """One that holds the code of jobs is mostly named as the place of that, so only its data counts."""
+        paths = self._names.below(folder)
+        if not any(
+            path in self._used or BENCHMARK_SCRIPT.fullmatch(posixpath.basename(path)) for path in paths
+        ):
+            return paths
+        others = {posixpath.dirname(path) for path in paths if path.endswith(_CODE)} - {folder}
+        data = (path for path in paths if not path.endswith(_CODE) and posixpath.dirname(path) not in others)
+        return list(data) if "/" in folder else []
+
+    def _in_commands(self) -> Iterator[str]:
+        places: set[tuple[str, Value]] = set()
+        variables: set[Variable] = set()
+        for call in self._trace.calls:
+            if call.entered or ((name := call.name) in _OPENS_NOTHING and not call.outputs):
+                continue
+            folders = call.variables.get("PWD", OUTSIDE).values
+            places.update((text, folders) for word in call.words[1:] for text in word.values)
+            if name not in _IGNORES_VARIABLES:
+                variables.update(call.variables.values())
+            if name in _SEARCHERS:
+                yield from (path for cwd in folders for path in self._implied(call, cwd))
+        exported = {text for each in variables if each.exported for text in each.values if "/" in text}
+        for text, folders in places | {(text, one(ROOT)) for text in exported}:
+            for cwd in folders:
+                yield from self._names.in_word(text, cwd)
+
+    def _implied(self, call: TracedCall, cwd: str) -> Iterator[str]:
+        """What a build or a search opens without being told the file."""
+        texts = call.texts
+        if call.name in _BUILD_TOOLS or ("install" in texts and "." in texts):
+            yield from self._names.in_word(".", cwd)
+            yield from filter(self._revision.exists, _BUILD_FILES if cwd == ROOT else ())
+        if call.name == "ls":
+            files = self._revision.once(Files)
+            yield from (path for text in any_of(call.words[1:]) for path in files.find(text, cwd))
+        if call.name == "find" and len(texts) > 1:
+            for text in call.words[1].values:
+                for folder in [""] if absolute(text, cwd) == ROOT else self._names.in_word(text, cwd):
+                    yield from self._found(folder, list(pairwise(texts)))
+
+    def _found(self, folder: str, options: list[tuple[str, str]]) -> Iterator[str]:
+        """A search of the whole workspace is taken to be for something that lies with the job's code."""
+        tops = {posixpath.dirname(path).partition("/")[0] for path in self._used} | {""}
+        for glob in (glob for option, glob in options if option == "-name" and is_known(glob)):
+            for path in fnmatch.filter(self._names.below(folder), f"*{glob}"):
+                place, name = posixpath.split(path)
+                is_near = place == folder or ("-maxdepth", "1") not in options
+                if (
+                    is_near
+                    and (folder or place.partition("/")[0] in tops)
+                    and name[0] != "."
+                    and fnmatch.fnmatchcase(name, glob)
+                ):
+                    yield path
+
+    def _written_scripts(self) -> set[str]:
+        writers = (call for call in self._trace.calls if call.stdin and call.name in ("cat", "tee"))
+        return {
+            text
+            for call in writers
+            for text in call.stdin or one("")
+            if text.startswith("#!")
+            or any(name.endswith(SCRIPT_SUFFIXES) for names in (*call.outputs, call.texts) for name in names)
+        }
+
+
+class _Names:
+    """The files and folders of a revision that a name may stand for. All its jobs share the answers."""
+
+    def __init__(self, revision: Revision) -> None:
+        self._revision, self._files = revision, revision.once(Files)
+        self.folders = self._files.folders
+        self._at_root = [path for path in revision.entries if "/" not in path and path[0] != "."]
+        self._words: dict[tuple[str, str], list[str]] = {}
+        self._texts: dict[str, set[str]] = {}
+        self._below: dict[str, list[str]] = {"": list(revision.entries)}
+
+    def below(self, folder: str) -> list[str]:
+        if folder not in self._below:
+            self._below[folder] = self._revision.under(folder)
+        return self._below[folder]
+
+    def in_word(self, text: str, cwd: str) -> list[str]:
+        """The word itself, the value of an option, `@file`, or an item of a list of paths."""
+        if (text, cwd) not in self._words:
+            pieces = {text, text.partition("=")[2], text.removeprefix("@"), *text.split(":")}
+            pieces.add(text[2:] if text.startswith("-") else "")
+            pieces.add(f"./{text}" if text.startswith(HOLE) and "/" not in text else "")  # a glob
+            names = (absolute(piece, cwd) for piece in pieces if piece and "\n" not in piece)
+            self._words[text, cwd] = [path for name in names for path in self._at(name)]
+        return self._words[text, cwd]
+
+    def in_file(self, path: str) -> set[str]:
+        if path not in self._texts:
+            text = self._revision.search_text(path) if path.endswith(_MAY_NAME_FILES) else ""
+            code = python_code(text.encode()) if path.endswith(".py") else _COMMENT.sub("", text)
+            self._texts[path] = self.in_text(code, posixpath.dirname(path)) - {path}
+        return self._texts[path]
+
+    def in_text(self, text: str, folder: str) -> set[str]:
+        found: set[str] = set()
+        for name in set(_NAME.findall(text)):
+            last = name.rpartition("/")[2]
+            if "/" in name.strip("./"):
+                places = (absolute(name, f"{ROOT}/{start}") for start in ("", folder))
+                found.update(path for place in places for path in self._at(place))
+            if "." in last and not name.startswith("/"):
+                alike = [path for path in self._files.called(last) if f"/{path}".endswith(name.lstrip("."))]
+                near = [path for path in alike if path.startswith(f"{folder}/") or "/" not in path]
+                found.update(near or alike[: len(alike) == 1])
+        return found
+
+    def _at(self, full: str) -> list[str]:
+        """Containers mount the repository where they like, but seldom deeper than at `/workspace`."""
+        if (inside := full.removeprefix(f"{ROOT}/")) != full:
+            if is_known(inside) or "/" in inside:
+                return self._entries(inside.split("/"))
+            glob = ANY_HOLE.sub("*", inside)
+            return fnmatch.filter(self._at_root, glob) if glob.rpartition(".")[2].isalnum() else []
+        top, *steps = full.split("/")
+        starts = [1] if not top and len(steps) == 2 else range(len(steps) - 1)
+        return next(filter(None, (self._entries(steps[start:]) for start in starts)), [])
+
+    def _entries(self, steps: list[str], hops: int = 8) -> list[str]:
+        """A path in a submodule stands for the submodule, and one through a link for both ends."""
+        path = ""
+        for index, step in enumerate(steps, 1):
+            path = posixpath.join(path, step)
+            if path in self.folders:
+                continue
+            entry = self._revision.entries.get(path)
+            if entry and entry.mode == SYMLINK and hops:
+                target = self._revision.link_target(path).split("/")
+                return [path, *self._entries([*target, *steps[index:]], hops - 1)]
+            return [path] if entry and (index == len(steps) or entry.mode == SUBMODULE) else []
+        return [path] if path else []
