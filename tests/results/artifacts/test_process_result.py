@@ -37,6 +37,11 @@ def test_an_aggregated_multi_node_job_has_no_decode_pool(tmp_path):
     assert (per_gpu(row), row["decode_tp"], row["decode_ep"]) == ((450, 50, 400), 0, 0)
 
 
+def test_a_prefill_worker_that_shares_its_weights_says_so(tmp_path):
+    rows = [process(tmp_path, MULTI_NODE_JOB | {"PREFILL_DWDP_SIZE": size}).json for size in ("1", "4")]
+    assert [row.get("prefill_dwdp_size") for row in rows] == [None, 4]
+
+
 def test_a_spread_of_zero_has_no_interactivity(tmp_path):
     row = process(tmp_path, SINGLE_NODE_JOB, std_tpot_ms=0).json
     assert (row["std_tpot"], "std_intvty" in row) == (0, False)

@@ -61,6 +61,8 @@ def single_node_fields(env: Environment) -> dict[str, Any]:
 
 def multi_node_fields(env: Environment, prefill_gpus: int, decode_gpus: int) -> dict[str, Any]:
     fields = {"is_multinode": True, **_role(env, "prefill_"), **_role(env, "decode_")}
+    if (ranks := _dwdp_size(env, "prefill_")) > 1:
+        fields["prefill_dwdp_size"] = ranks
     if not decode_gpus:  # aggregated: the prefill workers decode too
         fields |= {"decode_tp": 0, "decode_ep": 0, "decode_pp": 1, "decode_dcp_size": 1, "decode_pcp_size": 1}
     return fields | {"num_prefill_gpu": prefill_gpus, "num_decode_gpu": decode_gpus}
@@ -70,7 +72,7 @@ def role_gpus(env: Environment, role: str) -> int:
     """As planned, for a job that does not count them."""
     fields = _role(env, role)
     tp, pp, pcp, workers = (fields[role + name] for name in ("tp", "pp", "pcp_size", "num_workers"))
-    return Worker(tp, pp, pcp_size=pcp, num_workers=workers).gpus
+    return Worker(tp, pp, pcp_size=pcp, num_workers=workers, dwdp_size=_dwdp_size(env, role)).gpus
 
 
 def role_hardware(env: Environment) -> dict[str, str]:
@@ -109,6 +111,11 @@ def _role(env: Environment, role: str) -> dict[str, Any]:
         "num_workers": size_variable(env, f"{prefix}NUM_WORKERS", least=0),
     }
     return {role + name: value for name, value in fields.items()}
+
+
+def _dwdp_size(env: Environment, role: str) -> int:
+    name = f"{role.upper()}DWDP_SIZE"
+    return size_variable(env, name) if env.get(name) else 1
 
 
 def _rare_sizes(env: Environment, prefix: str) -> dict[str, int]:
