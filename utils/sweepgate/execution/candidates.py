@@ -134,12 +134,18 @@ def _may_run_on(revision: Revision, key: str, gpu: str) -> bool:
 def _label_may_run_on(revision: Revision, label: str, gpu: str) -> bool:
     word = re.compile(rf"(?<![a-z0-9]){re.escape(gpu)}(?![a-z0-9])")
     for launcher in launchers(revision, label):
-        code = revision.search_text(launcher.path)
-        if word.search(f"{label} {launcher.node}") or re.search(
-            rf"(?m)^[^#\n]*[_=\"']{word.pattern}(?!-)", code
+        code = _lines_with(revision.search_text(launcher.path), [gpu])
+        if word.search(f"{label} {launcher.node}") or (
+            code and re.search(rf"(?m)^[^#\n]*[_=\"']{word.pattern}(?!-)", code)
         ):
             return True
     return False
+
+
+def _lines_with(text: str, names: Collection[str]) -> str:
+    """A slow search need not look at any other."""
+    lines = text.split("\n")
+    return "\n".join(line for name in names for line in lines if name in line)
 
 
 def _neighbours_naming(revision: Revision, path: str) -> set[str]:
@@ -148,7 +154,7 @@ def _neighbours_naming(revision: Revision, path: str) -> set[str]:
     scripts = (path for path in revision.entries if path.endswith(SCRIPT_SUFFIXES))
     near = (path for path in scripts if path.rpartition("/")[0] in (folder, "runners"))
     texts = ((path, revision.search_text(path)) for path in near)
-    return {path for path, text in texts if name in text and name in words(text)}
+    return {path for path, text in texts if name in text and name in words(_lines_with(text, [name]))}
 
 
 def _file_names(revision: Revision, path: str) -> set[str]:
@@ -252,10 +258,13 @@ def _files_naming(
     namesakes = files_called(revision, posixpath.basename(path)) if path != settings.library else []
     for namer, text in _searched_texts(revision, settings).items():
         held = [name for name in names if name in text]
-        if not held or namer == path or not (namer.endswith(".py") or words(text).intersection(held)):
+        if not held or namer == path:
+            continue
+        if not namer.endswith(".py") and words(_lines_with(text, held)).isdisjoint(held):
             continue
         beside = [name for name in namesakes if posixpath.dirname(name) == posixpath.dirname(namer)]
-        in_named_folder = [name for name in namesakes if f"/{name}".split("/")[-2] in words(text)]
+        others = namesakes if len(namesakes) > 1 else []
+        in_named_folder = [name for name in others if f"/{name}".split("/")[-2] in words(text)]
         if path in (beside or in_named_folder or [path]) or path not in namesakes:
             yield namer
 

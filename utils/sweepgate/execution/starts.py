@@ -1,7 +1,6 @@
 """What one launcher does with a job: it starts a script, hands over a recipe, or fails."""
 
 import re
-from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,19 +9,16 @@ from sweepgate.core.revision import SUBMODULE, Revision
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import ExecutionSettings
 from sweepgate.execution.launch import BENCHMARK_SCRIPT, Launcher, open_environment
-from sweepgate.execution.shell.focus import Focus, Reached
+from sweepgate.execution.shell.focus import Focus
 from sweepgate.execution.shell.run import Evaluator, exported
-from sweepgate.execution.shell.script import script_file
 from sweepgate.execution.shell.state import Variables
-from sweepgate.execution.shell.syntax import Command, Node, Unreadable, walk
 from sweepgate.execution.shell.trace import Trace
 from sweepgate.execution.shell.values import is_known, shown
 from sweepgate.execution.source_text import code_text, is_shell
-from sweepgate.plan.environment import additional_settings, job_environment
+from sweepgate.plan.environment import job_environment
 from sweepgate.plan.rows import Row
 
 _FOLDER = "runners/"
-_SUBMITS = re.compile(r'(?:\w+="[^"]*" )*srtctl apply\b')
 _CONDITION = re.compile(r"(?m)^.*(?:\[\[? |\(\(|\bcase |\btest ).*$")
 _ONLY_PRESENCE = re.compile(r"-[nzf] \"?\$\{?\w+")
 _VARIABLE = re.compile(r"\$\{?([A-Z]\w*)")
@@ -68,32 +64,17 @@ class Start(NamedTuple):
 
 def evaluate_launcher(revision: Revision, launcher: Launcher, rows: list[Row]) -> Start:
     """The launcher alone, with its helpers, for all of the rows at once."""
-    # What follows the hand-over of a recipe only gathers results, and is the larger part of the work.
-    hands_over = any("CONFIG_FILE" in additional_settings(row) for row in rows)
     own = revision.real_path(launcher.path) or launcher.path
-    ends = _submissions(own, revision.read(own) or b"") if hands_over else frozenset()
-    focus = Focus(enters=lambda path: path.startswith(_FOLDER), goals=ends, as_written=True)
+    focus = Focus(enters=lambda path: path.startswith(_FOLDER), as_written=True)
     evaluator = Evaluator(revision, load_settings(revision)[ExecutionSettings].harmless_sources, focus)
     if revision.exists(launcher.path):
         evaluator.start(launcher.path, exported(open_environment(revision, rows, launcher.node)))
-    with suppress(Reached):
-        evaluator.run()
+    evaluator.run()
     started = [path for path in dict.fromkeys(evaluator.trace.loaded) if not path.startswith(_FOLDER)]
     named = [path for path in started if BENCHMARK_SCRIPT.fullmatch(path.rpartition("/")[2])]
     # A helper that the launcher starts may fail without ending the launcher.
     evaluator.trace.failures = {path: at for path, at in evaluator.trace.failures.items() if path == own}
     return Start(launcher, named or started[:1], evaluator.trace)
-
-
-@lru_cache(maxsize=128)
-def _submissions(path: str, data: bytes) -> frozenset[Node]:
-    """The `srtctl apply` commands of a launcher."""
-    script = script_file(path, data)
-    try:
-        commands = [node for node in walk(script.body) if isinstance(node, Command)]
-    except Unreadable:
-        return frozenset()
-    return frozenset(node for node in commands if _SUBMITS.match(script.text, node.start))
 
 
 def branch_values(revision: Revision, launcher: Launcher, row: Row) -> object:

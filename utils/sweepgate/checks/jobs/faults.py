@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, lru_cache
@@ -122,27 +122,30 @@ def judge_arm(revision: Revision, arm: Arm, judge: Judge) -> list[Fault | Passed
     return list(dict.fromkeys(judge(judged_arm(revision, arm))))
 
 
-def faults_of(revision: Revision, key: str, judge: Judge) -> list[Fault]:
-    """Of every arm of a config. What cannot be read is left to the rules for configs and recipes."""
-    catalog = load_configs(revision)
-    found: list[Fault | Passed] = []
-    with suppress(BadFile):
-        for arm in catalog[key].arms if key in catalog else ():
-            with suppress(BadFile):
-                found += judge_arm(revision, arm, judge)
-    return [item for item in found if isinstance(item, Fault)]
-
-
 def parted(faults: list[Fault], before: Revision, judge: Judge) -> tuple[list[Fault], list[Fault]]:
     """The faults that a change brings, and those that the same configs already had."""
-    keys = dict.fromkeys(fault.key for fault in faults)
-    had = Counter(fault.finding.message for key in keys for fault in faults_of(before, key, judge))
+    earlier = {fault.key: _messages(before, fault.key, judge) for fault in faults}
+    had: Counter[str] = Counter()
     new: list[Fault] = []
     old: list[Fault] = []
     for fault in faults:
-        had[fault.finding.message] -= 1
-        (old if had[fault.finding.message] >= 0 else new).append(fault)
+        # The base's arms are judged only until one has the fault.
+        message = fault.finding.message
+        while not had[message] and (found := next(earlier[fault.key], None)):
+            had[found] += 1
+        (old if had[message] else new).append(fault)
+        had[message] = max(had[message] - 1, 0)
     return new, old
+
+
+def _messages(revision: Revision, key: str, judge: Judge) -> Iterator[str]:
+    """Of the faults of a config's arms. What cannot be read is left to the rules for configs and recipes."""
+    catalog = load_configs(revision)
+    with suppress(BadFile):
+        for arm in catalog[key].arms if key in catalog else ():
+            with suppress(BadFile):
+                found = judge_arm(revision, arm, judge)
+                yield from (item.finding.message for item in found if isinstance(item, Fault))
 
 
 def grouped(faults: Iterable[Fault]) -> list[Finding]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import compress
 from operator import is_not
 from typing import TYPE_CHECKING, NamedTuple
@@ -109,7 +110,7 @@ class ShellState:
     def exports(self) -> Variables:
         """What a child process inherits."""
         return {
-            name: variable if variable.exported or variable.values == {UNSET} else variable.blurred()
+            name: variable if variable.exported else _unexported(variable)
             for name, variable in self.variables.items()
             if variable.items is None and name[0] != " "
         }
@@ -145,6 +146,12 @@ class ShellState:
                 name: self.functions.get(name, missing) | other.functions.get(name, missing)
                 for name in self.functions.keys() | other.functions.keys()
             }
+
+
+@lru_cache(maxsize=8192)
+def _unexported(variable: Variable) -> Variable:
+    """What a child process has of it. The machine may have exported it before the script set it."""
+    return variable if variable.values == {UNSET} else variable.blurred()
 
 
 def blurred(variables: Variables) -> Variables:
