@@ -118,6 +118,16 @@ def test_a_library_function_on_which_a_script_branches_is_followed(repo):
     assert "reports `kv-offloading: none`" in found["message"]
 
 
+def test_a_change_behind_a_library_function_in_parentheses_is_followed(repo):
+    library = "benchmarks/benchmark_lib.sh"
+    functions = f'start() (\n    {VLLM} "$@"\n)\nserve() {{\n    start --port 1\n}}\n'
+    repo.commit({library: functions, AGENTIC_SCRIPT: f"source {library}\nserve\n"})
+    before = kinds(repo)
+    repo.replace(library, "--port 1", "--kv-offloading-size=9")
+    [found] = job_findings(repo)
+    assert (before, found["rule"]) == ([], "label-mismatch")
+
+
 def _recipe(engine, prefill):
     return f"{RECIPE}backend:\n  type: {engine}\n  {engine}_config:\n    prefill: {{{prefill}}}\n"
 

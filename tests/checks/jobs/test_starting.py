@@ -39,6 +39,13 @@ def test_a_slip_in_a_recipes_name_is_an_error_even_beside_a_clone(repo, name):
     assert RECIPE_PATH in found["fix"]
 
 
+def test_a_script_that_the_launcher_needs_after_it_submits_the_recipe_must_exist(repo):
+    repo.write({LAUNCHER: 'srtctl apply -f "$CONFIG_FILE"\nbash runners/collect.sh\n'})
+    [found] = job_findings(repo)
+    assert (found["severity"], found["rule"]) == MISSING[0]
+    assert "runners/collect.sh" in found["message"]
+
+
 def test_a_variant_that_the_recipe_lacks_is_missing(repo):
     repo.write({RECIPE_PATH: "base: {name: a}\noverride_b: {name: b}\n"})
     repo.replace(MASTER_PATH, "1p1d.yaml", "1p1d.yaml:override_c")

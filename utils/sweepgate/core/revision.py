@@ -2,6 +2,7 @@
 
 import posixpath
 from abc import ABC, abstractmethod
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar, cast
@@ -64,8 +65,12 @@ class Revision(ABC):
 
     def under(self, folder: str) -> list[str]:
         """The paths at any depth below a folder, in name order."""
-        prefix = folder.rstrip("/") + "/"
-        return sorted(path for path in self.entries if path.startswith(prefix))
+        paths, name = self._sorted_paths, folder.rstrip("/")
+        return paths[bisect_left(paths, f"{name}/") : bisect_left(paths, f"{name}0")]  # `0` follows `/`
+
+    @cached_property
+    def _sorted_paths(self) -> list[str]:
+        return sorted(self.entries)
 
     def real_path(self, path: str) -> str | None:
         """The entry that a path leads to through symbolic links, or None if it leads to none."""

@@ -52,12 +52,23 @@ def python_code(source: bytes) -> str:
 
 
 def _syntax(source: bytes) -> str:
-    tree = ast.parse(source)
-    if not _READS_DOCSTRINGS.search(_HELP_TEXT.sub(b"", source)):
-        for node in ast.walk(tree):
-            if isinstance(node, _DOCUMENTED) and ast.get_docstring(node) is not None:
-                del node.body[0]
-    return ast.dump(tree)
+    """What `ast.dump` tells, in less time."""
+    keeps_docstrings = _READS_DOCSTRINGS.search(_HELP_TEXT.sub(b"", source))
+
+    def plain(node: object) -> object:
+        if type(node) is list:
+            return list(map(plain, node))
+        if not isinstance(node, ast.AST):
+            return node
+        if (
+            isinstance(node, _DOCUMENTED)
+            and not keeps_docstrings
+            and ast.get_docstring(node, False) is not None
+        ):
+            del node.body[0]
+        return type(node).__name__, *[plain(getattr(node, name)) for name in node._fields]
+
+    return repr(plain(ast.parse(source)))
 
 
 def is_python(call: TracedCall) -> bool:

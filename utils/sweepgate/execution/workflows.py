@@ -79,18 +79,25 @@ def _passed(caller: Yaml) -> Yaml:
 
 def template_variables(revision: Revision, template: str, row: Row) -> dict[str, Value]:
     """What the template may set each variable to, for this row. Raises `BadFile`."""
-    workflow = _parsed(template, revision.read(template) or b"")
-    sweep = sweep_workflow(revision)
+    data, sweep = revision.read(template) or b"", sweep_workflow(revision)
+    workflow, (written, set_by_steps) = _parsed(template, data), _environment(template, data)
     callers = _callers(_parsed(sweep, revision.read(sweep) or b""), template, bucket(row))
+    given = {repr(each): each for job in callers for each in _given(workflow, job, row)}
+    found = dict.fromkeys(set_by_steps, INHERITED)
+    for inputs in given.values() or [Known()]:
+        for name, text in written:
+            found[name] = found.get(name, frozenset()) | _value(text, inputs)
+    return found
+
+
+@lru_cache(maxsize=32)
+def _environment(path: str, data: bytes) -> tuple[list[tuple[str, Any]], list[str]]:
+    """The items of a template's `env` blocks, and the names of the variables that its steps may set."""
+    workflow = _parsed(path, data)
     steps = [step for job in _jobs(workflow) for step in _steps(job)]
     blocks = [_mapping(owner.get("env")) for owner in (workflow, *_jobs(workflow), *steps)]
-    found: dict[str, Value] = {}
-    for inputs in [each for job in callers for each in _given(workflow, job, row)] or [Known()]:
-        for name, written in (item for block in blocks for item in block.items()):
-            found[name] = found.get(name, frozenset()) | _value(written, inputs)
-    for name in (name for step in steps for name in _SET_BY_A_STEP.findall(str(step.get("run", "")))):
-        found[name] = found.get(name, frozenset()) | INHERITED
-    return found
+    names = [name for step in steps for name in _SET_BY_A_STEP.findall(str(step.get("run", "")))]
+    return [item for block in blocks for item in block.items()], names
 
 
 def _value(written: Any, inputs: Known) -> Value:
@@ -102,9 +109,14 @@ def _value(written: Any, inputs: Known) -> Value:
 
 def _filled(written: Any, scope: dict[str, Any]) -> Any:
     """A row's concurrency may have been left open, so nothing is decided by it."""
-    if any("conc" in text and _DECIDES.search(text) for text in _EXPRESSION.findall(str(written))):
+    if _decides_by_conc(str(written)):
         raise Unsupported(written)
     return filled(written, scope)
+
+
+@lru_cache(maxsize=1024)
+def _decides_by_conc(written: str) -> bool:
+    return any("conc" in text and _DECIDES.search(text) for text in _EXPRESSION.findall(written))
 
 
 def _given(template: Yaml, caller: Yaml, row: Row) -> Iterator[Known]:
