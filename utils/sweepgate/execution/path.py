@@ -204,7 +204,7 @@ class ExecutionPath:
         if target := self.revision.real_path(link):
             return target in self.files
         tails = {file[found.start() :] for file in self.files for found in re.finditer("/", file)}
-        return any(self.revision.real_path(link + tail) in self.files for tail in tails)
+        return any(_real_path(self.revision, link + tail) in self.files for tail in tails)
 
     def _template_variables(self, rows: list[Row]) -> Environment:
         found: Environment = {}
@@ -403,6 +403,11 @@ def _listed(revision: Revision, settings: ExecutionSettings, kinds: frozenset[st
 @lru_cache(maxsize=256)
 def _below(revision: Revision, folder: str) -> set[str]:
     return set(revision.under(folder))
+
+
+@lru_cache(maxsize=8192)
+def _real_path(revision: Revision, path: str) -> str | None:
+    return revision.real_path(path)
 
 
 def _links(revision: Revision) -> list[str]:
