@@ -290,6 +290,20 @@ def test_status_and_merge_refuse_rows_of_another_script(story, github):
     assert github.written("merge_pull") == []
 
 
+def test_status_refuses_a_result_that_would_hide_a_newer_bad_one(story):
+    origin = story.open(keys=[AGENTIC]).sweep()
+    bad = story.sweep(lambda _: {"num_requests_successful": 1})
+    assert f"Its result in run {bad.id} is not sound" in refusal(story.status_of_a_copy(origin))
+
+
+@pytest.mark.slow
+def test_status_refuses_a_result_from_before_a_forced_sweep(story):
+    origin = story.open().sweep()
+    forced = story.sweep(conclusion="failure", without="conc32")
+    story.github.runs.upload(forced, "sweep-plan", {"carried.json": '{"forced": true}'})
+    assert f"Run {forced.id} was forced" in refusal(story.status_of_a_copy(origin))
+
+
 def test_status_refuses_a_number_that_changed_on_the_way(story):
     origin = story.open().sweep()
     better = story.status_of_a_copy(origin, lambda row: {"tput_per_gpu": 1e5} if row["conc"] == 8 else {})

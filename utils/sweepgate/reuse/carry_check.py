@@ -27,6 +27,7 @@ from sweepgate.reuse.carry import (
     NotCarried,
     possible_jobs,
 )
+from sweepgate.reuse.carry_history import CarryHistory
 from sweepgate.reuse.sweep import SweepRun, why_foreign
 from sweepgate.reuse.workspace import Workspace
 
@@ -61,8 +62,9 @@ def carried_findings(
     for row in rows:
         by_source[_source(row)].append(row)
     faults: dict[NotCarried, list[ResultRow]] = defaultdict(list)
+    history = CarryHistory(request, sweep.run.id)
     for source, claimed in by_source.items():
-        for row, refusal in _refusals(request, sweep, source, claimed, jobs):
+        for row, refusal in _refusals(request, history, sweep, source, claimed, jobs):
             faults[refusal].append(row)
     for refusal, found in faults.items():
         what = f"{count(len(found), 'row')} of run {sweep.run.id}"
@@ -92,7 +94,12 @@ def _source(row: ResultRow) -> CarriedFrom | None:
 
 
 def _refusals(
-    request: CarryRequest, sweep: SweepRun, source: CarriedFrom | None, rows: list[ResultRow], jobs: list[Job]
+    request: CarryRequest,
+    history: CarryHistory,
+    sweep: SweepRun,
+    source: CarriedFrom | None,
+    rows: list[ResultRow],
+    jobs: list[Job],
 ) -> Iterator[tuple[ResultRow, NotCarried]]:
     earlier = _earlier_sweep(request, sweep, source)
     if isinstance(earlier, NotCarried):
@@ -100,7 +107,11 @@ def _refusals(
         return
     claimed = PlannedPoints(row.point for row in rows)
     jobs = [job for job in jobs if claimed.at_place_of(job.points[0])]
-    offers = list(zip(jobs, earlier.offers(jobs), strict=True))
+    # A later run may have measured the job badly, or been forced.
+    answers = zip(jobs, earlier.offers(jobs), history.best_offers(jobs, since=earlier.run.id), strict=True)
+    offers = [
+        (job, later if isinstance(later, NotCarried) and later.final else own) for job, own, later in answers
+    ]
     sound = {_text(row.data) for _, offer in offers if isinstance(offer, Carried) for row in offer.rows}
     for row in (row for row in rows if _text(row.data) not in sound):
         own = [offer for job, offer in offers if _plans(job, row)]

@@ -2,16 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import msgspec
 
 from sweepgate.core.change import Change
-from sweepgate.core.errors import CannotCheck, Refused
+from sweepgate.core.errors import CannotCheck
 from sweepgate.core.findings import Finding, warning
 from sweepgate.core.git import Commit
 from sweepgate.core.github import clock
@@ -21,30 +19,19 @@ from sweepgate.core.github.event import Trigger
 from sweepgate.core.output import Block, Outcome, Table, render
 from sweepgate.core.scalars import as_number
 from sweepgate.core.settings import load_settings
-from sweepgate.core.settings.sections import RepositorySettings, ReuseSettings
+from sweepgate.core.settings.sections import RepositorySettings
 from sweepgate.core.wording import count
 from sweepgate.execution.resources import meter_at
 from sweepgate.plan.cost import Cost, Meter, cost_fields, total
-from sweepgate.plan.rows import Job, Row, gpus, is_agentic, is_eval, measured_concurrencies, points_of
-from sweepgate.results.artifacts.download import fetch_all
+from sweepgate.plan.rows import Job, Row, gpus, is_eval, measured_concurrencies, points_of
 from sweepgate.results.artifacts.json_files import write_json
-from sweepgate.results.artifacts.layout import SWEEP_PLAN
-from sweepgate.reuse.carry import Carried, CarryRequest, EarlierSweep, NotCarried, Offer
+from sweepgate.reuse.carry import Carried, CarryRequest, NotCarried, Offer
+from sweepgate.reuse.carry_history import RECORD_FILE, CarryHistory, CarryRecord
 
 COMMENT_MARKER = "<!-- sweepgate:sweep-plan -->"
-_RECORD_FILE, _FILES_FOLDER = "carried.json", "carried"
-_MOST_RUNS = 50  # each costs a request or two
+_FILES_FOLDER = "carried"
 _MOST_LINES = 100  # of a table; a comment holds 65,536 characters
 _PADDING = re.compile(r" +(?= \|)")  # it would fill a comment with blanks
-_FIRST_TIME = NotCarried("No earlier run of this PR has a result.", absent=True)
-
-
-class CarryRecord(msgspec.Struct, frozen=True):
-    """What a run leaves for later ones. It can only keep a result from being carried."""
-
-    copies: list[str] = []  # the result artifacts that the run did not measure
-    forced: bool = False  # someone distrusted all that came before
-    fast_agentic: bool = False
 
 
 class Choice(NamedTuple):
@@ -84,7 +71,7 @@ class Division:
             for name, data in carried.files.items():
                 write_json(folder / _FILES_FOLDER / carried.result / name, data)
         record = CarryRecord([carried.result for _, carried in self.carried], self.forced, self.fast_agentic)
-        write_json(folder / _RECORD_FILE, msgspec.to_builtins(record))
+        write_json(folder / RECORD_FILE, msgspec.to_builtins(record))
 
     def outcome(self) -> Outcome:
         running = [choice for choice in self.choices if isinstance(choice.offer, NotCarried)]
@@ -141,7 +128,7 @@ def divide(
         offers: list[Offer] = [NotCarried(f"The PR has the label `{names.force_label}`.")] * len(known)
     else:
         try:
-            offers = _best_offers(request, known, run_id)
+            offers = CarryHistory(request, run_id).best_offers(known)
         except GitHubError as failure:  # a whole sweep costs too much to start on a passing fault
             fix = f"Run this job again, or add the label `{names.force_label}` to measure every point."
             raise CannotCheck(f"The PR's earlier runs cannot be read. {failure}", fix=fix) from failure
@@ -166,25 +153,6 @@ def post_comment(github: GitHub, trigger: Trigger, run_id: int, division: Divisi
     return []
 
 
-def _best_offers(request: CarryRequest, jobs: Sequence[Job], run_id: int) -> list[Offer]:
-    """The newest run that can speak for a job decides. Failed and cancelled runs count too."""
-    best: list[Offer] = [_FIRST_TIME] * len(jobs)
-    waiting = list(range(len(jobs)))
-    for sweep in _earlier_sweeps(request, run_id):
-        record = _read_record(request.github, sweep)
-        asked = [n for n in waiting if not (record.fast_agentic and is_agentic(jobs[n].row))]
-        for number, offer in zip(asked, sweep.offers([jobs[n] for n in asked], record.copies), strict=True):
-            so_far = best[number]
-            if isinstance(offer, Carried) or offer.final:
-                best[number] = offer
-                waiting.remove(number)
-            elif so_far is _FIRST_TIME or (isinstance(so_far, NotCarried) and so_far.absent > offer.absent):
-                best[number] = offer
-        if record.forced or not waiting:
-            break
-    return best
-
-
 def _for_row(row: Row, offer: Offer) -> Offer:
     """Another planner may read other files than the commit's, but it stamps the same row the same."""
     stamps = (
@@ -193,23 +161,6 @@ def _for_row(row: Row, offer: Offer) -> Offer:
     if len({*stamps, row.get("recipe-fingerprint", "")} - {""}) > 1 and not is_eval(row):
         return NotCarried("Its earlier result has another recipe fingerprint.")
     return offer
-
-
-def _earlier_sweeps(request: CarryRequest, run_id: int) -> Iterator[EarlierSweep]:
-    """Newest first. A run that started no sweep has no artifacts."""
-    workflow = load_settings(request.main)[ReuseSettings].workflow
-    runs = request.github.runs(workflow, event="pull_request", branch=request.pull.head.ref)
-    own = [run for run in runs if run.id < run_id and not run.skipped and not request.why_not_own(run)]
-    sweeps = (EarlierSweep(request, run) for run in sorted(own, key=lambda run: -run.id)[:_MOST_RUNS])
-    return (sweep for sweep in sweeps if sweep.uploads)
-
-
-def _read_record(github: GitHub, sweep: EarlierSweep) -> CarryRecord:
-    plan = sweep.uploads.get(SWEEP_PLAN)
-    with TemporaryDirectory() as folder, suppress(Refused, FileNotFoundError, msgspec.DecodeError):
-        fetch_all(github, [plan] if plan and not plan.expired else [], Path(folder), [_RECORD_FILE])
-        return msgspec.json.decode(Path(folder, SWEEP_PLAN, _RECORD_FILE).read_bytes(), type=CarryRecord)
-    return CarryRecord()
 
 
 def _reason(offer: Offer) -> str:

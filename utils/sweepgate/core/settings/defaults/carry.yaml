@@ -10,6 +10,8 @@ reporting-code:
   - .github/actions/*
   - dev
   - tasks.py
+  - invoke.*
+  - sitecustomize.py
   - noxfile.py
   - pyproject.toml
   - requirements*.txt
