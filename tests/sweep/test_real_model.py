@@ -34,7 +34,7 @@ def test_the_tutorial_from_sweep_to_report(own, slurm, tmp_path):
 
     page = own.read("site/index.html")
     for row in json.loads(own.read("run/after/results_bmk/agg_bmk.json")):
-        assert str(row["tput_per_gpu"]) in page
+        assert f"{row['tput_per_gpu']:.6g}" in page
     [evaluation] = json.loads(own.read("run/after/eval_results_all/agg_eval_all.json"))
     assert f"{evaluation['score']:.2f}" in page
 
@@ -60,6 +60,5 @@ def replay_and_publish(own, env):
     ingested = own.run("ingest", "--dir", "replay", "--format", "json")
     assert (ingested.code, ingested.json["rows"]["agentic"]) == (0, 1), ingested.text
     assert own.run("report", "--out", "site").code == 0
-    assert str(row["request_metrics"]["throughput"]["per_gpu"]["total_tput_tps"]) in own.read(
-        "site/index.html"
-    )
+    throughput = row["request_metrics"]["throughput"]["per_gpu"]["total_tput_tps"]
+    assert f"{throughput:.6g}" in own.read("site/index.html")
