@@ -39,7 +39,7 @@ class RunChangelog(NamedTuple):
         return {_KINDS[name] for names in selected for name in names}
 
 
-def read_changelog(folder: ArtifactFolder, names: NameSettings) -> RunChangelog:
+def read_run_changelog(folder: ArtifactFolder, names: NameSettings) -> RunChangelog:
     for data, at in folder.changelog_metadata():
         base, head = _text(data.get("base_ref")), _text(data.get("head_ref"))
         items = [item for item in _as_list(data.get("entries")) if isinstance(item, dict)]

@@ -47,7 +47,7 @@ _UNMAPPED_KINDS = ("models", "hardware", "precisions", "datasets")
 _encode = msgspec.json.Encoder(order="sorted").encode
 
 
-class _Read(NamedTuple):
+class _ReadRow(NamedTuple):
     """A benchmark row, less what would fill the memory."""
 
     measurement: Measurement
@@ -80,7 +80,7 @@ class RunContents:
         self._names, self._limits = settings[NameSettings], settings[ResultSettings]
         self._planned, self._changelog, self._with_metrics = planned, changelog, with_metrics
         self._named_setup, self._possible_keys = cache(self._name), cache(self._keys_of_entries)
-        self._read: dict[Point, _Read] = {}  # by the point as written
+        self._read: dict[Point, _ReadRow] = {}  # by the point as written
         self._holds: list[Finding] = []
         self._skipped: dict[str, set[Point]] = defaultdict(set)
         self._unmapped: dict[str, set[str]] = defaultdict(set)
@@ -207,7 +207,7 @@ class RunContents:
         if unknown := [n for n in sorted(names) if not any(fnmatchcase(n, k) for k in self._names.metrics)]:
             yield unknown_names("metrics", unknown, self._names)
 
-    def _benchmark(self, row: ResultRow) -> _Read:
+    def _benchmark(self, row: ResultRow) -> _ReadRow:
         point, written, planned = self._named(row), row.point, self._planned.of(row.point)
         keys = self._keys(row, point, planned)
         at_place = self._planned.at_place_of(written)
@@ -227,7 +227,7 @@ class RunContents:
         )
         seconds = min(other.duration for other in planned) if planned else None
         hold = row_hold(row, self._limits, seconds)
-        return _Read(measurement, row.at, keys, hold, bool(planned_seconds_of(row, seconds)), written.hw)
+        return _ReadRow(measurement, row.at, keys, hold, bool(planned_seconds_of(row, seconds)), written.hw)
 
     def _evaluated(self, row: ResultRow) -> tuple[Point, Owners]:
         point = self._named(row)
@@ -255,7 +255,7 @@ class RunContents:
                 config = read.keys[0] or point.family
                 yield Replayed(written, seconds, read.at, config, read.has_planned_duration)
 
-    def _keep(self, read: _Read, file: str | None, root: str, repeat: int) -> None:
+    def _keep(self, read: _ReadRow, file: str | None, root: str, repeat: int) -> None:
         job = job_of(file.removeprefix(root).partition("/")[0]) if file else ""
         runner = read.measurement.runner or machine_of(job) or read.label
         held = hold_reason(read.hold).replace(root, "").replace("\0", "") if read.hold else ""

@@ -36,7 +36,7 @@ from sweepgate.results.artifacts.scores import (
     verdict_findings,
 )
 from sweepgate.results.artifacts.thresholds import Thresholds, load_thresholds
-from sweepgate.results.changelog import RunChangelog, read_changelog
+from sweepgate.results.changelog import RunChangelog, read_run_changelog
 from sweepgate.results.config_keys import may_overlap, selects
 from sweepgate.results.contents import RunContents
 from sweepgate.results.holds import HOLD_RULES
@@ -152,7 +152,7 @@ def open_folder(
     """
     folder, settings = ArtifactFolder(path), load_settings(tree)
     thresholds = thresholds or load_thresholds(tree)
-    changelog = read_changelog(folder, settings[NameSettings])
+    changelog = read_run_changelog(folder, settings[NameSettings])
     swept, as_swept = find_planned(folder, changelog, tree, commit)
     known = PlannedPoints(_together(planned or (), swept))
     read = _read_benchmarks(folder, lambda: RunContents(settings, known, changelog, with_metrics))

@@ -28,7 +28,7 @@ from sweepgate.results.artifacts.job_fields import (
     single_node_fields,
     size_variable,
 )
-from sweepgate.results.artifacts.rows import ROLES, ResultRow, benchmark_row, size_in
+from sweepgate.results.artifacts.rows import ROLE_PREFIXES, ResultRow, benchmark_row, size_in
 
 COMPARABLE_FIELD = "agentx_comparable"
 PLACES = 5
@@ -53,7 +53,9 @@ def agentic_row(replay: Replay, env: Environment, stated: Mapping[str, Any] | No
 
 def gpus_of(row: ResultRow) -> int:
     """All of them. Unlike a fixed-sequence row, an agentic one divides no rate by one role's GPUs."""
-    counted = sum(size_in(row.data, f"num_{role}gpu", 0) for role in ROLES) if row.point.is_multinode else 0
+    counted = (
+        sum(size_in(row.data, f"num_{role}gpu", 0) for role in ROLE_PREFIXES) if row.point.is_multinode else 0
+    )
     return counted or sum(worker.gpus for worker in row.point.workers)
 
 
@@ -78,11 +80,11 @@ def _description(env: Environment) -> dict[str, Any]:
 
 
 def _multi_node(env: Environment) -> dict[str, Any]:
-    fields = multi_node_fields(env, *(role_gpus(env, role) for role in ROLES))
+    fields = multi_node_fields(env, *(role_gpus(env, role) for role in ROLE_PREFIXES))
     both = {
-        "tp": sum(fields[f"{role}tp"] for role in ROLES),
-        "ep": max(fields[f"{role}ep"] for role in ROLES),
-        "dp_attention": str(any(as_boolean(fields[f"{role}dp_attention"]) for role in ROLES)).lower(),
+        "tp": sum(fields[f"{role}tp"] for role in ROLE_PREFIXES),
+        "ep": max(fields[f"{role}ep"] for role in ROLE_PREFIXES),
+        "dp_attention": str(any(as_boolean(fields[f"{role}dp_attention"]) for role in ROLE_PREFIXES)).lower(),
     }
     return fields | both | role_hardware(env)
 

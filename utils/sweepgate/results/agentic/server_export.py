@@ -27,7 +27,7 @@ _SGLANG_RANKS = re.compile(r"\bdp_size=(\d{1,6})")
 _LONGEST_LOG_LINE = 2**20
 
 
-class Series(NamedTuple):
+class MetricSeries(NamedTuple):
     endpoint: str
     labels: Mapping[str, Any]
     stats: Mapping[str, Any]
@@ -48,7 +48,7 @@ class Series(NamedTuple):
 class ServerExport:
     """Series by the metric's name. Of several names, the first that has a value counts. Unknown is None."""
 
-    metrics: Mapping[str, list[Series]]
+    metrics: Mapping[str, list[MetricSeries]]
 
     def has(self, *prefixes: str) -> bool:
         return any(name.startswith(prefixes) for name in self.metrics)
@@ -85,7 +85,9 @@ def read_export(file: Path) -> ServerExport:
     for name, metric in mapping_at(read_pruned(file, _KEPT), "metrics").items():
         listed = mapping_at(metric).get("series")
         metrics[name] = [
-            Series(as_text(item.get("endpoint_url")), mapping_at(item, "labels"), mapping_at(item, "stats"))
+            MetricSeries(
+                as_text(item.get("endpoint_url")), mapping_at(item, "labels"), mapping_at(item, "stats")
+            )
             for item in (listed if isinstance(listed, list) else [])
             if isinstance(item, dict)
         ]

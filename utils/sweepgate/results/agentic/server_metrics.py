@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from sweepgate.results.agentic.records import Replay
-from sweepgate.results.agentic.server_export import Series, ServerExport, fraction
+from sweepgate.results.agentic.server_export import MetricSeries, ServerExport, fraction
 
 Fields = dict[str, Any]
 NO_ENGINE, UNKNOWN_ENGINE = "none", "unknown"
@@ -118,7 +118,7 @@ def _offload(export: ServerExport) -> Fields:
 
 def _vllm_engines(export: ServerExport) -> list[Fields]:
     counters = ("prompt_tokens", "generation_tokens", "prefix_cache_hits", "prefix_cache_queries")
-    engines: dict[tuple[str, str], dict[str, list[Series]]] = defaultdict(lambda: defaultdict(list))
+    engines: dict[tuple[str, str], dict[str, list[MetricSeries]]] = defaultdict(lambda: defaultdict(list))
     for name in (*(f"vllm:{counter}" for counter in counters), *_VLLM_USAGE):
         for series in export.metrics.get(name, ()):
             engines[_engine_of(series)][name].append(series)
@@ -139,7 +139,7 @@ def _vllm_engines(export: ServerExport) -> list[Fields]:
     return found
 
 
-def _engine_of(series: Series) -> tuple[str, str]:
+def _engine_of(series: MetricSeries) -> tuple[str, str]:
     """Its id and its role."""
     role = _ROLES.get((series.label("dynamo_component") or series.label("component")).lower(), "combined")
     labels = [f"{name}={text}" for name in ("worker_id", "dp_rank", "engine") if (text := series.label(name))]

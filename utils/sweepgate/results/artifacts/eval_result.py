@@ -10,19 +10,19 @@ from msgspec.structs import asdict
 
 from sweepgate.core.scalars import as_boolean, as_text, as_whole, mapping_at
 from sweepgate.plan.rows import Row, points_of
-from sweepgate.results.artifacts.rows import CARRIED_FIELD, KEY_FIELD, ROLES, size_in
+from sweepgate.results.artifacts.rows import CARRIED_FIELD, KEY_FIELD, ROLE_PREFIXES, size_in
 
 _STRICT_FILTERS = ("strict", "resolved")
 _FLEXIBLE_FILTERS = ("flex", "extract")
 _Score = tuple[Any, Any]  # a value and its standard error, as written
-_RARE_SIZES = [role + size for role in ("", *ROLES) for size in ("pp", "dcp_size", "pcp_size")]
+_RARE_SIZES = [role + size for role in ("", *ROLE_PREFIXES) for size in ("pp", "dcp_size", "pcp_size")]
 
 
 def eval_metadata(row: Row) -> dict[str, Any]:
     """The `meta_env.json` of an eval job in which every concurrency completed."""
     points = points_of(row)
     point, concs = points[0], [point.conc for point in points]
-    roles = zip(("", *ROLES), (point.workers[0], point.workers[0], point.workers[-1]), strict=True)
+    roles = zip(("", *ROLE_PREFIXES), (point.workers[0], point.workers[0], point.workers[-1]), strict=True)
     sizes = {
         role + name: value
         for role, worker in roles
@@ -49,7 +49,7 @@ def job_fields(metadata: Mapping[str, Any], conc: int, model: str) -> dict[str, 
     """The job's part of an eval row."""
     get = metadata.get
     sizes = {name: size_in(metadata, name, 1) for name in ("tp", "ep")}
-    for role in ROLES:
+    for role in ROLE_PREFIXES:
         sizes |= {role + name: size_in(metadata, role + name, sizes[name]) for name in ("tp", "ep")}
         sizes[f"{role}num_workers"] = size_in(metadata, f"{role}num_workers", 1)
     return {
@@ -73,7 +73,7 @@ def job_fields(metadata: Mapping[str, Any], conc: int, model: str) -> dict[str, 
 
 def _dp_attention(metadata: Mapping[str, Any]) -> dict[str, str]:
     shared = str(metadata.get("dp_attention")).lower()
-    prefill, decode = (str(metadata.get(f"{role}dp_attention", shared)).lower() for role in ROLES)
+    prefill, decode = (str(metadata.get(f"{role}dp_attention", shared)).lower() for role in ROLE_PREFIXES)
     if as_boolean(metadata.get("is_multinode")):
         shared = prefill if prefill == decode else f"prefill={prefill},decode={decode}"
     return {"dp_attention": shared, "prefill_dp_attention": prefill, "decode_dp_attention": decode}

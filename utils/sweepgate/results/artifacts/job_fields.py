@@ -10,7 +10,7 @@ from typing import Any
 from sweepgate.core.errors import Refused
 from sweepgate.core.scalars import as_whole, flag_variable
 from sweepgate.plan.point import Worker
-from sweepgate.results.artifacts.rows import ROLES
+from sweepgate.results.artifacts.rows import ROLE_PREFIXES
 
 Environment = Mapping[str, str]
 _ALWAYS_SET = "RUNNER_TYPE FRAMEWORK PRECISION SPEC_DECODING RESULT_FILENAME DISAGG MODEL_PREFIX IMAGE"
@@ -20,7 +20,7 @@ _ROLE_VARIABLES = ("NUM_WORKERS", "TP", "EP", "DP_ATTN")
 def require_job_variables(env: Environment, others: Iterable[str]) -> None:
     names = [*_ALWAYS_SET.split(), *others]
     if flag_variable(env, "IS_MULTINODE"):
-        names += [role.upper() + name for role in ROLES for name in _ROLE_VARIABLES]
+        names += [role.upper() + name for role in ROLE_PREFIXES for name in _ROLE_VARIABLES]
     else:
         names += ["TP", "EP_SIZE", "DP_ATTENTION"]
     if missing := [name for name in names if name not in env]:
@@ -76,7 +76,7 @@ def role_gpus(env: Environment, role: str) -> int:
 
 
 def role_hardware(env: Environment) -> dict[str, str]:
-    hardware = {f"{role}hw": name for role in ROLES if (name := env.get(f"{role.upper()}HARDWARE"))}
+    hardware = {f"{role}hw": name for role in ROLE_PREFIXES if (name := env.get(f"{role.upper()}HARDWARE"))}
     if len(hardware) == 1:
         raise bad_environment("Set both PREFILL_HARDWARE and DECODE_HARDWARE, or neither.")
     return hardware

@@ -11,21 +11,23 @@ from sweepgate.core.findings import Finding, Location, error, warning
 from sweepgate.core.scalars import as_boolean, as_number, as_text, as_whole
 from sweepgate.core.wording import listing
 from sweepgate.plan.point import Kind, Point
-from sweepgate.results.artifacts.rows import ROLES, ResultRow
+from sweepgate.results.artifacts.rows import ROLE_PREFIXES, ResultRow
 
 LARGEST_SIZE = 2**31 - 1  # that an integer column holds
 _WORKER_SIZES = ("tp", "pp", "dcp_size", "pcp_size", "ep", "num_workers")
 SIZE_FIELDS = frozenset(
     {"conc", "users", "isl", "osl", "num_prefill_gpu", "num_decode_gpu", "num_aggregate_gpu"}
     | {"prefill_dwdp_size", "run_attempt"}
-    | {role + name for role in ("", *ROLES) for name in _WORKER_SIZES}
+    | {role + name for role in ("", *ROLE_PREFIXES) for name in _WORKER_SIZES}
 )
 _WHOLE_FIELDS = SIZE_FIELDS | {"num_requests_total", "num_requests_successful"}  # these two are metrics too
 NAME_FIELDS = frozenset(
     {"hw", "model", "model_prefix", "infmax_model_prefix", "framework", "precision", "spec_decoding"}
     | {"image", "recipe_fingerprint", "task", "config_key", "runner"}
 )
-FLAG_FIELDS = frozenset({"is_multinode", "disagg", "sample", *(f"{r}dp_attention" for r in ("", *ROLES))})
+FLAG_FIELDS = frozenset(
+    {"is_multinode", "disagg", "sample", *(f"{r}dp_attention" for r in ("", *ROLE_PREFIXES))}
+)
 _METRIC = re.compile(r"(?:\w+_)?tput_per_gpu|(?:mean|median|std|p[\d.]+)_(?:ttft|tpot|itl|e2el|ttlt|intvty)")
 _NEVER_ZERO = re.compile(r"(?:output_)?tput_per_gpu|(?:mean|median)_(?:ttft|tpot|e2el|intvty)")
 _RUN_AGAIN = "Run the job again; its log should show what went wrong."
@@ -56,7 +58,7 @@ def unusable_fields(row: ResultRow) -> list[str]:
         "framework": point.framework,
         "precision": point.precision,
         "conc": point.conc > 0,
-        ROLES[0] + "tp" if point.is_multinode else "tp": point.workers[0].tp > 0,
+        ROLE_PREFIXES[0] + "tp" if point.is_multinode else "tp": point.workers[0].tp > 0,
     }
     if point.kind is Kind.EVAL:
         present["task"] = point.task

@@ -12,7 +12,7 @@ from sweepgate.core.findings import Location
 from sweepgate.core.scalars import as_boolean, as_number, as_text, as_whole, mapping_at
 from sweepgate.plan.point import Kind, Point, Worker, backend_name
 
-ROLES = ("prefill_", "decode_")
+ROLE_PREFIXES = ("prefill_", "decode_")
 KEY_FIELD, TIME_FIELD = "config_key", "measured_at"  # only rows of our own jobs have them
 CARRIED_FIELD = "carried_from"  # the run that measured a row, if it is not the run that holds it
 _OUTCOME_COUNTS = ("requested", "completed")
@@ -122,7 +122,7 @@ def _names(data: Mapping[str, Any]) -> tuple[str, str, str, str, str]:
 def _workers(data: Mapping[str, Any]) -> tuple[Worker, ...]:
     if not as_boolean(data.get("is_multinode", "prefill_tp" in data and "tp" not in data)):
         return (_worker(data, "", 1),)
-    return tuple(_worker(data, role, as_whole(data.get(f"{role}num_workers")) or 0) for role in ROLES)
+    return tuple(_worker(data, role, as_whole(data.get(f"{role}num_workers")) or 0) for role in ROLE_PREFIXES)
 
 
 def _worker(data: Mapping[str, Any], role: str, count: int) -> Worker:
@@ -134,7 +134,7 @@ def _worker(data: Mapping[str, Any], role: str, count: int) -> Worker:
         size_in(data, role + "ep", 1),
         bool(as_boolean(data.get(role + "dp_attention"))),
         count,
-        dwdp_size=size_in(data, "prefill_dwdp_size", 1) if role == ROLES[0] else 1,
+        dwdp_size=size_in(data, "prefill_dwdp_size", 1) if role == ROLE_PREFIXES[0] else 1,
     )
 
 

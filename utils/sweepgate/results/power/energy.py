@@ -21,7 +21,7 @@ class Reading(NamedTuple):
     watts: float
 
 
-Series = list[Reading]  # one GPU's, in order of time and one for each time
+PowerSeries = list[Reading]  # one GPU's, in order of time and one for each time
 
 
 class Window(NamedTuple):
@@ -40,7 +40,7 @@ class Window(NamedTuple):
 class Telemetry:
     """What a sampler's files say of one window."""
 
-    gpus: Mapping[str, Series] = field(default_factory=dict)
+    gpus: Mapping[str, PowerSeries] = field(default_factory=dict)
     reasons: tuple[str, ...] = ()  # why it is invalid; none if it is valid so far
     roles: Mapping[str, str] = field(default_factory=dict)  # by GPU, if prefill and decode are apart
     notes: Mapping[str, Any] = field(default_factory=dict)  # for the audit
@@ -66,7 +66,7 @@ def window_of(result: Mapping[str, Any]) -> Window | None:
     return Window(start, end) if start is not None and end is not None and start < end else None
 
 
-def series_of(watts_by_time: Mapping[float, list[float]]) -> Series:
+def series_of(watts_by_time: Mapping[float, list[float]]) -> PowerSeries:
     """amd-smi stamps whole seconds, so two of a GPU's readings can share a time."""
     return [Reading(time, sum(watts) / len(watts)) for time, watts in sorted(watts_by_time.items())]
 
@@ -103,7 +103,7 @@ def audit_power(result: Mapping[str, Any], telemetry: Telemetry, expected_gpus: 
     return PowerAudit([], _metrics(result, window, energy, telemetry.roles), details)
 
 
-def coverage_fault(series: Series, window: Window) -> str | None:
+def coverage_fault(series: PowerSeries, window: Window) -> str | None:
     """Energy is only ever interpolated between close readings, never extrapolated."""
     if len(series) < 2:
         return "insufficient_power_samples"
@@ -112,7 +112,7 @@ def coverage_fault(series: Series, window: Window) -> str | None:
     return "sampling_gap_exceeded" if _longest_gap(series, window) > LONGEST_GAP_SECONDS else None
 
 
-def joules(series: Series, window: Window) -> float:
+def joules(series: PowerSeries, window: Window) -> float:
     """By trapezoids. The series must reach both ends of the window."""
     total = 0.0
     for before, after in pairwise(_spanning(series, window)):
@@ -123,14 +123,14 @@ def joules(series: Series, window: Window) -> float:
     return total
 
 
-def _spanning(series: Series, window: Window) -> Series:
+def _spanning(series: PowerSeries, window: Window) -> PowerSeries:
     """The readings inside the window, and the nearest on each side."""
     first = bisect_right(series, window.start, key=lambda reading: reading.time) - 1
     last = bisect_left(series, window.end, key=lambda reading: reading.time)
     return series[max(first, 0) : last + 1]
 
 
-def _longest_gap(series: Series, window: Window) -> float:
+def _longest_gap(series: PowerSeries, window: Window) -> float:
     return max((after.time - before.time for before, after in pairwise(_spanning(series, window))), default=0)
 
 

@@ -15,7 +15,7 @@ from sweepgate.core.errors import BadFile
 from sweepgate.core.scalars import as_number, as_whole
 from sweepgate.core.text import open_lines
 from sweepgate.results.artifacts.json_files import read_object
-from sweepgate.results.power.energy import Series, Telemetry, coverage_fault, series_of, window_of
+from sweepgate.results.power.energy import PowerSeries, Telemetry, coverage_fault, series_of, window_of
 
 POWER_FOLDER = "LOGS/power"
 _HEADER = ["schema_version", "timestamp_unix", "scrape_seq", "hostname", "gpu_index", "gpu_uuid", "power_w"]
@@ -75,7 +75,7 @@ def read_cluster(
     return Telemetry(gpus, tuple(dict.fromkeys(reasons)), roles)
 
 
-def _samples(path: Path) -> tuple[dict[str, Series], list[str]]:
+def _samples(path: Path) -> tuple[dict[str, PowerSeries], list[str]]:
     readings: dict[str, dict[float, list[float]]] = defaultdict(lambda: defaultdict(list))
     identities, faults = set(), set()
     with open_lines(path) as lines:
@@ -115,7 +115,7 @@ def _has_one_window(windows: list[dict[str, Any]], result: Mapping[str, Any], lo
 
 
 def _window_faults(
-    manifest: _Manifest, windows: list[dict[str, Any]], gpus: Mapping[str, Series]
+    manifest: _Manifest, windows: list[dict[str, Any]], gpus: Mapping[str, PowerSeries]
 ) -> Iterator[str]:
     """The producer publishes all of a job's windows or none, so each must hold, not just this result's."""
     recorded = [as_whole(window.get("concurrency")) for window in windows]

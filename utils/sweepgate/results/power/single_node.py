@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from sweepgate.core.scalars import as_number
 from sweepgate.core.text import decode_leniently, open_lines
-from sweepgate.results.power.energy import Series, Telemetry, Window, joules, series_of
+from sweepgate.results.power.energy import PowerSeries, Telemetry, Window, joules, series_of
 
 SAMPLES_FILE = "gpu_metrics.csv"
 REPLAY_ZONE_NOTE = "agentic_power_timezone_offset.txt"
@@ -180,5 +180,5 @@ def _counters(path: Path) -> dict[str, float]:
     return {gpu: value for gpu, value in values if value is not None}
 
 
-def _whole_integral(series: Series) -> float:
+def _whole_integral(series: PowerSeries) -> float:
     return joules(series, Window(series[0].time, series[-1].time))
