@@ -9,7 +9,7 @@ import threading
 import pytest
 
 from sweepgate.results.database.connection import Database
-from sweepgate.results.database.reading import job_seconds, published_points
+from sweepgate.results.database.reading import IS_PUBLISHED, job_seconds, ledger
 from sweepgate.sweep import attempt
 from tests.support.sweeps import CPU, WRITE_RESULT, states, wait_until
 
@@ -51,7 +51,7 @@ def test_a_launcher_that_lost_requests_fails_and_its_next_row_says_where_it_ran(
     assert states(bench.sweep(*ONE)) == ["done"]
     assert sqlite.ingest(bench.out).findings(rule="incomplete-sweep")  # `--conc` left out the rest
     with Database(sqlite.url).reading() as connection:
-        [(measured, run)], [seconds] = published_points(connection), job_seconds(connection).values()
+        [(measured, run, *_)], [seconds] = ledger(connection, IS_PUBLISHED), job_seconds(connection).values()
     assert (measured.point.key, measured.runner, run.dated) == (CPU, bench.rows()[0]["runner"], True)
     assert seconds == bench.rows()[0]["job_seconds"]
 

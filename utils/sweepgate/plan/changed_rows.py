@@ -7,7 +7,7 @@ from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Location, errors_in
 from sweepgate.core.revision import Revision
 from sweepgate.core.settings import SETTINGS_PATH
-from sweepgate.core.wording import listing
+from sweepgate.core.wording import quoted
 from sweepgate.plan.configs.catalog import changed_keys, load_configs
 from sweepgate.plan.configs.check import runner_findings
 from sweepgate.plan.configs.schema import ALL_SCENARIOS
@@ -45,7 +45,7 @@ class RowChange(NamedTuple):
             return "is new"
         if not (self.gained and self.lost):
             return "gains points" if self.gained else "loses points"
-        return f"changes {listing(f'`{name}`' for name in self.fields) or 'its points'}"
+        return f"changes {quoted(self.fields) or 'its points'}"
 
 
 def row_changes(change: Change) -> list[RowChange]:

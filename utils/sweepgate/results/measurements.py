@@ -69,3 +69,9 @@ class Score(NamedTuple):
     def verdict(self, thresholds: Thresholds) -> EvalVerdict:
         verdict = judge_eval(replace(self.point, model_prefix=self.model_prefix), self.metrics, thresholds)
         return verdict._replace(shortfall=self.shortfall or None)
+
+
+def place_json(point: Point) -> dict[str, Any]:
+    """How a task's JSON names a point."""
+    place = {"sequence": point.sequence, "setup": point.setup, "conc": point.conc}
+    return {"key": point.key or None, **point.family._asdict(), **place}

@@ -3,7 +3,7 @@
 from sweepgate.core.findings import Finding, Location, warning
 from sweepgate.core.settings import SETTINGS_PATH
 from sweepgate.core.settings.sections import NameSettings
-from sweepgate.core.wording import did_you_mean, listing
+from sweepgate.core.wording import did_you_mean, quoted
 from sweepgate.plan.point import Point
 
 
@@ -20,7 +20,7 @@ def unmapped_names(written: Point, names: NameSettings) -> dict[str, str]:
 
 
 def unknown_names(kind: str, values: list[str], names: NameSettings, at: Location | None = None) -> Finding:
-    listed = listing(f"`{value}`" for value in values)
+    listed = quoted(values)
     message = f"The settings do not know these {kind}, so they are stored under their own names: {listed}."
     fix = f"Add them to `names.{kind}` in {SETTINGS_PATH}."
     if kind == "frameworks" and (slip := did_you_mean(values[0], names.frameworks)):

@@ -6,7 +6,7 @@ from typing import Any
 
 from sweepgate.core.findings import Finding, Location, error
 from sweepgate.core.scalars import as_boolean, as_fraction, as_text, mapping_at
-from sweepgate.core.wording import listing
+from sweepgate.core.wording import listing, quoted
 from sweepgate.results.agentic.records import SUMMARY_FILE, Replay
 from sweepgate.results.agentic.row import is_comparable
 from sweepgate.results.artifacts.job_fields import Environment, bad_environment
@@ -47,7 +47,7 @@ def invalid_submission(summary_file: Path, row: Mapping[str, Any]) -> Iterator[F
         yield error("invalid-submission", "The replay was cancelled.", at, fix="Run the job again.")
     elif as_boolean(metadata.get("submission_valid")) is False and is_comparable(row):
         given = metadata.get("submission_invalid_reasons")
-        reasons = listing(f"`{as_text(reason)}`" for reason in given) if isinstance(given, list) else ""
+        reasons = quoted(map(as_text, given)) if isinstance(given, list) else ""
         message = f"aiperf marks the replay as no valid AgentX submission: {reasons or 'it gives no reason'}."
         fix = "Remove the cause and run the job again, or give the config `agentx-comparable: false`."
         yield error("invalid-submission", message, at, fix=fix)

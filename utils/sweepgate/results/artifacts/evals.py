@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, Location, error, warning
 from sweepgate.core.scalars import as_number, as_text, as_whole, mapping_at
-from sweepgate.core.wording import listing
+from sweepgate.core.wording import quoted
 from sweepgate.plan.point import Point
 from sweepgate.results.artifacts.eval_result import job_fields, model_name, task_fields
 from sweepgate.results.artifacts.folder import ArtifactFolder
@@ -87,7 +87,7 @@ def read_eval_job(folder: Path) -> EvalJob:
     conc = max(job.concs("eval_concs"), default=0)
     stated = eval_row({"tp": 1, "prefill_tp": 1, **job.metadata, "conc": conc, "task": "any"}, job.at)
     if unusable := unusable_fields(stated):
-        message = f"The metadata has no usable {listing(f'`{name}`' for name in unusable)}."
+        message = f"The metadata has no usable {quoted(unusable)}."
         raise BadFile(message, job.at, fix="Run the eval job again.", rule="eval-artifact")
     newest: dict[Point, Scored] = {}
     for file in sorted(folder.glob("[!.]*.json"), key=_age):

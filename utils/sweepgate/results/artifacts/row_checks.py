@@ -9,7 +9,7 @@ from typing import Any
 
 from sweepgate.core.findings import Finding, Location, error, warning
 from sweepgate.core.scalars import as_boolean, as_number, as_text, as_whole
-from sweepgate.core.wording import listing
+from sweepgate.core.wording import listing, quoted
 from sweepgate.plan.point import Kind, Point
 from sweepgate.results.artifacts.rows import ROLE_PREFIXES, ResultRow
 
@@ -37,7 +37,7 @@ _CONC_LIST = re.compile(r"_conc([\dx]+)_[^/]*/")  # in the name of a job's artif
 def row_fault(row: ResultRow) -> Finding | None:
     """One finding that names each field at fault. `thresholds` judges an eval's scores."""
     if unusable := unusable_fields(row):
-        return error("result-row", f"The row has no usable {listing(f'`{n}`' for n in unusable)}.", row.at)
+        return error("result-row", f"The row has no usable {quoted(unusable)}.", row.at)
     if row.point.workers[0].gpus > LARGEST_SIZE or row.point.workers[-1].gpus > LARGEST_SIZE:
         return error("result-row", f"The GPU count is out of range: {row.point}.", row.at)
     if row.point.kind is Kind.EVAL:

@@ -32,6 +32,7 @@ Result = TypeVar("Result", Measurement, Score)
 
 TABLES: dict[type[Measurement | Score], sa.Table] = {Measurement: schema.benchmarks, Score: schema.evals}
 _READERS: dict[type, Callable[[Point, Any], Any]] = {Measurement: stored_measurement, Score: stored_score}
+IS_PUBLISHED = schema.benchmarks.c.id.in_(sa.select(schema.latest.c.benchmark_id))
 
 
 class LedgerEntry(NamedTuple):
@@ -119,19 +120,6 @@ def ledger(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> li
         left = runs[left_with] if published and left_with else None
         by_run[run_id].append(LedgerEntry(keys.keyed(run_id, item), runs[run_id], published, left, reason))
     return [entry for run_id in runs for entry in by_run[run_id]]
-
-
-def published_points(connection: sa.Connection) -> list[tuple[Measurement, RunInfo]]:
-    is_latest = schema.benchmarks.c.id.in_(sa.select(schema.latest.c.benchmark_id))
-    return [(entry.measurement, entry.run) for entry in ledger(connection, is_latest)]
-
-
-def held_points(connection: sa.Connection) -> list[tuple[Measurement, RunInfo]]:
-    table = schema.benchmarks
-    return [
-        (entry.measurement, entry.run)
-        for entry in ledger(connection, table.c.held != "", table.c.repeat == 0)
-    ]
 
 
 def job_seconds(connection: sa.Connection) -> dict[Point, float]:

@@ -19,7 +19,7 @@ from sweepgate.core.wording import count, did_you_mean, listing
 from sweepgate.core.yaml import Document, read_yaml, read_yaml_file
 from sweepgate.results.config_keys import selects
 from sweepgate.results.database import schema
-from sweepgate.results.database.reading import ordered_runs, results, stored_sweeps
+from sweepgate.results.database.reading import IS_PUBLISHED, ordered_runs, results, stored_sweeps
 from sweepgate.results.database.records import INHERITED, RunInfo, config_columns, result_columns
 from sweepgate.results.measurements import Measurement
 from sweepgate.results.planned import SweepState
@@ -184,10 +184,9 @@ def _published_among(
     connection: sa.Connection, item: Override, covered: Mapping[int, RunInfo]
 ) -> list[tuple[Measurement, RunInfo, str]]:
     points = schema.benchmarks
-    is_latest = points.c.id.in_(sa.select(schema.latest.c.benchmark_id))
     return [
         (point, covered[run_id], f"an override purges it: {item.reason}")
-        for _, run_id, point in results(connection, Measurement, points.c.run_id.in_(covered), is_latest)
+        for _, run_id, point in results(connection, Measurement, points.c.run_id.in_(covered), IS_PUBLISHED)
         if not item.point or item.names(point)
     ]
 

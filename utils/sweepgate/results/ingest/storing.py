@@ -19,7 +19,7 @@ from sweepgate.results.changelog import ChangelogEntry
 from sweepgate.results.config_keys import selects
 from sweepgate.results.database import schema
 from sweepgate.results.database.latest import Republished, republish
-from sweepgate.results.database.reading import ledger, ordered_runs, results, stored_summary
+from sweepgate.results.database.reading import IS_PUBLISHED, ledger, ordered_runs, results, stored_summary
 from sweepgate.results.database.records import RunInfo
 from sweepgate.results.database.writing import UNKNOWN_REF, RunWriter, hold_earlier_attempts, store_sweeps
 from sweepgate.results.ingest.attachments import store_attachments, store_samples
@@ -31,7 +31,7 @@ from sweepgate.results.ingest.overrides import (
     mark_partial,
     without_purged,
 )
-from sweepgate.results.measurements import Measurement
+from sweepgate.results.measurements import Measurement, place_json
 from sweepgate.results.planned import SweepState, retirements
 from sweepgate.results.run import Run
 
@@ -46,10 +46,8 @@ class PointFate(NamedTuple):
     reason: str
 
     def to_json(self) -> dict[str, Any]:
-        point = self.point
-        place = {"sequence": point.sequence, "setup": point.setup, "conc": point.conc}
-        origin = {"image": point.image, "run": self.run.source_run, "attempt": self.run.attempt}
-        return {"key": point.key or None, **point.family._asdict(), **place, **origin, "reason": self.reason}
+        origin = {"image": self.point.image, "run": self.run.source_run, "attempt": self.run.attempt}
+        return {**place_json(self.point), **origin, "reason": self.reason}
 
 
 @dataclass(frozen=True)
@@ -162,8 +160,7 @@ def store_run(
 
 
 def _still_published(connection: sa.Connection, held: Sequence[int]) -> list[PointFate]:
-    ids = schema.benchmarks.c.id
-    entries = ledger(connection, ids.in_(held), ids.in_(sa.select(schema.latest.c.benchmark_id)))
+    entries = ledger(connection, schema.benchmarks.c.id.in_(held), IS_PUBLISHED)
     return [PointFate(entry.measurement.point, entry.run, _CONDEMNED) for entry in entries]
 
 

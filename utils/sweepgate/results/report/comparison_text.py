@@ -9,7 +9,7 @@ from sweepgate.core.settings.sections import NameSettings
 from sweepgate.core.wording import count, listing
 from sweepgate.plan.point import Point
 from sweepgate.results.compare import Comparison, CurveComparison, PointComparison
-from sweepgate.results.measurements import Measurement
+from sweepgate.results.measurements import Measurement, place_json
 from sweepgate.results.series import Series
 from sweepgate.results.verdict import CurveVerdict, Estimate
 
@@ -39,7 +39,7 @@ def describe(comparison: Comparison, names: NameSettings, severity: Severity) ->
         "curves": [_curve_json(curve, tolerance) for curve in comparison.curves],
         "regressions": sum(point["result"] == "regression" for point in points),
         "points": points,
-        "dropped": [_place_json(point) for point in comparison.dropped],
+        "dropped": [place_json(point) for point in comparison.dropped],
     }
     blocks = [*verdict_blocks(comparison, names), *point_tables(comparison, names)]
     return Outcome([*regressions[:_MOST_CURVES], *remarks(comparison, names)], blocks, fields)
@@ -235,18 +235,13 @@ def _cell(value: float | None, old: float | None, change: float | None) -> str:
     return f"{value:,.1f}" if change is None else f"{old:,.1f} → {value:,.1f} ({_signed(change)})"
 
 
-def _place_json(point: Point) -> dict[str, Any]:
-    place = {"sequence": point.sequence, "setup": point.setup, "conc": point.conc}
-    return {"key": point.key or None, **point.family._asdict(), **place}
-
-
 def _point_json(item: PointComparison, tolerance: float) -> dict[str, Any]:
     def figures(measured: Measurement) -> dict[str, float | None]:
         return {"throughput": measured.throughput, "interactivity": measured.interactivity}
 
     baseline = item.baseline and {**figures(item.baseline.measurement), "run": item.baseline.run.source_run}
     return {
-        **_place_json(item.measured.point),
+        **place_json(item.measured.point),
         **figures(item.measured),
         "runner": item.measured.runner or None,
         "held": item.measured.held or None,
@@ -278,7 +273,7 @@ def _curve_json(curve: CurveComparison, tolerance: float) -> dict[str, Any]:
         "noise": curve.noise._asdict(),
         "outliers": [
             {
-                **_place_json(item.measured.point),
+                **place_json(item.measured.point),
                 "runner": item.measured.runner or None,
                 "change": min(item.changes),
             }
