@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
-from sweepgate.checks.jobs.faults import Fault, grouped, judge_arm
+from sweepgate.checks.jobs.faults import ArmFault, grouped, judge_arm
 from sweepgate.checks.jobs.verdict import JUDGES
 from sweepgate.core.cores import map_on_two_cores
 from sweepgate.core.errors import CannotCheck
@@ -47,7 +47,7 @@ class ExplainedJob(NamedTuple):
 class ExplainedArm(NamedTuple):
     blocks: list[Block]
     is_resolved: bool
-    faults: dict[str, list[Fault]]  # by rule
+    faults: dict[str, list[ArmFault]]  # by rule
     points: list[list[dict[str, Any]]]  # of each job
 
 
@@ -83,7 +83,10 @@ def _explained_arm(revision: Revision, jobs: list[Job], conc: int | None, *, as_
     return ExplainedArm(
         list(_arm_blocks(explained, sorted(concs))),
         all(server.is_resolved for job in explained for server in job.servers),
-        {rule: [item for item in verdict if isinstance(item, Fault)] for rule, verdict in verdicts.items()},
+        {
+            rule: [item for item in verdict if isinstance(item, ArmFault)]
+            for rule, verdict in verdicts.items()
+        },
         [[_point(job, each) for each in job.concs] for job in explained] if as_data else [[] for _ in jobs],
     )
 

@@ -29,7 +29,7 @@ _EXITS_BY_CONC = re.compile(
 )
 
 
-class Fault(NamedTuple):
+class ArmFault(NamedTuple):
     finding: Finding
     key: str
     cause: object  # faults with an equal cause are mended by one edit
@@ -85,11 +85,11 @@ class JudgedArm:
 
     def fault(
         self, severity: Severity, rule: str, predicate: str, at: Location, other: Location, *, fix: str
-    ) -> Fault:
+    ) -> ArmFault:
         """`other` is the second place. Arms are wrong for one reason if they share the place in the code."""
         finding = severity(rule, f"`{self.key}` {predicate}.", at, fix=fix, related=[other])
         in_code = other if at.path == self.arm.config.path else at
-        return Fault(finding, self.key, (rule, severity, in_code, re.sub(r"\d+", "", predicate)))
+        return ArmFault(finding, self.key, (rule, severity, in_code, re.sub(r"\d+", "", predicate)))
 
     def _is_decided(self, run: JobRun) -> bool:
         """Whether a look at each concurrency could tell no more."""
@@ -102,7 +102,7 @@ class JudgedArm:
         )
 
 
-Judge = Callable[[JudgedArm], Iterable[Fault | Passed]]
+Judge = Callable[[JudgedArm], Iterable[ArmFault | Passed]]
 
 
 @lru_cache(maxsize=1024)
@@ -115,19 +115,19 @@ def judged_arm(revision: Revision, arm: Arm) -> JudgedArm:
     return _judged_arm(revision, arm.config.key, arm.position)
 
 
-def judge_arm(revision: Revision, arm: Arm, judge: Judge) -> list[Fault | Passed]:
+def judge_arm(revision: Revision, arm: Arm, judge: Judge) -> list[ArmFault | Passed]:
     """Raises `BadFile` if the arm's recipe cannot be read."""
     if not arm_job(revision, arm).rows:
         return []
     return list(dict.fromkeys(judge(judged_arm(revision, arm))))
 
 
-def parted(faults: list[Fault], before: Revision, judge: Judge) -> tuple[list[Fault], list[Fault]]:
+def parted(faults: list[ArmFault], before: Revision, judge: Judge) -> tuple[list[ArmFault], list[ArmFault]]:
     """The faults that a change brings, and those that the same configs already had."""
     earlier = {fault.key: _messages(before, fault.key, judge) for fault in faults}
     had: Counter[str] = Counter()
-    new: list[Fault] = []
-    old: list[Fault] = []
+    new: list[ArmFault] = []
+    old: list[ArmFault] = []
     for fault in faults:
         # The base's arms are judged only until one has the fault.
         message = fault.finding.message
@@ -145,21 +145,21 @@ def _messages(revision: Revision, key: str, judge: Judge) -> Iterator[str]:
         for arm in catalog[key].arms if key in catalog else ():
             with suppress(BadFile):
                 found = judge_arm(revision, arm, judge)
-                yield from (item.finding.message for item in found if isinstance(item, Fault))
+                yield from (item.finding.message for item in found if isinstance(item, ArmFault))
 
 
-def grouped(faults: Iterable[Fault]) -> list[Finding]:
+def grouped(faults: Iterable[ArmFault]) -> list[Finding]:
     """One finding for one cause, and for the arms of a config that are wrong in the same words."""
-    by_cause: dict[object, list[Fault]] = defaultdict(list)
+    by_cause: dict[object, list[ArmFault]] = defaultdict(list)
     for fault in faults:
         by_cause[fault.cause].append(fault)
-    by_words: dict[object, list[Fault]] = defaultdict(list)
+    by_words: dict[object, list[ArmFault]] = defaultdict(list)
     for same in by_cause.values():
         by_words[same[0].finding.severity, same[0].finding.message] += same
     return [_summary(first, others) for first, *others in by_words.values()]
 
 
-def _summary(first: Fault, others: list[Fault]) -> Finding:
+def _summary(first: ArmFault, others: list[ArmFault]) -> Finding:
     finding, message = first.finding, first.finding.message
     if keys := [key for key in dict.fromkeys(other.key for other in others) if key != first.key]:
         message += f" So it is with {quoted(keys, len(keys))}."

@@ -6,7 +6,7 @@ from itertools import pairwise
 from posixpath import basename
 from typing import NamedTuple
 
-from sweepgate.checks.jobs.faults import Fault, JudgedArm
+from sweepgate.checks.jobs.faults import ArmFault, JudgedArm
 from sweepgate.checks.jobs.sizes import has_size_finding, script_gpus, takes_fewer
 from sweepgate.checks.review.checks import Passed
 from sweepgate.core.findings import Location, error, warning
@@ -39,7 +39,7 @@ class Mismatch(NamedTuple):
     other: Location
 
 
-def judge_labels(judged: JudgedArm) -> Iterator[Fault | Passed]:
+def judge_labels(judged: JudgedArm) -> Iterator[ArmFault | Passed]:
     found = [mismatch for run in judged.runs for mismatch in _run_mismatches(judged, run)]
     found += [mismatch for recipe in judged.job.recipes for mismatch in _recipe_mismatches(judged, recipe)]
     if not any(mismatch.field == "spec-decoding" for mismatch in found):

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from functools import lru_cache
 from posixpath import basename, dirname
 
-from sweepgate.checks.jobs.faults import Fault, judged_arm
+from sweepgate.checks.jobs.faults import ArmFault, judged_arm
 from sweepgate.checks.jobs.starting import RULE, absent_recipes, missing_recipe, recipe_places
 from sweepgate.checks.review.scope import Scope
 from sweepgate.core.change import Change
@@ -95,7 +95,7 @@ def _moved_to_other_launchers(change: Change) -> Iterator[str]:
         )
 
 
-def lost_files(change: Change, arms: Iterable[Arm]) -> Iterator[Fault]:
+def lost_files(change: Change, arms: Iterable[Arm]) -> Iterator[ArmFault]:
     """What the change deletes, although an `srt-recipe` still needs it."""
     if all(path in change.head.entries for path in change.paths):
         return
@@ -110,7 +110,7 @@ def lost_files(change: Change, arms: Iterable[Arm]) -> Iterator[Fault]:
                 yield fault._replace(cause=path)
 
 
-def lost_recipes(change: Change, arms: Iterable[Arm]) -> Iterator[Fault]:
+def lost_recipes(change: Change, arms: Iterable[Arm]) -> Iterator[ArmFault]:
     """A recipe that the config had here at the base has not moved to a clone, if the change deletes it or
     alters its path by a slip. Without the base, that could not be told."""
     deleted = {basename(path) for path in change.paths if path not in change.head.entries}

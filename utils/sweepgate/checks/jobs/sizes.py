@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sweepgate.checks.jobs.faults import Fault, JudgedArm
+from sweepgate.checks.jobs.faults import ArmFault, JudgedArm
 from sweepgate.checks.review.checks import Passed
 from sweepgate.core.findings import Location, error, human, warning
 from sweepgate.core.wording import count
@@ -19,13 +19,13 @@ _WORKERS_FIX = "Make the arm's `num-worker` and the recipe agree."
 _GPUS_FIX = "Report `tp` as the GPUs of one worker, with data parallelism in it, or correct what runs."
 
 
-def judge_workers(judged: JudgedArm) -> Iterator[Fault | Passed]:
+def judge_workers(judged: JudgedArm) -> Iterator[ArmFault | Passed]:
     for recipe in judged.job.recipes if judged.job.multinode else ():
-        faults: list[Fault | Passed] = list(_worker_faults(judged, recipe))
+        faults: list[ArmFault | Passed] = list(_worker_faults(judged, recipe))
         yield from faults or [Passed(f"The worker counts of `{judged.key}` are those of its recipes.")]
 
 
-def _worker_faults(judged: JudgedArm, recipe: Recipe) -> Iterator[Fault]:
+def _worker_faults(judged: JudgedArm, recipe: Recipe) -> Iterator[ArmFault]:
     pools, (prefill, decode) = recipe_pools(recipe), workers(judged.row)
     if started := _counted_otherwise(judged, pools):
         if not _miscounted(judged, recipe):  # else that is the finding
@@ -54,7 +54,7 @@ def _counted_otherwise(judged: JudgedArm, pools: list[Pool]) -> Count | None:
     return started if differs else None
 
 
-def judge_gpus(judged: JudgedArm) -> Iterator[Fault | Passed]:
+def judge_gpus(judged: JudgedArm) -> Iterator[ArmFault | Passed]:
     if judged.job.uses_recipe:
         for recipe in judged.job.recipes:
             yield from _recipe_gpus(judged, recipe)
@@ -66,7 +66,7 @@ def judge_gpus(judged: JudgedArm) -> Iterator[Fault | Passed]:
             yield from _script_gpus(judged, run)
 
 
-def _recipe_gpus(judged: JudgedArm, recipe: Recipe) -> Iterator[Fault | Passed]:
+def _recipe_gpus(judged: JudgedArm, recipe: Recipe) -> Iterator[ArmFault | Passed]:
     if taken := _miscounted(judged, recipe):
         yield _wrong_count(judged, taken, "recipe takes")
         return
@@ -89,7 +89,7 @@ def _miscounted(judged: JudgedArm, recipe: Recipe) -> Fact[int] | None:
     return Fact(totals[0], (differing or sizes[0])[0].at)
 
 
-def _node_gpus(judged: JudgedArm, run: JobRun) -> Iterator[Fault | Passed]:
+def _node_gpus(judged: JudgedArm, run: JobRun) -> Iterator[ArmFault | Passed]:
     if not (sizes := judged.job.worker_gpus(run, judged.row)):
         return
     total = sum(number * size.value for number, size in sizes)
@@ -103,7 +103,7 @@ def _node_gpus(judged: JudgedArm, run: JobRun) -> Iterator[Fault | Passed]:
 def has_size_finding(judged: JudgedArm) -> bool:
     """Whether `workers` or `gpu-count` already says why the servers have another size than the row's."""
     if not judged.job.uses_recipe:
-        return any(isinstance(found, Fault) for found in judge_gpus(judged))
+        return any(isinstance(found, ArmFault) for found in judge_gpus(judged))
     recipes = judged.job.recipes
     return any(
         _miscounted(judged, each) or _counted_otherwise(judged, recipe_pools(each)) for each in recipes
@@ -137,7 +137,7 @@ def script_gpus(judged: JudgedArm, run: JobRun) -> list[Fact[int]]:
     return sizes
 
 
-def _script_gpus(judged: JudgedArm, run: JobRun) -> Iterator[Fault | Passed]:
+def _script_gpus(judged: JudgedArm, run: JobRun) -> Iterator[ArmFault | Passed]:
     sizes, reported = script_gpus(judged, run), gpus(judged.row)
     if run.failure or any(found.certain for found in run.missing):
         return
@@ -160,7 +160,7 @@ def takes_fewer(judged: JudgedArm, run: JobRun) -> bool:
     return alone and bool(sizes) and sizes[0].value < gpus(judged.row)
 
 
-def _wrong_count(judged: JudgedArm, taken: Fact[int], subject: str, index: int = 0) -> Fault:
+def _wrong_count(judged: JudgedArm, taken: Fact[int], subject: str, index: int = 0) -> ArmFault:
     reported = gpus(judged.row)
     predicate = f"reports {count(reported, 'GPU')}, but its {subject} {taken.value}"
     if judged.job.multinode and not is_agentic(judged.row):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 
-from sweepgate.checks.jobs.faults import Fault, JudgedArm
+from sweepgate.checks.jobs.faults import ArmFault, JudgedArm
 from sweepgate.checks.review.checks import Passed
 from sweepgate.core.findings import Location, error, human, warning
 from sweepgate.core.revision import Revision
@@ -22,7 +22,7 @@ _OWN_SCRIPT = re.compile(r"workspace\}?/(benchmarks/[\w./-]+\.sh)\b", re.IGNOREC
 _SLIP = 0.97  # how alike two paths are when one is a slip for the other
 
 
-def judge_start(judged: JudgedArm) -> Iterator[Fault | Passed]:
+def judge_start(judged: JudgedArm) -> Iterator[ArmFault | Passed]:
     job = judged.job
     faults = [fault for start in job.starts for fault in _launcher_faults(judged, start)]
     faults += _recipe_faults(judged)
@@ -33,7 +33,7 @@ def judge_start(judged: JudgedArm) -> Iterator[Fault | Passed]:
         yield Passed(f"`{judged.key}` has its {'recipes' if job.recipes else 'scripts'}.")
 
 
-def _launcher_faults(judged: JudgedArm, start: Start) -> Iterator[Fault]:
+def _launcher_faults(judged: JudgedArm, start: Start) -> Iterator[ArmFault]:
     revision, path, runner = judged.revision, start.launcher.path, judged.field_at("runner")
     if start.launcher.guessed:
         return
@@ -62,7 +62,7 @@ def _launcher_faults(judged: JudgedArm, start: Start) -> Iterator[Fault]:
             yield judged.fault(error, RULE, predicate, start.failure, judged.arm.config.at(), fix=fix)
 
 
-def _missing(judged: JudgedArm, found: AbsentScript, sought: list[str], *, in_launcher: bool) -> Fault:
+def _missing(judged: JudgedArm, found: AbsentScript, sought: list[str], *, in_launcher: bool) -> ArmFault:
     others = [path for path in sought if path != found.name]
     predicate = f"{'runs' if in_launcher else 'needs'} `{found.name}`, which does not exist"
     if others:
@@ -74,7 +74,7 @@ def _missing(judged: JudgedArm, found: AbsentScript, sought: list[str], *, in_la
     return fault._replace(cause=found.name)
 
 
-def _script_faults(judged: JudgedArm) -> Iterator[Fault]:
+def _script_faults(judged: JudgedArm) -> Iterator[ArmFault]:
     job = judged.job
     if job.uses_recipe or judged.proof is not error:
         return
@@ -88,7 +88,7 @@ def _script_faults(judged: JudgedArm) -> Iterator[Fault]:
             yield judged.fault(error, RULE, predicate, run.failure, judged.arm.at(), fix=fix)
 
 
-def _disagreement(judged: JudgedArm) -> Iterator[Fault]:
+def _disagreement(judged: JudgedArm) -> Iterator[ArmFault]:
     chosen = {start.scripts[0]: start.launcher.path for start in judged.job.starts if len(start.scripts) == 1}
     if len({judged.revision.real_path(script) for script in chosen}) > 1:
         choices = "; ".join(f"{launcher} runs `{script}`" for script, launcher in chosen.items())
@@ -98,7 +98,7 @@ def _disagreement(judged: JudgedArm) -> Iterator[Fault]:
         yield judged.fault(warning, RULE, predicate, judged.field_at("runner"), launcher, fix=fix)
 
 
-def _recipe_faults(judged: JudgedArm) -> Iterator[Fault]:
+def _recipe_faults(judged: JudgedArm) -> Iterator[ArmFault]:
     revision, job = judged.revision, judged.job
     for file in absent_recipes(job):
         if path := _expected_place(job, file):
@@ -111,7 +111,7 @@ def _recipe_faults(judged: JudgedArm) -> Iterator[Fault]:
             yield judged.fault(error, RULE, predicate, at, Location(file.path, 1), fix=fix)
 
 
-def _client_faults(judged: JudgedArm, recipe: Recipe) -> Iterator[Fault]:
+def _client_faults(judged: JudgedArm, recipe: Recipe) -> Iterator[ArmFault]:
     """A recipe may run a script of this repository, from wherever the workspace is mounted."""
     for command in filter(None, (recipe.get(part, "command") for part in ("benchmark", "post_eval"))):
         for path in _OWN_SCRIPT.findall(command.text):
@@ -119,7 +119,7 @@ def _client_faults(judged: JudgedArm, recipe: Recipe) -> Iterator[Fault]:
                 yield _missing(judged, AbsentScript(command.at, path, certain=True), [], in_launcher=False)
 
 
-def missing_recipe(judged: JudgedArm, file: RecipeFile, path: str) -> Fault:
+def missing_recipe(judged: JudgedArm, file: RecipeFile, path: str) -> ArmFault:
     which = "which" if path == file.name else f"but `{path}`"
     predicate = f"names the recipe `{file.name}`, {which} does not exist"
     at, fix = judged.arm.setting_at(file.setting), _nearest(judged.revision, path)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from sweepgate.checks.jobs import labels, sizes, starting
-from sweepgate.checks.jobs.faults import Fault, Judge, judge_arm, parted
+from sweepgate.checks.jobs.faults import ArmFault, Judge, judge_arm, parted
 from sweepgate.checks.jobs.scope import lost_files, lost_recipes
 from sweepgate.checks.review.checks import Passed
 from sweepgate.core.change import Change
@@ -21,8 +21,8 @@ JUDGES: dict[str, Judge] = {
 
 
 class JobVerdict(NamedTuple):
-    new: list[Fault]
-    old: list[Fault]  # the base had them too
+    new: list[ArmFault]
+    old: list[ArmFault]  # the base had them too
     passed: list[Passed]
     unreadable: list[Finding]
 
@@ -30,14 +30,14 @@ class JobVerdict(NamedTuple):
 def judge_arms(change: Change, arms: Iterable[Arm], rule: str, *, with_base: bool = True) -> JobVerdict:
     """Without the base, every fault counts as new."""
     arms, judge = list(arms), JUDGES[rule]
-    found: list[Fault | Passed] = []
+    found: list[ArmFault | Passed] = []
     unreadable: list[Finding] = []
     for arm in arms:
         try:
             found += judge_arm(change.head, arm, judge)
         except BadFile as fault:
             unreadable += fault.findings
-    faults = [item for item in found if isinstance(item, Fault)]
+    faults = [item for item in found if isinstance(item, ArmFault)]
     new, old = parted(faults, change.before, judge) if with_base else (faults, [])
     if with_base and rule == starting.RULE:
         reported = {fault.finding.location for fault in faults}

@@ -19,7 +19,7 @@ from sweepgate.plan.configs.config import Arm
 from sweepgate.plan.model import selected_keys
 
 if TYPE_CHECKING:
-    from sweepgate.checks.jobs.faults import Fault
+    from sweepgate.checks.jobs.faults import ArmFault
 
 _OUTSIDE_RULE = "recipe-not-found"
 
@@ -43,8 +43,8 @@ def _remembered(inputs: list[str], find: Callable[[], Iterable[Finding]]) -> lis
 class _Judged(NamedTuple):
     """What is wrong with some arms of one config."""
 
-    new: dict[str, list[Fault]]  # by rule
-    old: dict[str, list[Fault]]
+    new: dict[str, list[ArmFault]]  # by rule
+    old: dict[str, list[ArmFault]]
     absent: list[_AbsentRecipe]
 
 
@@ -91,8 +91,8 @@ def _judged(change: Change, arms: list[Arm], *, touched: bool) -> _Judged:
     """Every fault of an arm that the change does not touch is an old one."""
     from sweepgate.checks.jobs.verdict import JUDGES, judge_arms
 
-    new: dict[str, list[Fault]] = {}
-    old: dict[str, list[Fault]] = {}
+    new: dict[str, list[ArmFault]] = {}
+    old: dict[str, list[ArmFault]] = {}
     for rule in JUDGES:
         verdict = judge_arms(change, arms, rule, with_base=touched)
         new[rule], old[rule] = (verdict.new, verdict.old) if touched else ([], verdict.new)
