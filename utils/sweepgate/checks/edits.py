@@ -6,13 +6,14 @@ from pathlib import Path
 from sweepgate.checks.validate.coverage import named_keys
 from sweepgate.core.change import Change
 from sweepgate.core.errors import BadFile, Refused
+from sweepgate.core.revision import require_tree
 from sweepgate.core.text import write_file
 from sweepgate.plan.changed_rows import RowChange, row_changes
 from sweepgate.plan.changelog.diff import ChangelogDiff, diff_changelogs
 from sweepgate.plan.changelog.edit import append_entries, format_entry, relaid
 from sweepgate.plan.changelog.entries import Changelog, Entry, entry_faults
 from sweepgate.plan.changelog.rules import layout_findings
-from sweepgate.plan.configs.catalog import Catalog, edited_keys, load_configs, require_configs
+from sweepgate.plan.configs.catalog import Catalog, edited_keys, load_configs
 from sweepgate.plan.configs.check import require_sound
 from sweepgate.plan.configs.schema import ALL_SCENARIOS, VIDEO
 from sweepgate.plan.model import unknown_key_findings
@@ -43,7 +44,7 @@ def with_new_entry(
     change: Change, keys: Sequence[str], description: Sequence[str], link: str, fields: Mapping[str, object]
 ) -> tuple[bytes, str]:
     """The changelog with the entry appended, and the entry. Keys and description default to what changed."""
-    require_configs(change.head)
+    require_tree(change.head)
     diff = diff_changelogs(change.before, change.head)
     diff.after.require_readable()
     catalog = load_configs(change.head)

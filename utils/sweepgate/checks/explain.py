@@ -11,7 +11,7 @@ from sweepgate.core.cores import map_on_two_cores
 from sweepgate.core.errors import CannotCheck
 from sweepgate.core.findings import Location, note
 from sweepgate.core.output import Block, Outcome, Table, Verbatim
-from sweepgate.core.revision import Revision
+from sweepgate.core.revision import Revision, require_tree
 from sweepgate.core.wording import count, did_you_mean, listing
 from sweepgate.execution.digest import point_inputs
 from sweepgate.execution.facts import Fact, ServerFacts
@@ -20,7 +20,7 @@ from sweepgate.execution.pools import job_nodes, recipe_pools
 from sweepgate.execution.recipes import AGGREGATED, Recipe
 from sweepgate.execution.resources import job_gpus
 from sweepgate.execution.servers import SPECULATIVE, Server, field_text
-from sweepgate.plan.configs.catalog import load_configs, require_configs
+from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.configs.check import has_sound_shape, require_sound
 from sweepgate.plan.configs.config import Arm
 from sweepgate.plan.expand import Expander
@@ -92,7 +92,7 @@ def _explained_arm(revision: Revision, jobs: list[Job], conc: int | None, *, as_
 
 
 def _selected(revision: Revision, key: str, conc: int | None) -> list[Job]:
-    require_configs(revision)
+    require_tree(revision)
     catalog = load_configs(revision)
     if key not in catalog:
         fix = did_you_mean(key, catalog.keys, "Run `matrix` to list the configs.")

@@ -5,17 +5,18 @@ from collections.abc import Iterator
 from sweepgate.core.change import Change
 from sweepgate.core.findings import Location
 from sweepgate.core.output import Block, Outcome, Verbatim
+from sweepgate.core.revision import require_tree
 from sweepgate.core.wording import count
 from sweepgate.execution.chains import Chain, chain_to
 from sweepgate.execution.reach import reached_configs
 from sweepgate.plan.changed_rows import row_changes
-from sweepgate.plan.configs.catalog import load_configs, require_configs
+from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.expand import Expander
 from sweepgate.plan.rows import is_eval, measured_concurrencies
 
 
 def explain_change(change: Change) -> Outcome:
-    require_configs(change.head)
+    require_tree(change.head)
     found: dict[str, list[Chain]] = {key: [] for key in load_configs(change.head).keys}
     for rows in row_changes(change):
         found[rows.key].append(Chain((rows.place(change.head),), f"the config {rows.describe()}"))

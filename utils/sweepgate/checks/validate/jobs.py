@@ -13,7 +13,7 @@ from sweepgate.core.change import Change
 from sweepgate.core.cores import map_on_two_cores
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, Location, error, human, note, warning
-from sweepgate.core.wording import count, listing
+from sweepgate.core.wording import count, listing, quoted
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.configs.config import Arm
 from sweepgate.plan.model import selected_keys
@@ -64,11 +64,11 @@ def _findings(change: Change, swept: list[str], *, notes: bool) -> Iterator[Find
     from sweepgate.checks.review.scope import Scope
 
     touched = unique([*touched_arms(Scope(change)), *arms_of(change.head, swept)])
-    places = {(arm.config.key, arm.keys) for arm in touched}
+    places = {arm.identity for arm in touched}
     everything = arms_of(change.head, load_configs(change.head).keys) if notes else []
     by_config: dict[tuple[str, bool], list[Arm]] = {}
     for arm in unique([*touched, *everything]):
-        by_config.setdefault((arm.config.key, (arm.config.key, arm.keys) in places), []).append(arm)
+        by_config.setdefault((arm.config.key, arm.identity in places), []).append(arm)
     judged = map_on_two_cores(lambda key: _judged(change, by_config[key], touched=key[1]), list(by_config))
     missing: set[Location | None] = set()
     for rule in JUDGES:
@@ -121,7 +121,7 @@ def _outside_recipes(absent: list[_AbsentRecipe], *, notes: bool) -> Iterator[Fi
     fix = "Add it, unless the launcher clones it from elsewhere. Nothing in it can be checked here."
     for key, names in new.items():
         first, *rest = names.values()
-        named = listing((f"`{name}`" for name in names), 3)
+        named = quoted(names, 3)
         message = f"{key}: {named} {'are no files' if rest else 'is no file'} of this repository."
         yield warning(_OUTSIDE_RULE, message, first, fix=fix, related=rest)
     if notes and old:

@@ -10,19 +10,20 @@ from sweepgate.core.change import Change
 from sweepgate.core.errors import Refused
 from sweepgate.core.findings import Finding, Severity, errors_in, human, note, warning
 from sweepgate.core.output import Outcome
+from sweepgate.core.revision import require_tree
 from sweepgate.core.settings import graded
 from sweepgate.core.wording import count
 from sweepgate.execution.resources import meter_at
 from sweepgate.plan import tables
 from sweepgate.plan.changelog.rules import changelog_findings, inherited_notes
-from sweepgate.plan.configs.catalog import load_configs, require_configs
+from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.cost import KnownSeconds
 from sweepgate.plan.model import Plan, unknown_key_findings
 
 
 def validate_change(validation: Validation, known: KnownSeconds | None = None) -> Outcome:
     change = validation.change
-    require_configs(change.before, change.head)
+    require_tree(change.before, change.head)
     findings = []
     for rule in validate_rules():
         shows_notes = validation.notes or rule.shows_notes

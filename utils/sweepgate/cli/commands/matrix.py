@@ -98,15 +98,15 @@ def plan(
 ) -> Outcome:
     """Show the jobs that a change's new changelog entries start, and their GPU hours."""
     from sweepgate.core.change import resolve_change
+    from sweepgate.core.revision import require_tree
     from sweepgate.execution.resources import meter_at
     from sweepgate.plan import tables
     from sweepgate.plan.changelog.diff import diff_changelogs
-    from sweepgate.plan.configs.catalog import require_configs
     from sweepgate.plan.model import PlanFlags
     from sweepgate.plan.rules import checked_plan
 
     change = resolve_change(call.checkout, base, head)
-    require_configs(change.head)
+    require_tree(change.head)
     diff = diff_changelogs(change.before, change.head)
     diff.after.require_readable()
     plan_flags = PlanFlags(trim_conc, all_evals, evals_only)

@@ -9,7 +9,7 @@ from sweepgate.core.change import Change
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, error, warning
 from sweepgate.core.layout import MASTER_PATH as MASTER_PATH
-from sweepgate.core.revision import Revision, require_tree
+from sweepgate.core.revision import Revision
 from sweepgate.core.settings import Settings, load_settings
 from sweepgate.core.settings.sections import ConfigSettings
 from sweepgate.core.text import decode
@@ -132,10 +132,6 @@ def allowed_fields(change: Change) -> tuple[str, ...]:
 
 def load_configs(revision: Revision) -> Catalog:
     return revision.once(_load)
-
-
-def require_configs(*revisions: Revision) -> None:
-    require_tree(*revisions)
 
 
 def changed_keys(before: Revision, after: Revision) -> list[str]:
