@@ -76,7 +76,7 @@ jobs:
           fetch-depth: 0
           persist-credentials: true # after a force-push, an earlier run's commit has to be fetched
       - id: setup
-        run: ./dev ci.setup --out plan --publish --format github
+        run: ./dev ci.setup --out plan --carry --publish --format github
         env: *token
       - if: steps.setup.outputs.mode != 'nothing'
         uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0

@@ -64,7 +64,7 @@ class Story:
         return run_step(self.repo, self.folder, "pull_request", event, *args, *flags, run_id=run.id)
 
     def points(self):
-        result = self.step("ci.setup")
+        result = self.step("ci.setup", "--carry")
         assert result.code == 0, result.findings()
         return result.json["points"]
 
@@ -99,6 +99,14 @@ def test_what_a_cancelled_run_finished_is_carried(story):
     story.open().sweep(conclusion="cancelled", without="conc32")
     touch(story.github, story.pull)
     assert story.running() == [(32, False)]
+
+
+def test_a_workflow_that_does_not_ask_to_carry_gets_every_job(story):
+    story.open().sweep()
+    touch(story.github, story.pull)
+    plain, carrying = story.step("ci.setup").json, story.step("ci.setup", "--carry").json
+    assert (bool(plain["batches"]), plain["carried"]) == (True, [])
+    assert (carrying["batches"], bool(carrying["carried"])) == ([], True)
 
 
 def test_a_new_concurrency_runs_alone_and_a_multi_node_job_runs_whole(story):
@@ -243,7 +251,7 @@ def test_a_purged_commit_or_a_broken_artifact_costs_only_a_rerun(story, github):
 def test_no_gpu_starts_because_github_failed_to_answer(story, github):
     story.open().sweep()
     github.faults.fail("list_artifacts", times=20)
-    result = story.step("ci.setup")
+    result = story.step("ci.setup", "--carry")
     assert (result.code, result.outputs) == (2, {})
     assert FORCE in result.findings()[0]["fix"]
 
@@ -349,7 +357,7 @@ def test_a_large_run_leaves_its_logs_behind(story, monkeypatch):
     story.github.runs.upload_all(run, {name: {"job.log": "ok"} for name in names})
 
     def logs():
-        return sorted(job["logs"] for job in story.step("ci.setup").json["carried"][0]["jobs"])
+        return sorted(job["logs"] for job in story.step("ci.setup", "--carry").json["carried"][0]["jobs"])
 
     assert logs() == sorted(names)
     monkeypatch.setattr(schedule, "_MOST_WITH_LOGS", 1)

@@ -55,6 +55,9 @@ def cancel_earlier(
 def setup(
     call: Call,
     out: Annotated[Text, "The folder for the plan and its rows."] = None,
+    carry: Annotated[
+        bool, "Leave out what the PR has measured already. The workflow must then call carry.yml."
+    ] = False,
     publish: Comment = False,
     repo: flags.Repo = None,
 ) -> Outcome:
@@ -68,7 +71,7 @@ def setup(
     folder, trigger = Path(flags.required("out", out)), require_trigger(call.checkout)
     decision = decide_for(call.checkout, trigger, lambda: call.github(repo))
     run_id = os.environ.get("GITHUB_RUN_ID", "local")
-    prepared = set_up(call.checkout, trigger, decision, run_id, lambda: call.github(repo))
+    prepared = set_up(call.checkout, trigger, decision, run_id, lambda: call.github(repo), carry=carry)
     if prepared.plan and not call.dry:
         prepared.write(folder)
         keys = (row[KEY_FIELD] for row in prepared.rows)

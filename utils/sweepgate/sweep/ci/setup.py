@@ -94,8 +94,15 @@ def decide_for(checkout: Checkout, trigger: Trigger, connect: Callable[[], GitHu
 
 
 def set_up(
-    checkout: Checkout, trigger: Trigger, decision: SweepDecision, run_id: str, connect: Callable[[], GitHub]
+    checkout: Checkout,
+    trigger: Trigger,
+    decision: SweepDecision,
+    run_id: str,
+    connect: Callable[[], GitHub],
+    *,
+    carry: bool,
 ) -> Setup:
+    """A carried job leaves the matrices, so `carry` is only for a workflow that uploads its result."""
     if decision.mode is Mode.NOTHING:
         return Setup(decision)
     change = resolve_change(checkout, trigger.base, trigger.head)
@@ -112,7 +119,7 @@ def set_up(
         return Setup(decision, plan, rows)
     most_rows = load_settings(change.head)[MatrixSettings].max_bucket_rows
     division = None
-    if trigger.pull and run_id.isdecimal():
+    if carry and trigger.pull and run_id.isdecimal():
         division = divide(connect(), trigger, change, built.rows, built.jobs, int(run_id))
     carried = division.indexes if division else ()
     matrices = schedule(rows, with_canary=decision.canary, most_rows=most_rows, carried=carried)
