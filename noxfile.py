@@ -30,7 +30,8 @@ def require(session: nox.Session, lacking: list[str], remedy: str) -> None:
 
 
 def absent(*programs: str) -> list[str]:
-    return [name for name in programs if not shutil.which(name)]
+    """Of `a/b`, either program will do."""
+    return [names for names in programs if not any(map(shutil.which, names.split("/")))]
 
 
 def pytest(session: nox.Session, *args: str) -> None:
@@ -80,7 +81,9 @@ def conformance(session: nox.Session) -> None:
 @nox.session
 def services(session: nox.Session) -> None:
     """The tests that start PostgreSQL, Chromium, Slurm or a model server."""
-    require(session, absent("psql", "sbatch", "munge"), "run .ci/packages.sh as root")
+    browsers = "chromium/chromium-browser/google-chrome"
+    require(session, absent("psql", "sbatch", "munge", "curl", browsers), "run .ci/packages.sh as root")
+    require(session, absent("micromamba/mamba/conda"), "install one, which fetches the model server")
     install(session, "test", "services")
     pytest(session, "-m", "service")
 
