@@ -166,9 +166,9 @@ class Attempt:
         for step in self.launch.new_steps():
             self._say(step)
         if self.launch.seconds - self._last_news > max(_QUIET_SECONDS, self._last_news / 5):
-            self._say(
-                f"Still running after {self.launch.seconds / 60:.0f} min: {self.launch.last_words[-80:]}"
-            )
+            waited = f"Still running after {self.launch.seconds / 60:.0f} min."
+            words = self.launch.last_words[-80:]
+            self._say(f"{waited} Its log ends: ...{words}" if words else waited)
 
     def _say(self, news: str) -> None:
         self._last_news = self.launch.seconds
