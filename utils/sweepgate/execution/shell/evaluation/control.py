@@ -71,13 +71,13 @@ def run_for(shell: Shell, node: syntax.For, state: ShellState) -> int:
         return TRUE
 
     def any_item(state: ShellState) -> int:
-        loop.exits.breaks.append(state.copy())
+        # Naming the loop here would make a cycle, which keeps the whole trace in memory.
+        shell.jumps.loops[-1].breaks.append(state.copy())
         shell.assign(state, node.name, any_of(pending), at)
         return EITHER
 
     listed = len(pending) <= _MOST_ROUNDS and all(field.sure for field in pending)
-    loop = _Loop(shell, next_item if listed else any_item, node.body)
-    return loop.run(state, listed=listed)
+    return _Loop(shell, next_item if listed else any_item, node.body).run(state, listed=listed)
 
 
 def _block(shell: Shell, node: syntax.Block, state: ShellState) -> int:

@@ -44,9 +44,11 @@ def python_output(shell: Shell, call: TracedCall, state: ShellState) -> Value:
     ):
         return UNKNOWN
 
+    files, folders = shell.files, state.get("PWD").values
+
     def load(name: str) -> Any:
-        (path,) = set(shell.find(name, state))
-        return parse_yaml(shell.files.revision.search_text(path), path).data
+        (path,) = set(files.find_from(name, folders))
+        return parse_yaml(files.revision.search_text(path), path).data
 
     program = _Program(load)
     with suppress(SyntaxError, ValueError, _UnknownValue, _UnknownOutput, _Returned):

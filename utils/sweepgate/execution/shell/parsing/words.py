@@ -5,6 +5,7 @@ The grammar finds statements well, but it types and splits words by context, so 
 
 import re
 from collections.abc import Callable
+from functools import cache
 
 from sweepgate.execution.shell.syntax import (
     Arithmetic,
@@ -22,7 +23,6 @@ WORD_ENDS = " \t\n;&|<>()"
 _NAME = re.compile(r"[A-Za-z_]\w*|[0-9@*#?$!-]", re.ASCII)
 _BRACED_NAME = re.compile(r"([#!](?!\}))?([A-Za-z_]\w*|[0-9]+|[@*#?$!-])", re.ASCII)
 _OPERATOR = re.compile(r":?[-=+?]|##?|%%?|/[/#%]?|\^\^?|,,?|[:@*]|")
-_ORDINARY = re.compile(r"""[^\\'"$` \t\n;&|<>()\[\]{}/]+""")
 _ANSI_STRING = re.compile(r"\$'((?:[^\\']|\\.)*)'", re.DOTALL)
 _ANSI_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", "'": "'", '"': '"'}
 
@@ -36,8 +36,9 @@ class WordReader:
         """The word from `start` to the first unquoted character of `ends`."""
         parts: list[Part] = []
         text, at, limit = self.text, start, len(self.text) if limit < 0 else limit
+        plain = _ordinary(ends)
         while at < limit:
-            if ordinary := _ORDINARY.match(text, at, limit):
+            if ordinary := plain.match(text, at, limit):
                 _add(parts, Text(ordinary[0], quoted))
                 at = ordinary.end()
             elif not quoted and text.startswith(("<(", ">("), at):
@@ -136,6 +137,12 @@ class WordReader:
             raise Unreadable(at)
         parts.append(Parameter(name[2], quoted, name[1] or "", subscript, operator, operand, replacement))
         return self.past("}", at)
+
+
+@cache
+def _ordinary(ends: str) -> re.Pattern[str]:
+    """A run of characters that stand for themselves."""
+    return re.compile(rf"""[^\\'"$`<>{re.escape(ends)}]+""")
 
 
 def _add(parts: list[Part], text: Text) -> None:
