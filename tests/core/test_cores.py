@@ -15,7 +15,7 @@ import os, sys, time
 from sweepgate.core import cores
 from sweepgate.core.git import Checkout
 
-cores._WORTH_A_FORK, os.cpu_count = -1, lambda: 2
+os.cpu_count = lambda: 2
 commit, parent, fault = Checkout().commit("HEAD"), os.getpid(), sys.argv[1]
 commit.read("0")
 
@@ -32,7 +32,7 @@ def read(number):
         time.sleep(0.01)
     return commit.text(str(number)), is_copy
 
-texts, copied = zip(*cores.map_on_two_cores(read, range(40)))
+texts, copied = zip(*cores.map_on_two_cores(read, range(40), at_once=True))
 print(*texts, copied[0], copied[-1])
 """
 

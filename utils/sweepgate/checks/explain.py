@@ -28,6 +28,7 @@ from sweepgate.plan.query import Query, planned_jobs
 from sweepgate.plan.rows import Job, gpus, is_eval, measured_concurrencies, workload
 
 _OPENS_A_LINE = re.compile(r"[\[{]*(?:--|-[a-z]{2})")  # a flag, other than the `-m` of Python and its like
+_FEW_ARMS = 3
 _LEGEND = "`…` is not known before the job runs, `{a | b}` is one of several, and `[a]` may be absent."
 
 
@@ -70,7 +71,8 @@ def explain_config(revision: Revision, key: str, conc: int | None, *, as_data: b
         for job, points in zip(jobs, arm.points, strict=True)
     }
     points = [point for job in selected for point in by_job[id(job)]]
-    return Outcome(findings, blocks, {"points": map_on_two_cores(partial(_with_digest, revision), points)})
+    points = map_on_two_cores(partial(_with_digest, revision), points, at_once=len(groups) > _FEW_ARMS)
+    return Outcome(findings, blocks, {"points": points})
 
 
 def _explained_arm(revision: Revision, jobs: list[Job], conc: int | None, *, as_data: bool) -> ExplainedArm:

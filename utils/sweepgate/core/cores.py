@@ -24,14 +24,18 @@ R = TypeVar("R")
 _WORTH_A_FORK = 0.05  # seconds of work so far
 
 
-def map_on_two_cores(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    """The function may run twice for an item. It must change only caches, and its results must pickle."""
+def map_on_two_cores(function: Callable[[T], R], items: Sequence[T], *, at_once: bool = False) -> list[R]:
+    """The function may run twice for an item. It must change only caches, and its results must pickle.
+
+    The copy starts when the work has proved long, or `at_once`.
+    """
     first: list[R] = []
     last: list[R] = []
     started, helper = time.process_time(), None
     with ExitStack() as stack:
         while (left := len(items) - len(first) - len(last)) > 0:
-            if not helper and left > 1 and time.process_time() - started > _WORTH_A_FORK and _can_fork():
+            is_long = at_once or time.process_time() - started > _WORTH_A_FORK
+            if is_long and not helper and left > 1 and _can_fork():
                 with suppress(OSError):  # the machine allows no more processes
                     helper = stack.enter_context(_helper(function, items[: len(first) : -1]))
             first.append(function(items[len(first)]))

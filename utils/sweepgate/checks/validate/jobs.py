@@ -21,6 +21,7 @@ from sweepgate.plan.model import selected_keys
 if TYPE_CHECKING:
     from sweepgate.checks.jobs.faults import ArmFault
 
+_MANY_ARMS = 16
 _OUTSIDE_RULE = "recipe-not-found"
 
 
@@ -69,7 +70,11 @@ def _findings(change: Change, swept: list[str], *, notes: bool) -> Iterator[Find
     by_config: dict[tuple[str, bool], list[Arm]] = {}
     for arm in unique([*touched, *everything]):
         by_config.setdefault((arm.config.key, arm.identity in places), []).append(arm)
-    judged = map_on_two_cores(lambda key: _judged(change, by_config[key], touched=key[1]), list(by_config))
+    judged = map_on_two_cores(
+        lambda key: _judged(change, by_config[key], touched=key[1]),
+        list(by_config),
+        at_once=len(touched) > _MANY_ARMS,
+    )
     missing: set[Location | None] = set()
     for rule in JUDGES:
         new = [fault for each in judged for fault in each.new[rule]]
