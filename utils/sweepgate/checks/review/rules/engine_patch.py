@@ -19,7 +19,7 @@ from sweepgate.checks.review.waiver import FOLDER, Waiver, load_waivers
 from sweepgate.core.findings import Location, error, human
 from sweepgate.core.wording import listing
 from sweepgate.execution.source_text import is_shell, is_yaml, without_comments
-from sweepgate.execution.uses import Use, uses_of
+from sweepgate.execution.uses import FileUse, uses_of
 from sweepgate.plan.configs.config import Config
 
 _MAY_BRING_IN = re.compile(r"\.(?:sh|py|diff)\b|patch")
@@ -99,12 +99,12 @@ def _judge_new_uses(scope: Scope, file: ChangedFile) -> Iterator[Evidence]:
         (use, patch)
         for path in sorted({use.path for use in uses if is_live(use.path)} - judged)
         for patch in own_patches(change.head, path, policy)
-        for use in (Use(path), Use(path, patch.function))
+        for use in (FileUse(path), FileUse(path, patch.function))
         if patch.verdict.certain and use in uses
     ]
     old = uses_of(change.before, file.old_path) if patches and file.old_path else {}
     for use, patch in patches:
-        if use not in old and Use(use.path) not in old:
+        if use not in old and FileUse(use.path) not in old:
             naming = (
                 number for number, code in file.added.items() if (use.function or basename(use.path)) in code
             )
