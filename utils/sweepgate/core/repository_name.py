@@ -6,7 +6,7 @@ from collections import Counter
 
 from sweepgate.core.errors import CannotCheck
 from sweepgate.core.git import Checkout
-from sweepgate.core.layout import CHANGELOG_PATH as CHANGELOG_PATH
+from sweepgate.core.layout import CHANGELOG_PATH
 
 _NAME = r"[A-Za-z0-9][A-Za-z0-9_-]*/(?!\.\.?$)[A-Za-z0-9._-]+?"
 _REMOTE = re.compile(rf"(?:(?:https?|ssh|git)://[^/]+/|(?:[^/@:]+@)?[^/:]{{2,}}:)({_NAME})(?:\.git)?/?")

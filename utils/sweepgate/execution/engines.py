@@ -10,8 +10,6 @@ SGLANG_LENGTH = "SGLANG_SIMULATE_ACC_LEN"
 TRT_DRAFTED = "TLLM_SPEC_DECODE_FORCE_NUM_ACCEPTED_TOKENS"  # leaves out the target's own token
 ATOM_LENGTH = "spec-decode-acceptance-length"
 ATOM_RATE = "spec-decode-acceptance-rate"
-_KNOBS = "|".join((VLLM_LENGTH, SGLANG_LENGTH, TRT_DRAFTED, ATOM_LENGTH, ATOM_RATE))
-SETS_KNOB = re.compile(rf"(?:{_KNOBS})[\\\"']*[=: ]")
 
 # What an arm sets to have the launcher inject acceptance into its recipe.
 INJECT = "SYNTHETIC_ACCEPTANCE"

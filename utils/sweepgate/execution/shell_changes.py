@@ -38,12 +38,6 @@ class ShellChange:
     def header_differs(self) -> bool:
         return header(self.scripts[0]) != header(self.scripts[1])
 
-    @cached_property
-    def only_comments(self) -> bool:
-        return not (self.fault or self.header_differs) and _texts(self._written[0]) == _texts(
-            self._written[1]
-        )
-
     def hunks(self, old: list[Token], new: list[Token]) -> list[Hunk]:
         """Given the tokens of each version that can have an effect."""
         kinds = zip(self.diff.spans, self._kinds(old, new), strict=True)

@@ -4,9 +4,9 @@ from functools import cached_property
 from posixpath import basename
 
 from sweepgate.core.change import Change
+from sweepgate.core.layout import MASTER_PATH
 from sweepgate.core.revision import SYMLINK, Revision
 from sweepgate.execution.source_text import code_lines, is_yaml
-from sweepgate.plan.configs.catalog import MASTER_PATH
 from sweepgate.plan.recipes import SHARED_FOLDER
 
 _RUNNING_FOLDERS = ("benchmarks/", "runners/", ".github/workflows/", f"{SHARED_FOLDER}/")

@@ -15,6 +15,7 @@ from sweepgate.checks.review.subject import Subject
 from sweepgate.core.change import Change
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, human
+from sweepgate.core.layout import MASTER_PATH
 from sweepgate.core.revision import Revision
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import ExecutionSettings, ReviewSettings
@@ -25,7 +26,7 @@ from sweepgate.execution.runs import library_can_shape_runs, scripts_that_test
 from sweepgate.execution.servers import SERVER
 from sweepgate.execution.source_text import is_shell, is_yaml, without_comments
 from sweepgate.execution.speculation import SPECULATION
-from sweepgate.plan.configs.catalog import MASTER_PATH, changed_keys, load_configs
+from sweepgate.plan.configs.catalog import changed_keys, load_configs
 from sweepgate.plan.configs.config import Arm, Config
 from sweepgate.plan.recipes import SHARED_FOLDER
 
@@ -138,10 +139,7 @@ class Scope:
         if library in self.change.paths and library not in paths:
             scripts = scripts_that_test(self.change.head, changed_statements(self.change, library))
             arms[library] = [arm for script in scripts for arm in arms_running(self.change.head, script)]
-        return {
-            path: [arm for arm in found if (arm.config.key, arm.keys) not in own]
-            for path, found in arms.items()
-        }
+        return {path: [arm for arm in found if arm.identity not in own] for path, found in arms.items()}
 
     @cached_property
     def earlier(self) -> "Scope":
@@ -251,7 +249,7 @@ def _readable_arms(config: Config) -> list[Arm]:
 
 
 def _by_place(arms: Iterable[Arm]) -> dict[object, Arm]:
-    return {(arm.config.key, arm.keys): arm for arm in arms}
+    return {arm.identity: arm for arm in arms}
 
 
 def _require_arms(_: Scope, config: Config) -> list[Evidence]:

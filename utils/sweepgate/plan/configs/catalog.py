@@ -8,7 +8,7 @@ from sweepgate.core.cache import cached
 from sweepgate.core.change import Change
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, error, warning
-from sweepgate.core.layout import MASTER_PATH as MASTER_PATH
+from sweepgate.core.layout import MASTER_PATH
 from sweepgate.core.revision import Revision
 from sweepgate.core.settings import Settings, load_settings
 from sweepgate.core.settings.sections import ConfigSettings

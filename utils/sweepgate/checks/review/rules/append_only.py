@@ -7,7 +7,7 @@ from sweepgate.checks.review.checks import Evidence, Passed
 from sweepgate.checks.review.files import is_recipe
 from sweepgate.checks.review.scope import Scope
 from sweepgate.core.findings import Location, error, human
-from sweepgate.core.repository_name import CHANGELOG_PATH
+from sweepgate.core.layout import CHANGELOG_PATH
 from sweepgate.execution.candidates import arms_running
 from sweepgate.execution.job import ResolvedJob, arm_job
 from sweepgate.plan.append_only import append_only_findings, is_append_only
