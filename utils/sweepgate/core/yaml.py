@@ -52,6 +52,13 @@ def resolve(word: str) -> tuple[Scalar, bool]:
     return _number(word), _DISPUTED.fullmatch(word) is not None
 
 
+def with_text_keys(data: Any) -> Any:
+    """A mapping whose keys are of several types cannot be sorted."""
+    if isinstance(data, dict):
+        return {str(key): with_text_keys(held) for key, held in data.items()}
+    return [with_text_keys(item) for item in data] if isinstance(data, list) else data
+
+
 def _number(word: str) -> Scalar:
     if _INTEGER.fullmatch(word):
         return int(word.replace("_", ""))

@@ -80,7 +80,7 @@ def arms_running(revision: Revision, path: str, files: Revision | None = None) -
 def _selected_by_name(revision: Revision, settings: ExecutionSettings, path: str) -> list[str] | None:
     """None for a shared file, whose name says nothing of who uses it."""
     catalog, name = load_configs(revision), posixpath.basename(path)
-    if path.startswith(tuple(settings.recipe_folders)) and name.endswith((".yaml", ".yml")):
+    if path.startswith(tuple(settings.recipe_folders)) and is_yaml(name):
         return [key for key in catalog.keys if _may_hold(revision, key, name)]
     if is_injected(revision, path):
         return [key for key in catalog.keys if _may_hold(revision, key, AGENTIC)]

@@ -94,8 +94,7 @@ def _possible_rows(
             jobs += select_evals(jobs, expander.settings, all_evals=True) if evals else []
             rows += (job.row for job in jobs)
         except SweepgateError as fault:
-            first = fault.findings[0]
-            doubts.append(Doubt(first.location or here, first.message.rstrip(".")))
+            doubts.append(Doubt.of(fault.findings[0], here))
     return list({canonical(row): row for row in rows}.values()), doubts
 
 

@@ -94,7 +94,7 @@ def master_doubts(history: History, keys: Sequence[str]) -> Iterator[Doubt]:
             new[key].block.document  # noqa: B018 - parses it
         except BadFile as fault:
             faults += fault.findings[:1]
-    return (Doubt(f.location or Location(new.masters[0]), f.message.rstrip(".")) for f in faults)
+    return (Doubt.of(fault, Location(new.masters[0])) for fault in faults)
 
 
 def _config_hunks(history: History, key: str, line: int | None) -> Iterator[Hunk]:

@@ -25,6 +25,7 @@ from sweepgate.plan.configs.schema import RECIPE
 from sweepgate.plan.model import with_defaults
 from sweepgate.plan.rows import (
     KEY_FIELD,
+    QUEUE_FIELDS,
     Row,
     canonical,
     concurrencies,
@@ -35,7 +36,7 @@ from sweepgate.plan.rows import (
 )
 
 # These say when a job starts and where it came from, or follow from the other fields.
-_INERT_FIELDS = (KEY_FIELD, "priority", "queue-token", "skip-queue-pr", "recipe-fingerprint")
+_INERT_FIELDS = (KEY_FIELD, *QUEUE_FIELDS, "recipe-fingerprint")
 _SWITCHES = ("run-eval", "eval-only", "eval-all-concs")
 
 
@@ -155,8 +156,7 @@ def _job_inputs(revision: Revision, row: str, settings: ExecutionSettings) -> Jo
         job = under(revision.once(_tree_less_records))
         return under(revision.once(_whole_tree)) if any(map(_is_record, job.files)) else job
     except SweepgateError as fault:
-        first = fault.findings[0]
-        return JobInputs({}, [Doubt(first.location or Location(""), first.message.rstrip("."))], [], [], [])
+        return JobInputs({}, [Doubt.of(fault.findings[0], Location(""))], [], [], [])
 
 
 def _summary(revision: Revision, row: str, settings: ExecutionSettings) -> JobInputs:

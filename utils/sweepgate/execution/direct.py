@@ -57,7 +57,7 @@ class DirectLaunch:
                 if len(self._catalog.recipes.serving(row)) != 1:
                     found.append(Doubt(at, "no one variant of this recipe serves the point"))
             except BadFile as fault:
-                found.append(Doubt(fault.findings[0].location or at, fault.findings[0].message.rstrip(".")))
+                found.append(Doubt.of(fault.findings[0], at))
         return found
 
     @cached_property

@@ -11,6 +11,7 @@ from sweepgate.execution.shell.files import PATH_LIKE, SCRIPT_SUFFIXES
 from sweepgate.execution.shell.script import script_file
 from sweepgate.execution.shell.tokens import written_tokens
 from sweepgate.execution.shell_changes import ShellChange
+from sweepgate.execution.source_text import is_yaml
 from sweepgate.execution.verdicts import ChangeKind, Hunk, LineDiff
 
 _MOST_TRIED = 24  # hunks; each try parses the file again
@@ -95,7 +96,7 @@ def _reason(name: str, side: FileDigests) -> str:
         return "code differs in a script that is run in a way that cannot be followed"
     if name.startswith(".github/"):
         return "what the workflow hands to the job, or runs in it, differs"
-    if name.endswith((".yaml", ".yml")):
+    if is_yaml(name):
         return "values that the config reads differ"
     return "a file that the job uses differs"
 

@@ -22,6 +22,7 @@ from sweepgate.execution.shell.files import SCRIPT_SUFFIXES, Files
 from sweepgate.execution.shell.script import script_file
 from sweepgate.execution.shell.state import OUTSIDE
 from sweepgate.execution.shell.values import any_of, is_known
+from sweepgate.execution.source_text import is_yaml
 from sweepgate.execution.text_readers import ALL_LINES, TextReaders
 from sweepgate.plan.model import bucket
 from sweepgate.plan.rows import is_agentic
@@ -89,7 +90,7 @@ class FileDigests:
         """For a file that is not a followed script. None if every byte counts."""
         if self.path.direct and (part := self.path.direct.reader(name)):
             return part
-        if name.endswith((".yaml", ".yml")):
+        if is_yaml(name):
             return self._yaml_reader(name)
         is_script = name in self.path.trace.scripts or name.endswith(SCRIPT_SUFFIXES)
         if not (is_script or name.endswith(".py")) or self._text_readers.patterns(name):
@@ -154,7 +155,7 @@ def workflow_reader(
 
 def plain_reader(name: str) -> Reader | None:
     """One that leaves out only comments and layout, whichever job uses the file."""
-    if name.endswith((".yaml", ".yml")):
+    if is_yaml(name):
         return partial(_yaml, name, Selection())
     if name.endswith(SCRIPT_SUFFIXES):
         return partial(_script, name)

@@ -9,7 +9,8 @@ from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import CurveChoice, GoldenSettings
 from sweepgate.core.yaml import read_yaml
 from sweepgate.execution.engines import CURVE_INJECTOR
-from sweepgate.plan.rows import Row, is_agentic, is_eval
+from sweepgate.execution.source_text import is_yaml
+from sweepgate.plan.rows import Row, is_replay
 from sweepgate.plan.variants import dig
 
 _IDENTITIES = "identities.yaml"  # beside the curves: for each, the servers that it is for
@@ -24,7 +25,7 @@ def identities_path(revision: Revision) -> str:
 
 
 def curve_paths(revision: Revision) -> list[str]:
-    found = (path for path in revision.under(curve_folder(revision)) if path.endswith((".yaml", ".yml")))
+    found = (path for path in revision.under(curve_folder(revision)) if is_yaml(path))
     return [path for path in found if path != identities_path(revision)]
 
 
@@ -40,7 +41,7 @@ def curve_choices(revision: Revision) -> dict[str, list[CurveChoice]]:
 
 def pinned_choices(revision: Revision, rows: Iterable[Row]) -> list[CurveChoice]:
     """Those from which a launcher pins the acceptance of the agentic benchmarks that speculate."""
-    replays = (row for row in rows if is_agentic(row) and not is_eval(row))
+    replays = filter(is_replay, rows)
     prefixes = sorted({row["model-prefix"] for row in replays if row["spec-decoding"] != "none"})
     return [choice for prefix in prefixes for choice in curve_choices(revision).get(prefix, ())]
 

@@ -32,7 +32,7 @@ from sweepgate.execution.shell.focus import Focus, words
 from sweepgate.execution.shell.run import Evaluator, exported
 from sweepgate.execution.shell.trace import Doubt, Trace
 from sweepgate.execution.shell.values import INHERITED, any_of, is_known
-from sweepgate.execution.source_text import is_shell
+from sweepgate.execution.source_text import is_shell, is_yaml
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.configs.schema import AGENTIC, EVAL_RECIPE, FIXED, RECIPE
 from sweepgate.plan.environment import additional_settings
@@ -132,7 +132,7 @@ class ExecutionPath:
             return direct
         given = {*direct, *self.trace.named, *self._named_by_recipes, *self._given_folders()}
         given |= imported_inline(revision, self.trace.calls)
-        for path in [path for path in given if path.endswith((".yaml", ".yml"))]:
+        for path in list(filter(is_yaml, given)):
             given.update(name for name, ours in named_files(revision, self.settings, path) if ours)
         given.update(recipe.path for recipe in self.recipe_files if recipe.path)
         given.update(self._injected_from())
@@ -159,7 +159,7 @@ class ExecutionPath:
 
         def counts(path: str) -> bool:
             is_record = path in (CHANGELOG_PATH, RUNNERS_PATH, sweep) or MASTER_PATH.fullmatch(path)
-            is_recipe = path.startswith(recipes) and path.endswith((".yaml", ".yml"))
+            is_recipe = path.startswith(recipes) and is_yaml(path)
             is_never = matching([path], settings.never)
             return not (is_record or is_recipe or is_never or path.startswith(own))
 
@@ -181,7 +181,7 @@ class ExecutionPath:
             return False
         if name.startswith("launch_") or BENCHMARK_SCRIPT.fullmatch(name):
             return False
-        if path.startswith(recipes) and name.endswith((".yaml", ".yml")):
+        if path.startswith(recipes) and is_yaml(name):
             return False
         rows = self.rows if self.trace.cut_short else self.guessed
         return any(("/single_node/" if is_multinode(row) else "/multi_node/") not in path for row in rows)
@@ -349,7 +349,7 @@ def used_by_kind(revision: Revision, settings: ExecutionSettings, kinds: frozens
     """Those that every job of these kinds uses, whatever its scripts do, and what they name."""
     listed = _listed(revision, settings, kinds)
     named = set[str]()
-    for path in (path for path in listed if path.endswith((".yaml", ".yml"))):
+    for path in filter(is_yaml, listed):
         named.update(name for name, ours in named_files(revision, settings, path) if ours)
         named.update(run_as_modules(revision, revision.search_text(path)))
     # One template has steps for several kinds of job. What is listed for another kind is not run for these.

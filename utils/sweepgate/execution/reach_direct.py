@@ -64,7 +64,7 @@ def _group(change: Change, settings: ExecutionSettings, arm: Arm, path: str) -> 
     sides, config = (change.before, change.head), arm.config.data
     recipes = recipe_paths(arm)
     if any(path in (name, side.real_path(name)) for side in sides for name in recipes):
-        return arm.config.key, arm.keys
+        return arm.identity
     if arm.scenario == VIDEO and path == video_spec(change.head, arm.item["spec"]):
         return path
     if _is_recipe(change, path) and not any(path in _named(side, name) for side in sides for name in recipes):
@@ -79,7 +79,7 @@ def _group(change: Change, settings: ExecutionSettings, arm: Arm, path: str) -> 
     if any(path in used_by_direct_kind(side, settings, frozenset(settings.always)) for side in sides):
         return kind, *(name for name in recipes if any(path in _named(side, name) for side in sides))
     if any(path in _named(side, name) for side in sides for name in recipes):
-        return arm.config.key, arm.keys
+        return arm.identity
     common = (name for side in sides for name in side.once(_common_files))
     if path.startswith("runners/") or any(path in _named(side, name) for name in common for side in sides):
         # A recipe that names files of its own may have put them in the place of the shared block's.

@@ -12,7 +12,7 @@ from sweepgate.core.output import Block, Outcome, Table
 from sweepgate.core.revision import Revision, changed_paths
 from sweepgate.core.settings import SETTINGS_PATH, load_settings
 from sweepgate.core.settings.sections import ExecutionSettings
-from sweepgate.core.wording import count, listing
+from sweepgate.core.wording import count, listing, quoted
 from sweepgate.execution.digest import PointInputs, at_any_conc, plain_row, point_inputs
 from sweepgate.execution.file_changes import harmless_hunks, judge_file
 from sweepgate.execution.verdicts import ChangeKind
@@ -148,7 +148,7 @@ def _reuse(before: PointInputs, after: PointInputs) -> Decision:
 def _row_differs(before: PointInputs, after: PointInputs, job: Job | None) -> Decision:
     names = [name for name in before.row | after.row if before.row.get(name) != after.row.get(name)]
     names = [name for name in names if name != "exp-name"] or names
-    reason = f"its row changes {listing(f'`{name}`' for name in names)}"
+    reason = f"its row changes {quoted(names)}"
     if names == ["conc-list"]:
         reason = "its job's other concurrencies changed, and a script reads them all"
     if job is None:

@@ -10,6 +10,7 @@ from sweepgate.core.revision import Revision
 from sweepgate.execution.python_files import with_imports
 from sweepgate.execution.shell.trace import Trace, TracedCall
 from sweepgate.execution.shell.values import any_of, is_known
+from sweepgate.execution.source_text import is_yaml
 
 ALL_LINES = ""  # the pattern of a reader that may look at any line
 
@@ -53,7 +54,7 @@ class TextReaders:
             yield ALL_LINES
         for call in self._given(path, self._tools):
             yield from _looked_at(call)
-        if path.endswith((".yaml", ".yml")):
+        if is_yaml(path):
             yield from (
                 ALL_LINES for call in self._given(path, self._pythons) if self._python_reads_text(call)
             )

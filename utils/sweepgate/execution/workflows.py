@@ -12,7 +12,7 @@ from sweepgate.core.revision import Revision
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import RepositorySettings, ReuseSettings
 from sweepgate.core.text import decode
-from sweepgate.core.yaml import parse_yaml
+from sweepgate.core.yaml import parse_yaml, with_text_keys
 from sweepgate.execution.shell.script import Script
 from sweepgate.execution.shell.syntax import Unreadable
 from sweepgate.execution.shell.tokens import header, tokens
@@ -184,14 +184,8 @@ def _parsed(path: str, data: bytes) -> Yaml:
     if document.duplicates:
         raise BadFile.of(document.duplicates)
     if document.data is None or isinstance(document.data, dict):
-        return _mapping(_with_text_keys(document.data))
+        return _mapping(with_text_keys(document.data))
     return {"text": document.text}
-
-
-def _with_text_keys(data: Any) -> Any:
-    if isinstance(data, dict):
-        return {str(key): _with_text_keys(value) for key, value in data.items()}
-    return list(map(_with_text_keys, data)) if isinstance(data, list) else data
 
 
 def _inputs(workflow: Yaml) -> dict[str, Yaml]:

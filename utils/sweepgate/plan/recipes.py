@@ -14,7 +14,7 @@ from sweepgate.core.scalars import as_boolean, as_whole
 from sweepgate.core.settings import Settings
 from sweepgate.core.settings.sections import EngineFlags, EngineSettings
 from sweepgate.core.text import decode
-from sweepgate.core.yaml import Document, KeyPath, parse_yaml
+from sweepgate.core.yaml import Document, KeyPath, parse_yaml, with_text_keys
 from sweepgate.plan.configs.config import gpu_count
 from sweepgate.plan.configs.schema import EVAL_RECIPE, RECIPE, ROLES, WORKER_GPUS
 from sweepgate.plan.rows import Row, canonical, is_agentic, is_eval, is_multinode, is_video, recipe
@@ -95,7 +95,7 @@ class Recipes:
         """InferenceX's name for what a row runs. An edit of the row's variant changes it."""
         what = recipe(row)
         if RECIPE in row:
-            what = canonical({"row": json.loads(what), "recipe": [_with_text_keys(self.composed(row))]})
+            what = canonical({"row": json.loads(what), "recipe": [with_text_keys(self.composed(row))]})
         return hashlib.sha256(what.encode()).hexdigest()
 
     def node_count(self, row: Row) -> int | None:
@@ -252,10 +252,3 @@ def _nodes(data: dict[Any, Any]) -> int | None:
     if dig(data, "benchmark", "colocate_with_frontend") is not False:
         dedicated = min(dedicated, 1)
     return workers + sum(as_whole(each.get("nodes")) or 0 for each in services) + dedicated
-
-
-def _with_text_keys(data: Any) -> Any:
-    """A mapping whose keys are of several types cannot be sorted."""
-    if isinstance(data, dict):
-        return {str(key): _with_text_keys(held) for key, held in data.items()}
-    return [_with_text_keys(item) for item in data] if isinstance(data, list) else data

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from sweepgate.core.findings import Location
+from sweepgate.core.findings import Finding, Location
 from sweepgate.execution.shell.script import Script
 from sweepgate.execution.shell.state import Variables
 from sweepgate.execution.shell.syntax import Node
@@ -13,6 +13,10 @@ from sweepgate.execution.shell.values import NEVER, Fields, Value
 class Doubt(NamedTuple):
     at: Location
     reason: str
+
+    @classmethod
+    def of(cls, finding: Finding, otherwise_at: Location) -> "Doubt":
+        return cls(finding.location or otherwise_at, finding.message.rstrip("."))
 
     def __str__(self) -> str:
         return f"{self.at}: {self.reason}"
