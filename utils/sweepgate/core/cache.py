@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TypeVar, cast
 
 from sweepgate import __version__
+from sweepgate.core.findings import Finding
 
 T = TypeVar("T")
 
@@ -30,6 +31,11 @@ def cached(kind: str, inputs: Iterable[str | bytes], compute: Callable[[], T]) -
     result = compute()
     _store(path, json.dumps(result).encode())
     return result
+
+
+def cached_findings(kind: str, inputs: Iterable[str], find: Callable[[], Iterable[Finding]]) -> list[Finding]:
+    stored = cached(kind, inputs, lambda: [finding.to_json() for finding in find()])
+    return [Finding.from_json(found) for found in stored]
 
 
 def recall(kind: str, inputs: Iterable[str | bytes]) -> object:

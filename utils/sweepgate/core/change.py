@@ -27,6 +27,11 @@ class Change:
     def paths(self) -> list[str]:
         return changed_paths(self.before, self.head)
 
+    @property
+    def cache_inputs(self) -> list[str]:
+        """Stands for the files of both sides, even where the head is the working tree."""
+        return [self.before.sha, *(f"{path} {self.head.entries.get(path)}" for path in self.paths)]
+
     def first_changed_line(self, path: str) -> int:
         old, new = (side.search_text(path).split("\n") for side in (self.before, self.head))
         differing = (index for index, lines in enumerate(zip(old, new, strict=False)) if lines[0] != lines[1])

@@ -31,8 +31,7 @@ def reached_configs(
         found = with_direct_configs(change, settings, wanted, by_scripts)
         return {path: rest for path, keys in found.items() if (rest := [k for k in keys if k not in without])}
 
-    listing = (f"{path} {change.head.entries.get(path)}" for path in change.paths)
-    inputs = [change.before.sha, repr((settings, wanted, sorted(without))), *listing]
+    inputs = [repr((settings, wanted, sorted(without))), *change.cache_inputs]
     return cached("reach", inputs, search) if wanted else {}
 
 

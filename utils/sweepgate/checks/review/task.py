@@ -1,10 +1,9 @@
 """The ways into a review. The rules are imported only when the answer is not cached."""
 
 from datetime import date
-from typing import Any
 
 from sweepgate.checks.review.checks import Review
-from sweepgate.core.cache import cached
+from sweepgate.core.cache import cached_findings
 from sweepgate.core.change import Change
 from sweepgate.core.errors import CannotCheck
 from sweepgate.core.findings import Finding
@@ -34,16 +33,15 @@ def validation_findings(
     """What may be excused, and nits, only warn. A fault that the merge base had too never blocks."""
     today = date.today()
 
-    def find() -> list[dict[str, Any]]:
+    def find() -> list[Finding]:
         from sweepgate.checks.review.apply import validation
         from sweepgate.checks.review.scope import ReviewRequest, Scope
 
         scope = Scope(change, ReviewRequest(pr, title, today, trunk=trunk))
-        return [finding.to_json() for finding in validation(scope)]
+        return validation(scope)
 
-    facts = (change.base.sha, change.before.sha, change.tip.sha, trunk and trunk.sha, pr, title, today)
-    files = ((path, change.head.entries.get(path)) for path in change.paths)
-    return [Finding.from_json(found) for found in cached("review", map(repr, (*facts, *files)), find)]
+    facts = (change.base.sha, change.tip.sha, trunk and trunk.sha, pr, title, today)
+    return cached_findings("review", [repr(facts), *change.cache_inputs], find)
 
 
 def fork_point(checkout: Checkout, change: Change) -> Commit:

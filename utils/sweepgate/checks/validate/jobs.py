@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from sweepgate.checks.registry import rule_set
 from sweepgate.checks.validate.validation import Validation
-from sweepgate.core.cache import cached
+from sweepgate.core.cache import cached_findings
 from sweepgate.core.change import Change
 from sweepgate.core.cores import map_on_two_cores
 from sweepgate.core.errors import BadFile
@@ -31,14 +31,8 @@ def job_rules(validation: Validation) -> list[Finding]:
     change, swept = validation.change, []
     with suppress(BadFile):
         swept = selected_keys(validation.diff.added, load_configs(change.head))
-    files = [f"{path} {change.head.entries.get(path)}" for path in change.paths]
-    inputs = [change.before.sha, *files, repr((swept, validation.notes))]
-    return _remembered(inputs, lambda: _findings(change, swept, notes=validation.notes))
-
-
-def _remembered(inputs: list[str], find: Callable[[], Iterable[Finding]]) -> list[Finding]:
-    stored = cached("jobs", inputs, lambda: [finding.to_json() for finding in find()])
-    return [Finding.from_json(found) for found in stored]
+    inputs = [repr((swept, validation.notes)), *change.cache_inputs]
+    return cached_findings("jobs", inputs, lambda: _findings(change, swept, notes=validation.notes))
 
 
 class _Judged(NamedTuple):
