@@ -36,7 +36,7 @@ def test_the_tutorial_from_sweep_to_report(own, slurm, tmp_path):
     for row in json.loads(own.read("run/after/results_bmk/agg_bmk.json")):
         assert f"{row['tput_per_gpu']:.6g}" in page
     [evaluation] = json.loads(own.read("run/after/eval_results_all/agg_eval_all.json"))
-    assert f"{evaluation['score']:.2f}" in page
+    assert float(re.search(r'"score": ?([\d.]+)', page)[1]) == pytest.approx(evaluation["score"], abs=1e-3)
 
     replay_and_publish(own, env)
 
