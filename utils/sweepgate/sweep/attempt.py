@@ -117,7 +117,9 @@ class Attempt:
             self._note_provenance(staging / job.result_artifact)
             limits = load_settings(self._tree)[ResultSettings]
             holds = (row_hold(row, limits, job.row.get("duration")) for row in rows)
-            faults += (hold.message for hold in holds if hold)
+            # A replay that was asked to be short has done its job, though an ingest still holds it back.
+            excused = "short-run" if job.options.fast_agentic else None
+            faults += (hold.message for hold in holds if hold and hold.rule != excused)
         if faults:
             # The job will run again. Until then its files stay, and an ingest holds its points back.
             self._folder.publish(job, receipt=None)
