@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import compress
 from operator import is_not
@@ -92,6 +92,10 @@ class ShellState:
     def __init__(self, variables: Variables, functions: dict[str, frozenset[Definition | None]]) -> None:
         self.variables = variables
         self.functions = functions  # None among them: perhaps not defined. Replaced, never changed.
+
+    def make_unknown(self, names: Iterable[str]) -> None:
+        """After code that was not evaluated, and that may have set these variables."""
+        self.variables.update({name: self.get(name).blurred() for name in names})
 
     def copy(self) -> ShellState:
         return ShellState(self.variables.copy(), self.functions)

@@ -159,7 +159,7 @@ def _eval(shell: Shell, call: TracedCall, state: ShellState) -> int:
     code = printing.joined(call.words[1:])
     printer = shell.trace.calls[-1] if shell.trace.calls else None
     if code == UNKNOWN and printer and printer.at == call.at and (names := _printed_assignments(printer)):
-        state.variables.update({name: state.get(name).blurred() for name in names})
+        state.make_unknown(names)
         shell.print(state, UNKNOWN)
         return EITHER
     return named_files.evaluate(shell, code, call, state)

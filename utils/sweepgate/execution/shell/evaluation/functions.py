@@ -15,7 +15,7 @@ def call_function(shell: Shell, definition: Definition, call: TracedCall, state:
     effects = shell.focus.effects(definition) if shell.focus else None
     shell.record(call._replace(entered=effects is None), state)
     if effects is not None:
-        state.variables.update({name: state.get(name).blurred() for name in effects})
+        state.make_unknown(effects)
         shell.print(state, UNKNOWN)
         return EITHER
     if definition in shell.stack:

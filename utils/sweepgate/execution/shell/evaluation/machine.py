@@ -102,7 +102,7 @@ class Shell:
         if focus := self.focus:
             if node in focus.skips:
                 self.trace.skipped.add(node)
-                state.variables.update({name: state.get(name).blurred() for name in focus.skips[node]})
+                state.make_unknown(focus.skips[node])
                 return statuses.setdefault(node, EITHER)
             focus.visit(node)
         statuses.setdefault(node, NEVER)

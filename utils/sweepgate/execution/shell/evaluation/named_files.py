@@ -127,7 +127,7 @@ def _mounted_variables(shell: Shell, path: str) -> set[str] | None:
 
 
 def _set_unknown(names: set[str], state: ShellState) -> int:
-    state.variables.update({name: state.get(name).blurred() for name in names})
+    state.make_unknown(names)
     return EITHER
 
 
