@@ -15,12 +15,15 @@ from tests.support import PROJECT
 ALL_DIGESTS = """
 from sweepgate.core.git import Checkout
 from sweepgate.core.startup import tune_gc
-from sweepgate.execution.digest import row_digests
+from sweepgate.execution.digest import point_digest
 from sweepgate.plan.expand import Expander
+from sweepgate.plan.rows import measured_concurrencies
 
 tune_gc()
 expander = Expander.at(head := Checkout().commit("HEAD"))
-print(sum(None not in row_digests(head, job.row).values() for job in expander.jobs(expander.catalog.keys)))
+rows = (job.row for job in expander.jobs(expander.catalog.keys))
+digests = ([point_digest(head, row, conc) for conc in measured_concurrencies(row)] for row in rows)
+print(sum(None not in of_row for of_row in digests))
 """
 _ONE_STEP_IN = 10
 

@@ -32,7 +32,6 @@ from sweepgate.plan.rows import (
     is_agentic,
     is_eval,
     is_multinode,
-    measured_concurrencies,
 )
 
 # These say when a job starts and where it came from, or follow from the other fields.
@@ -83,13 +82,6 @@ def point_digest(
     revision: Revision, row: Row, conc: int | None = None, settings: ExecutionSettings | None = None
 ) -> str | None:
     return point_inputs(revision, row, conc, settings).digest
-
-
-def row_digests(
-    revision: Revision, row: Row, settings: ExecutionSettings | None = None
-) -> dict[int, str | None]:
-    """The digest of each point that the row's job measures, by its concurrency."""
-    return {conc: point_digest(revision, row, conc, settings) for conc in measured_concurrencies(row)}
 
 
 def point_inputs(
