@@ -6,6 +6,7 @@ from sweepgate.core.change import resolve_change
 from sweepgate.execution.compare import compare_execution
 from sweepgate.execution.digest import point_digest
 from sweepgate.execution.reach import reached_configs
+from sweepgate.execution.recipes import ASSETS
 from sweepgate.plan.expand import config_rows
 from tests.support.layouts import (
     AGENTIC,
@@ -111,6 +112,57 @@ def test_an_edit_reaches_the_configs_whose_digests_it_moves(tree, path, old, new
     change = resolve_change(tree.checkout())
     assert reached_configs(change).get(path, []) == keys
     assert {key for key, _ in moved_points(change)} == set(keys) - {VIDEO}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("code", "path"),
+    [
+        ('cp -r "$(dirname "$0")/tuned" /opt', f"{ASSETS}/tuned/a.json"),
+        ("for fix in /configs/fixes/*.diff; do git apply $fix; done", f"{ASSETS}/fixes/a.diff"),
+        ("cp /configs/E=256,N=128.json /opt", f"{ASSETS}/E=256,N=128.json"),
+        (". /configs/site.env", f"{ASSETS}/site.env"),
+        ("pip install -r /configs/needs.txt", f"{ASSETS}/pins.txt"),
+        ("python3 /configs/tool.py", f"{ASSETS}/inner.sh"),
+        ("python3 -c 'from infx.tuning import a'", "infx/tuning.py"),
+        ("pip install ./plugins", "plugins/setup.py"),
+    ],
+)
+def test_what_a_recipes_script_names_counts(tree, code, path):
+    named = {
+        f"{ASSETS}/needs.txt": "-c pins.txt\n",
+        f"{ASSETS}/tool.py": 'os.system("bash /configs/inner.sh")\n',
+    }
+    tree.commit(named | {SETUP: f"{code}\n", path: "a=1\n"})
+    assert moved_and_reached(tree, path) == [MULTI_AGG]
+
+
+def moved_and_reached(tree, path):
+    tree.append(path, "a=2\n")
+    change = resolve_change(tree.checkout(), "HEAD")
+    keys = [key for key in reached_configs(change).get(path, []) if key != VIDEO]
+    assert {key for key, _ in moved_points(change)} == set(keys)
+    return keys
+
+
+def test_a_folder_that_a_variant_names_counts_for_it_alone(tree):
+    tree.replace(MULTI_RECIPE, "override_agg:\n", "override_agg:\n  environment: {TUNED: /configs/moe}\n")
+    tree.commit({f"{ASSETS}/moe/a.json": "1\n"})
+    assert moved_and_reached(tree, f"{ASSETS}/moe/a.json") == [MULTI_AGG]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("code", "path", "keys"),
+    [
+        ('run("bash runners/tune.sh")', "runners/tune.sh", EVERY),
+        (f'mount("{ASSETS}")', f"{ASSETS}/other.sh", []),
+        (f'look_in("{CURVES}")', f"{CURVES}/lark2_mtp.yaml", []),
+    ],
+)
+def test_what_the_shared_code_names_counts_unless_a_row_chooses_it(tree, code, path, keys):
+    tree.commit({"infx/launch/policy.py": f"{code}\n", path: "# One.\n"})
+    assert moved_and_reached(tree, path) == keys
 
 
 def test_one_item_of_a_zipped_block_moves_one_point(tree):

@@ -2,7 +2,9 @@
 
 import pytest
 
+from sweepgate.core.change import resolve_change
 from sweepgate.execution.digest import point_digest
+from sweepgate.execution.reach import reached_configs
 from sweepgate.plan.expand import Expander
 from tests.support.rehearsal import FILES, LIBRARY, SCRIPT, SWEEP, TEMPLATE
 from tests.support.shell import Memory
@@ -142,3 +144,24 @@ def test_links_and_submodules_count_with_what_lies_behind_them(repo):
     revisions = list(map(repo.checkout().commit, commits))
     row = Expander.at(revisions[0]).jobs(["tiny-fp8-h200-vllm"])[0].row
     assert len({point_digest(revision, row) for revision in revisions} - {None}) == 5
+
+
+@pytest.mark.parametrize(
+    ("files", "path"),
+    [
+        (running("pip install ./plugins"), "plugins/src/fast.py"),
+        (running("export TUNED=/workspace/benchmarks/tuned; serve"), "benchmarks/tuned/h200/a.json"),
+        (
+            running("serve benchmarks/a.jinja") | {"benchmarks/a.jinja": 'include "b.jinja"'},
+            "benchmarks/b.jinja",
+        ),
+        (with_step("uses: ./.github/actions/tune"), ".github/actions/tune/action.yml"),
+        (with_step("run: cat runners/lab.env >> $GITHUB_ENV"), "runners/lab.env"),
+    ],
+)
+def test_a_file_that_is_only_named_reaches_the_config(repo, files, path):
+    repo.commit(FILES | files | {path: "a: 1\n", "spare/a.json": "1\n"})
+    repo.write({path: "a: 2\n", "spare/a.json": "2\n"})
+    reached = reached_configs(resolve_change(repo.checkout(), "HEAD"))
+    assert list(reached) == [path]
+    assert "tiny-fp8-h200-vllm" in reached[path]

@@ -62,6 +62,18 @@ def test_stale_results_of_the_configs_other_points_are_left_out(swept):
 
 
 @pytest.mark.slow
+def test_another_configs_results_stay_until_what_it_runs_changes(swept):
+    block = (swept.repo.path / MASTER).read_text().partition(f"{CPU}:")[2].partition(f"{CPU}-agentic:")[0]
+    swept.repo.append(MASTER, f"\n{CPU}-other:{block}".replace("[1, 4]", "[2]"))
+    other = ("--key", f"{CPU}-other", "--no-evals", "--conc", "2")
+    assert not swept.sweep(*other).findings(rule="outdated-result")
+    assert throughputs(swept) == [9, 9, 9]
+    swept.launcher(FASTER)
+    [left_out] = swept.sweep(*other).findings("warning", "outdated-result")
+    assert ("2 other jobs" in left_out["message"], throughputs(swept)) == (True, [18])
+
+
+@pytest.mark.slow
 def test_a_new_image_takes_the_place_of_the_old_one(swept):
     swept.repo.replace(MASTER, ":9222", ":9300")
     assert states(swept.sweep(*ONE)) == ["done"]
@@ -108,3 +120,6 @@ def test_a_folder_of_the_first_release_opens(swept):
     assert states(swept.sweep(*BOTH)) == ["kept", "kept"]
     swept.launcher(FASTER)
     assert (states(swept.sweep(*BOTH)), throughputs(swept)) == (["done", "done"], [18, 18])
+    swept.launcher()
+    edit_receipts(swept, lambda receipt: {name: receipt[name] for name in fields})
+    assert "_conc4_" in swept.sweep(*ONE).findings("warning", "outdated-result")[0]["fix"]

@@ -4,7 +4,7 @@ job       the resolved job: `launch`, `starts` and `recipes` say how it starts, 
           runs, `facts`, `speculation` and `resources` what that means, and `path` which files can
           matter, with `mentions` for those that are only named
 digest    a point's digest, from its row and `file_digests`, which rest on `live_code`, `python_files`,
-          `workflows` and `text_readers`; `since` says why two digests differ
+          `workflows`, `template_steps` and `text_readers`; `since` says why two digests differ
 reach     the configs that a change may touch: `candidates` by names, then `reach_digests`, and `reach_direct`
           for arms with `srt-recipe`; `chains` shows the way to a changed line, `uses` what a file brings in
 compare   the proof that two commits run the same, as `verdicts`: `config_changes`, `file_changes`,

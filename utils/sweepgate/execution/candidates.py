@@ -16,7 +16,8 @@ from sweepgate.core.yaml import read_yaml
 from sweepgate.execution.golden_files import is_injected
 from sweepgate.execution.job import ResolvedJob, arm_job
 from sweepgate.execution.launch import BENCHMARK_SCRIPT, conventional_scripts, launchers
-from sweepgate.execution.path import matching
+from sweepgate.execution.mentions import MAY_NAME_FILES, holds_jobs, names_in
+from sweepgate.execution.path import matching, used_by_kind
 from sweepgate.execution.recipes import find_recipes
 from sweepgate.execution.shell.files import SCRIPT_SUFFIXES
 from sweepgate.execution.shell.focus import leading_to, words
@@ -236,7 +237,8 @@ def files_leading_to(
     """
     library, found, pending = settings.library, {path: Way(True, functions)}, [path]
     for current in pending:
-        if current != path and (is_yaml(current) or _starts_a_job(current)):
+        is_recipe = is_yaml(current) and current.startswith(tuple(settings.recipe_folders))
+        if current != path and (is_recipe or _starts_a_job(current)):
             continue
         names = found[current].functions if current == library else _file_names(revision, current)
         for namer in _files_naming(revision, settings, current, names or ()):
@@ -256,7 +258,17 @@ def _files_naming(
     revision: Revision, settings: ExecutionSettings, path: str, names: Collection[str]
 ) -> Iterator[str]:
     namesakes = files_called(revision, posixpath.basename(path)) if path != settings.library else []
+    folders = _own_folders(revision, settings, path)
     for namer, text in _searched_texts(revision, settings).items():
+        spelt = [folder for folder in folders if f"/{posixpath.basename(folder)}" in text]
+        if (
+            spelt
+            and namer != path
+            and namer != settings.library
+            and not names_in(revision, namer).isdisjoint(spelt)
+        ):
+            yield namer
+            continue
         held = [name for name in names if name in text]
         if not held or namer == path:
             continue
@@ -269,16 +281,23 @@ def _files_naming(
             yield namer
 
 
+def _own_folders(revision: Revision, settings: ExecutionSettings, path: str) -> list[str]:
+    """The folders above a file that is not a script, of which a job that names one may use all."""
+    steps = [] if path.endswith(SCRIPT_SUFFIXES) else path.split("/")
+    folders = ("/".join(steps[:depth]) for depth in range(1, len(steps)))
+    shared = used_by_kind(revision, settings, frozenset(settings.always)) if steps else frozenset()
+    return [
+        folder
+        for folder in folders
+        if not (holds_jobs(revision, folder) or any(each.startswith(f"{folder}/") for each in shared))
+    ]
+
+
 @lru_cache(maxsize=2)
 def _searched_texts(revision: Revision, settings: ExecutionSettings) -> dict[str, str]:
-    folders, recipes = tuple(f"{name}/" for name in settings.script_folders), tuple(settings.recipe_folders)
+    folders = tuple(f"{name}/" for name in settings.script_folders)
     paths = (path for path in revision.entries if path.startswith(folders) and "/deprecated/" not in path)
-    code = (*SCRIPT_SUFFIXES, ".py")
-    return {
-        p: revision.search_text(p)
-        for p in paths
-        if p.endswith(code) or (is_yaml(p) and p.startswith(recipes))
-    }
+    return {path: revision.search_text(path) for path in paths if path.endswith(MAY_NAME_FILES)}
 
 
 def _starts_a_job(path: str) -> bool:

@@ -66,15 +66,19 @@ class DirectLaunch:
         revision = self._revision
         blocks = {path for row in self._rows for path in shared_paths(row)}
         blocks |= {path for path in revision.under(SHARED_FOLDER) if not _KNOWN_BLOCK.fullmatch(path)}
-        values = repr([self._recipes, [self._catalog.runners.clusters_of(label) for label in self._labels]])
         specs = {video_spec(revision, row["spec"]) for row in self._rows if is_video(row)}
         scripts = (launcher.path for label in self._labels for launcher in launchers(revision, label))
         submitting = [path for path in scripts if submits_recipes(revision, path)]
         own = {*blocks, *specs, self._catalog.runners_path, *pinned_files(revision, self._rows)}
         own.update(file.name for file in self.recipe_files)
         present = {path for name in own if (real := revision.real_path(name)) for path in (real, name)}
-        named = with_named_files(revision, frozenset([*named_in(revision, values), *submitting]))
+        named = with_named_files(revision, frozenset([*named_in(revision, self.values), *submitting]))
         return {path for path in present if path in revision.entries and not path.endswith(".md")} | named
+
+    @cached_property
+    def values(self) -> str:
+        """What the jobs read of their recipes and of their clusters' records."""
+        return repr([self._recipes, [self._catalog.runners.clusters_of(label) for label in self._labels]])
 
     @cached_property
     def _recipes(self) -> list[dict[Any, Any]]:

@@ -25,8 +25,6 @@ _OPEN: Environment = {
     "SWEBENCH_USE_MODAL": _EITHER,
     **dict.fromkeys(("RESULT_DIR", "ROUTER_METADATA", "KV_OFFLOAD_BACKEND_METADATA"), one(FOREIGN)),
 }
-# A template works these out as we do, but from the machine's name or in a shell step.
-_DERIVED_ALIKE = frozenset({"RUNNER_NAME", "RESULT_FILENAME", "GPU_COUNT", "IS_MULTINODE"})
 # <model prefix>_<precision>_<gpu>[_<framework>][_mtp].sh
 BENCHMARK_SCRIPT = re.compile(
     r"(?P<prefix>[^_/]+)_(?P<precision>[a-z]*[0-9]+[a-z]*)_(?P<gpu>[^_/]+)[^/]*\.sh"
@@ -83,13 +81,23 @@ def open_environment(
 def with_template(environment: Environment, by_template: Environment) -> Environment:
     """A job that a workflow's template starts gets the template's values, which need not be ours."""
     widened = {
-        name: union(value, by_template[name])
-        for name, value in environment.items()
-        if name in by_template and name not in _DERIVED_ALIKE
+        name: union(value, by_template[name]) for name, value in environment.items() if name in by_template
     }
-    if "CONC_LIST" not in environment and "IS_MULTINODE" in by_template:
-        widened["IS_MULTINODE"] = INHERITED
+    if all("_conc" in text for text in by_template.get("RESULT_FILENAME", ())):
+        widened.pop("RESULT_FILENAME", None)  # ours is open enough to cover them
     return environment | widened
+
+
+def unlike_ours(row: Row, by_template: Environment) -> Environment:
+    """Where a template starts the launcher: what it leaves unset, and the settings that its shell alters.
+
+    It pastes additional settings after `export`, so they are split, unquoted and expanded.
+    """
+    settings = additional_settings(row)
+    unset = job_environment(row, "").keys() - {*by_template, *settings, "RUNNER_NAME"}
+    altered = {name: text for name, text in settings.items() if re.search(r"""[\s"'\\$`;~]""", text)}
+    names = [*altered, *re.findall(r"\s(\w+)=", " ".join(altered.values()))]
+    return dict.fromkeys(unset, one(UNSET)) | dict.fromkeys(names, one(HOLE))
 
 
 def _values(jobs: list[dict[str, str]], name: str) -> Value:

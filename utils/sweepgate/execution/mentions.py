@@ -6,12 +6,15 @@ A name is enough here, whether it stands in a command, an exported variable or a
 import fnmatch
 import posixpath
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
+from functools import lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 from sweepgate.core.revision import SUBMODULE, SYMLINK, Revision
 from sweepgate.execution.launch import BENCHMARK_SCRIPT
-from sweepgate.execution.python_files import python_code, with_imports
+from sweepgate.execution.python_files import imported_in, python_code, run_as_modules, with_imports
+from sweepgate.execution.recipes import ASSETS
 from sweepgate.execution.shell.files import SCRIPT_SUFFIXES, Files, absolute
 from sweepgate.execution.shell.state import OUTSIDE, Variable
 from sweepgate.execution.shell.trace import Trace, TracedCall
@@ -19,8 +22,10 @@ from sweepgate.execution.shell.values import ANY_HOLE, HOLE, ROOT, Value, any_of
 
 _YAML = (".yaml", ".yml")
 _CODE = (*SCRIPT_SUFFIXES, *_YAML, ".py")
-_MAY_NAME_FILES = (*_CODE, ".json", ".jinja", ".jinja2", ".j2", ".txt", ".toml", ".env", "Makefile")
+MAY_NAME_FILES = (*_CODE, ".json", ".jinja", ".jinja2", ".j2", ".txt", ".toml", ".env", "Makefile")
 _NAME = re.compile(r"[\w./+-]+")
+_ODD_NAME = re.compile(r"(?<![\w./+-])[\w.+-]*/[\w./+-]*=[\w./+=,-]*\w")  # as in `moe/E=256,N=128.json`
+_BELOW_SOME_FOLDER = re.compile(r"""(?:\$\w+|[})"]|(?<![\w.])\.)/([\w./+-]+)""")
 _COMMENT = re.compile(r"(?:^|[ \t])#.*", re.MULTILINE)
 _OPENS_NOTHING = frozenset({"echo", "printf", "rm", "rmdir", "mkdir", "touch", "chmod", "chown", "cd"})
 _BUILD_TOOLS = frozenset({"make", "ninja", "cargo", "npm"})  # they work on the folder that they are in
@@ -40,31 +45,37 @@ _IGNORES_VARIABLES = _OPENS_NOTHING | {
 _BUILD_FILES = ("Makefile", "pyproject.toml", "setup.py", "setup.cfg")
 
 
-class Mentions:
-    """What is named by the commands of a trace and by the files of `readers`, at any depth.
+class MentionScope(NamedTuple):
+    counts: Callable[[str], bool]  # whether a mere name can bring the file in
+    is_read: Callable[[str], bool]  # whether the names in the file matter
+    other_kinds: frozenset[str]  # templates and tools serve several kinds of job: only a command brings these
 
-    `used` are the files that count already. `counts` says whether a mere name can bring a file in.
-    Templates and tools serve several kinds of job, so only a command brings in a file of `other_kinds`.
+
+class Mentions:
+    """What is named by the commands of a trace, by a recipe's `values` and by `readers`, at any depth.
+
+    `used` are the files that count already.
     """
 
     def __init__(
         self,
         revision: Revision,
+        scope: MentionScope,
         trace: Trace,
-        used: Collection[str],
+        used: Set[str],
         readers: Iterable[str],
-        counts: Callable[[str], bool],
-        other_kinds: frozenset[str],
+        values: str = "",
     ) -> None:
         self.files: set[str] = set()
         self.whole: set[str] = set()  # scripts that may run in any way, and YAML that is read as text
         self._revision, self._names = revision, revision.once(_Names)
-        self._trace, self._used, self._counts = trace, used, counts
-        self._pending = list(readers)
+        self._trace, self._used, self._counts = trace, used, scope.counts
+        self._pending = list(filter(scope.is_read, readers))
         self._add({*trace.folders, *trace.redirected, *self._in_commands()})
-        self._counts = lambda path: path not in other_kinds and counts(path)
+        self._add(self._names.in_code(values.replace("\\n", "\n"), ""))
+        self._counts = lambda path: path not in scope.other_kinds and scope.counts(path)
         for text in self._written_scripts():
-            self._add(self._names.in_text(_COMMENT.sub("", text), ""), unseen=SCRIPT_SUFFIXES)
+            self._add(self._names.in_code(_COMMENT.sub("", text), ""), unseen=SCRIPT_SUFFIXES)
         read: set[str] = set()
         while self._pending:
             if (path := self._pending.pop()) not in read:
@@ -91,9 +102,9 @@ class Mentions:
     def _in_folder(self, folder: str) -> list[str]:
         """One that holds the code of jobs is mostly named as the place of that, so only its data counts."""
         paths = self._names.below(folder)
-        if not any(
-            path in self._used or BENCHMARK_SCRIPT.fullmatch(posixpath.basename(path)) for path in paths
-        ):
+        if folder == ASSETS and folder not in self._trace.folders:
+            return []  # each recipe names what it takes from there
+        if self._used.isdisjoint(paths) and not holds_jobs(self._revision, folder):
             return paths
         others = {posixpath.dirname(path) for path in paths if path.endswith(_CODE)} - {folder}
         data = (path for path in paths if not path.endswith(_CODE) and posixpath.dirname(path) not in others)
@@ -156,6 +167,19 @@ class Mentions:
         }
 
 
+@lru_cache(maxsize=1024)
+def holds_jobs(revision: Revision, folder: str) -> bool:
+    """Whether benchmark scripts, launchers or the files that recipes take lie in the folder or below it."""
+    names = map(posixpath.basename, revision.once(_Names).below(folder))
+    is_above = f"{ASSETS}/".startswith(f"{folder}/")
+    return is_above or any(name.startswith("launch_") or BENCHMARK_SCRIPT.fullmatch(name) for name in names)
+
+
+def names_in(revision: Revision, path: str) -> set[str]:
+    """The files and folders that the text of a file names."""
+    return revision.once(_Names).in_file(path)
+
+
 class _Names:
     """The files and folders of a revision that a name may stand for. All its jobs share the answers."""
 
@@ -184,14 +208,25 @@ class _Names:
 
     def in_file(self, path: str) -> set[str]:
         if path not in self._texts:
-            text = self._revision.search_text(path) if path.endswith(_MAY_NAME_FILES) else ""
+            text = self._revision.search_text(path) if path.endswith(MAY_NAME_FILES) else ""
             code = python_code(text.encode()) if path.endswith(".py") else _COMMENT.sub("", text)
-            self._texts[path] = self.in_text(code, posixpath.dirname(path)) - {path}
+            search = self.in_code if path.endswith(SCRIPT_SUFFIXES) else self.in_text
+            self._texts[path] = search(code, posixpath.dirname(path)) - {path}
         return self._texts[path]
+
+    def in_code(self, code: str, folder: str) -> set[str]:
+        """Of shell code that is not evaluated. A computed folder may be the script's own or the root."""
+        revision, tails = self._revision, set(_BELOW_SOME_FOLDER.findall(code))
+        places = (absolute(tail, f"{ROOT}/{start}") for tail in tails for start in ("", folder))
+        found = {path for place in places if place.startswith(ROOT) for path in self._at(place)}
+        found.update(run_as_modules(revision, code), imported_in(revision, folder, code))
+        return found | self.in_text(code, folder)
 
     def in_text(self, text: str, folder: str) -> set[str]:
         found: set[str] = set()
-        for name in set(_NAME.findall(text)):
+        for name in {*_NAME.findall(text), *(_ODD_NAME.findall(text) if "=" in text else ())}:
+            if name.startswith("/configs/") and name.strip("/") != "configs":
+                found.update(self._at(absolute(name.removeprefix("/configs/"), f"{ROOT}/{ASSETS}")))
             last = name.rpartition("/")[2]
             if "/" in name.strip("./"):
                 places = (absolute(name, f"{ROOT}/{start}") for start in ("", folder))

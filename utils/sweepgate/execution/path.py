@@ -14,7 +14,7 @@ from sweepgate.core.settings.sections import ExecutionSettings
 from sweepgate.execution import workflows
 from sweepgate.execution.direct import DirectLaunch, is_run, with_named_files
 from sweepgate.execution.engines import CURVE_INJECTOR
-from sweepgate.execution.golden_files import pinned_files
+from sweepgate.execution.golden_files import curve_folder, pinned_files
 from sweepgate.execution.launch import (
     BENCHMARK_SCRIPT,
     EVAL_SWITCHES,
@@ -23,11 +23,12 @@ from sweepgate.execution.launch import (
     conventional_scripts,
     launchers,
     open_environment,
+    unlike_ours,
     with_template,
 )
-from sweepgate.execution.mentions import Mentions
+from sweepgate.execution.mentions import Mentions, MentionScope
 from sweepgate.execution.python_files import imported_inline, run_as_modules, with_imports
-from sweepgate.execution.recipes import RecipeFile, find_recipes, named_files
+from sweepgate.execution.recipes import ASSETS, RecipeFile, find_recipes, named_files
 from sweepgate.execution.shell.focus import Focus, words
 from sweepgate.execution.shell.run import Evaluator, exported
 from sweepgate.execution.shell.trace import Doubt, Trace
@@ -150,22 +151,13 @@ class ExecutionPath:
 
     @cached_property
     def mentions(self) -> Mentions:
-        """What a row maker reads is judged by the rows, and the sweep workflow only by its wiring."""
-        revision, settings = self.revision, self.settings
-        own, sweep = settings.own_code.folder, workflows.sweep_workflow(revision)
-        others = _listed(revision, settings, frozenset(settings.always) - self.kinds)
-        by_recipe = (RECIPE in row for row in self.rows)
-        recipes = tuple(settings.recipe_folders)
-
-        def counts(path: str) -> bool:
-            is_record = path in (CHANGELOG_PATH, RUNNERS_PATH, sweep) or MASTER_PATH.fullmatch(path)
-            is_recipe = path.startswith(recipes) and is_yaml(path)
-            is_never = matching([path], settings.never)
-            return not (is_record or is_recipe or is_never or path.startswith(own))
-
-        quiet = {sweep, *self.launchers, *self.trace.scripts, *_row_makers(revision, settings)}
-        readers = [path for path in self.files - quiet if not path.startswith(own)]
-        return Mentions(revision, self.trace, self.files, [] if all(by_recipe) else readers, counts, others)
+        revision, direct = self.revision, self.direct
+        quiet = {*self.launchers, *self.trace.scripts}
+        scope = mention_scope(revision, self.settings, self.kinds)
+        if not direct:
+            return Mentions(revision, scope, self.trace, self.files, self.files - quiet)
+        quiet.update(filter(direct.reader, self.files))  # only a part of these is read, and `values` holds it
+        return Mentions(revision, scope, self.trace, self.files, self.files - quiet, direct.values)
 
     def uses(self, path: str) -> bool:
         if path in self.trace.scripts or any(recipe.path == path for recipe in self.recipe_files):
@@ -216,7 +208,11 @@ class ExecutionPath:
                     first = fault.findings[0]
                     self._doubt(first.path or template, first.message.rstrip("."))
                     continue
-                found |= {name: value | found.get(name, value) for name, value in given.items()}
+                steps = workflows.steps_of(self.revision, template)
+                for reason in steps.doubts:
+                    self._doubt(template, reason)
+                for each in (given, unlike_ours(row, given) if steps.starts_launcher else {}):
+                    found |= {name: value | found.get(name, value) for name, value in each.items()}
         return found
 
     def _launch(self, launcher: Launcher, rows: list[Row], by_template: Environment) -> None:
@@ -360,6 +356,46 @@ def used_by_kind(revision: Revision, settings: ExecutionSettings, kinds: frozens
     given = filter(revision.exists, {*listed, *named, settings.library})
     code = _row_makers(revision, settings) | _own_code(revision, settings)
     return frozenset(_with_imports(revision, settings, given) | code)
+
+
+@lru_cache(maxsize=256)
+def mention_scope(revision: Revision, settings: ExecutionSettings, kinds: frozenset[str]) -> MentionScope:
+    """What a row maker reads is judged by the rows, and the sweep workflow only by its wiring."""
+    own, sweep = settings.own_code.folder, workflows.sweep_workflow(revision)
+    by_row = (*settings.recipe_folders, *((f"{curve_folder(revision)}/",) if RECIPE in kinds else ()))
+    row_makers = _row_makers(revision, settings)
+
+    def counts(path: str) -> bool:
+        is_record = path in (CHANGELOG_PATH, RUNNERS_PATH, sweep) or MASTER_PATH.fullmatch(path)
+        is_chosen = path.startswith(by_row) and is_yaml(path) and not path.startswith(f"{ASSETS}/")
+        return not (is_record or is_chosen or matching([path], settings.never) or path.startswith(own))
+
+    def is_read(path: str) -> bool:
+        return not (path == sweep or path in row_makers or path.startswith(own))
+
+    return MentionScope(counts, is_read, _listed(revision, settings, frozenset(settings.always) - kinds))
+
+
+def named_by_files(
+    revision: Revision,
+    settings: ExecutionSettings,
+    kinds: frozenset[str],
+    files: frozenset[str],
+    text: str = "",
+) -> set[str]:
+    """What these files and a recipe's text bring in by name alone, with no job evaluated."""
+    return Mentions(revision, mention_scope(revision, settings, kinds), Trace(), files, files, text).files
+
+
+def is_named_by(
+    revision: Revision, settings: ExecutionSettings, kinds: frozenset[str], used: frozenset[str], path: str
+) -> bool:
+    """Whether one of the files `used` names the file or its folder."""
+    folder, _, name = path.rpartition("/")
+    hints = [name] if any(each.startswith(folder) for each in used) else [name, folder]
+    # Parsing all of their Python would take too long for `validate`.
+    namers = frozenset(each for each in used if any(hint in revision.search_text(each) for hint in hints))
+    return bool(namers) and path in named_by_files(revision, settings, kinds, namers)
 
 
 @lru_cache(maxsize=16)

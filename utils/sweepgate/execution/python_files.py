@@ -12,7 +12,8 @@ from sweepgate.execution.shell.trace import TracedCall
 from sweepgate.execution.shell.values import any_of
 
 _IMPORT = re.compile(
-    r"(?:^|[;:])[ \t]*(?:from[ \t]+(\.*)([\w.]*)[ \t]+)?import[ \t]+(\([^)]*|(?:\\\n|[^;\n])*)", re.MULTILINE
+    r"(?:^|[;:]|-c [\"'])[ \t]*(?:from[ \t]+(\.*)([\w.]*)[ \t]+)?import[ \t]+(\([^)]*|(?:\\\n|[^;\n])*)",
+    re.MULTILINE,
 )
 _IMPORTS_BY_NAME = re.compile(r"\b(?:import_module|__import__|iter_modules|spec_from_file_location)\(")
 _INTERPRETER = re.compile(r"(?:\S*/)?python[0-9.]*")
@@ -84,7 +85,7 @@ def imported_inline(revision: Revision, calls: Iterable[TracedCall]) -> set[str]
         for text in any_of(call.words) | (call.stdin or frozenset())
         if "import" in text
     }
-    return {path for folder, text in pieces for path in _imports(revision, folder, text)}
+    return {path for folder, text in pieces for path in imported_in(revision, folder, text)}
 
 
 def run_as_modules(revision: Revision, text: str) -> set[str]:
@@ -103,10 +104,10 @@ def _used_by_file(revision: Revision, path: str) -> list[str]:
     named += ("/".join([*steps[:depth], "__init__.py"]) for depth in range(1, len(steps) + 1))
     if _IMPORTS_BY_NAME.search(text):
         named += (p for p in revision.entries if p.endswith(".py") and posixpath.dirname(p) == folder)
-    return [*filter(revision.entries.__contains__, named), *_imports(revision, folder, text)]
+    return [*filter(revision.entries.__contains__, named), *imported_in(revision, folder, text)]
 
 
-def _imports(revision: Revision, folder: str, text: str) -> Iterator[str]:
+def imported_in(revision: Revision, folder: str, text: str) -> Iterator[str]:
     steps = folder.split("/")
     ancestors = ["/".join(steps[:depth]) for depth in range(len(steps) + 1)]
     for dots, package, names in _IMPORT.findall(text):

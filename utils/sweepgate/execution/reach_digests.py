@@ -26,7 +26,14 @@ from sweepgate.execution.candidates import (
 from sweepgate.execution.file_digests import FileDigests, plain_reader, workflow_reader
 from sweepgate.execution.golden_files import is_injected
 from sweepgate.execution.launch import BENCHMARK_SCRIPT
-from sweepgate.execution.path import ExecutionPath, arm_groups, kinds_of, templates_of, used_by_kind
+from sweepgate.execution.path import (
+    ExecutionPath,
+    arm_groups,
+    is_named_by,
+    kinds_of,
+    templates_of,
+    used_by_kind,
+)
 from sweepgate.execution.shell.focus import Budget, Focus, Reached
 from sweepgate.execution.shell.script import Script, script_file
 from sweepgate.execution.shell.slicing import Slice
@@ -277,7 +284,7 @@ class _Search:
         """For the client, the templates and the like, which every job of some kind uses."""
         every_kind = frozenset(self._settings.always)
         sides = (self._before, self._head)
-        if not any(path in used_by_kind(side, self._settings, every_kind) for side in sides):
+        if not any(_is_used_by_kind(side, self._settings, every_kind, path) for side in sides):
             return
         for key, rows in self._sample_rows.items():
             if any(len({self._digest_by_kind(side, path, row) for side in sides}) > 1 for row in rows):
@@ -285,7 +292,7 @@ class _Search:
 
     def _digest_by_kind(self, revision: Revision, path: str, row: Row) -> object:
         kinds = kinds_of(row, evals=True)
-        if path not in used_by_kind(revision, self._settings, kinds):
+        if not _is_used_by_kind(revision, self._settings, kinds, path):
             return None
         if not path.startswith(workflows.FOLDER):
             return revision.entries[path]
@@ -321,6 +328,14 @@ class _Search:
 def _search(change: Change, settings: ExecutionSettings) -> _Search:
     """Several rules ask about one change, and share what was evaluated for it."""
     return _Search(change, settings)
+
+
+@lru_cache(maxsize=4096)
+def _is_used_by_kind(
+    revision: Revision, settings: ExecutionSettings, kinds: frozenset[str], path: str
+) -> bool:
+    used = used_by_kind(revision, settings, kinds)
+    return path in used or is_named_by(revision, settings, kinds, used - {settings.library}, path)
 
 
 def _by_script(groups: list[list[Row]]) -> list[list[Row]]:

@@ -11,7 +11,7 @@ from sweepgate.core.settings.sections import ExecutionSettings
 from sweepgate.execution.direct import named_in, submits_recipes, with_named_files
 from sweepgate.execution.file_digests import FileDigests
 from sweepgate.execution.golden_files import curve_folder
-from sweepgate.execution.path import ExecutionPath, used_by_direct_kind
+from sweepgate.execution.path import ExecutionPath, is_named_by, named_by_files, used_by_direct_kind
 from sweepgate.execution.recipes import ASSETS
 from sweepgate.execution.source_text import is_shell, is_yaml
 from sweepgate.plan.configs.catalog import load_configs
@@ -67,7 +67,9 @@ def _group(change: Change, settings: ExecutionSettings, arm: Arm, path: str) -> 
         return arm.identity
     if arm.scenario == VIDEO and path == video_spec(change.head, arm.item["spec"]):
         return path
-    if _is_recipe(change, path) and not any(path in _named(side, name) for side in sides for name in recipes):
+    if _is_recipe(change, path) and not any(
+        path in _named(side, settings, name) for side in sides for name in recipes
+    ):
         return None
     kind = arm.scenario, arm.item.get("isl"), arm.item.get("osl"), config.get("multinode")
     if path == load_configs(change.head).runners_path:
@@ -76,14 +78,18 @@ def _group(change: Change, settings: ExecutionSettings, arm: Arm, path: str) -> 
         return kind, arm.data.get("power")
     if any(path.startswith(f"{curve_folder(side)}/") and is_yaml(path) for side in sides):
         return kind, config["model-prefix"], arm.data.get("spec-decoding")
-    if any(path in used_by_direct_kind(side, settings, frozenset(settings.always)) for side in sides):
-        return kind, *(name for name in recipes if any(path in _named(side, name) for side in sides))
-    if any(path in _named(side, name) for side in sides for name in recipes):
+    if any(_is_shared(side, settings, path) for side in sides):
+        return kind, *(
+            name for name in recipes if any(path in _named(side, settings, name) for side in sides)
+        )
+    if any(path in _named(side, settings, name) for side in sides for name in recipes):
         return arm.identity
     common = (name for side in sides for name in side.once(_common_files))
-    if path.startswith("runners/") or any(path in _named(side, name) for name in common for side in sides):
+    if path.startswith("runners/") or any(
+        path in _named(side, settings, name) for name in common for side in sides
+    ):
         # A recipe that names files of its own may have put them in the place of the shared block's.
-        return kind, config["runner"], *(_named(change.head, name) for name in sorted(recipes))
+        return kind, config["runner"], *(_named(change.head, settings, name) for name in sorted(recipes))
     return None
 
 
@@ -95,10 +101,18 @@ def _common_files(revision: Revision) -> list[str]:
 
 
 @lru_cache(maxsize=2048)
-def _named(revision: Revision, path: str) -> frozenset[str]:
+def _named(revision: Revision, settings: ExecutionSettings, path: str) -> frozenset[str]:
     """All that any part of a file may lead to. Searching its text spares parsing it."""
-    named = named_in(revision, revision.search_text(path)) if is_yaml(path) else [path]
-    return with_named_files(revision, frozenset(named))
+    text = revision.search_text(path) if is_yaml(path) else ""
+    named = with_named_files(revision, frozenset(named_in(revision, text) if text else [path]))
+    return named | named_by_files(revision, settings, frozenset(settings.always), named, text)
+
+
+@lru_cache(maxsize=1024)
+def _is_shared(revision: Revision, settings: ExecutionSettings, path: str) -> bool:
+    kinds = frozenset(settings.always)
+    used = used_by_direct_kind(revision, settings, kinds)
+    return path in used or is_named_by(revision, settings, kinds, used, path)
 
 
 def _differs(change: Change, settings: ExecutionSettings, arm: Arm, path: str) -> bool:

@@ -16,7 +16,8 @@ from sweepgate.core.yaml import parse_yaml, with_text_keys
 from sweepgate.execution.shell.script import Script
 from sweepgate.execution.shell.syntax import Unreadable
 from sweepgate.execution.shell.tokens import header, tokens
-from sweepgate.execution.shell.values import INHERITED, Value
+from sweepgate.execution.shell.values import Value
+from sweepgate.execution.template_steps import EXPRESSION, TemplateSteps, with_holes
 from sweepgate.plan.model import bucket, with_defaults
 from sweepgate.plan.rows import Row
 
@@ -25,9 +26,7 @@ Bucket = tuple[str, ...]
 Yaml = dict[str, Any]
 
 _BUCKET = re.compile(r"(single_node|multi_node)(?:\[['\"]|\.)(\w+)|\.(\w*evals)\b")
-_EXPRESSION = re.compile(r"\$\{\{.*?\}\}", re.DOTALL)
 _DECIDES = re.compile(r"[=<>]|contains|With\(")
-_SET_BY_A_STEP = re.compile(r"\b([A-Za-z_]\w*)=", re.ASCII)
 # They say when a job starts, or whether it is cancelled, and nothing of what it runs.
 _SCHEDULING_INPUTS = frozenset({"priority", "queue-token", "skip-queue-pr", "fail-fast"})
 # A row may lack these. Any other field that it lacks may be one that only InferenceX's generator writes.
@@ -80,31 +79,48 @@ def _passed(caller: Yaml) -> Yaml:
 def template_variables(revision: Revision, template: str, row: Row) -> dict[str, Value]:
     """What the template may set each variable to, for this row. Raises `BadFile`."""
     data, sweep = revision.read(template) or b"", sweep_workflow(revision)
-    workflow, (written, set_by_steps) = _parsed(template, data), _environment(template, data)
+    workflow = _parsed(template, data)
     callers = _callers(_parsed(sweep, revision.read(sweep) or b""), template, bucket(row))
     given = {repr(each): each for job in callers for each in _given(workflow, job, row)}
-    found = dict.fromkeys(set_by_steps, INHERITED)
+    found: dict[str, Value] = {}
     for inputs in given.values() or [Known()]:
-        for name, text in written:
+        for name, text in _environment(template, data):
             found[name] = found.get(name, frozenset()) | _value(text, inputs)
-    return found
+    return steps_of(revision, template).applied_to(found)
 
 
 @lru_cache(maxsize=32)
-def _environment(path: str, data: bytes) -> tuple[list[tuple[str, Any]], list[str]]:
-    """The items of a template's `env` blocks, and the names of the variables that its steps may set."""
+def steps_of(revision: Revision, template: str) -> TemplateSteps:
+    """With those of the repository's own actions that it uses. Raises `BadFile`."""
+    data = revision.read(template) or b""
+    steps = [step for job in _jobs(_parsed(template, data)) for step in _steps(job)]
+    actions = set[str]()
+    for index, step in enumerate(steps, 1):  # it grows
+        folder = str(step.get("uses", "")).removeprefix("./").rstrip("/")
+        for path in {f"{folder}/action.yml", f"{folder}/action.yaml"} - actions:
+            if action := revision.read(path):
+                actions.add(path)
+                steps[index:index] = _steps(_mapping(_parsed(path, action).get("runs")))
+    runs = [str(step["run"]) for step in steps if "run" in step]
+    return TemplateSteps(revision, runs, moves=b"working-directory" in data)
+
+
+@lru_cache(maxsize=32)
+def _environment(path: str, data: bytes) -> list[tuple[str, Any]]:
+    """The items of a template's `env` blocks, less one that repeats what Actions sets anyway."""
     workflow = _parsed(path, data)
     steps = [step for job in _jobs(workflow) for step in _steps(job)]
     blocks = [_mapping(owner.get("env")) for owner in (workflow, *_jobs(workflow), *steps)]
-    names = [name for step in steps for name in _SET_BY_A_STEP.findall(str(step.get("run", "")))]
-    return [item for block in blocks for item in block.items()], names
+    return [
+        item for block in blocks for item in block.items() if item != ("RUNNER_NAME", "${{ runner.name }}")
+    ]
 
 
 def _value(written: Any, inputs: Known) -> Value:
     try:
         return frozenset({as_text(_filled(written, {"inputs": inputs}))})
     except Unsupported:  # a secret, or something of the machine or the event
-        return INHERITED
+        return with_holes(str(written))
 
 
 def _filled(written: Any, scope: dict[str, Any]) -> Any:
@@ -116,7 +132,7 @@ def _filled(written: Any, scope: dict[str, Any]) -> Any:
 
 @lru_cache(maxsize=1024)
 def _decides_by_conc(written: str) -> bool:
-    return any("conc" in text and _DECIDES.search(text) for text in _EXPRESSION.findall(written))
+    return any("conc" in text and _DECIDES.search(text) for text in EXPRESSION.findall(written))
 
 
 def _given(template: Yaml, caller: Yaml, row: Row) -> Iterator[Known]:
@@ -171,9 +187,9 @@ def _step(step: Yaml) -> Yaml:
 
 def _code(text: str) -> object:
     """Actions fills in expressions before bash reads the text, so one in a comment counts too."""
-    script = Script("", _EXPRESSION.sub("EXPRESSION", text))
+    script = Script("", EXPRESSION.sub("EXPRESSION", text))
     try:
-        return [header(script), [token.text for token in tokens(script, ())], _EXPRESSION.findall(text)]
+        return [header(script), [token.text for token in tokens(script, ())], EXPRESSION.findall(text)]
     except Unreadable:
         return text
 

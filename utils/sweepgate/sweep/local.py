@@ -183,7 +183,10 @@ class LocalSweep:
         outdated, receipts = self._outdated(), self.folder.receipts()
         for point in outdated:
             self.folder.set_aside(receipts[point])
-        return list(outdated_findings(outdated, self._jobs, receipts))
+        return [
+            *outdated_findings(outdated, self._jobs, receipts),
+            *self._sources.unchecked(self._jobs, receipts),
+        ]
 
     @cached_property
     def _canary(self) -> Row | None:

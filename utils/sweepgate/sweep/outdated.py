@@ -12,6 +12,7 @@ from sweepgate.core.settings.sections import CarrySettings
 from sweepgate.core.wording import count, listing
 from sweepgate.execution.digest import PointInputs, point_inputs
 from sweepgate.execution.repeatable import why_unrepeatable
+from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.environment import launcher_path
 from sweepgate.sweep.folder import SET_ASIDE, Receipt
 from sweepgate.sweep.job import NodeJob
@@ -43,27 +44,41 @@ class Sources:
     def outdated(
         self, jobs: Sequence[NodeJob], receipts: Mapping[str, Receipt], *, resuming: bool
     ) -> dict[str, str]:
-        """Why, by job id. The other results of the jobs' configs count too, since they are collected."""
+        """Why, by job id. The folder's other results count too, since they are collected."""
         chosen = {job.id: job for job in jobs}
-        images = {job.key: job.row["image"] for job in jobs if job.key}
+        keys = {job.key for job in jobs if job.key}
         reasons = {}
         for point, receipt in receipts.items():
             if job := chosen.get(point):
-                reason = self._why_changed(job, receipt) or self._why_lapsed(job, receipt, resuming)
-            elif receipt.row and receipt.key in images:
+                reason = self._why_changed(job, receipt, job.options.weights)
+                reason = reason or self._why_lapsed(job, receipt, resuming)
+            elif receipt.row and jobs:
+                # Another config's weights are its own affair.
+                weights = jobs[0].options.weights if receipt.key in keys else receipt.weights
                 job = NodeJob(receipt.row, receipt.node, jobs[0].options, receipt.key)
-                is_replaced = images[job.key] != job.row["image"]
-                reason = (
-                    "Its config has another image now." if is_replaced else self._why_changed(job, receipt)
-                )
+                reason = self._why_replaced(job) or self._why_changed(job, receipt, weights)
             else:
                 continue
             if reason:
                 reasons[point] = reason
         return reasons
 
-    def _why_changed(self, job: NodeJob, receipt: Receipt) -> str | None:
-        if receipt.weights != job.options.weights:
+    def unchecked(self, jobs: Sequence[NodeJob], receipts: Mapping[str, Receipt]) -> Iterator[Finding]:
+        """The first release recorded no row, so only a sweep of the job itself can judge such a result."""
+        chosen = {job.id for job in jobs}
+        others = (receipt for point, receipt in receipts.items() if not (receipt.row or point in chosen))
+        if old := [receipt for receipt in others if receipt.scripts != self.scripts]:
+            names = listing(sorted(name for receipt in old for name in receipt.artifacts), 4)
+            message = f"Scripts have changed since the folder's results of {count(len(old), 'other job')}."
+            yield warning("outdated-result", message, fix=f"Sweep those too, or remove {names}.")
+
+    def _why_replaced(self, job: NodeJob) -> str | None:
+        config = load_configs(self.tree).get(job.key) if job.key else None
+        is_replaced = config and config.data.get("image") != job.row["image"]
+        return "Its config has another image now." if is_replaced else None
+
+    def _why_changed(self, job: NodeJob, receipt: Receipt, weights: str) -> str | None:
+        if receipt.weights != weights:
             return "`--model-path` has changed."
         now = self.inputs(job)
         edited = {path for path, _ in receipt.scripts.items() ^ self.scripts.items()}

@@ -34,6 +34,9 @@ row-makers:
   - utils/matrix_logic/generate_sweep_configs.py
   - infx/matrix/plan.py
   - infx/matrix/generate.py
+  # Every row passes through these on its way to the job.
+  - utils/ci_priority.py
+  - infx/workflows/ci_priority.py
 # Globs of files that no job depends on, unless a script names that very file.
 never: ["*.md", "*/test_*.py", "*/tests/*", "*/.gitignore"]
 # Sweepgate itself, where a repository holds it. Only these of its modules can move a result.
