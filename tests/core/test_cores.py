@@ -59,3 +59,24 @@ def test_both_processes_read_git_and_the_results_keep_their_order(tmp_path, faul
 def test_a_failure_in_the_second_process_is_raised_once_by_the_first(tmp_path):
     done = run(tmp_path, "raises")
     assert (done.returncode, done.stdout, done.stderr) == (1, "", "number 30 is faulty\n")
+
+
+def test_the_first_process_waits_for_what_the_second_has_begun(tmp_path):
+    program = """
+import os, time
+from sweepgate.core import cores
+
+os.cpu_count = lambda: 2
+
+def work(name):
+    open(name, "x").close()
+    deadline = time.monotonic() + 60
+    while not (os.path.exists("a") and os.path.exists("b")) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    time.sleep(0.2 if name == "b" else 0)
+    return os.getpid()
+
+print(len(set(cores.map_on_two_cores(work, "ab", at_once=True))))
+"""
+    env = os.environ | {"PYTHONPATH": str(PROJECT / "utils")}
+    assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, env=env) == b"2\n"

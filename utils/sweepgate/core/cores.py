@@ -13,6 +13,8 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import takewhile
+from mmap import mmap
 from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
@@ -32,12 +34,17 @@ def map_on_two_cores(function: Callable[[T], R], items: Sequence[T], *, at_once:
     first: list[R] = []
     last: list[R] = []
     started, helper = time.process_time(), None
-    with ExitStack() as stack:
+    with ExitStack() as stack, mmap(-1, len(items) + 1) as begun:  # both processes see it
         while (left := len(items) - len(first) - len(last)) > 0:
             is_long = at_once or time.process_time() - started > _WORTH_A_FORK
             if is_long and not helper and left > 1 and _can_fork():
                 with suppress(OSError):  # the machine allows no more processes
-                    helper = stack.enter_context(_helper(function, items[: len(first) : -1]))
+                    helper = stack.enter_context(_helper(function, items, begun))
+            if helper and begun[len(first)]:
+                with suppress(EOFError, OSError):
+                    last.append(helper.recv())
+                    continue
+            begun[len(first)] = True
             first.append(function(items[len(first)]))
             with suppress(EOFError, OSError):  # it has finished, or failed
                 while helper and helper.poll():
@@ -51,15 +58,16 @@ def _can_fork() -> bool:
 
 
 @contextmanager
-def _helper(function: Callable[[T], R], items: Sequence[T]) -> Iterator[Connection[None, R]]:
+def _helper(function: Callable[[T], R], items: Sequence[T], begun: mmap) -> Iterator[Connection[None, R]]:
     import multiprocessing
 
     def work() -> None:
         receiver.close()
         gc.freeze()  # A collection would copy every page that the two processes share.
         with suppress(BaseException):  # The other process comes to the same fault, and reports it.
-            for item in items:
-                sender.send(function(item))
+            for index in takewhile(lambda index: not begun[index], reversed(range(len(items)))):
+                begun[index] = True
+                sender.send(function(items[index]))
 
     receiver, sender = multiprocessing.Pipe(duplex=False)
     process = multiprocessing.get_context("fork").Process(target=work)

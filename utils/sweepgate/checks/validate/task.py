@@ -1,12 +1,15 @@
 """Runs every offline rule over a change, and says what the change would start."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 
 from sweepgate.checks.registry import ValidateRule, rule_set, run_rule, validate_rules
 from sweepgate.checks.review.task import validation_findings
 from sweepgate.checks.validate.validation import Validation
+from sweepgate.core.cache import cached
 from sweepgate.core.change import Change
+from sweepgate.core.cores import map_on_two_cores
 from sweepgate.core.errors import Refused
 from sweepgate.core.findings import Finding, Severity, errors_in, human, note, warning
 from sweepgate.core.output import Outcome
@@ -24,12 +27,9 @@ from sweepgate.plan.model import Plan, unknown_key_findings
 def validate_change(validation: Validation, known: KnownSeconds | None = None) -> Outcome:
     change = validation.change
     require_tree(change.before, change.head)
-    findings = []
-    for rule in validate_rules():
-        shows_notes = validation.notes or rule.shows_notes
-        found = run_rule(partial(_at_base_levels, rule), validation)
-        findings += [finding for finding in found if shows_notes or finding.severity is not note]
-    findings = _tidied(findings)
+    rules = [ValidateRule(_settle_reached_arms), *validate_rules()]
+    by_rule = map_on_two_cores(partial(_shown_findings, validation), rules)
+    findings = _tidied([finding for found in by_rule for finding in found])
     plan, _ = validation.planned
     jobs, meter = plan.all_jobs if plan else [], meter_at(change.head, known)
     planned = tables.totals(jobs, meter) | {"plan": plan.to_json() if plan else None}
@@ -38,6 +38,24 @@ def validate_change(validation: Validation, known: KnownSeconds | None = None) -
         [*tables.show(jobs, meter), _verdict(change, plan, findings)],
         {"base": change.before.sha, "head": change.head.sha, **planned},
     )
+
+
+def _settle_reached_arms(validation: Validation) -> list[Finding]:
+    """Searches share one budget of steps, so this one is done before the rules part between two processes."""
+
+    def search() -> int:
+        from sweepgate.checks.review.scope import Scope
+
+        return len(Scope(validation.change).reached_arms)
+
+    with suppress(Refused):  # the rules report it
+        cached("reached-arms", validation.change.cache_inputs, search)
+    return []
+
+
+def _shown_findings(validation: Validation, rule: ValidateRule) -> list[Finding]:
+    found = run_rule(partial(_at_base_levels, rule), validation)
+    return [each for each in found if validation.notes or rule.shows_notes or each.severity is not note]
 
 
 def _at_base_levels(rule: ValidateRule, validation: Validation) -> Iterator[Finding]:
