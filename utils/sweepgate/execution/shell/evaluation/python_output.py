@@ -6,12 +6,13 @@ Nothing is run. Only plain look-ups and text are understood, and any other value
 import ast
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from sweepgate.core.errors import BadFile
 from sweepgate.core.yaml import parse_yaml
 from sweepgate.execution.shell.evaluation.machine import Shell
+from sweepgate.execution.shell.files import Files
 from sweepgate.execution.shell.state import ShellState
 from sweepgate.execution.shell.trace import TracedCall
 from sweepgate.execution.shell.values import HOLE, UNKNOWN, Value, one, only
@@ -43,16 +44,18 @@ def python_output(shell: Shell, call: TracedCall, state: ShellState) -> Value:
         shell.focus and shell.focus.to_nodes and call.name.startswith("python") and given and only(given)
     ):
         return UNKNOWN
+    return _output(min(given), shell.files, state.get("PWD").values)
 
-    files, folders = shell.files, state.get("PWD").values
 
+@lru_cache(maxsize=256)
+def _output(code: str, files: Files, folders: Value) -> Value:
     def load(name: str) -> Any:
         (path,) = set(files.find_from(name, folders))
         return parse_yaml(files.revision.search_text(path), path).data
 
     program = _Program(load)
     with suppress(SyntaxError, ValueError, _UnknownValue, _UnknownOutput, _Returned):
-        program.run(ast.parse(min(given)).body, program.globals)
+        program.run(ast.parse(code).body, program.globals)
         return one("".join(program.lines))
     return UNKNOWN
 
