@@ -11,6 +11,7 @@ START = "bash ./runners/launch_${RUNNER_NAME%%_*}.sh"
 OTHERS = {
     "runners/site.sh": "source runners/more.sh\n",
     "runners/more.sh": "export TP=16\n",
+    "runners/writer.sh": "echo TP=16 >> $GITHUB_ENV\n",
     "runners/site.env": "TP=16\n",
     "runners/quiet.sh": 'export LOG="$TP.log"\n',
     "v2/runners/launch_h200-lab.sh": "serve\n",
@@ -54,6 +55,10 @@ def is_live(condition, files, script=SCRIPT, **row):
         ('echo "TP=${TP}" >> "$GITHUB_ENV"', "[[ $TP == 16 ]]", False),
         ('export A="x"; export B="a b" TP=16', "[[ $TP == 16 ]]", True),
         ('export TP="1"6', "[[ $TP == 16 ]]", True),
+        ("[[ -f FAST ]] && export EP_SIZE=1", "[[ -z $EP_SIZE ]]", True),
+        ("{ echo A=1; cat runners/site.env; } >> $GITHUB_ENV", "[[ $TP == 16 ]]", True),
+        ("{ echo A=1; echo B=2; } >> $GITHUB_ENV", "[[ $TP == 16 ]]", False),
+        ("bash runners/writer.sh", "[[ $TP == 16 ]]", True),
         ("unset TP", "[[ -z $TP ]]", True),
         ("read -r TP < /etc/gpus", "[[ $TP == 16 ]]", True),
         ("source runners/site.sh", "[[ $TP == 16 ]]", True),
@@ -63,6 +68,11 @@ def is_live(condition, files, script=SCRIPT, **row):
 )
 def test_a_branch_counts_if_the_templates_values_can_reach_it(code, condition, live):
     assert is_live(condition, starting(f"{code}\n          {START}")) == live
+
+
+def test_another_steps_variable_is_not_the_launchers():
+    later = starting(f"{START}\n      - {{run: report, env: {{EP_SIZE: 1}}}}")
+    assert is_live("[[ -z $EP_SIZE ]]", later)
 
 
 def test_an_action_of_the_repository_may_set_a_variable():
@@ -90,6 +100,10 @@ def test_the_templates_shell_reads_additional_settings(setting, live):
         f'bash "runners/$FRAMEWORK.sh" || {START}',
         f"python3 -m infx.launch run || {START}",
         'bash "$LAUNCHER"',
+        f"sudo {START}",
+        f"env -u TP {START}",
+        f'export "$NAME=16"; {START}',
+        "export ${{ inputs.more }}; " + START,
         f'eval "$(site_settings)"; {START}',
         f"site_settings >> $GITHUB_ENV; {START}",
         f'source "$SITE"; {START}',

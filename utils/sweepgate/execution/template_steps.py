@@ -25,7 +25,11 @@ _COMMAND = r"(?m)(?:^|[;&|({]|\b(?:then|do|else)\b)[ \t]*"
 _SOURCED = re.compile(_COMMAND + r"(?:source|\.)[ \t]+([^;&|\n]*)")
 _EVAL = re.compile(_COMMAND + r"""(?:eval\b|export[ \t]+"?(?:\$\(|`))""")
 _TO_LATER_STEPS = re.compile(r"""(?m)^(.*)(?:>|tee -a)[ \t]*"?\$\{?GITHUB_ENV\b""")
-_WRITES_ITS_WORDS = re.compile(r"""\b(?:echo|printf)[ \t]+["']?(?:\w+(?:=|<<)|EOF)|^\}|\bcat <<""")
+_WRITES_ITS_WORDS = re.compile(r"""\b(?:echo|printf)[ \t]+["']?(?:\w+(?:=|<<)|EOF)|\bcat <<""")
+_GROUP = re.compile(r"(?m)^\{\s([^\0]*?)[;\n] *\}(?= *>>.*GITHUB_ENV)")
+_COMPUTED_EXPORT = re.compile(_COMMAND + rf"""(?:export|declare -x)(?: --)?[ \t]+"?[${HOLE}]""")
+_OTHER_ENVIRONMENT = re.compile(r"\b(?:sudo|su|ssh|docker|podman|env[ \t]+-)[^\n]*runners/launch_")
+_UNNAMED = "a step sets variables whose names cannot be worked out"
 _LAUNCHER = re.compile(
     r"""(\S*)runners/launch_\$\{RUNNER_NAME%%_\*\}\.sh"?(?=[ \t]*(?:$|[;&|#>\]]|2>))""", re.M
 )
@@ -45,6 +49,15 @@ class TemplateSteps:
         self._code = "\n".join(steps)
         before = "\n".join(steps[: max(starting, default=None)])  # later steps cannot change its variables
         self.doubts = list(self._launch_doubts())
+        pairs = zip(runs, steps[: max(starting, default=None)], strict=False)
+        # The names of a row's additional settings are known.
+        if any(
+            _COMPUTED_EXPORT.search(step) and not re.search("(?i)additional.settings", run)
+            for run, step in pairs
+        ):
+            self.doubts.append(_UNNAMED)
+        launching = "\n".join(runs[index - 1] for index in starting)
+        self._always_set = set(re.findall(r"(?m)^export (\w+)=", launching))
         self._assigned: list[tuple[str, str]] = _ASSIGNMENT.findall(before)
         self._unknown = set(self._set_unseen(before, set()))
 
@@ -54,7 +67,8 @@ class TemplateSteps:
         for name in self._unknown:
             found[name] = found.get(name, INHERITED) | INHERITED
         for name, written in self._assigned:
-            found[name] = found.get(name, frozenset()) | self._value(name, written.strip('"'), found)
+            otherwise = frozenset[str]() if name in self._always_set else INHERITED
+            found[name] = found.get(name, otherwise) | self._value(name, written.strip('"'), found)
         return found
 
     def _value(self, name: str, text: str, found: Mapping[str, Value]) -> Value:
@@ -81,14 +95,18 @@ class TemplateSteps:
         for found in _OTHERWISE_SET.findall(code):
             yield from re.findall(r"(?<![$\w{])\w+", " ".join(found))
         if not seen and _EVAL.search(code):
-            self.doubts.append("a step sets variables whose names cannot be worked out")
-        fed = (line for line in _TO_LATER_STEPS.findall(code) if not _WRITES_ITS_WORDS.search(line))
-        for text in (*_SOURCED.findall(code), *fed):
+            self.doubts.append(_UNNAMED)
+        lines = _TO_LATER_STEPS.findall(_GROUP.sub("echo EOF", code))
+        lines += (line for group in _GROUP.findall(code) for line in re.split("[;\n]", group))
+        fed = (line for line in lines if not _WRITES_ITS_WORDS.search(line))
+        named = files_named_in(self._revision, code)
+        writers = (path for path in named if "GITHUB_ENV" in code_text(self._revision, path))
+        for text in (*_SOURCED.findall(code), *fed, *writers):
             names = re.findall(r"[\w.-]+\.\w+", text)
             namesakes = [path for name in names for path in files_called(self._revision, name)]
             paths = files_named_in(self._revision, text) or namesakes
             if not (seen or names or "/bin/" in text):
-                self.doubts.append("a step sets variables whose names cannot be worked out")
+                self.doubts.append(_UNNAMED)
             for path in set(paths) - seen:
                 seen.add(path)
                 inner = code_text(self._revision, path)
@@ -104,10 +122,11 @@ class TemplateSteps:
         is_elsewhere = self._moves or folders or re.search(_COMMAND + r"(?:cd|pushd)\b", code)
         if (
             _COMPUTED_SCRIPT.search(_LAUNCHER.sub("", code))
+            or _OTHER_ENVIRONMENT.search(code)
             or any("launch" in path for path in run_as_modules(revision, code))
             or (is_elsewhere and any("/runners/launch_" in path for path in revision.entries))
         ):
-            yield "the template may start something other than `runners/launch_<node>.sh` without arguments"
+            yield "the template may start the job otherwise than by a plain `bash runners/launch_<node>.sh`"
         elif code and not self.starts_launcher and not re.search(r"\bsweep\b.*--row\b", code):
             yield "the template is not seen to start `runners/launch_<node>.sh`"
 

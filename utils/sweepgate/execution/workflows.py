@@ -16,7 +16,7 @@ from sweepgate.core.yaml import parse_yaml, with_text_keys
 from sweepgate.execution.shell.script import Script
 from sweepgate.execution.shell.syntax import Unreadable
 from sweepgate.execution.shell.tokens import header, tokens
-from sweepgate.execution.shell.values import Value
+from sweepgate.execution.shell.values import INHERITED, Value
 from sweepgate.execution.template_steps import EXPRESSION, TemplateSteps, with_holes
 from sweepgate.plan.model import bucket, with_defaults
 from sweepgate.plan.rows import Row
@@ -82,7 +82,7 @@ def template_variables(revision: Revision, template: str, row: Row) -> dict[str,
     workflow = _parsed(template, data)
     callers = _callers(_parsed(sweep, revision.read(sweep) or b""), template, bucket(row))
     given = {repr(each): each for job in callers for each in _given(workflow, job, row)}
-    found: dict[str, Value] = {}
+    found = dict.fromkeys(_of_other_steps(template, data), INHERITED)
     for inputs in given.values() or [Known()]:
         for name, text in _environment(template, data):
             found[name] = found.get(name, frozenset()) | _value(text, inputs)
@@ -114,6 +114,18 @@ def _environment(path: str, data: bytes) -> list[tuple[str, Any]]:
     return [
         item for block in blocks for item in block.items() if item != ("RUNNER_NAME", "${{ runner.name }}")
     ]
+
+
+@lru_cache(maxsize=32)
+def _of_other_steps(path: str, data: bytes) -> set[str]:
+    """The names in `env` blocks that the step which starts the launcher does not get."""
+    workflow = _parsed(path, data)
+    steps = [step for job in _jobs(workflow) for step in _steps(job)]
+    launching = [step for step in steps if "runners/launch_" in str(step.get("run"))] or steps
+    given = {
+        name for owner in (workflow, *_jobs(workflow), *launching) for name in _mapping(owner.get("env"))
+    }
+    return {name for name, _ in _environment(path, data)} - given
 
 
 def _value(written: Any, inputs: Known) -> Value:
