@@ -2,6 +2,10 @@
 
 import pytest
 
+from sweepgate.checks.jobs.scope import touched_arms
+from sweepgate.checks.review.scope import Scope
+from sweepgate.core.change import Change
+from sweepgate.core.git import Checkout
 from tests.support.jobs import DISAGG, job_findings, kinds, make_agentic, places
 from tests.support.review import LAUNCHER
 from tests.support.samples import MASTER_PATH
@@ -130,3 +134,18 @@ def test_the_text_shows_the_first_job_of_an_arm_and_says_how_to_see_the_others(l
     assert "The sglang decode server (benchmark at 8)" in text
     assert "Add `--conc`" in text
     assert "(benchmark at 64)" in lab.run("explain", "--key", DISAGG, "--conc", "64").out
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "is_judged"),
+    [
+        (FLAGS, "# A remark\n", False),
+        (JOB, "# A remark\n", False),
+        (FLAGS, "  more: |\n    # text\n", True),
+        (JOB, "cat <<END\n# text\nEND\n", True),
+    ],
+)
+def test_a_comment_in_a_file_of_the_nodes_has_no_arm_judged(lab, path, text, is_judged):
+    lab.commit({path: FILES[path] + text})
+    before, head = map(Checkout(lab.path).commit, ("HEAD^", "HEAD"))
+    assert bool(touched_arms(Scope(Change(before, before, head)))) == is_judged

@@ -7,10 +7,11 @@ workflow by what it hands to the job, and all else by its bytes. So does a file 
 import hashlib
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple
 
-from sweepgate.core.errors import BadFile
+from sweepgate.core.errors import BadFile, SweepgateError
 from sweepgate.core.revision import SUBMODULE, SYMLINK, Revision
 from sweepgate.core.text import decode
 from sweepgate.core.yaml import Document, KeyPath, parse_yaml
@@ -82,7 +83,7 @@ class FileDigests:
         trace = self.path.trace
         if name not in trace.scripts or trace.cut_short or script_fault(trace.scripts[name]):
             return False
-        if not self.path.focus and name in self.path.mentions.whole:
+        if not self.path.focus and self.path.uses_whole(name):
             return False
         return not (self._text_readers.patterns(name) or any(name == source for source, _ in trace.copies))
 
@@ -111,7 +112,7 @@ class FileDigests:
             buckets = tuple(sorted(set(map(bucket, self.path.rows))))
             return workflow_reader(self.revision, name, self.path.templates, buckets) or plain_reader(name)
         selection = self._keyed_blocks(name) or self._recipe_parts(name)
-        if (ALL_LINES in lines or name in self.path.mentions.whole) and selection.names is None:
+        if (ALL_LINES in lines or self.path.uses_whole(name)) and selection.names is None:
             return None
         return partial(_yaml, name, selection._replace(lines=lines))
 
@@ -160,6 +161,15 @@ def plain_reader(name: str) -> Reader | None:
     if name.endswith(SCRIPT_SUFFIXES):
         return partial(_script, name)
     return _python if name.endswith(".py") else None
+
+
+def only_comments_differ(before: Revision, head: Revision, name: str) -> bool:
+    """Never said of a link, or of a file that is added, deleted or unreadable."""
+    old, new = before.entries.get(name), head.entries.get(name)
+    if old and new and old.mode == new.mode != SYMLINK and (read := plain_reader(name)):
+        with suppress(SweepgateError):
+            return read(before.read(name) or b"") == read(head.read(name) or b"")
+    return False
 
 
 def hashed(text: str | bytes) -> str:

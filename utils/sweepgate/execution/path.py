@@ -144,10 +144,14 @@ class ExecutionPath:
     @cached_property
     def inputs(self) -> set[str]:
         """`files`, those that are only named, their links, and the helpers that a launcher may run unseen."""
+        return self._inputs_without_mentions | self.mentions.files
+
+    @cached_property
+    def _inputs_without_mentions(self) -> set[str]:
         links = filter(self._links_to_files, self.revision.once(_links))
         unsure = (self.guessed and not self.trace.skipped) or self.trace.cut_short
         unseen = filter(self._may_run_unseen, self.revision.entries if unsure else ())
-        return {*self.files, *self.mentions.files, *links, *unseen}
+        return {*self.files, *links, *unseen}
 
     @cached_property
     def mentions(self) -> Mentions:
@@ -162,7 +166,17 @@ class ExecutionPath:
     def uses(self, path: str) -> bool:
         if path in self.trace.scripts or any(recipe.path == path for recipe in self.recipe_files):
             return True  # without working out all the files
-        return path in self.inputs
+        return path in self._inputs_without_mentions or (
+            self._name_counts(path) and path in self.mentions.files
+        )
+
+    def uses_whole(self, path: str) -> bool:
+        """Whether it is a script that may run in any way, or YAML that is read as text."""
+        return self._name_counts(path) and path in self.mentions.whole
+
+    def _name_counts(self, path: str) -> bool:
+        """Finding all mentions takes long, and none can bring in a recipe."""
+        return mention_scope(self.revision, self.settings, self.kinds).counts(path)
 
     def _may_run_unseen(self, path: str) -> bool:
         """Whether the file is a shared helper, which a launcher that was not followed might use."""

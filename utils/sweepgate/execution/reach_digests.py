@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import cached_property, lru_cache
 
 from sweepgate.core.change import Change
-from sweepgate.core.errors import BadFile, SweepgateError
+from sweepgate.core.errors import BadFile
 from sweepgate.core.revision import Revision
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import ExecutionSettings
@@ -23,7 +23,7 @@ from sweepgate.execution.candidates import (
     named_candidates,
     shared_candidates,
 )
-from sweepgate.execution.file_digests import FileDigests, plain_reader, workflow_reader
+from sweepgate.execution.file_digests import FileDigests, only_comments_differ, workflow_reader
 from sweepgate.execution.golden_files import is_injected
 from sweepgate.execution.launch import BENCHMARK_SCRIPT
 from sweepgate.execution.path import (
@@ -130,12 +130,7 @@ class _Search:
 
     def _only_comments(self, path: str) -> bool:
         """Not said of YAML, which launchers often read as text."""
-        old, new = self._before.entries.get(path), self._head.entries.get(path)
-        if is_yaml(path) or not (old and new and old.mode == new.mode) or not (read := plain_reader(path)):
-            return False
-        with suppress(SweepgateError):
-            return read(self._before.read(path) or b"") == read(self._head.read(path) or b"")
-        return False
+        return not is_yaml(path) and only_comments_differ(self._before, self._head, path)
 
     def _differs(self, path: str, keys: list[str]) -> bool:
         if (question := (path, *keys)) not in self._answers:

@@ -15,6 +15,7 @@ from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Location, error
 from sweepgate.core.revision import Revision
 from sweepgate.execution.direct import DirectLaunch
+from sweepgate.execution.file_digests import only_comments_differ
 from sweepgate.execution.job import RECIPE_SETTING, arm_job
 from sweepgate.execution.launch import launchers
 from sweepgate.plan.configs.catalog import load_configs
@@ -67,7 +68,8 @@ def _may_show(arm: Arm, path: str) -> bool:
 def _on_changed_nodes(change: Change) -> Iterable[Arm]:
     """Of the arms whose nodes run from a folder that changed, one of each kind, as each takes long."""
     head, catalog = change.head, load_configs(change.head)
-    folders = {dirname(path) for path in change.paths if _NODE_FILE.fullmatch(path)}
+    paths = filter(_NODE_FILE.fullmatch, change.paths)
+    folders = {dirname(path) for path in paths if not only_comments_differ(change.before, head, path)}
     kinds: dict[object, Arm] = {}
     for arm in arms_of(head, catalog.keys if folders else ()):
         if not arm.config.data.get("multinode") or "/" in arm.settings.get(RECIPE_SETTING, ""):
