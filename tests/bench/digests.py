@@ -45,7 +45,7 @@ def figures(peer, scratch):
 def shares(peer, scratch):
     """The clone needs the commits of the corpus's PRs: fetch `refs/pull/*/head`."""
     cache = _cold(scratch)
-    steps = [(step, json.loads(_plan(step, peer, cache).output)["points"]) for step in _steps()]
+    steps = [(step, json.loads(_plan(step, peer, cache).output).get("points", [])) for step in _steps()]
     for name, kinds in (("all steps", {False, True}), ("own commits", {False}), ("merges of main", {True})):
         points = [point for step, found in steps if step["merges_main"] in kinds for point in found]
         for unit, weight in (("points", lambda _: 1), ("GPUs", lambda point: gpus(point["row"]))):
@@ -60,7 +60,8 @@ def _steps():
 
 def _plan(step, peer, cache):
     refs = ["--base", step["base"], "--since", step["since"], "--head", step["head"]]
-    return measure([sys.executable, "-m", "sweepgate", "plan", *refs, "--format", "json"], peer, cache)
+    command = [sys.executable, "-m", "sweepgate", "plan", *refs, "--format", "json"]
+    return measure(command, peer, cache, may_refuse=True)  # some real commits cannot be planned
 
 
 def _cold(scratch):

@@ -273,7 +273,9 @@ def hosting(source, folder, **how):
 
 
 @pytest.fixture
-def github(repo, tmp_path):
+def github(repo, tmp_path, monkeypatch):
+    # Each stand-in hands out the same run ids, so `status` would recall another test's verdict.
+    monkeypatch.setenv("SWEEPGATE_CACHE_DIR", str(tmp_path / "cache"))
     with hosting(repo.path, tmp_path / "origin.git") as hosted:
         remote = (
             f'[remote "origin"]\nurl = {hosted.remote.path}\nfetch = +refs/heads/*:refs/remotes/origin/*\n'
