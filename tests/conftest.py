@@ -1,10 +1,9 @@
 import os
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support import PROJECT
+from tests.support import CORPUS
 from tests.support.repos import Repo, sample_repo
 
 pytest_plugins = [
@@ -56,9 +55,8 @@ def repo(_sample_template, tmp_path):
 
 @pytest.fixture(scope="session")
 def corpus():
-    folder = Path(os.environ.get("SWEEPGATE_CORPUS", PROJECT.parent / "shared" / "corpus"))
-    assert folder.is_dir(), f"No corpus at {folder}; set SWEEPGATE_CORPUS."
-    return folder
+    assert CORPUS.is_dir(), f"No corpus at {CORPUS}; set SWEEPGATE_CORPUS."
+    return CORPUS
 
 
 @pytest.fixture(scope="session")

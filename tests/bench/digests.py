@@ -1,16 +1,14 @@
 """Measures digests on a clone of InferenceX: how long they take, and how much of real PRs' work they save."""
 
 import json
-import os
 import sys
 import tempfile
-from pathlib import Path
 from statistics import median
 
 from sweepgate.plan.rows import gpus
 from tests.bench.gate import YARDSTICK
 from tests.bench.measure import measure
-from tests.support import PROJECT
+from tests.support import CORPUS
 
 ALL_DIGESTS = """
 from sweepgate.core.git import Checkout
@@ -54,8 +52,7 @@ def shares(peer, scratch):
 
 
 def _steps():
-    corpus = Path(os.environ.get("SWEEPGATE_CORPUS", PROJECT.parent / "shared/corpus"))
-    return [json.loads(line) for line in (corpus / "pr-steps.jsonl").read_text().splitlines()]
+    return [json.loads(line) for line in (CORPUS / "pr-steps.jsonl").read_text().splitlines()]
 
 
 def _plan(step, peer, cache):

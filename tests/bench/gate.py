@@ -12,7 +12,7 @@ from sweepgate.plan.expand import Expander
 from sweepgate.plan.rows import is_agentic, is_multinode
 from tests.bench.generated import generated_repository
 from tests.bench.measure import measure
-from tests.support import PROJECT
+from tests.support import CORPUS, PROJECT
 from tests.support.repos import Repo
 
 SWEEPGATE = Path(sys.executable).with_name("sweepgate")
@@ -27,7 +27,7 @@ def subject(peer, scratch):
     """The repository to measure on, and what to call it."""
     if peer:
         return peer, f"the checkout at {Repo(peer).git('rev-parse', '--short', 'HEAD')}"
-    bundle = Path(os.environ.get("SWEEPGATE_CORPUS", PROJECT.parent / "shared/corpus")) / "history.bundle"
+    bundle = CORPUS / "history.bundle"
     if not bundle.is_file():
         return generated_repository(scratch / "subject", 1), "a generated repository of InferenceX's size"
     Repo(scratch).git("clone", "--quiet", str(bundle), "subject")
