@@ -5,8 +5,12 @@ from contextlib import closing
 
 import pytest
 
+from sweepgate.core.change import resolve_change
 from sweepgate.core.settings import SETTINGS_PATH
+from sweepgate.plan.build import build_plan
+from tests.support.databases import sqlite_in
 from tests.support.handover import LABEL, merge, task
+from tests.support.sample_runs import sample_artifacts
 from tests.support.signoff import NUMBER, Submission
 
 # A remark on the PR's files, and the refusal with which `recover` sums up.
@@ -51,3 +55,25 @@ def test_five_tasks_give_one_verdict(repo, github, tmp_path, known_model, score,
     with closing(sqlite3.connect(database)) as stored:
         [(benchmarks,)] = stored.execute("SELECT count(*) FROM benchmarks")
     assert benchmarks == results["status"].json["rows"]["fixed"] > 0
+
+
+@pytest.mark.parametrize("conclusion", ["failure", pytest.param("cancelled", marks=pytest.mark.slow)])
+def test_a_planned_eval_that_left_nothing_stops_every_task(repo, github, tmp_path, conclusion):
+    pr, database = Submission(repo, github), sqlite_in(tmp_path)
+    pull = pr.open(labels=[LABEL]).pull
+    repo.git("pull", "--quiet", "origin", "main")
+    repo.git("fetch", "--quiet", "origin")
+    plan = build_plan(resolve_change(repo.checkout(), "origin/main", pull.head))
+    artifacts = sample_artifacts(plan._replace(head_ref=pull.head).to_json())
+    left = {name: files for name, files in artifacts.items() if not name.startswith("eval_")}
+    run = github.add_sweep(pull, conclusion=conclusion, artifacts=left)
+    pr.sign()
+    github.comment(NUMBER, f"/reuse-sweep-run {run.id}")
+
+    results = [repo.run("artifacts", "--run", run.id, "--format", "json"), pr.verify()]
+    results += [task(repo, "status", NUMBER), task(repo, "merge", NUMBER, "--run", run.id, "--publish")]
+    assert github.written() == []
+    merge(github, pull)
+    results += [task(repo, "recover", NUMBER), database.run("ingest", "--source-run", run.id, cwd=repo.path)]
+    assert [(result.code, "eval-artifact" in result.rules("error")) for result in results] == [(1, True)] * 6
+    assert (database.published(), len(results[-1].json["held"])) == ([], results[0].json["rows"]["fixed"])

@@ -63,6 +63,12 @@ def test_a_failed_job_stops_the_sweep_and_finished_ones_are_kept(bench):
     assert [row["conc"] for row in bench.rows()] == [1]
 
 
+def test_the_points_of_a_sweep_whose_eval_crashed_are_held(bench, sqlite):
+    bench.launcher(f"[[ $EVAL_ONLY != true ]] || exit 1; {WRITE_RESULT}")
+    assert states(bench.sweep("--key", CPU)) == ["done", "done", "failed"]
+    assert (sqlite.ingest(bench.out, code=1).rules("error"), sqlite.published()) == (["eval-artifact"], [])
+
+
 def test_an_interrupt_stops_the_server_and_keeps_finished_jobs(bench):
     bench.launcher(f"if [[ $CONC == 4 ]]; then FAULT=never-ready@4 vllm; fi; {WRITE_RESULT}")
     with bench.start("--key", CPU) as sweep:
@@ -72,7 +78,8 @@ def test_an_interrupt_stops_the_server_and_keeps_finished_jobs(bench):
 
     assert (sweep.returncode, "1 done, 1 stopped, 1 not run" in output) == (130, True)
     assert not bench.survivors()
-    assert bench.validated()["fixed"] == 1
+    kept = bench.repo.run("artifacts", "--dir", bench.out, "--format", "json")
+    assert (kept.json["rows"]["fixed"], kept.rules()) == (1, ["eval-artifact"])  # its eval is yet to run
 
 
 @pytest.mark.slow

@@ -128,8 +128,46 @@ def test_a_sweep_of_one_scenario_is_not_complete_for_the_other(sqlite, repo, tmp
     ingest(sqlite, repo, first := sweep(repo, tmp_path / "whole", H200), 1)
     second = sweep(repo, tmp_path / "fixed", H200, extra="  scenario-type: [fixed-seq-len]\n")
     shutil.copytree(first / "changelog-metadata", second / "changelog-metadata", dirs_exist_ok=True)
-    write_swept_configs(second / "sweep-plan", repo.checkout().commit("HEAD"), [H200])
+    write_swept_configs(second / "sweep-plan", repo.checkout().commit("HEAD"), [(H200, {})])
     assert (ingest(sqlite, repo, second, 2).json["dropped"], by_config(sqlite)) == ([], {H200: 10})
+
+
+def crash_an_eval(folder, *, failed):
+    """Of the two that are planned. Returns a copy of the folder as it was."""
+    whole = shutil.copytree(folder, folder.with_name("whole"))
+    shutil.rmtree(next(folder.glob("eval_tiny*conc32*")))
+    aggregate = folder / "eval_results_all/agg_eval_all.json"
+    aggregate.write_text(json.dumps([row for row in json.loads(aggregate.read_text()) if row["conc"] != 32]))
+    write_files(folder, {"run-stats/run_stats.json": {"h200": {"n_success": 8, "total": 8 + failed}}})
+    return whole
+
+
+def test_a_crashed_eval_holds_its_configs_points_until_it_has_a_score(db, repo, tmp_path):
+    whole = crash_an_eval(folder := sweep(repo, tmp_path / "run", H200), failed=1)
+    held = ingest(db, repo, folder, 1, code=1).json["held"]
+    assert {point["reason"] for point in held} == {
+        "eval-artifact: A planned eval at concurrency 32 gave no score."
+    }
+    assert db.ingest(folder, "--source-run", 1, code=1).json["held"] == held  # with no plan at hand
+    assert by_config(db) == {}
+    ingest(db, repo, whole, 1)
+    assert by_config(db) == {H200: 7}
+
+
+def test_a_run_in_which_no_job_failed_is_not_held_to_our_choice_of_evals(sqlite, repo, tmp_path):
+    crash_an_eval(folder := sweep(repo, tmp_path / "run", H200), failed=0)
+    assert ingest(sqlite, repo, folder, 1).json["held"] == []
+
+
+def test_an_eval_at_another_concurrency_stands_in_for_the_one_that_we_would_plan(sqlite, repo, tmp_path):
+    def move(row):
+        row |= {"conc": 16} if row.get("conc") == 32 else {}
+
+    folder = sweep(repo, tmp_path / "run", H200)
+    for artifact in folder.glob("eval_*"):
+        edit_rows(artifact, move)
+    write_files(folder, {"run-stats/run_stats.json": {"h200": {"n_success": 9, "total": 10}}})
+    assert ingest(sqlite, repo, folder, 1).json["held"] == []
 
 
 def test_a_retirement_holds_for_a_run_that_is_ingested_after_it(db, repo, run_folder):

@@ -279,7 +279,7 @@ results:
       remedy: Keep one of the two artifacts, or name the run on GitHub, which knows the order of its uploads.
     eval-artifact:
       severity: [error]
-      reason: An eval has no usable metadata, or a requested concurrency has no result.
+      reason: An eval has no usable metadata, or a planned eval or one of its concurrencies has no result.
       remedy: Run the eval job again.
     eval-partial:
       severity: [warning, human]

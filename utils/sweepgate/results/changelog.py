@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sweepgate.core.findings import Finding, Location, error
-from sweepgate.core.scalars import as_boolean, as_text
+from sweepgate.core.scalars import as_boolean, as_text, as_whole
 from sweepgate.core.settings.sections import NameSettings
 from sweepgate.plan.configs.schema import AGENTIC, FIXED
 from sweepgate.plan.point import Kind
@@ -32,6 +32,7 @@ class RunChangelog(NamedTuple):
     swept: Mapping[str, set[str]] = {}  # the keys and patterns whose benchmarks run, with their scenarios
     named: Sequence[str] = ()  # also those of which only evals run
     retired: Sequence[str] = ()
+    selections: Sequence[Mapping[str, object]] = ()  # of each entry, the fields by which it is planned
 
     def kinds_of(self, key: str) -> set[Kind]:
         """The kinds of benchmark that the entries select of a config."""
@@ -52,7 +53,8 @@ def read_run_changelog(folder: ArtifactFolder, names: NameSettings) -> RunChange
             append_only, evals_only = (bool(items) and all(_flags(items, name)) for name in _FLAGS)
             named = [key for item in items for key in _keys(item)]
             faults = list(_faults(items, at))
-            return RunChangelog(entries, append_only, evals_only, faults, _swept(items), named, retired)
+            swept, selections = _swept(items), list(map(_selection, items))
+            return RunChangelog(entries, append_only, evals_only, faults, swept, named, retired, selections)
     return RunChangelog()
 
 
@@ -64,6 +66,15 @@ def _swept(items: list[dict[str, Any]]) -> dict[str, set[str]]:
             for key in _keys(item):
                 swept.setdefault(key, set()).update(name for name in _KINDS if not limit or name in limit)
     return swept
+
+
+def _selection(item: dict[str, Any]) -> dict[str, object]:
+    return {
+        "config-keys": _keys(item),
+        "scenario-type": _as_list(item.get("scenario-type")) or None,
+        "eval-min-prefill-ep": as_whole(item.get("eval-min-prefill-ep")),
+        **{name: as_boolean(item.get(name)) for name in ("evals-only", "all-evals", "no-evals")},
+    }
 
 
 def _keys(item: dict[str, Any]) -> list[str]:

@@ -150,6 +150,15 @@ class RunContents:
         reason = f"eval-artifact: The eval at concurrency {row.point.conc} gave no score."
         self._hold_config(*self._evaluated(row), reason)
 
+    def add_missing_eval(self, planned: Point) -> None:
+        """One that crashed or never started. It is a fault only of the points that it was to vouch for."""
+        point = planned.named(self._names)
+        owners = frozenset([point.key]) if point.key else self._possible_keys(point.family, evals=True)
+        message = f"A planned eval at concurrency {point.conc} gave no score. The point is {planned}."
+        fault = error("eval-artifact", message, fix="Run the eval job again.")
+        if self._hold_config(point, owners, hold_reason(fault)):
+            self._holds.append(fault)
+
     def add_unidentified_eval(self, artifact: str) -> None:
         families = families_named(artifact, {item.point.family for item in self.measurements.values()})
         reason = f"eval-artifact: `{artifact}` does not say what it measured, and gave no score."
@@ -168,6 +177,10 @@ class RunContents:
 
     def owners(self, point: Point) -> Owners:
         return frozenset([point.key]) if point.key else self._possible_keys(point.family, evals=False)
+
+    @property
+    def had_failed_jobs(self) -> bool:
+        return any(succeeded < total for succeeded, total in self.job_counts.values())
 
     @property
     def skipped(self) -> dict[str, int]:
@@ -268,13 +281,16 @@ class RunContents:
                 measurement = measurement._replace(repeat=measurement.repeat + 1)
             self.measurements[measurement.identity] = measurement
 
-    def _hold_config(self, evaluated: Point, owners: Owners, reason: str) -> None:
-        self._hold(lambda point: eval_concerns(evaluated, owners, point, self.owners(point)), reason)
+    def _hold_config(self, evaluated: Point, owners: Owners, reason: str) -> bool:
+        return self._hold(lambda point: eval_concerns(evaluated, owners, point, self.owners(point)), reason)
 
-    def _hold(self, concerns: Callable[[Point], bool], reason: str) -> None:
-        for identity, item in self.measurements.items():
-            if (not item.held or item.held.startswith(NO_RAW_OUTPUT)) and concerns(item.point):
+    def _hold(self, concerns: Callable[[Point], bool], reason: str) -> bool:
+        """Whether it concerns any point."""
+        concerned = {identity: item for identity, item in self.measurements.items() if concerns(item.point)}
+        for identity, item in concerned.items():
+            if not item.held or item.held.startswith(NO_RAW_OUTPUT):
                 self.measurements[identity] = item._replace(held=reason)
+        return bool(concerned)
 
     def _note(self, row: ResultRow) -> None:
         if row.data.get(CARRIED_FIELD) is not None:

@@ -1,8 +1,10 @@
 """What a run set out to measure: every point of the configs that it sweeps, and whether it has them all.
 
 The points are those of the whole config, so a trimmed, narrowed or append-only sweep lacks some of them.
+Its evals are only those that it was asked for.
 """
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -17,7 +19,7 @@ from sweepgate.core.findings import Location
 from sweepgate.core.git import Commit, WorkingTree
 from sweepgate.core.revision import Revision
 from sweepgate.plan.point import Kind, Point
-from sweepgate.plan.rows import Row, points_of
+from sweepgate.plan.rows import Row, is_eval, points_of
 from sweepgate.results.artifacts.coverage import missing_points
 from sweepgate.results.artifacts.folder import ArtifactFolder
 from sweepgate.results.artifacts.json_files import read_object, write_json
@@ -43,33 +45,43 @@ class ConfigSweep(NamedTuple):
     planned: bool  # judged by the config's points, not by the run's statistics
 
 
-def write_swept_configs(folder: Path, revision: Revision, keys: Iterable[str]) -> None:
-    """Record in a plan's folder all rows of these configs. What it has of other configs stays."""
+def write_swept_configs(folder: Path, revision: Revision, jobs: Sequence[tuple[str, Row]]) -> None:
+    """Record all rows of the jobs' configs, and the evals among the jobs. Other configs' records stay."""
     file = folder / _FILE
     try:
         earlier = read_object(str(file))
     except BadFile:
         earlier = {}
-    write_json(file, earlier | _rows_at(revision, keys))
+    rows = _rows_at(revision, (key for key, _ in jobs))
+    for key, row in jobs:
+        if key and is_eval(row):
+            rows[key].append(row)
+    write_json(file, earlier | rows)
+
+
+class SweptConfigs(NamedTuple):
+    points: Sequence[Point] = ()  # of their benchmarks
+    as_swept: bool = False  # they are known to be the run's version
+    evals: Sequence[Point] = ()  # those that the run's own record asks for
+    revision: Revision | None = None  # where they were read, if the run has no record
 
 
 def find_planned(
     folder: ArtifactFolder, changelog: RunChangelog, tree: Revision | None, commit: str | None
-) -> tuple[list[Point], bool]:
-    """From the run's own record, else from the checkout, and whether those are known to be the run's version.
-
-    A fault in the record is one of the folder's.
-    """
+) -> SweptConfigs:
+    """From the run's own record, else from the checkout. A fault in the record is one of the folder's."""
     file = folder.path / SWEEP_PLAN / _FILE
     if file.exists():
         try:
-            return _points(read_object(str(file))), True
+            recorded = _points(read_object(str(file)))
         except (BadFile, AttributeError, LookupError, OverflowError, TypeError, ValueError):
             message = "The record of the swept configs cannot be read."
             folder.findings += BadFile(message, Location(str(file)), fix="Download it again.").findings
-            return [], False
+            return SweptConfigs()
+        evals = [point for point in recorded if point.kind is Kind.EVAL]
+        return SweptConfigs([point for point in recorded if point.kind is not Kind.EVAL], True, evals)
     if tree is None or not changelog.swept:
-        return [], False
+        return SweptConfigs()
     from sweepgate.plan.configs.catalog import load_configs
 
     refs = [commit, changelog.entries[0].head_ref]
@@ -77,9 +89,25 @@ def find_planned(
         revision = next(filter(None, (_commit(tree, ref) for ref in refs)), tree)
         catalog = load_configs(revision)
         keys = (key for name in changelog.swept for key in catalog.matching(name))
-        return _points(_rows_at(revision, keys)), revision is not tree
+        return SweptConfigs(_points(_rows_at(revision, keys)), revision is not tree, (), revision)
     except SweepgateError:  # the configs' faults are for `validate`, and are no fault of the run
-        return [], False
+        return SweptConfigs()
+
+
+def evals_of_failed_run(revision: Revision, changelog: RunChangelog, jobs: int | None) -> list[Point]:
+    """Those that its entries plan. If it had no more `jobs` than they plan benchmarks, it started none."""
+    from sweepgate.plan.build import NO_FLAGS, entry_jobs
+    from sweepgate.plan.changelog.entries import Entry
+    from sweepgate.plan.expand import Expander
+
+    entries = [Entry("", f"- {json.dumps(fields)}", 1) for fields in changelog.selections]
+    try:
+        benchmarks, evals = entry_jobs(entries, Expander.at(revision), NO_FLAGS)
+    except SweepgateError:
+        return []
+    if changelog.append_only or (jobs is not None and jobs <= len(benchmarks)):
+        return []
+    return [point for job in evals for point in job.points]
 
 
 def _commit(tree: Revision, ref: str | None) -> Revision | None:

@@ -7,6 +7,7 @@ skips no row and holds none back.
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -20,7 +21,7 @@ from sweepgate.core.wording import count, listing
 from sweepgate.plan.point import Kind, Point
 from sweepgate.results.agentic.recheck import RAW_FILES, check_raw_output, checked_in_words
 from sweepgate.results.artifacts.benchmarks import BenchmarkCheck
-from sweepgate.results.artifacts.coverage import PlannedPoints, coverage_findings, distinct
+from sweepgate.results.artifacts.coverage import PlannedPoints, coverage_findings, distinct, missing_evals
 from sweepgate.results.artifacts.download import Download, download_run, downloaded, relative_to
 from sweepgate.results.artifacts.evals import read_evals
 from sweepgate.results.artifacts.folder import ArtifactFolder, no_rows
@@ -44,6 +45,8 @@ from sweepgate.results.measurements import Measurement, Score
 from sweepgate.results.planned import (
     ConfigSweep,
     SweepState,
+    SweptConfigs,
+    evals_of_failed_run,
     find_planned,
     planned_coverage,
     retirements,
@@ -144,6 +147,7 @@ def open_folder(
     thresholds: Thresholds | None = None,
     with_metrics: bool = True,
     commit: str | None = None,
+    conclusion: str | None = None,
 ) -> Run:
     """Judge by the names and thresholds of `tree`. With `planned`, each of those points needs a row.
 
@@ -153,7 +157,8 @@ def open_folder(
     folder, settings = ArtifactFolder(path), load_settings(tree)
     thresholds = thresholds or load_thresholds(tree)
     changelog = read_run_changelog(folder, settings[NameSettings])
-    swept, as_swept = find_planned(folder, changelog, tree, commit)
+    configs = find_planned(folder, changelog, tree, commit)
+    swept = configs.points
     known = PlannedPoints(_together(planned or (), swept))
     read = _read_benchmarks(folder, lambda: RunContents(settings, known, changelog, with_metrics))
     contents, found = read.contents, list(read.points.items())
@@ -181,8 +186,11 @@ def open_folder(
     has_all = bool(swept) and not coverage.missing and {p.key for p in swept} <= contents.planned_rows.keys()
     findings += run_stats_findings(folder, required=has_fixed_rows, planned=planned is not None or has_all)
     contents.add_job_counts(sound_counts(folder))
+    due = _evals_due(configs, planned, changelog, contents, conclusion)
+    for point in missing_evals(due, [*found, *((row.point, row.at) for row in evals.unscored)]):
+        contents.add_missing_eval(point)
     findings += [*contents.findings(), *_nothing_usable(contents, changelog, path), *_video_results(folder)]
-    if not as_swept:
+    if not configs.as_swept:
         coverage = coverage._replace(sweeps=_if_of_this_version(coverage.sweeps, contents))
     may_lack_rows = any(
         finding.rule not in HOLD_RULES for finding in errors_in([*folder.findings, *findings])
@@ -211,6 +219,23 @@ def _together(planned: Sequence[Point], swept: Sequence[Point]) -> list[Point]:
     """A plan from a file names no configs, so where the run's own record has its points, that speaks."""
     recorded = {point.place for point in swept}
     return [*swept, *(point for point in planned if point.place not in recorded)]
+
+
+def _evals_due(
+    configs: SweptConfigs,
+    planned: Sequence[Point] | None,
+    changelog: RunChangelog,
+    contents: RunContents,
+    conclusion: str | None,
+) -> Sequence[Point]:
+    """A plan that is not the run's own counts only if a job failed, since a green run had all its evals."""
+    failed = conclusion != "success" if conclusion else contents.had_failed_jobs
+    if failed and planned:
+        return _together(planned, configs.evals)
+    if failed and configs.revision:
+        jobs = None if conclusion else sum(total for _, total in contents.job_counts.values())
+        return evals_of_failed_run(configs.revision, changelog, jobs)
+    return configs.evals
 
 
 class _Benchmarks(NamedTuple):
@@ -254,7 +279,7 @@ def _vouched_for(
 
 def _if_of_this_version(sweeps: list[ConfigSweep], contents: RunContents) -> list[ConfigSweep]:
     """For a checkout that is not the run's commit. If it is behind, the run may have had more points."""
-    failed = any(succeeded < total for succeeded, total in contents.job_counts.values())
+    failed = contents.had_failed_jobs
     return [
         sweep._replace(state=SweepState.PARTIAL)
         if failed or any(may_overlap(frozenset([sweep.key]), frozenset([key])) for key in contents.unplanned)
@@ -283,12 +308,20 @@ def open_github(
 ) -> Run:
     """As `open_folder`. Unless the download is kept, the findings' paths start at the artifact's name."""
     raw_files = RAW_FILES if with_records else ()
+    opened = partial(
+        open_folder,
+        tree=tree,
+        planned=planned,
+        thresholds=thresholds,
+        with_metrics=with_metrics,
+        conclusion=github.run(run_id).conclusion,
+    )
     if keep_in:
         download = download_run(github, run_id, keep_in, raw_files)
-        run = open_folder(keep_in, tree, planned, thresholds=thresholds, with_metrics=with_metrics)
+        run = opened(keep_in)
         return replace(run, findings=[*download.findings, *run.findings])
     with downloaded(github, run_id, raw_files) as download:
-        run = open_folder(download.path, tree, planned, thresholds=thresholds, with_metrics=with_metrics)
+        run = opened(download.path)
     return of_download(run, download)
 
 

@@ -212,5 +212,5 @@ class LocalSweep:
         if self.in_workflow:
             write_step_outputs(summary.artifacts_left(results[0].job, self.folder.path))
             return []
-        write_swept_configs(self.folder.path / SWEEP_PLAN, self.tree, (key for key, _ in self.rows))
+        write_swept_configs(self.folder.path / SWEEP_PLAN, self.tree, self.rows)
         return collect(self.folder, results, self.changelog)

@@ -74,8 +74,8 @@ def setup(
     prepared = set_up(call.checkout, trigger, decision, run_id, lambda: call.github(repo), carry=carry)
     if prepared.plan and not call.dry:
         prepared.write(folder)
-        keys = (row[KEY_FIELD] for row in prepared.rows)
-        write_swept_configs(folder, call.checkout.commit(trigger.head), keys)
+        jobs = [(row[KEY_FIELD], row) for row in prepared.rows]
+        write_swept_configs(folder, call.checkout.commit(trigger.head), jobs)
     write_step_outputs(prepared.outputs)
     outcome = setup_outcome(prepared)
     if publish and prepared.division:

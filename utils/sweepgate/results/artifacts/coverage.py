@@ -35,6 +35,15 @@ def missing_points(planned: Iterable[Point], found: Iterable[Point]) -> list[Poi
     return _unmatched(planned, _by_reported((point, Location("")) for point in found))
 
 
+def missing_evals(planned: Iterable[Point], found: Iterable[_Found]) -> list[Point]:
+    """The run's planner may have chosen otherwise, so as many other evals of the same servers will do."""
+    spare = _by_reported(row for row in found if row[0].kind is Kind.EVAL)
+    missing = _unmatched((point for point in planned if point.kind is Kind.EVAL), spare)
+    short = Counter((point.family, point.spec_decoding) for point in missing)
+    short -= Counter((point.family, point.spec_decoding) for rows in spare.values() for point, _ in rows)
+    return [point for point in missing if short[point.family, point.spec_decoding]]
+
+
 class PlannedPoints:
     """The planned points that a row stands for."""
 

@@ -53,8 +53,10 @@ class RunWriter:
         `evals` are the identities of the scores that came with these rows.
         """
         pairs, new = _paired(dict(self.stored(Measurement)), measurements)
-        lacks_evals = not evals or any(score.identity not in evals for _, score in self.stored(Score))
-        lasting = ("short-run", "eval-") if lacks_evals else ("short-run",)
+        stored = {score.identity for _, score in self.stored(Score)}
+        lasting: tuple[str, ...] = ("short-run", "eval-")
+        if evals and stored.issubset(evals):  # only a further score makes up for one that was missing
+            lasting = ("short-run",) if len(evals) > len(stored) else ("short-run", "eval-artifact")
         pairs = {
             row_id: (old, _with_what_is_known(old, now, lasting)) for row_id, (old, now) in pairs.items()
         }

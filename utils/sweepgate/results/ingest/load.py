@@ -67,7 +67,7 @@ class Ingest:
             return self._purged(info, purge, overrides)
         with downloaded(github, source) as download:
             complete_download(github, download, source, merge)
-            opened = open_folder(download.path, self.tree, commit=info.commit_sha)
+            opened = open_folder(download.path, self.tree, commit=info.commit_sha, conclusion=info.conclusion)
             outcome = self._load(of_download(opened, download), info)
         return replace(outcome, findings=relative_to(download.path, outcome.findings))
 
