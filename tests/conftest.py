@@ -29,7 +29,7 @@ def sealed_environment(tmp_path_factory):
     """No test sees the caller's tokens, git settings or cache, and none can reach GitHub."""
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.startswith(("GH_", "GITHUB_", "GIT_")) and name != "GIT_SSL_CAINFO":
+            if name.startswith(("GH_", "GITHUB_", "GIT_", "SWEEPGATE_CLONES")) and name != "GIT_SSL_CAINFO":
                 patch.delenv(name)
         home = tmp_path_factory.mktemp("home")
         (home / "gitconfig").write_text("[user]\nname = Test\nemail = test@example.invalid\n[gc]\nauto = 0\n")

@@ -17,7 +17,7 @@ from sweepgate.execution.digest import point_inputs
 from sweepgate.execution.facts import Fact, ServerFacts
 from sweepgate.execution.job import ResolvedJob, arm_job
 from sweepgate.execution.pools import job_nodes, recipe_pools
-from sweepgate.execution.recipes import AGGREGATED, Recipe
+from sweepgate.execution.recipes import AGGREGATED, Recipe, RecipeFile
 from sweepgate.execution.resources import job_gpus
 from sweepgate.execution.servers import SPECULATIVE, Server, field_text
 from sweepgate.plan.configs.catalog import load_configs
@@ -40,9 +40,7 @@ class ExplainedJob(NamedTuple):
 
     @property
     def recipes(self) -> list[Recipe]:
-        return (is_eval(self.job.row) and self.resolved.eval_recipes) or self.resolved.recipes_of(
-            self.job.row
-        )
+        return self.resolved.recipes_of(self.job.row, as_eval=is_eval(self.job.row))
 
 
 class ExplainedArm(NamedTuple):
@@ -143,7 +141,7 @@ def _arm_blocks(jobs: list[ExplainedJob], concs: list[int]) -> Iterator[Block]:
     if set(concs).difference(*(job.concs for job in jobs)):
         yield "Add `--conc` to see another job of this arm."
     if not first.servers and any(not file.path for file in first.resolved.recipe_files):
-        yield "The servers of this arm cannot be shown without its recipe."
+        yield "To see this arm's servers, name a clone of the recipe's repository in SWEEPGATE_CLONES."
     elif not first.servers:
         yield "No command that starts vLLM, SGLang, TensorRT-LLM or ATOM can be read for this arm."
 
@@ -177,7 +175,7 @@ def _start_rows(explained: ExplainedJob, arm: Arm) -> Iterator[list[object]]:
         for found in start.trace.missing:
             yield ["script", f"{found.name}, which does not exist", str(found.at)]
     for file in resolved.recipe_files:
-        name = file.path or f"{file.name}, which is not in this repository"
+        name = file.path or _outside(resolved, file)
         place = str(arm.setting_at(file.setting))
         yield [
             "eval recipe" if "eval" in file.setting.lower() else "recipe",
@@ -193,6 +191,11 @@ def _start_rows(explained: ExplainedJob, arm: Arm) -> Iterator[list[object]]:
     unread = "" if resolved.gpus(job.row) else " (by the row; the job's own count cannot be read)"
     yield ["GPUs", f"{taken}{reported}{unread}", ""]
     yield ["nodes", nodes or "unknown", ""]
+
+
+def _outside(resolved: ResolvedJob, file: RecipeFile) -> str:
+    clone = resolved.clone_with(file)
+    return clone.shown(file.name) if clone else f"{file.name}, which is not in this repository"
 
 
 def _gpus(explained: ExplainedJob) -> int:

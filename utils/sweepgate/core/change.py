@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from sweepgate.core.clones import clones_state
 from sweepgate.core.errors import CannotCheck
 from sweepgate.core.git import Checkout, Commit
 from sweepgate.core.revision import Revision, changed_paths, require_one_changelog, require_tree
@@ -29,8 +30,9 @@ class Change:
 
     @property
     def cache_inputs(self) -> list[str]:
-        """Stands for the files of both sides, even where the head is the working tree."""
-        return [self.before.sha, *(f"{path} {self.head.entries.get(path)}" for path in self.paths)]
+        """Stands for the files of both sides, even where the head is the working tree, and for the clones."""
+        changed = (f"{path} {self.head.entries.get(path)}" for path in self.paths)
+        return [self.before.sha, *changed, *clones_state()]
 
     def first_changed_line(self, path: str) -> int:
         old, new = (side.search_text(path).split("\n") for side in (self.before, self.head))

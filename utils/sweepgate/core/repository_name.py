@@ -30,7 +30,11 @@ def stated_name(given: str | None) -> str | None:
 
 
 def origin_name(checkout: Checkout) -> str | None:
-    found = _REMOTE.fullmatch(checkout.origin_url or "")
+    return name_in_url(checkout.origin_url or "")
+
+
+def name_in_url(url: str) -> str | None:
+    found = _REMOTE.fullmatch(url)
     return found[1] if found else None
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from posixpath import basename
 
+from sweepgate.core.clones import ClonedCommit, has_clones
 from sweepgate.core.revision import Revision
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import EngineSettings, ExecutionSettings
@@ -20,6 +21,7 @@ from sweepgate.execution.pools import recipe_pools, total_gpus
 from sweepgate.execution.recipes import (
     Recipe,
     RecipeFile,
+    cloned_recipes,
     find_recipes,
     read_recipes,
     selected_files,
@@ -109,9 +111,24 @@ class ResolvedJob:
             return self._served(row | {"eval-only": True} for row in self.rows if EVAL_RECIPE in row)
         return self._recipes(EVAL_RECIPE_SETTING)
 
-    def recipes_of(self, row: Row | None) -> list[Recipe]:
-        """The points of one arm may each have a variant of their own."""
-        return self._served([row]) if row and self.is_direct else self.recipes
+    @cached_property
+    def clone(self) -> ClonedCommit | None:
+        """The commit of another repository that every launcher takes recipes from, if it is at hand."""
+        if not (has_clones() and self.uses_recipe):
+            return None
+        clones = {start.clone for start in self.starts}
+        return clones.pop() if len(clones) == 1 else None
+
+    def clone_with(self, file: RecipeFile) -> ClonedCommit | None:
+        return self.clone if self.clone and self.clone.commit.exists(file.name) else None
+
+    def recipes_of(self, row: Row | None = None, *, as_eval: bool = False) -> list[Recipe]:
+        """What runs, even from a clone. The points of one arm may each have a variant of their own."""
+        if as_eval and (recipes := self.eval_recipes or self._cloned(EVAL_RECIPE_SETTING)):
+            return recipes
+        if row and self.is_direct:
+            return self._served([row])
+        return self.recipes or self._cloned(RECIPE_SETTING)
 
     def runs(self, script: str) -> list[JobRun]:
         """The commands and servers of one of `scripts`, in the throughput job of each row."""
@@ -124,7 +141,7 @@ class ResolvedJob:
     def serving_runs(self, row: Row | None = None, *, as_eval: bool = False) -> list[JobRun]:
         """How one row runs, or all of them at once: by each recipe, or each way in which a script starts."""
         if self.uses_recipe:
-            recipes = (as_eval and self.eval_recipes) or self.recipes_of(row)
+            recipes = self.recipes_of(row, as_eval=as_eval)
             return [JobRun(recipe_servers(recipe), []) for recipe in recipes]
         if self.multinode and row and (runs := self.node_runs(row, as_eval=as_eval)):
             return runs
@@ -220,6 +237,12 @@ class ResolvedJob:
             if file.setting == setting and file.path
             for recipe in read_recipes(self.revision, file.path, file.selector)
         ]
+
+    def _cloned(self, setting: str) -> list[Recipe]:
+        files = [file for file in self.recipe_files if file.setting == setting]
+        if not files or any(file.path for file in files) or not self.clone:
+            return []
+        return cloned_recipes(self.clone, files[0])
 
     def _node_scripts(self, script: str) -> list[str]:
         """The scripts of the folder that a multi-node script submits from, less other engines' servers.

@@ -6,11 +6,14 @@ A recipe is what one job gets: a file's `base` with the selected override merged
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
+from sweepgate.core.clones import ClonedCommit
 from sweepgate.core.findings import Location
 from sweepgate.core.revision import Revision
 from sweepgate.core.settings.sections import ExecutionSettings
+from sweepgate.core.text import decode
 from sweepgate.core.yaml import Document, KeyPath, parse_yaml
 from sweepgate.execution.shell.files import SCRIPT_SUFFIXES, Files
 from sweepgate.execution.shell.values import ROOT
@@ -149,7 +152,17 @@ def recipe_document(revision: Revision, path: str) -> Document:
 
 def read_recipes(revision: Revision, path: str, selector: str | None) -> list[Recipe]:
     """The recipes that a selector such as `zip_override_x[1]` picks. Without one, all that the file holds."""
-    document = recipe_document(revision, path)
+    return _selected(recipe_document(revision, path), selector)
+
+
+@lru_cache(maxsize=512)
+def cloned_recipes(clone: ClonedCommit, file: RecipeFile) -> list[Recipe]:
+    """As `read_recipes`, in another repository. There is none if that lacks the file."""
+    data, path = clone.commit.read(file.name), clone.shown(file.name)
+    return [] if data is None else _selected(parse_yaml(decode(data, path), path), file.selector)
+
+
+def _selected(document: Document, selector: str | None) -> list[Recipe]:
     return list(map(_recipe, variants(document, selector) or ([] if selector else variants(document, BASE))))
 
 

@@ -7,6 +7,7 @@ from functools import lru_cache, partial
 from posixpath import basename
 
 from sweepgate.core.cache import cached
+from sweepgate.core.clones import clones_state, has_clones
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Location
 from sweepgate.core.revision import Revision
@@ -36,6 +37,7 @@ def meter_for_many(revision: Revision, jobs: Sequence[Job], known: KnownSeconds 
     inputs = [
         repr(sorted(revision.entries.items())),
         repr([(job.key, job.arm.keys, job.row) for job in jobs]),
+        *clones_state(),
     ]
     counts = cached("gpus", inputs, lambda: [job_gpus(revision, job) for job in jobs])
     by_job = dict(zip(map(id, jobs), counts, strict=True))
@@ -73,6 +75,8 @@ def _quick_counts(revision: Revision, job: Job) -> tuple[set[int | None], bool]:
     if not files or "/" not in files[0].name:
         return ({None} if not is_multinode(job.row) and _may_fix_size(revision, job) else set()), False
     file = files[0]
+    if file.path is None and has_clones():
+        return {None}, False
     namesakes = files_called(revision, basename(file.name))  # a launcher may copy any of them into place
     counts = {count for path in namesakes for count in _recipe_gpus(revision, path, file.selector)}
     return counts, len(counts) == 1 and file.path is not None

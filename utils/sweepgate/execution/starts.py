@@ -2,8 +2,10 @@
 
 import re
 from functools import lru_cache
+from itertools import chain, pairwise
 from typing import NamedTuple
 
+from sweepgate.core.clones import ClonedCommit, cloned_commit
 from sweepgate.core.findings import Location
 from sweepgate.core.revision import SUBMODULE, Revision
 from sweepgate.core.settings import load_settings
@@ -19,6 +21,7 @@ from sweepgate.plan.environment import job_environment
 from sweepgate.plan.rows import Row
 
 _FOLDER = "runners/"
+_LOOKS_ONLY = ("rev-parse", "log", "show", "status", "describe", "diff")  # commands of git
 _CONDITION = re.compile(r"(?m)^.*(?:\[\[? |\(\(|\bcase |\btest ).*$")
 _ONLY_PRESENCE = re.compile(r"-[nzf] \"?\$\{?\w+")
 _VARIABLE = re.compile(r"\$\{?([A-Z]\w*)")
@@ -47,6 +50,25 @@ class Start(NamedTuple):
     def fetches(self) -> bool:
         """Whether it brings in another repository, which may hold recipes."""
         return any(call.name == "git" and "clone" in call.texts for call in self.trace.calls)
+
+    @property
+    def clone(self) -> ClonedCommit | None:
+        """The one commit of another repository that it surely checks out, if the user has a clone of that."""
+        calls = [call for call in self.trace.calls if call.name == "git"]
+        calls = [call for call in calls if not any(text in _LOOKS_ONLY for text in call.texts[1:4])]
+        commands = [[word.only or "" for word in call.words[1:]] for call in calls]
+        if not all(call.certain for call in calls):
+            return None
+        match commands:
+            case [["clone", *words]]:
+                flagged = (following for flag, following in pairwise(words) if flag in ("-b", "--branch"))
+                joined = (word.partition("=")[2] for word in words if word.startswith("--branch="))
+                ref = next(chain(flagged, joined), "" if "" in words[:-1] else "HEAD")
+            case [["clone", *words], ["checkout", *options, ref]] if set(options) <= {"-q", "--detach"}:
+                pass
+            case _:
+                return None
+        return next(filter(None, (cloned_commit(word, ref) for word in words if ref)), None)
 
     def mentions(self, text: str) -> bool:
         """Whether a file that it writes holds the text."""

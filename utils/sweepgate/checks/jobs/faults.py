@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 from sweepgate.checks.review.checks import Passed
 from sweepgate.core.errors import BadFile
-from sweepgate.core.findings import Finding, Location, Severity, error, human
+from sweepgate.core.findings import Finding, Location, Severity, error, human, warning
 from sweepgate.core.revision import Revision
 from sweepgate.core.wording import count, quoted
 from sweepgate.execution.job import arm_job
+from sweepgate.execution.recipes import Recipe
 from sweepgate.execution.runs import JobRun
 from sweepgate.execution.source_text import code_text
 from sweepgate.plan.configs.catalog import load_configs
@@ -44,6 +45,10 @@ class JudgedArm:
         self.row = self.job.rows[0]
 
     @cached_property
+    def recipes(self) -> list[Recipe]:
+        return self.job.recipes_of()
+
+    @cached_property
     def runs(self) -> list[JobRun]:
         """One run covers all concurrencies, unless the script's answer depends on them.
 
@@ -65,8 +70,10 @@ class JudgedArm:
     @property
     def proof(self) -> Severity:
         """How grave a contradiction is. It proves nothing if the job may run another file."""
+        if not self.job.recipes and (clone := self.job.clone) and not clone.is_pinned:
+            return warning  # the branch or tag may have moved since the user fetched it
         if self.job.uses_recipe:
-            return error if self.job.is_direct or len(self.job.recipes) == 1 else human
+            return error if self.job.is_direct or len(self.recipes) == 1 else human
         sure = self.job.started_scripts and all(len(start.scripts) < 2 for start in self.job.starts)
         return error if sure else human
 

@@ -41,7 +41,7 @@ class Mismatch(NamedTuple):
 
 def judge_labels(judged: JudgedArm) -> Iterator[ArmFault | Passed]:
     found = [mismatch for run in judged.runs for mismatch in _run_mismatches(judged, run)]
-    found += [mismatch for recipe in judged.job.recipes for mismatch in _recipe_mismatches(judged, recipe)]
+    found += [mismatch for recipe in judged.recipes for mismatch in _recipe_mismatches(judged, recipe)]
     if not any(mismatch.field == "spec-decoding" for mismatch in found):
         found += _draft_setting(judged)
     for field, reported, instead, at, other in found:
@@ -103,7 +103,7 @@ def _server_mismatches(judged: JudgedArm, run: JobRun, servers: list[ServerFacts
 def _serving(judged: JudgedArm, run: JobRun) -> JobRun:
     """A recipe or a script may keep the settings of a role that it starts no worker for."""
     if judged.job.uses_recipe:
-        roles = {pool.role for recipe in judged.job.recipes for pool in recipe_pools(recipe)}
+        roles = {pool.role for recipe in judged.recipes for pool in recipe_pools(recipe)}
     elif judged.job.multinode:
         roles = {role for at, role in enumerate(server_roles(judged.row)) if judged.worker(at).num_workers}
     else:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sweepgate.checks.jobs.faults import ArmFault, JudgedArm
 from sweepgate.checks.review.checks import Passed
-from sweepgate.core.findings import Location, error, human, warning
+from sweepgate.core.findings import Location, human, warning
 from sweepgate.core.wording import count
 from sweepgate.execution.facts import Fact
 from sweepgate.execution.pools import Count, Pool, recipe_pools
@@ -20,7 +20,7 @@ _GPUS_FIX = "Report `tp` as the GPUs of one worker, with data parallelism in it,
 
 
 def judge_workers(judged: JudgedArm) -> Iterator[ArmFault | Passed]:
-    for recipe in judged.job.recipes if judged.job.multinode else ():
+    for recipe in judged.recipes if judged.job.multinode else ():
         faults: list[ArmFault | Passed] = list(_worker_faults(judged, recipe))
         yield from faults or [Passed(f"The worker counts of `{judged.key}` are those of its recipes.")]
 
@@ -56,7 +56,7 @@ def _counted_otherwise(judged: JudgedArm, pools: list[Pool]) -> Count | None:
 
 def judge_gpus(judged: JudgedArm) -> Iterator[ArmFault | Passed]:
     if judged.job.uses_recipe:
-        for recipe in judged.job.recipes:
+        for recipe in judged.recipes:
             yield from _recipe_gpus(judged, recipe)
     elif judged.job.multinode:
         for run in judged.runs:
@@ -104,7 +104,7 @@ def has_size_finding(judged: JudgedArm) -> bool:
     """Whether `workers` or `gpu-count` already says why the servers have another size than the row's."""
     if not judged.job.uses_recipe:
         return any(isinstance(found, ArmFault) for found in judge_gpus(judged))
-    recipes = judged.job.recipes
+    recipes = judged.recipes
     return any(
         _miscounted(judged, each) or _counted_otherwise(judged, recipe_pools(each)) for each in recipes
     )
@@ -112,7 +112,7 @@ def has_size_finding(judged: JudgedArm) -> bool:
 
 def _sizes(judged: JudgedArm, recipe: Recipe, pool: Pool) -> list[Fact[int]]:
     """The GPUs of one worker: as allotted, and as its engine uses them. A row may fairly report either."""
-    run = next(run for each, run in zip(judged.job.recipes, judged.runs, strict=True) if each is recipe)
+    run = next(run for each, run in zip(judged.recipes, judged.runs, strict=True) if each is recipe)
     engines = (judged.job.facts(server).gpus for server in run.servers if server.role == pool.role)
     stated = recipe.get("roles", pool.role, "gpus")
     is_from_row = stated is not None and stated.is_bound  # and so says nothing of the row
@@ -165,7 +165,7 @@ def _wrong_count(judged: JudgedArm, taken: Fact[int], subject: str, index: int =
     predicate = f"reports {count(reported, 'GPU')}, but its {subject} {taken.value}"
     if judged.job.multinode and not is_agentic(judged.row):
         # Such a job counts its own GPUs, and names its result files after them.
-        severity = warning if judged.proof is error else human
+        severity = human if judged.proof is human else warning
         predicate += ". Its throughput is divided by the true count, so only the label is wrong"
     else:
         severity, (fewer, more) = judged.proof, sorted((reported, taken.value))

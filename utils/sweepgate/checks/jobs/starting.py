@@ -103,6 +103,11 @@ def _recipe_faults(judged: JudgedArm) -> Iterator[ArmFault]:
     for file in absent_recipes(job):
         if path := _expected_place(job, file):
             yield missing_recipe(judged, file, path)
+        elif job.clone and file.setting == RECIPE_SETTING:
+            predicate = f"names the recipe `{file.name}`, which `{job.clone.name}` lacks too"
+            at, launcher = judged.arm.setting_at(file.setting), Location(job.launchers[0], 1)
+            severity, fix = error if job.clone.is_pinned else warning, _nearest(job.clone.commit, file.name)
+            yield judged.fault(severity, RULE, predicate, at, launcher, fix=fix)
     # The rules for configs say which variants an `srt-recipe` may select.
     for file in job.recipe_files if job.uses_recipe and not job.is_direct else ():
         if file.path and file.selector and not read_recipes(revision, file.path, file.selector):
@@ -128,8 +133,8 @@ def missing_recipe(judged: JudgedArm, file: RecipeFile, path: str) -> ArmFault:
 
 
 def absent_recipes(job: ResolvedJob) -> list[RecipeFile]:
-    """Those that none of the label's launchers finds in this repository."""
-    found = {file.setting for file in job.recipe_files if file.path}
+    """Those that none of the label's launchers finds, in this repository or in the clone that it makes."""
+    found = {file.setting for file in job.recipe_files if file.path or job.clone_with(file)}
     return [file for file in job.recipe_files if file.setting not in found]
 
 

@@ -117,7 +117,7 @@ def _outside_recipes(absent: list[_AbsentRecipe], *, notes: bool) -> Iterator[Fi
     old: dict[str, dict[str, Location]] = {}
     for key, name, at, is_old in absent:
         (old if is_old else new).setdefault(key, {}).setdefault(name, at)
-    fix = "Add it, unless the launcher clones it from elsewhere. Nothing in it can be checked here."
+    fix = "Add it. If the launcher clones it from elsewhere, name a clone in SWEEPGATE_CLONES to check it."
     for key, names in new.items():
         first, *rest = names.values()
         named = quoted(names, 3)
