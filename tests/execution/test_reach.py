@@ -1,3 +1,5 @@
+from tempfile import mkdtemp
+
 import pytest
 
 from sweepgate.core.change import resolve_change
@@ -57,6 +59,20 @@ def test_with_no_steps_left_a_config_is_not_ruled_out(repo):
     repo.commit({"configs/sweepgate.yaml": "execution: {most-steps: 1}\n"})
     repo.replace(LAUNCHER, 'bash "', 'if [[ $MODEL_PREFIX == other ]]; then export A=1; fi\nbash "')
     assert reached(repo) == {LAUNCHER: [H200, AGENTIC]}
+
+
+@pytest.mark.parametrize("steps", [4, 7, 10])
+def test_what_a_search_rules_out_does_not_depend_on_earlier_searches(repo, steps, monkeypatch, tmp_path):
+    repo.commit({"configs/sweepgate.yaml": f"execution: {{most-steps: {steps}}}\n"})
+    repo.replace(LAUNCHER, 'bash "', 'if [[ $MODEL_PREFIX == other ]]; then export A=1; fi\nbash "')
+
+    def after(*earlier):
+        monkeypatch.setenv("SWEEPGATE_CACHE_DIR", mkdtemp(dir=tmp_path))
+        change = resolve_change(repo.checkout(), "HEAD")
+        return [reached_configs(change, without=keys) for keys in earlier][-1]
+
+    assert after([AGENTIC], [H200]) == after([H200])
+    assert after([H200], []) == after([])
 
 
 def test_a_helper_that_only_the_library_names_reaches_the_librarys_callers(repo):

@@ -34,7 +34,7 @@ from sweepgate.execution.path import (
     templates_of,
     used_by_kind,
 )
-from sweepgate.execution.shell.focus import Budget, Focus, Reached
+from sweepgate.execution.shell.focus import Focus, Reached
 from sweepgate.execution.shell.script import Script, script_file
 from sweepgate.execution.shell.slicing import Slice
 from sweepgate.execution.shell.state import Definition
@@ -49,16 +49,14 @@ from sweepgate.plan.rows import Row, is_multinode
 _LAUNCHERS = "runners/"
 
 
+class _NotRuledOut(Exception):
+    """The change can run, or it would take too long to show that it cannot."""
+
+
 def search_configs(
     change: Change, settings: ExecutionSettings, paths: list[str], without: Collection[str]
 ) -> dict[str, list[str]]:
-    search, reached = _search(change, settings), {}
-    # Narrow changes go first, so that a wide one does not leave them without steps.
-    for path in sorted(paths, key=lambda path: search.named(path) is None):
-        with suppress(BadFile):  # faulty files are reported by the rules for them
-            found = search.keys(path, without)
-            reached[path] = [key for key in load_configs(change.head).keys if key in found]
-    return {path: reached[path] for path in paths if reached.get(path)}
+    return _search(change, settings).configs(paths, without)
 
 
 def both_versions(change: Change, path: str, key: str) -> tuple[FileDigests, FileDigests] | None:
@@ -71,12 +69,21 @@ class _Search:
 
     def __init__(self, change: Change, settings: ExecutionSettings) -> None:
         self._settings, self._before, self._head = settings, change.before, change.head
-        self._budget = Budget(settings.most_steps)
         self._named: dict[str, Candidates | None] = {}
         self._focuses: dict[object, Focus] = {}
-        self._evaluated: dict[object, FileDigests] = {}
+        self._evaluated: dict[object, tuple[FileDigests | None, int]] = {}  # each with its steps
+        self._charged: dict[object, int] = {}
         self._kinds: dict[str, set[str]] = {}
-        self._answers: dict[object, bool] = {}
+
+    def configs(self, paths: list[str], without: Collection[str]) -> dict[str, list[str]]:
+        """Pays for each evaluation that it uses, whoever made it, so no earlier search affects the answer."""
+        self._charged, reached = {}, {}
+        # Narrow changes go first, so that a wide one does not leave them without steps.
+        for path in sorted(paths, key=lambda path: self.named(path) is None):
+            with suppress(BadFile):  # faulty files are reported by the rules for them
+                found = self._keys(path, without)
+                reached[path] = [key for key in load_configs(self._head).keys if key in found]
+        return {path: reached[path] for path in paths if reached.get(path)}
 
     def named(self, path: str) -> Candidates | None:
         if path not in self._named:
@@ -84,7 +91,7 @@ class _Search:
             self._named[path] = named_candidates(self._head, self._settings, path) if may_be else None
         return self._named[path]
 
-    def keys(self, path: str, without: Collection[str]) -> set[str]:
+    def _keys(self, path: str, without: Collection[str]) -> set[str]:
         if named := self.named(path):
             keys = [key for key in named.keys if key not in without]
             if not keys or self._only_comments(path):
@@ -113,7 +120,7 @@ class _Search:
         if key in self._by_kind(path):
             return None
         try:
-            focus: Focus | None = replace(self._focus(path), goals=(), budget=None)
+            focus: Focus | None = replace(self._focus(path), goals=())
         except Unreadable:
             focus = None
         groups = _by_script(arm_groups(self._head, [key]))
@@ -133,14 +140,12 @@ class _Search:
         return not is_yaml(path) and only_comments_differ(self._before, self._head, path)
 
     def _differs(self, path: str, keys: list[str]) -> bool:
-        if (question := (path, *keys)) not in self._answers:
-            try:
-                self._answers[question] = self._digest_differs(path, keys)
-            except BadFile:
-                self._answers[question] = False
-            except (Reached, Unreadable):
-                self._answers[question] = True
-        return self._answers[question]
+        try:
+            return self._digest_differs(path, keys)
+        except BadFile:
+            return False
+        except (_NotRuledOut, Unreadable):
+            return True
 
     def _digest_differs(self, path: str, keys: list[str]) -> bool:
         focus = self._focus(path)
@@ -172,15 +177,20 @@ class _Search:
         return names <= idle - {node.name for node in functions if node.body in after.path.trace.statuses}
 
     def _evaluate(self, revision: Revision, keys: list[str], focus: Focus) -> FileDigests:
-        if (memo := (revision, tuple(keys), focus)) not in self._evaluated:
-            if self._budget.steps <= 0:
-                raise Reached
+        memo = revision, tuple(keys), focus
+        if memo not in self._charged and sum(self._charged.values()) >= self._settings.most_steps:
+            raise _NotRuledOut
+        if memo not in self._evaluated:
             groups = _by_script(arm_groups(self._head, keys))
-            path = ExecutionPath(revision, groups, self._settings, focus)
-            if path.trace.cut_short:
-                raise Reached
-            self._evaluated[memo] = FileDigests(path)
-        return self._evaluated[memo]
+            try:
+                path = ExecutionPath(revision, groups, self._settings, focus)
+                self._evaluated[memo] = None if path.trace.cut_short else FileDigests(path), path.trace.steps
+            except Reached as goal:
+                self._evaluated[memo] = None, goal.steps
+        digests, self._charged[memo] = self._evaluated[memo]
+        if digests is None:
+            raise _NotRuledOut
+        return digests
 
     def _focus(self, path: str) -> Focus:
         """It ends an evaluation as soon as a command runs that only one of the versions has."""
@@ -199,11 +209,7 @@ class _Search:
 
     def _among(self, scripts: frozenset[str]) -> Focus:
         """Enters only the launchers, their helpers and these. Many recipes share one evaluation by it."""
-        focus = Focus(
-            lambda path: path in scripts or path.startswith(_LAUNCHERS),
-            budget=self._budget,
-            with_templates=True,
-        )
+        focus = Focus(lambda path: path in scripts or path.startswith(_LAUNCHERS), with_templates=True)
         return self._focuses.setdefault(scripts, focus)
 
     def _towards(self, changed: str, through: set[str]) -> Focus:
@@ -223,7 +229,7 @@ class _Search:
         def enters(path: str) -> bool:
             return path != library or library in through
 
-        return Focus(enters, library, matters, budget=self._budget, with_templates=True, starts=starts)
+        return Focus(enters, library, matters, with_templates=True, starts=starts)
 
     def _beside(self, path: str, through: set[str]) -> dict[Node, frozenset[str]]:
         helpers = {p for p in self._head.under("runners") if is_shell(p) and "/launch_" not in p}

@@ -15,14 +15,10 @@ _ASSIGNED = re.compile(r"(?<![\w-])([A-Za-z_]\w*)\+?=", re.ASCII)
 
 
 class Reached(Exception):
-    """One of the goals can run, or no steps are left to show that none can."""
-
-
-class Budget:
-    """The statements that several evaluations may take between them."""
+    """One of the goals can run."""
 
     def __init__(self, steps: int) -> None:
-        self.steps = steps
+        self.steps = steps  # that it took to get there
 
 
 # Whether a function of the library, by its own code, is worth evaluating.
@@ -37,7 +33,6 @@ class Focus:
     library: str = ""
     matters: Matters = lambda _: True
     goals: Collection[Node] = ()
-    budget: Budget | None = None
     # For a job yet to run: a failing `exit` ends its route, and `unset` of an unknown name is ignored.
     as_written: bool = False
     # A container has only the variables that it is given, and what Python prints from YAML is worked out.
@@ -46,12 +41,6 @@ class Focus:
     starts: Callable[[str], bool] = lambda _: True  # narrows `enters` for a script that is not sourced
     # Statements that are not evaluated, each with the variables that it may set.
     skips: Mapping[Node, Collection[str]] = field(default_factory=dict)
-
-    def visit(self, node: Node) -> None:
-        if self.budget:
-            self.budget.steps -= 1
-        if node in self.goals or (self.budget and self.budget.steps < 0):
-            raise Reached
 
     def effects(self, definition: Definition) -> set[str] | None:
         """The variables that a skipped function may set; None for one that must be evaluated."""

@@ -103,6 +103,11 @@ class ShellState:
     def get(self, name: str) -> Variable:
         return self.variables.get(name, OUTSIDE)
 
+    def definitions(self, name: str) -> list[Definition]:
+        """In the same order in every process, so that an evaluation always takes the same steps."""
+        found = filter(None, self.functions.get(name, ()))
+        return sorted(found, key=lambda each: (each.script.path, each.script.first_line, each.function.start))
+
     @property
     def splits_on_blanks(self) -> bool:
         """Whether no script has changed IFS."""

@@ -77,7 +77,7 @@ class Trace:
         self.failures: dict[str, Location] = {}  # scripts that always fail, and where; see `Focus.as_written`
         self.cut_short = False  # a limit was passed, so what was not seen to run may run all the same
         self.asks_number = False  # knowing what `NUMBER` stands for would have decided more
-        self.steps = 0
+        self.steps = 0  # its own, without those of a trace that it absorbs
 
     def absorb(self, other: "Trace") -> None:
         """Cover what the other trace covers too."""
@@ -86,7 +86,7 @@ class Trace:
         for path, calls in other.named.items():
             self.named[path] += calls
         for name, theirs in vars(other).items():
-            if name in ("statuses", "named"):
+            if name in ("statuses", "named", "steps"):
                 continue
             ours = getattr(self, name)
             setattr(self, name, ours | theirs if isinstance(ours, set | dict | bool) else ours + theirs)

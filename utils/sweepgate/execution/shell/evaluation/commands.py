@@ -59,7 +59,8 @@ def dispatch(shell: Shell, call: TracedCall, state: ShellState, *, with_function
         rest = call._replace(words=call.words[index:]) if index else call
         for name in sorted(word.values):
             defined = state.functions.get(name, (None,)) if with_functions else (None,)
-            routes += [partial(functions.call_function, shell, found, rest) for found in defined if found]
+            for found in state.definitions(name) if with_functions else ():
+                routes.append(partial(functions.call_function, shell, found, rest))
             if None in defined and name in _BUILTINS:
                 routes.append(partial(_BUILTINS[name], shell, rest))
             elif None in defined and program not in routes:

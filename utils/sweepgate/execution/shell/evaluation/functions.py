@@ -26,8 +26,8 @@ def call_function(shell: Shell, definition: Definition, call: TracedCall, state:
 
 def call_blindly(shell: Shell, names: Iterable[str], state: ShellState) -> None:
     """Cover any call of the functions that have these names, with any arguments and variables."""
-    for name in state.functions.keys() & names:
-        for definition in filter(None, state.functions[name]):
+    for name in sorted(state.functions.keys() & names):
+        for definition in state.definitions(name):
             skipped = shell.focus and shell.focus.effects(definition) is not None
             if not skipped and (key := (definition, len(state.functions))) not in shell.done:
                 shell.done.add(key)

@@ -16,7 +16,7 @@ from sweepgate.core import limits
 from sweepgate.core.findings import Location
 from sweepgate.execution.shell import syntax
 from sweepgate.execution.shell.files import SCRIPT_SUFFIXES, Files
-from sweepgate.execution.shell.focus import Focus
+from sweepgate.execution.shell.focus import Focus, Reached
 from sweepgate.execution.shell.script import Script
 from sweepgate.execution.shell.state import OUTPUT, OUTSIDE, ShellState, Variable
 from sweepgate.execution.shell.trace import Doubt, Trace, TracedCall
@@ -94,17 +94,18 @@ class Shell:
         self.steps = 0  # in the present process
 
     def run(self, node: syntax.Node, state: ShellState) -> int:
-        # A branch copies every variable, so a step counts for more where there are very many.
-        self.steps += 1 + len(state.variables) // _VARIABLES_IN_A_STEP
-        if self.steps > limits.SCRIPT_STEPS:
-            raise TooMuchWork
         statuses = self.trace.statuses
         if focus := self.focus:
             if node in focus.skips:
                 self.trace.skipped.add(node)
                 state.make_unknown(focus.skips[node])
                 return statuses.setdefault(node, EITHER)
-            focus.visit(node)
+            if node in focus.goals:
+                raise Reached(self.trace.steps + self.steps)
+        # A branch copies every variable, so a step counts for more where there are very many.
+        self.steps += 1 + len(state.variables) // _VARIABLES_IN_A_STEP
+        if self.steps > limits.SCRIPT_STEPS:
+            raise TooMuchWork
         statuses.setdefault(node, NEVER)
         status = self._runners[type(node)](self, node, state)
         if status and not self.decides:
