@@ -4,7 +4,6 @@ A finished job's artifact holds a receipt. Running again reads the receipts to s
 """
 
 import datetime as dt
-import fcntl
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Annotated
 
 import msgspec
+from filelock import FileLock, Timeout
 
 from sweepgate.core.errors import CannotCheck
 from sweepgate.core.layout import OUTSIDE
@@ -95,12 +95,12 @@ class OutputFolder:
         if not (self.path.is_dir() and any(self.path.iterdir())):
             self.path.mkdir(parents=True, exist_ok=True)
             (self.path / ".gitignore").write_text("*\n")
-        with (self.path / ".lock").open("w") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                message = f"Another sweep is writing to {self.path}."
-                raise CannotCheck(message, fix="Wait for it, or name another folder.") from None
+        try:
+            lock = FileLock(self.path / ".lock").acquire(blocking=False)
+        except Timeout:
+            message = f"Another sweep is writing to {self.path}."
+            raise CannotCheck(message, fix="Wait for it, or name another folder.") from None
+        with lock:
             if self._scratch.exists():
                 stop_abandoned(self._scratch)
                 _remove(self._scratch)
