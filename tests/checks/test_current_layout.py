@@ -68,6 +68,12 @@ def test_an_entry_for_a_video_config_asks_for_video(tree, task):
     assert (done.json["jobs"], done.rules()) == (1, ["video-not-checked"])
 
 
+def test_the_plan_shows_and_counts_video_jobs(tree):
+    assert tree.run("changelog.add", "--description", "x", "--key", VIDEO).code == 0
+    shown = tree.run("plan", "--rows").out
+    assert "1 job for 1 config." in shown and "In all: " in shown
+
+
 @pytest.mark.parametrize(("pin", "old", "new"), [("pypi", "2.0.0", "2.1.0"), ("rev", "abcdef1", "1234abc")])
 def test_dynamos_source_is_held_to_the_router_and_bumped_with_it(tree, pin, old, new):
     tree.replace(MASTER, 'version: "2.0.0"', f'version: "{old}"')

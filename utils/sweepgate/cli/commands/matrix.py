@@ -111,10 +111,10 @@ def plan(
     diff.after.require_readable()
     plan_flags = PlanFlags(trim_conc, all_evals, evals_only)
     planned, found = checked_plan(change, plan_flags, diff.added)
-    total = f"{tables.headline(planned.jobs)}." if diff.added else "The change adds no changelog entry."
+    total = f"{tables.headline(planned.all_jobs)}." if diff.added else "The change adds no changelog entry."
     meter = meter_at(change.head, known_seconds(db, or_usual=True))
     fields = tables.totals(planned.all_jobs, meter) | {"plan": planned.to_json()}
-    outcome = Outcome(found, [*tables.show(planned.jobs, meter, rows=rows), total], fields)
+    outcome = Outcome(found, [*tables.show(planned.all_jobs, meter, rows=rows), total], fields)
     if since is None:
         return outcome
     from sweepgate.execution.since import decide_since, with_decisions
