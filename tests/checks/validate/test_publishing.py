@@ -32,7 +32,9 @@ def test_a_new_image_takes_nothing_off(repo):
     assert said(repo) == []
 
 
-@pytest.mark.parametrize("flag", ["evals-only: true", "scenario-type: [agentic-coding]"])
+@pytest.mark.parametrize(
+    "flag", ["evals-only: true", "scenario-type: [agentic-coding]", "scenario-type: [video-generation]"]
+)
 def test_an_entry_that_does_not_sweep_the_points_takes_nothing_off(repo, flag):
     repo.replace(MASTER_PATH, WIDE, NARROW)
     add_entry(repo, H200, extra=f"  {flag}\n")

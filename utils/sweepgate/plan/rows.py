@@ -13,6 +13,7 @@ from sweepgate.plan.configs.schema import (
     AGENTIC,
     COMPARABLE,
     EVAL_RECIPE,
+    FIXED,
     IDENTITY_FIELDS,
     POWER_FIELDS,
     RECIPE,
@@ -23,6 +24,7 @@ from sweepgate.plan.point import SEQUENCE_NAMES, Kind, Point, Worker, backend_na
 
 Row = dict[str, Any]
 KEY_FIELD = "config-key"  # beside a row that travels to its job alone; no part of the row itself
+KIND_OF_SCENARIO = {FIXED: Kind.FIXED, AGENTIC: Kind.AGENTIC}  # a video is no point, so it has no kind
 _COMPACT = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False)
 _POINT_FIELDS = ("conc", "exp-name", "recipe-fingerprint")
 QUEUE_FIELDS = ("priority", "queue-token", "skip-queue-pr")  # what scheduling adds to a row

@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 from sweepgate.core.findings import Finding, Location, error
 from sweepgate.core.scalars import as_boolean, as_text, as_whole
 from sweepgate.core.settings.sections import NameSettings
-from sweepgate.plan.configs.schema import AGENTIC, FIXED
 from sweepgate.plan.point import Kind
+from sweepgate.plan.rows import KIND_OF_SCENARIO
 from sweepgate.results.artifacts.folder import ArtifactFolder
 from sweepgate.results.config_keys import selects
 
 _FLAGS = ("append-only", "evals-only")
-_KINDS = {FIXED: Kind.FIXED, AGENTIC: Kind.AGENTIC}
 
 
 class ChangelogEntry(NamedTuple):
@@ -37,7 +36,7 @@ class RunChangelog(NamedTuple):
     def kinds_of(self, key: str) -> set[Kind]:
         """The kinds of benchmark that the entries select of a config."""
         selected = (names for pattern, names in self.swept.items() if selects(pattern, key))
-        return {_KINDS[name] for names in selected for name in names}
+        return {KIND_OF_SCENARIO[name] for names in selected for name in names}
 
 
 def read_run_changelog(folder: ArtifactFolder, names: NameSettings) -> RunChangelog:
@@ -64,7 +63,9 @@ def _swept(items: list[dict[str, Any]]) -> dict[str, set[str]]:
         if not (as_boolean(item.get("evals-only")) or as_boolean(item.get("all-evals"))):
             limit = _as_list(item.get("scenario-type"))
             for key in _keys(item):
-                swept.setdefault(key, set()).update(name for name in _KINDS if not limit or name in limit)
+                swept.setdefault(key, set()).update(
+                    name for name in KIND_OF_SCENARIO if not limit or name in limit
+                )
     return swept
 
 

@@ -14,11 +14,10 @@ from sweepgate.core.wording import count, listing, quoted
 from sweepgate.plan.changelog.entries import entry_faults
 from sweepgate.plan.configs.catalog import changed_keys, load_configs
 from sweepgate.plan.configs.check import config_findings
-from sweepgate.plan.configs.schema import AGENTIC
 from sweepgate.plan.expand import config_rows
 from sweepgate.plan.model import selected_keys, selected_scenarios
 from sweepgate.plan.point import Kind, Point
-from sweepgate.plan.rows import points_of
+from sweepgate.plan.rows import KIND_OF_SCENARIO, points_of
 from sweepgate.results.config_keys import selects
 from sweepgate.results.names import unknown_names, unmapped_names
 
@@ -35,10 +34,10 @@ def points_that_will_leave(validation: Validation) -> Iterator[Finding]:
     edited = set(changed_keys(change.before, change.head))
     swept: dict[str, set[Kind]] = defaultdict(set)
     for entry in (entry for entry in sweeping if not entry_faults(entry)):
-        for key in filter(edited.__contains__, selected_keys([entry], head)):
-            swept[key] |= {
-                Kind.AGENTIC if name == AGENTIC else Kind.FIXED for name in selected_scenarios(entry)
-            }
+        kinds = {kind for name, kind in KIND_OF_SCENARIO.items() if name in selected_scenarios(entry)}
+        for key in selected_keys([entry], head):
+            if key in edited:
+                swept[key] |= kinds
     names = load_settings(change.head)[NameSettings]
     for key, kinds in swept.items():
         had = _points(change.before, key, names)
