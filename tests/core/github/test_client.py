@@ -23,7 +23,7 @@ def test_lists_are_paged_only_as_far_as_they_are_read(github):
     for index in range(120):
         github.add_pull(f"topic-{index}", github.main)
     client = github.client()
-    assert (next(client.pulls()).head.ref, client.requests) == ("topic-119", 1)
+    assert (next(client.pulls()).head.ref, len(github.requests)) == ("topic-119", 1)
     assert len(list(client.pulls())) == 120
     assert [pull.number for pull in client.pulls_from("topic-0")] == [101]
 
@@ -68,7 +68,7 @@ def test_more_runs_than_one_query_gives_are_all_found(github):
     made = [github.add_push_run(github.main).id for _ in range(1100)]
     client = github.client()
     assert [run.id for run in client.runs(SWEEP, event="push")] == made[::-1]
-    assert client.requests < 60
+    assert len(github.requests) < 60
     assert len(client.runs(SWEEP, since=github.clock.now() - timedelta(seconds=9))) == 10
 
 
@@ -92,7 +92,7 @@ def test_permission_is_asked_once_and_ignores_association(github):
     client = github.client()
     logins = ["keeper", "KEEPER", "triager", STRANGER, ""]
     assert [client.can_write(login) for login in logins] == [True, True, False, False, False]
-    assert client.requests == 3
+    assert len(github.requests) == 3
 
 
 def test_a_workflow_token_cannot_see_teams(github):

@@ -34,7 +34,7 @@ def test_a_read_is_repeated_after_a_passing_fault(github, number, status):
     github.faults.fail("get_pull", status, times=3)
     client = github.client()
     assert client.pull(number).number == number
-    assert (client.requests, github.clock.slept) == (4, [0.5, 2, 5])
+    assert (len(github.requests), github.clock.slept) == (4, [0.5, 2, 5])
 
 
 def test_a_read_gives_up_in_the_end(github, number):

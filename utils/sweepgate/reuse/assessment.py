@@ -91,7 +91,7 @@ def assess(
         expiry = expiry_warning(evidence.sweep, pull, workspace.policy)
         checks.append((Cause.EXECUTION_CHANGED, evidence.execution.findings()))
         checks.append((Cause.EXECUTION_CHANGED, list(_outside_findings(pull, evidence))))
-        checks.append((Cause.EXECUTION_CHANGED, list(_unswept_findings(workspace, pull, evidence))))
+        checks.append((Cause.EXECUTION_CHANGED, list(_unswept_findings(workspace, evidence))))
         checks.append((Cause.ARTIFACTS_REJECTED, [*evidence.results.findings, *expiry]))
     conflict = Cause.CONFLICT if trial.hard_conflicts else Cause.CHANGELOG_CONFLICT
     checks.append((Cause.SKIP_MARKER, list(_skip_marker_findings(pull, trial, workspace.policy))))
@@ -159,7 +159,7 @@ def _outside_findings(pull: Pull, evidence: SweepEvidence) -> Iterator[Finding]:
         yield error("outside-source", message, fix=fix)
 
 
-def _unswept_findings(workspace: Workspace, pull: Pull, evidence: SweepEvidence) -> Iterator[Finding]:
+def _unswept_findings(workspace: Workspace, evidence: SweepEvidence) -> Iterator[Finding]:
     """Once reuse is authorized no push starts a sweep, so a config that an entry gains later never runs."""
     sweep, swept = evidence.sweep, evidence.swept
     if evidence.changed or sweep.foreign:  # other findings say more of those

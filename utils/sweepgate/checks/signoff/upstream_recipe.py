@@ -12,7 +12,6 @@ from sweepgate.core.settings.sections import SignoffSettings
 from sweepgate.core.wording import listing, quoted
 from sweepgate.execution.source_text import code_lines
 
-_ENGINES = ("vllm", "sglang")
 _FIELDS = ("model", "runner", "precision", "tp", "pp", "ep", "dp-attn")
 _FLAG = re.compile(r"--(?:quantization|kv[-_]cache[-_]dtype|[\w-]{1,40}[-_]backend)[= ]+[\w$.{}\"'-]+")
 _UNKNOWN = "of unknown state, as GitHub did not show it"
@@ -23,7 +22,7 @@ _END = r"[^\s<>()\[\]`]*"
 def recipe_evidence(
     github: GitHub, detail: str, subjects: Sequence[Subject], policy: SignoffSettings
 ) -> Iterator[Evidence]:
-    configs = [subject for subject in subjects if subject.engine in _ENGINES and not subject.job.multinode]
+    configs = [subject for subject in subjects if subject.engine and not subject.job.multinode]
     if not configs:
         return
     states = {f"{name}#{number}": _state(github, name, number) for name, number in _pulls(detail, policy)}

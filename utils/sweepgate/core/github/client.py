@@ -57,11 +57,6 @@ class Endpoints:
         self.repository = repository
         self._transport = transport
 
-    @property
-    def requests(self) -> int:
-        """How many API requests have been sent."""
-        return self._transport.requests
-
     def at(self, repository: str) -> Self:
         """The same connection, for another repository."""
         other = copy(self)

@@ -74,7 +74,6 @@ class Transport:
 
     def __init__(self, root: str, token: str) -> None:
         self.root = root
-        self.requests = 0  # sent to the API, repeats and 304s included
         self._token = token
         self._seen: dict[str, requests.Response] = {}
         self._session = requests.Session()
@@ -134,7 +133,6 @@ class Transport:
             if not (at_api or how.get("stream")):
                 message = f"Could not {purpose}: the reply points at another host, which gets no token."
                 raise GitHubError(message, fix="Check SWEEPGATE_API_URL and GITHUB_API_URL.")
-            self.requests += at_api
             auth = self._sign if at_api else _anonymous
             with _translated(url, purpose):
                 reply = self._session.request(

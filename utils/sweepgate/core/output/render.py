@@ -52,9 +52,9 @@ def prose(text: str) -> str:
     return "".join(f"`{part}`" if index % 2 else escape(part) for index, part in enumerate(parts))
 
 
-def fenced(text: str, language: str = "") -> str:
+def fenced(text: str) -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", text))])
-    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+    return f"{fence}\n{text.rstrip()}\n{fence}"
 
 
 def as_markdown(outcome: Outcome) -> str:
