@@ -344,6 +344,16 @@ def test_held_and_carried_points_are_marked_on_the_chart_the_card_and_in_the_csv
     assert sorted(row["marks"] for row in downloaded(page)) == [*[""] * 7, "carried", "carried", "held"]
 
 
+def test_a_leader_whose_config_fails_a_later_eval_is_marked(sqlite, visit, run_folder):
+    sqlite.ingest(run_folder(h200()), "--date", "2026-01-01")
+    sqlite.ingest(run_folder(files=eval_files("eval_a", eval_result(0.02))), "--date", "2026-02-01", code=1)
+    page = visit(f"{site_of(sqlite, 'site')}?speed=50")
+    assert "fails an accuracy eval" in page.inner_text("#answer")
+    assert "eval failed" in page.inner_text("#ranking")
+    assert "below the minimum" in card(page)
+    assert {row["marks"] for row in downloaded(page)} == {"eval failed"}
+
+
 def test_a_link_from_a_comment_opens_its_run_on_the_published_site(
     ledger, site, visit, repo, github, run_folder
 ):

@@ -548,6 +548,10 @@ publishing:
       severity: [error]
       reason: The payload lacks a run id or holds one that cannot be used.
       remedy: Send `source-run-id` and `merge-run-id` as digits.
+    doubted-points:
+      severity: [error]
+      reason: An eval of another run fails the config and image of published points. They stay, and are marked.
+      remedy: Run the evals again, or purge the faulty run in the run overrides.
     dropped-points:
       severity: [warning, note]
       reason: Published points leave their curves, or would, with no newer measurement in their place.

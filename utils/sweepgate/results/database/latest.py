@@ -60,7 +60,7 @@ class _Candidates:
         query = sa.select(*columns).where(benchmarks.c.repeat == 0, *conditions).order_by(benchmarks.c.id)
         for row in self._connection.execute(query).mappings():
             run_id, point = row["run_id"], stored_point(self._configs[row["config_id"]], row)
-            owners = _comparable_keys(self._keys.owners(run_id, point))
+            owners = comparable_keys(self._keys.owners(run_id, point))
             details = row["variant"], row["comparable"], row["shares_place"]
             yield (
                 run_id,
@@ -137,7 +137,7 @@ def _within_reach(connection: sa.Connection, run_ids: Sequence[int]) -> sa.Colum
 
     @cache
     def is_swept(key: str) -> bool:
-        return any(selects(pattern, name) for name in _comparable_keys(frozenset([key])) for pattern in swept)
+        return any(selects(pattern, name) for name in comparable_keys(frozenset([key])) for pattern in swept)
 
     key = benchmarks.c.config_key
     keys = filter(is_swept, connection.scalars(sa.select(key).join(latest).distinct()))
@@ -168,14 +168,14 @@ def would_drop(connection: sa.Connection, run: Run) -> list[tuple[Point, str]]:
             -number,
             info,
             item.point,
-            _comparable_keys(run.contents.owners(item.point)),
+            comparable_keys(run.contents.owners(item.point)),
             item.variant,
             item.comparable,
             item.shares_place,
         )
         for number, item in enumerate(run.measurements, 1)
     ]
-    held = {_comparable_keys(run.contents.owners(item.point)) for item in run.held}
+    held = {comparable_keys(run.contents.owners(item.point)) for item in run.held}
     effect = Published(before.values()).apply(RunChange(info, points, held, _comparable_sweeps(run.sweeps)))
     return [
         (before[number].point, reason.value)
@@ -185,13 +185,13 @@ def would_drop(connection: sa.Connection, run: Run) -> list[tuple[Point, str]]:
 
 
 @cache
-def _comparable_keys(keys: Owners) -> Owners:
+def comparable_keys(keys: Owners) -> Owners:
     """The table `changelog` has its keys with the frameworks renamed, and other tables as written."""
     return frozenset(map(Settings()[NameSettings].config_key_of, keys))
 
 
 def _comparable_sweeps(sweeps: Iterable[ConfigSweep]) -> list[ConfigSweep]:
-    return [sweep._replace(key=key) for sweep in sweeps for key in _comparable_keys(frozenset([sweep.key]))]
+    return [sweep._replace(key=key) for sweep in sweeps for key in comparable_keys(frozenset([sweep.key]))]
 
 
 def _store_latest(

@@ -146,7 +146,7 @@ def _fields(info: RunInfo | None) -> dict[str, Any]:
         "updated": 0,
         "unmapped": {},
     }
-    fields |= {"stored": False, "dropped": [], "held": [], "overrides": []}
+    fields |= {"stored": False, "dropped": [], "held": [], "doubted": [], "overrides": []}
     if info is None:
         return fields
     return fields | {"source_run": info.source_run, "attempt": info.attempt, "merge_run": info.merge_run}

@@ -8,16 +8,18 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from sweepgate.core.errors import CannotCheck, SweepgateError
-from sweepgate.core.findings import Finding, warning
+from sweepgate.core.findings import Finding, error, warning
 from sweepgate.core.output import Table
 from sweepgate.core.revision import Revision
 from sweepgate.core.wording import count, listing
 from sweepgate.plan.changelog.entries import read_changelog
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.point import Kind, Point
+from sweepgate.results.artifacts.thresholds import load_thresholds
 from sweepgate.results.changelog import ChangelogEntry
 from sweepgate.results.config_keys import selects
 from sweepgate.results.database import schema
+from sweepgate.results.database.doubts import doubts
 from sweepgate.results.database.latest import Republished, republish
 from sweepgate.results.database.reading import IS_PUBLISHED, ledger, ordered_runs, results, stored_summary
 from sweepgate.results.database.records import RunInfo
@@ -55,6 +57,7 @@ class Stored:
     dropped: Sequence[PointFate]
     overrides: Applied
     held: Sequence[PointFate] = ()
+    doubted: Sequence[PointFate] = ()  # published, although an eval of another run fails them
     rows: dict[str, int] = field(default_factory=lambda: {kind.value: 0 for kind in Kind})
     new: int = 0
     known: int = 0
@@ -64,7 +67,14 @@ class Stored:
 
     @property
     def findings(self) -> list[Finding]:
-        return [*self.remarks, *self.overrides.findings]
+        fix = "Run the evals again, or purge the faulty run in the run overrides."
+        in_doubt = (
+            error(
+                "doubted-points", f"An eval puts {count(points, 'published point')} in doubt: {why}", fix=fix
+            )
+            for why, points in Counter(fate.reason for fate in self.doubted).items()
+        )
+        return [*self.remarks, *self.overrides.findings, *in_doubt]
 
     def fields(self) -> dict[str, Any]:
         return {
@@ -73,6 +83,7 @@ class Stored:
             "updated": self.updated,
             "dropped": [fate.to_json() for fate in self.dropped],
             "held": [fate.to_json() for fate in self.held],
+            "doubted": [fate.to_json() for fate in self.doubted],
             "overrides": self.overrides.matched,
         }
 
@@ -83,7 +94,8 @@ class Stored:
         ]
 
     def tables(self) -> list[Table]:
-        tables = [_table("Dropped", self.dropped), _table("Held back", self.held), self.summary]
+        fates = {"Dropped": self.dropped, "Held back": self.held, "Published, but in doubt": self.doubted}
+        tables = [*(_table(title, points) for title, points in fates.items()), self.summary]
         return [table for table in tables if table and table.rows]
 
 
@@ -150,6 +162,11 @@ def store_run(
         [*corrected, *withdrawn, *_dropped(republished, applied), *retired],
         applied,
         held=[PointFate(item.point, info, item.held) for _, _, item in held],
+        doubted=[
+            PointFate(item.point, its_run, reason)
+            for item, its_run, eval_run, reason in doubts(connection, load_thresholds(tree), writer.run_id)
+            if (its_run.source_run == info.source_run) != (eval_run.source_run == info.source_run)
+        ],
         rows=_row_counts(measurements, len(run.scores)),
         new=points.new + scores.new,
         known=len(measurements) + len(run.scores) - points.new - scores.new,

@@ -15,6 +15,7 @@ from sweepgate.results.artifacts.thresholds import Thresholds
 from sweepgate.results.changelog import ChangelogEntry
 from sweepgate.results.compare import Comparison, CurveComparison, PointComparison
 from sweepgate.results.database import reading
+from sweepgate.results.database.doubts import doubts
 from sweepgate.results.database.reading import LedgerEntry
 from sweepgate.results.database.records import RunInfo
 from sweepgate.results.holds import HOLD_RULES
@@ -56,12 +57,14 @@ class PageData:
         for entry, run in changelog:
             self._entries[run.source_run].append(entry)
 
+        doubted = {(run, item.identity): why for item, run, _, why in doubts(connection, self._thresholds)}
         points: dict[Series, list[Fields]] = defaultdict(list)
         for (measured, run, published, _, _), end in _shown_until(entries):
             life = {
                 "since": str(run.date),
                 "until": end and str(end.date),
                 "left": end and self._place_of(end),
+                "doubt": doubted.get((run, measured.identity)),
             }
             points[Series.of(measured)].append(self._point(measured, run) | life)
             if published and not end:

@@ -76,7 +76,11 @@ function showRanking(title, rows, chosenSeries) {
   const item = ({ series, point, value, note }) => {
     const bar = html("span", { class: `bar ${lookOf(series).class}` });
     bar.style.width = `${(100 * value) / most}%`;
-    const marks = [series.verdict && "under review", point?.run && sampleMark(point.run)].filter(Boolean);
+    const marks = [
+      series.verdict && "under review",
+      point?.doubt && "eval failed",
+      point?.run && sampleMark(point.run),
+    ].filter(Boolean);
     const attributes = {
       "aria-current": series === chosenSeries,
       "data-focus": `rank ${series.id} ${series.verdict}`,
@@ -143,6 +147,7 @@ function renderCurves() {
     ` ${view.day ? "led" : "leads"} with `,
     html("strong", {}, amount(view.y, leader.value)),
     ".",
+    leader.point.doubt && aside("Its config fails an accuracy eval."),
     rivalOnTheLine(lines, leader),
     unrankedNotes(lines),
   ];

@@ -12,6 +12,7 @@ function marksOf(point) {
   const marks = {
     "under review": point.series.verdict,
     held: point.held,
+    "eval failed": point.doubt,
     carried: point.carried,
     outlier: point.outlier,
     sample: sampleMark(point.run),
@@ -19,7 +20,7 @@ function marksOf(point) {
   return Object.keys(marks).filter((name) => marks[name]);
 }
 
-const MARK_TONES = { held: "fail", outlier: "unknown" };
+const MARK_TONES = { held: "fail", "eval failed": "fail", outlier: "unknown" };
 const markTags = (names) => names.map((name) => [" ", tag(name, MARK_TONES[name])]);
 const runLink = (run) => link(run.url, run.id);
 const pullLink = (run) =>
@@ -78,6 +79,7 @@ function showPoint(point) {
   };
   const origin = {
     "Held because": point.held,
+    "In doubt because": point.doubt,
     Setup: placeOf(point),
     Config: point.key,
     Image: point.image,
