@@ -27,6 +27,7 @@ jobs:
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
+          fetch-depth: 0 # the configs as they were merged, although main may have moved on
           persist-credentials: false
       - run: ./dev python -m pip install --constraint requirements-dev.txt 'psycopg[binary]'
       - run: |

@@ -132,6 +132,21 @@ def test_a_sweep_of_one_scenario_is_not_complete_for_the_other(sqlite, repo, tmp
     assert (ingest(sqlite, repo, second, 2).json["dropped"], by_config(sqlite)) == ([], {H200: 10})
 
 
+@pytest.mark.parametrize("with_record", [True, False])
+def test_a_point_that_another_pr_added_since_the_sweep_stays(sqlite, repo, tmp_path, with_record):
+    early, swept = sweep(repo, tmp_path / "early", H200), repo.git("rev-parse", "HEAD")
+    if with_record:
+        write_swept_configs(early / "sweep-plan", repo.checkout().commit(swept), [(H200, {})])
+    repo.replace(samples.MASTER_PATH, "[4, 16, 32, 64]", "[4, 16, 32, 64, 128]")
+    ingest(sqlite, repo, sweep(repo, tmp_path / "other", H200, extra="  append-only: true\n"), 1)
+    add_entry(repo, H200)
+    write_files(early, changelog(entry(config_keys=[H200]), head=repo.commit()))
+    flags = "--source-run", 2, "--commit", swept, "--date", "2026-08-02"
+    result = sqlite.ingest(early, *flags, cwd=repo.path)
+    assert (result.json["dropped"], by_config(sqlite)) == ([], {H200: 8})
+    assert "incomplete-sweep" in result.rules("warning")
+
+
 def crash_an_eval(folder, *, failed):
     """Of the two that are planned. Returns a copy of the folder as it was."""
     whole = shutil.copytree(folder, folder.with_name("whole"))

@@ -8,6 +8,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -108,6 +109,20 @@ def evals_of_failed_run(revision: Revision, changelog: RunChangelog, jobs: int |
     if changelog.append_only or (jobs is not None and jobs <= len(benchmarks)):
         return []
     return [point for job in evals for point in job.points]
+
+
+def gained_since(swept: Sequence[Point], changelog: RunChangelog, tree: Revision | None) -> Iterator[Point]:
+    """The points that the swept configs have at the run's merge and lacked in the sweep: another PR's."""
+    from sweepgate.plan.configs.catalog import load_configs
+
+    if not (
+        swept and tree and changelog.entries and (merged := _commit(tree, changelog.entries[0].head_ref))
+    ):
+        return
+    had = {(point.key, point.place) for point in swept}
+    with suppress(SweepgateError):
+        keys = sorted({point.key for point in swept}.intersection(load_configs(merged).keys))
+        yield from (point for point in _points(_rows_at(merged, keys)) if (point.key, point.place) not in had)
 
 
 def _commit(tree: Revision, ref: str | None) -> Revision | None:

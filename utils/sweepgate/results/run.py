@@ -48,6 +48,7 @@ from sweepgate.results.planned import (
     SweptConfigs,
     evals_of_failed_run,
     find_planned,
+    gained_since,
     planned_coverage,
     retirements,
     unplanned_sweeps,
@@ -158,7 +159,8 @@ def open_folder(
     thresholds = thresholds or load_thresholds(tree)
     changelog = read_run_changelog(folder, settings[NameSettings])
     configs = find_planned(folder, changelog, tree, commit)
-    swept = configs.points
+    gained = () if _is_local_sweep(folder) else gained_since(configs.points, changelog, tree)
+    swept = [*configs.points, *gained]
     known = PlannedPoints(_together(planned or (), swept))
     read = _read_benchmarks(folder, lambda: RunContents(settings, known, changelog, with_metrics))
     contents, found = read.contents, list(read.points.items())
