@@ -8,8 +8,9 @@ import pytest
 from sweepgate.core.change import resolve_change
 from sweepgate.core.settings import SETTINGS_PATH
 from sweepgate.plan.build import build_plan
+from sweepgate.plan.model import PlanFlags
 from tests.support.databases import sqlite_in
-from tests.support.handover import LABEL, merge, task
+from tests.support.handover import LABEL, merge, sweep, task
 from tests.support.sample_runs import sample_artifacts
 from tests.support.signoff import NUMBER, Submission
 
@@ -77,3 +78,19 @@ def test_a_planned_eval_that_left_nothing_stops_every_task(repo, github, tmp_pat
     results += [task(repo, "recover", NUMBER), database.run("ingest", "--source-run", run.id, cwd=repo.path)]
     assert [(result.code, "eval-artifact" in result.rules("error")) for result in results] == [(1, True)] * 6
     assert (database.published(), len(results[-1].json["held"])) == ([], results[0].json["rows"]["fixed"])
+
+
+@pytest.mark.parametrize(
+    ("flags", "code_if_pinned"), [(PlanFlags(trim_conc=True), 0), (PlanFlags(evals_only=True), 1)]
+)
+def test_a_green_run_from_under_another_label_is_not_taken_for_the_full_sweep(
+    repo, github, flags, code_if_pinned
+):
+    pull = github.propose(labels=[LABEL])
+    plan = build_plan(resolve_change(github.remote.checkout, github.main, pull.head), flags)
+    narrow = github.add_sweep(pull, artifacts=sample_artifacts(plan.to_json()))
+    sweep(github, pull, conclusion="failure")
+    github.comment(pull.number, "/reuse-sweep-run")
+    for name in "status", "merge":
+        assert task(repo, name, pull.number).rules("error") == ["partial-coverage"]
+    assert task(repo, "merge", pull.number, "--run", narrow.id).code == code_if_pinned

@@ -179,6 +179,17 @@ def test_a_config_that_main_has_changed_since_is_named(repo, github):
     assert result.code == 0 and KEY in result.findings(rule="superseded")[0]["message"]
 
 
+@pytest.mark.parametrize(
+    ("extra", "replaces"), [("", True), pytest.param("  append-only: true\n", False, marks=pytest.mark.slow)]
+)
+def test_older_numbers_replace_those_of_a_later_sweep_only_if_a_person_says_so(repo, github, extra, replaces):
+    incident = orphaned_merge(github)
+    later = f"- config-keys: [{KEY}]\n  description: [Tune the server]\n  pr-link: XXX\n{extra}"
+    github.push("main", {CHANGELOG_PATH: f"{github.read(CHANGELOG_PATH)}\n{later}"})
+    result = task(repo, "recover", incident.number, *["--publish"] * replaces)
+    assert (result.code, "superseded" in result.rules(), github.written()) == (3 * replaces, replaces, [])
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("status", [502, 404])
 def test_artifacts_that_cannot_be_read_are_reported_and_never_published(repo, github, status):

@@ -359,7 +359,7 @@ execution:
   rules:
     drift-not-accepted:
       severity: [error]
-      reason: The execution is not proved the same (exit 3).
+      reason: The execution is not proved the same, or a later PR has swept the config (exit 3).
       remedy: Read the hunks; add `--accept-drift "<reason>"`.
     execution-changed:
       severity: [error]
@@ -484,10 +484,11 @@ reuse:
         job, or is not the same row, and a warning if the original has expired.
       remedy: Add the label `force-full-sweep`, which measures every point again.
     partial-coverage:
-      severity: [warning]
-      reason: The reused run failed, was cancelled or lacks planned points.
-      remedy: >-
-        Nothing is needed: the points that it has are published.
+      severity: [warning, error]
+      reason: >-
+        The reused run failed, was cancelled or lacks planned points. It is an error if the run has only evals,
+        or was a trimmed sweep that nobody pinned.
+      remedy: The points that it has are published. For all of them, pin a run of the full sweep.
     results-lost:
       severity: [error, warning]
       reason: >-
@@ -514,7 +515,7 @@ reuse:
       remedy: Squash the branch and sweep again. In the pin procedure, pin the run.
     superseded:
       severity: [warning]
-      reason: Main has changed or dropped the config since the merge.
+      reason: Main has changed, dropped or swept the config since the merge.
       remedy: Check that older numbers should become the latest.
     target-running:
       severity: [error]

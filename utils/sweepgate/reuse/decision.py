@@ -171,7 +171,7 @@ class PullSweeps:
         if flaw:
             return Obstacle(Cause.NO_SOURCE, pinned=run.id, closest=sweep, flaw=flaw)
         if sweep.holds_results:
-            return sweep
+            return replace(sweep, pinned=True)
         cause = Cause.ARTIFACTS_EXPIRED if sweep.results else Cause.NO_ARTIFACTS
         return Obstacle(cause, pinned=run.id, closest=sweep)
 

@@ -15,13 +15,14 @@ from sweepgate.core.settings.sections import RepositorySettings
 from sweepgate.core.wording import count, quoted
 from sweepgate.execution.compare import compare_execution
 from sweepgate.execution.verdicts import ExecutionComparison, ExecutionVerdict
-from sweepgate.plan.build import build_plan
+from sweepgate.plan.build import NO_FLAGS, build_plan
 from sweepgate.plan.changelog.entries import Entry
 from sweepgate.plan.configs.catalog import load_configs
-from sweepgate.plan.model import selected_keys
-from sweepgate.plan.point import Point
+from sweepgate.plan.model import PlanFlags, selected_keys
+from sweepgate.plan.point import Kind, Point
+from sweepgate.results.artifacts.coverage import distinct, missing_points
 from sweepgate.results.artifacts.layout import ArtifactKind, artifact_kind
-from sweepgate.results.run import open_github
+from sweepgate.results.run import Run, open_github
 from sweepgate.reuse.carry_check import carried_findings
 from sweepgate.reuse.history import asks_for_video, only_video
 from sweepgate.reuse.messages import SWEEP_AGAIN, partial_coverage
@@ -108,7 +109,7 @@ def _check_results(
     run_id, planned = sweep.run.id, _planned(workspace, swept, entries)
     outside = not sweep.in_pull and sweep.foreign is not None
     forced = load_settings(workspace.main)[RepositorySettings].force_label in pull.label_names
-    key = verdict_key(workspace, sweep, [outside, planned, forced]) if memory else ""
+    key = verdict_key(workspace, sweep, [outside, planned, forced, sweep.pinned]) if memory else ""
     if memory and (known := memory.recall(key, sweep)):
         return known
     progress(f"Checking the artifacts of run {run_id}.")
@@ -125,12 +126,42 @@ def _check_results(
     if outside and run.missing == run.planned:
         message = f"Run {run_id} has a row for none of the points that the entries plan."
         findings.append(error("outside-source", message, fix="Pin a run that swept these configs."))
+    elif run.missing and (narrowed := _narrowed(workspace, sweep, swept, entries, run, planned)):
+        findings.append(narrowed)
     elif run.missing:
         message = f"Run {run_id} has no row for {count(run.missing, 'point')} that the entries now plan."
         findings.append(warning("partial-coverage", message))
     findings = [*partial_coverage(sweep), *findings, *carried]
     receipt = memory.keep(key, findings, run) if memory else ""
     return ResultsVerdict(findings, run.rows, run.summary, run, receipt=receipt)
+
+
+def _narrowed(
+    workspace: Workspace,
+    sweep: SweepRun,
+    swept: Commit,
+    entries: Sequence[Entry],
+    run: Run,
+    planned: Sequence[Point],
+) -> Finding | None:
+    """A run keeps no record of the labels that it ran under, and the PR may have others by now."""
+    wanted, found, run_id = _benchmarks(planned), _benchmarks(run.points), sweep.run.id
+    fix = "Pin a run of the full sweep, or sweep the PR again."
+    if wanted and not found:
+        return error("partial-coverage", f"Run {run_id} has none of the benchmarks, only evals.", fix=fix)
+    if sweep.pinned or len(found) >= len(wanted):
+        return None
+    trimmed = _benchmarks(_planned(workspace, swept, entries, PlanFlags(trim_conc=True)))
+    if len(found) != len(trimmed) or missing_points(trimmed, found):
+        return None
+    message = (
+        f"Run {run_id} was a trimmed sweep: it has {len(found)} of {count(len(wanted), 'benchmark point')}."
+    )
+    return error("partial-coverage", message, fix=f"{fix} To publish only those points, pin this run.")
+
+
+def _benchmarks(points: Sequence[Point]) -> list[Point]:
+    return distinct(point for point in points if point.kind is not Kind.EVAL)
 
 
 def _video_faults(workspace: Workspace, sweep: SweepRun) -> Iterator[Finding]:
@@ -148,9 +179,11 @@ def _video_faults(workspace: Workspace, sweep: SweepRun) -> Iterator[Finding]:
         yield error("video-results", message, fix="Re-run its failed jobs.")
 
 
-def _planned(workspace: Workspace, swept: Commit, entries: Sequence[Entry]) -> Sequence[Point]:
+def _planned(
+    workspace: Workspace, swept: Commit, entries: Sequence[Entry], flags: PlanFlags = NO_FLAGS
+) -> Sequence[Point]:
     before = workspace.checkout.merge_base(workspace.main, swept)
     try:
-        return build_plan(Change(before, before, swept), entries=entries).points
+        return build_plan(Change(before, before, swept), flags, entries).points
     except Refused:  # the entries may name configs that came after the sweep; the comparison says so
         return []

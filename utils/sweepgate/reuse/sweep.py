@@ -27,6 +27,7 @@ class SweepRun:
     foreign: str | None  # why it is not the PR's own; finishes the sentence "It ..."
     uploads: tuple[Artifact, ...]
     results: tuple[Artifact, ...]  # those uploads that hold results, expired ones included
+    pinned: bool = False  # a person named it
 
     @property
     def orphaned(self) -> bool:

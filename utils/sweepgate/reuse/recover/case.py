@@ -10,12 +10,14 @@ from sweepgate.core.github.records import Pull
 from sweepgate.core.layout import CHANGELOG_PATH
 from sweepgate.core.wording import quoted
 from sweepgate.core.yaml import read_yaml
+from sweepgate.plan.changelog.diff import added_entries
 from sweepgate.plan.changelog.entries import Entry
 from sweepgate.plan.configs.catalog import load_configs
-from sweepgate.plan.model import selected_keys, unknown_key_findings
+from sweepgate.plan.model import selected_keys, selected_scenarios, unknown_key_findings
 from sweepgate.reuse.decision import Cause, Obstacle, label_obstacles
 from sweepgate.reuse.diagnosis import LANDED, Diagnosis, authorization_at_merge, diagnose
 from sweepgate.reuse.evidence import SweepEvidence, gather_evidence
+from sweepgate.reuse.history import entry_content
 from sweepgate.reuse.messages import explain_unrecoverable
 from sweepgate.reuse.push_run import PushRun, find_push_run
 from sweepgate.reuse.recover.branch import RecoveryBranch
@@ -32,6 +34,11 @@ class Investigation:
     evidence: SweepEvidence
     cautions: list[Finding]
     branch: RecoveryBranch
+    swept_since: list[str]  # the configs whose newer numbers the recovery would replace
+
+    @property
+    def needs_reason(self) -> bool:
+        return self.evidence.drifted or bool(self.swept_since)
 
     @property
     def findings(self) -> list[Finding]:
@@ -41,7 +48,8 @@ class Investigation:
 def investigate(
     workspace: Workspace, lost: Pull, merge: Commit, entries: list[Entry], run_id: int | None
 ) -> Investigation:
-    superseded = list(_superseded(entries, merge, workspace.main))
+    swept_since = _swept_since(entries, merge, workspace.main)
+    superseded = list(_superseded(entries, merge, workspace.main, swept_since))
     read_yaml(workspace.main, CHANGELOG_PATH)  # raises if it is broken: nothing can be appended then
     then = workspace.as_of(merge)  # the loss is judged by the merge's procedure, and made good by main's
     target = PushRun.of(then, find_push_run(then, merge.sha))
@@ -58,10 +66,30 @@ def investigate(
     branch = RecoveryBranch(
         workspace.checkout, lost.number, entries, evidence.swept, sweep.run.id, workspace.policy
     )
-    return Investigation(workspace, lost, merge, diagnosis, evidence, cautions, branch)
+    return Investigation(workspace, lost, merge, diagnosis, evidence, cautions, branch, swept_since)
 
 
-def _superseded(entries: Sequence[Entry], merge: Commit, main: Commit) -> Iterator[Finding]:
+def _swept_since(entries: Sequence[Entry], merge: Commit, main: Commit) -> list[str]:
+    """A copy of the merge's own entry is its recovery."""
+    own = set(map(entry_content, entries))
+    later = [entry for entry in added_entries(merge, main) if entry_content(entry) not in own]
+    catalog = load_configs(merge)
+
+    def swept_by(entries: Sequence[Entry], *sparing: str) -> set[tuple[str, str]]:
+        return {
+            (key, scenario)
+            for entry in entries
+            if not any(map(entry.data.get, ("evals-only", "all-evals", *sparing)))
+            for key in selected_keys([entry], catalog)
+            for scenario in selected_scenarios(entry)
+        }
+
+    return sorted({key for key, _ in swept_by(entries) & swept_by(later, "append-only")})
+
+
+def _superseded(
+    entries: Sequence[Entry], merge: Commit, main: Commit, swept_since: list[str]
+) -> Iterator[Finding]:
     """The configs that main has changed since. Refuses entries whose configs cannot be read at the merge."""
     then, now = load_configs(merge), load_configs(main)
     unknown = [finding for entry in entries for finding in unknown_key_findings(entry, then)]
@@ -72,6 +100,9 @@ def _superseded(entries: Sequence[Entry], merge: Commit, main: Commit) -> Iterat
         if (config := now.get(key)) is None:
             fix = "The gate rejects an entry for it: restore the config, or let the results go."
             yield warning("superseded", f"Main has dropped `{key}` since the merge.", fix=fix)
+        elif key in swept_since:
+            message = f"A later PR has swept `{key}`; these older numbers would replace its newer ones."
+            yield warning("superseded", message, fix="Let the results go, unless that PR's were lost too.")
         elif config.data != merged:
             message = (
                 f"Main has changed `{key}` since the merge; these older numbers would become its latest."

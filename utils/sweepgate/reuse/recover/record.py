@@ -109,7 +109,7 @@ def _case_rows(case: Investigation, drift_reason: str | None) -> list[tuple[str,
         ("Same execution", execution_text(case.evidence.execution)),
         ("Rows", case.evidence.results.summary),
     ]
-    if case.evidence.drifted:
+    if case.needs_reason:
         rows.append(("Drift accepted", drift_reason or "see the description"))
     return rows
 

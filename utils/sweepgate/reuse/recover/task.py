@@ -10,6 +10,7 @@ from sweepgate.core.github.client import MOST_COMMITS
 from sweepgate.core.github.records import Pull
 from sweepgate.core.output import Outcome
 from sweepgate.core.revision import require_one_changelog
+from sweepgate.core.wording import quoted
 from sweepgate.plan.changelog.entries import PLACEHOLDER
 from sweepgate.reuse.commits import commit_message
 from sweepgate.reuse.decision import Cause
@@ -115,7 +116,7 @@ def _build_locally(case: Investigation, recovery: Pull | None) -> Outcome:
     url = workspace.pull_url(recovery.number if recovery else PLACEHOLDER)
     tip = branch.find_published(workspace, recovery) if recovery else None
     head = branch.keep_locally(branch.completed(tip, workspace.main, url), workspace.main)
-    accept = ' --accept-drift "<reason>"' if case.evidence.drifted else ""
+    accept = ' --accept-drift "<reason>"' if case.needs_reason else ""
     tip_name = "carrier" if branch.needs_carrier else "head"
     said = (
         f"Built `{branch.name}` here, with {tip_name} {head.name}. Nothing was written to GitHub.\n"
@@ -132,6 +133,10 @@ def _publish(
     if case.evidence.drifted and not drift_reason:
         message = "It is not proved that the merge runs what the sweep ran."
         fix = 'Read the hunks. If the numbers still hold, add `--accept-drift "<reason>"`.'
+        raise NeedsPerson(message, fix=fix, rule="drift-not-accepted")
+    if case.swept_since and not drift_reason:
+        message = f"The recovery would put older numbers over a later sweep of {quoted(case.swept_since)}."
+        fix = 'If you want that, add `--accept-drift "<reason>"`.'
         raise NeedsPerson(message, fix=fix, rule="drift-not-accepted")
     published = yield from Publication(case, options, drift_reason).carry_out(recovery)
     recovery, head, merged = published.recovery, published.head, published.merged
