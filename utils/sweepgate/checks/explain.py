@@ -14,7 +14,7 @@ from sweepgate.core.output import Block, Outcome, Table, Verbatim
 from sweepgate.core.revision import Revision, require_tree
 from sweepgate.core.wording import count, did_you_mean, listing
 from sweepgate.execution.digest import point_inputs
-from sweepgate.execution.facts import Fact, ServerFacts
+from sweepgate.execution.facts import ServerFacts
 from sweepgate.execution.job import ResolvedJob, arm_job
 from sweepgate.execution.pools import job_nodes, recipe_pools
 from sweepgate.execution.recipes import AGGREGATED, Recipe, RecipeFile
@@ -23,6 +23,7 @@ from sweepgate.execution.servers import SPECULATIVE, Server, field_text
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.configs.check import has_sound_shape, require_sound
 from sweepgate.plan.configs.config import Arm
+from sweepgate.plan.engine_flags import Fact
 from sweepgate.plan.expand import Expander
 from sweepgate.plan.query import Query, planned_jobs
 from sweepgate.plan.rows import Job, gpus, is_eval, measured_concurrencies, workload

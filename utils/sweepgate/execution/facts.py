@@ -1,91 +1,25 @@
-"""Reads from a server's arguments what a row claims to report: its sizes, model, offloading and transfer.
-
-A fact is None unless it is certain. That an option is absent counts only if every argument is known.
-"""
+"""Reads from a server's arguments what a row claims to report: its sizes, model, offloading and transfer."""
 
 import re
-from math import prod
-from typing import Generic, NamedTuple, TypeVar
 
-from sweepgate.core.findings import Location
-from sweepgate.core.scalars import as_boolean, as_number, as_positive
-from sweepgate.core.settings.sections import EngineFlags, EngineSettings
-from sweepgate.execution.servers import CONNECTORS, Option, Server, plain_name
+from sweepgate.core.settings.sections import EngineSettings
+from sweepgate.execution.servers import CONNECTORS, Option, Server
 from sweepgate.execution.speculation import is_of_speculation, speculation_of
+from sweepgate.plan.engine_flags import Fact, Parallelism
 
-T = TypeVar("T")
 _CONNECTOR = re.compile(r"kv_connector\W+(\w+)")
 _MAIN_CONNECTORS = (CONNECTORS, f"{CONNECTORS}.kv_connector")
 _FURTHER_CONNECTORS = ("extra-kv-connectors", "connector")  # which srt-slurm adds to those
 # Engines gain options all the time. Beside one that is named like these, absence proves nothing.
-_MAY_SPREAD_EXPERTS = re.compile("moe_tensor_parallel|^moe_dp_size|dwdp")
 _MAY_DRAFT = re.compile(r"(?:^|[._])(?:spec|speculative|draft|mtp|eagle\d?|nextn)(?:$|[._])")
 _MAY_OFFLOAD = re.compile("offload(?!_gb)|lmcache|kvbm|flexkv|hisparse|connector_config")
 _LABELS = {"kv_offloading", "kv_offload_backend"}  # a recipe repeats these of the row to its client
 
 
-class Fact(NamedTuple, Generic[T]):
-    value: T
-    at: Location  # the option that says so, or the command that lacks it
-
-
-class ServerFacts:
+class ServerFacts(Parallelism[Option]):
     def __init__(self, server: Server, settings: EngineSettings) -> None:
+        super().__init__(settings, server.engine, server.arguments, server.at, complete=server.complete)
         self.server, self._settings = server, settings
-        self._flags = settings.flags.get(server.engine, EngineFlags())
-        self._complete = server.complete and server.engine in settings.flags
-
-    @property
-    def tp(self) -> Fact[int] | None:
-        return self._size(self._flags.tp)
-
-    @property
-    def pp(self) -> Fact[int] | None:
-        return self._size(self._flags.pp)
-
-    @property
-    def dp(self) -> Fact[int] | None:
-        return self._size(self._flags.dp)
-
-    @property
-    def dcp(self) -> Fact[int] | None:
-        return self._size(self._flags.dcp) if self._flags.dcp else None
-
-    @property
-    def gpus(self) -> Fact[int] | None:
-        """Its place is that of the last size above 1."""
-        sizes = [self.tp, self.pp, self._size(self._flags.pcp)]
-        dp, attention = self.dp, self._switch(self._flags.dp_attention)
-        if not self._flags.dp_attention_shares_gpus:
-            sizes.append(dp)
-        elif not (attention and attention.value):
-            sizes.append(dp if attention or (dp and dp.value == 1) else None)
-        known = [size for size in sizes if size]
-        if len(known) < len(sizes):
-            return None
-        last = next((size for size in reversed(known) if size.value > 1), known[0])
-        return Fact(prod(size.value for size in known), last.at)
-
-    @property
-    def ep(self) -> Fact[int] | None:
-        switch = self._switch(self._flags.ep_switch)
-        if switch is None:
-            return None
-        if not switch.value:
-            if self._hints(_MAY_SPREAD_EXPERTS) and not self._option(self._flags.ep):
-                return None
-            return self._size(self._flags.ep) if self._flags.ep else Fact(1, switch.at)
-        gpus, pp = self.gpus, self.pp
-        return Fact(gpus.value // pp.value, switch.at) if gpus and pp else None
-
-    @property
-    def dp_attention(self) -> Fact[bool] | None:
-        if self._flags.dp_attention:
-            return self._switch(self._flags.dp_attention)
-        dp, ep = self.dp, self.ep
-        if dp is None or (dp.value > 1 and not (ep and ep.value > 1)):
-            return None  # without expert parallelism, these may as well be called replicas
-        return Fact(dp.value > 1, dp.at)
 
     @property
     def model(self) -> Fact[str] | None:
@@ -164,33 +98,6 @@ class ServerFacts:
         }
         return Fact(list(min(named)), option.at) if option.sure and len(named) == 1 and min(named) else None
 
-    def _option(self, names: tuple[str, ...]) -> Option | None:
-        """The one that is given last, as that wins. A flag may be cut short, as argparse allows."""
-        wanted = [plain_name(name) for name in names]
-        for name, option in reversed(self.server.arguments.items()):
-            if name in wanted or ("_parallel" in name and any(full.startswith(name) for full in wanted)):
-                return option
-        return None
-
     def _text(self, names: tuple[str, ...]) -> Fact[str] | None:
         option = self._option(names)
         return Fact(option.only, option.at) if option and option.only else None
-
-    def _size(self, names: tuple[str, ...]) -> Fact[int] | None:
-        if (option := self._option(names)) is None:
-            return Fact(1, self.server.at) if self._complete else None
-        size = as_positive(option.only)
-        return Fact(size, option.at) if size else None
-
-    def _switch(self, names: tuple[str, ...]) -> Fact[bool] | None:
-        """Whether any of the options is on."""
-        off: Fact[bool] | None = Fact(False, self.server.at) if self._complete else None
-        for option in filter(None, (self._option((name,)) for name in names)):
-            text = option.only
-            if text is None:
-                off = None
-            elif as_boolean(text) is False or as_number(text) == 0 or text.lower() in ("none", "null"):
-                off = off and Fact(False, option.at)
-            else:
-                return Fact(True, option.at)
-        return off

@@ -13,7 +13,7 @@ from sweepgate.core.revision import Revision
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import EngineSettings, ExecutionSettings
 from sweepgate.core.yaml import KeyPath
-from sweepgate.execution.facts import Fact, ServerFacts
+from sweepgate.execution.facts import ServerFacts
 from sweepgate.execution.launch import BENCHMARK_SCRIPT, Launcher, conventional_scripts, launchers
 from sweepgate.execution.node_servers import run_on_nodes, server_roles
 from sweepgate.execution.path import ExecutionPath
@@ -34,6 +34,7 @@ from sweepgate.execution.starts import Start, branch_values, evaluate_launcher
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.configs.config import Arm, Config
 from sweepgate.plan.configs.schema import EVAL_RECIPE, RECIPE
+from sweepgate.plan.engine_flags import Fact
 from sweepgate.plan.environment import additional_settings
 from sweepgate.plan.expand import arm_rows
 from sweepgate.plan.recipes import SHARED_FOLDER

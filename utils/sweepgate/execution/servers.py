@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from itertools import zip_longest
 from posixpath import basename
 from typing import NamedTuple
@@ -26,6 +25,7 @@ from sweepgate.execution.shell.values import (
     one,
     shown,
 )
+from sweepgate.plan.engine_flags import engine_of, plain_name
 
 SPECULATIVE, CONNECTORS = "speculative_config", "kv_transfer_config"
 # A command that starts an inference engine, and how the variables that configure one begin.
@@ -97,16 +97,6 @@ class Server(NamedTuple):
 
     def first(self, *names: str) -> Option | None:
         return next((self.options[name] for name in map(plain_name, names) if name in self.options), None)
-
-
-@lru_cache(maxsize=4096)
-def plain_name(name: str) -> str:
-    return SPECULATIVE if name == "-sc" else name.lstrip("-").lower().replace("-", "_")
-
-
-def engine_of(name: str) -> str:
-    """The engine that a framework, a command or a recipe's backend names; empty for any other."""
-    return "".join(re.findall("vllm|sglang|atom|trt", name.lower())[:1])
 
 
 def field_text(word: Field) -> str:

@@ -4,8 +4,9 @@ import re
 from typing import NamedTuple
 
 from sweepgate.execution import engines
-from sweepgate.execution.servers import SPECULATIVE, Option, Server, plain_name
+from sweepgate.execution.servers import SPECULATIVE, Option, Server
 from sweepgate.execution.shell.values import is_known, one
+from sweepgate.plan.engine_flags import plain_name
 
 # A word without which a script does not speculate.
 SPECULATION = re.compile(r"specul|spec.decode|--spec-|nextn|--method|_acc_|accept(?:ance|ed)_", re.IGNORECASE)

@@ -7,20 +7,23 @@ kind, one variant is taken, and the row's model, image and lengths are written i
 import hashlib
 import json
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from sweepgate.core.errors import BadFile
-from sweepgate.core.scalars import as_boolean, as_whole
+from sweepgate.core.findings import Location
+from sweepgate.core.scalars import as_whole
 from sweepgate.core.settings import Settings
-from sweepgate.core.settings.sections import EngineFlags, EngineSettings
+from sweepgate.core.settings.sections import EngineSettings
 from sweepgate.core.text import decode
 from sweepgate.core.yaml import Document, KeyPath, parse_yaml, with_text_keys
 from sweepgate.plan.configs.config import gpu_count
 from sweepgate.plan.configs.schema import EVAL_RECIPE, RECIPE, ROLES, WORKER_GPUS
+from sweepgate.plan.engine_flags import Fact, Parallelism, engine_of, plain_name
 from sweepgate.plan.rows import Row, canonical, is_agentic, is_eval, is_multinode, is_video, recipe
 from sweepgate.plan.variants import Variant, dig, leaves, merged, variants
 
 SHARED_FOLDER = "configs/srt-recipes"
+_SOMEWHERE = Location("")  # choosing a variant needs no line
 _ENV = ("benchmark", "env")
 _AGGREGATED = ("roles", "agg")
 # What differs between the concurrencies and clusters that one recipe serves.
@@ -70,10 +73,9 @@ class Recipes:
         found = [variant for variant in found if not any(conflicts(variant, row))]
         if len(found) < 2 or is_video(row):
             return found
-        # An engine's arguments only tell candidates apart. Whether the chosen one is labelled rightly is
-        # for the rules to say, which know far more about engines.
-        flags = self._settings()[EngineSettings].flags
-        agreements = [_agreement(variant.data, row, flags) for variant in found]
+        # An engine's arguments only tell candidates apart. The rules judge the labels of the chosen one.
+        engines = self._settings()[EngineSettings]
+        agreements = [_agreement(variant.data, row, engines) for variant in found]
         return [each for each, count in zip(found, agreements, strict=True) if count == max(agreements)]
 
     def variant(self, row: Row) -> Variant | None:
@@ -190,50 +192,37 @@ def conflicts(variant: Variant, row: Row) -> Iterator[tuple[KeyPath, object]]:
 def speculates(data: dict[Any, Any]) -> bool:
     """Every engine has the word in the name of the option that turns speculative decoding on."""
     return any(
-        "speculative" in name and str(value).lower() not in ("none", "false", "0", "", "{}")
+        "speculative" in name and value.only.lower() not in ("none", "false", "0", "", "{}")
         for name, value in _arguments(data).items()
     )
 
 
-def _arguments(data: dict[Any, Any]) -> dict[str, Any]:
+class _Written(NamedTuple):
+    only: str
+    at: Location = _SOMEWHERE
+
+
+def _arguments(data: dict[Any, Any]) -> dict[str, _Written]:
     written = dig(data, *_AGGREGATED, "args")
     items = written.items() if isinstance(written, dict) else ()
-    return {_plain(str(name)): value for name, value in items}
+    return {plain_name(str(name)): _Written(str(value)) for name, value in items if value is not None}
 
 
-def _plain(name: str) -> str:
-    return name.lower().lstrip("-").replace("_", "-")
-
-
-def _agreement(data: dict[Any, Any], row: Row, engines: dict[str, EngineFlags]) -> tuple[bool, int]:
-    """Whether a variant is of the row's engine, and how many of the row's labels it bears out."""
+def _agreement(data: dict[Any, Any], row: Row, settings: EngineSettings) -> tuple[bool, int]:
+    """Whether a variant is of the row's engine, and the labels it bears out less those it contradicts."""
     named = str(dig(data, "engine", "type") or data.get("engine") or row["framework"])
     same_engine = any(word in named for word in row["framework"].split("-"))
-    agreeing = [speculates(data) == (row["spec-decoding"] != "none")]
-    if flags := next((flags for engine, flags in engines.items() if engine in named), None):
-        agreeing += _parallelism_agrees(_arguments(data), row, flags)
-    return same_engine, sum(agreeing)
-
-
-def _parallelism_agrees(arguments: dict[str, Any], row: Row, flags: EngineFlags) -> list[bool]:
-    def given(names: tuple[str, ...]) -> Any:
-        return next((arguments[name] for name in map(_plain, names) if name in arguments), None)
-
-    def size(names: tuple[str, ...]) -> int:
-        return as_whole(given(names)) or 1
-
-    dp_attention = bool(as_boolean(given(flags.dp_attention))) if flags.dp_attention else size(flags.dp) > 1
-    shares_gpus = dp_attention and flags.dp_attention_shares_gpus
-    spreads_experts = str(given(flags.ep_switch)).lower() not in ("none", "false")
-    width = size(flags.tp) * (1 if shares_gpus else size(flags.dp))
-    return [
-        width == row["tp"],
-        (size(flags.ep) if given(flags.ep) else row["tp"] if spreads_experts else 1) == row["ep"],
-        dp_attention == row["dp-attn"],
-        size(flags.pp) == row["pp"],
-        size(flags.dcp) == row["dcp-size"],
-        size(flags.pcp) == row["pcp-size"],
+    read = Parallelism(settings, engine_of(named), _arguments(data), _SOMEWHERE, complete=True)
+    labelled = [
+        (Fact(speculates(data), _SOMEWHERE), row["spec-decoding"] != "none"),
+        (read.gpus, gpu_count(row)),
+        (read.ep, row["ep"]),
+        (read.dp_attention, row["dp-attn"]),
+        (read.pp, row["pp"]),
+        (read.dcp, row["dcp-size"]),
+        (read.pcp, row["pcp-size"]),
     ]
+    return same_engine, sum(1 if fact.value == label else -1 for fact, label in labelled if fact)
 
 
 def _nodes(data: dict[Any, Any]) -> int | None:

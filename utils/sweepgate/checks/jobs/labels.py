@@ -15,14 +15,14 @@ from sweepgate.core.scalars import as_positive, as_whole
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import NameSettings, ReviewSettings
 from sweepgate.core.wording import count
-from sweepgate.execution.facts import Fact, ServerFacts
+from sweepgate.execution.facts import ServerFacts
 from sweepgate.execution.node_servers import server_roles
 from sweepgate.execution.pools import recipe_pools
 from sweepgate.execution.recipes import DECODE, Recipe
 from sweepgate.execution.runs import DRAFT_SETTING, JobRun
-from sweepgate.execution.servers import engine_of
 from sweepgate.execution.source_text import code_text
 from sweepgate.plan.configs.catalog import load_configs
+from sweepgate.plan.engine_flags import Fact, engine_of
 from sweepgate.plan.rows import gpus, is_agentic
 
 RULE = "label-mismatch"

@@ -6,11 +6,10 @@ from sweepgate.checks.jobs.faults import ArmFault, JudgedArm
 from sweepgate.checks.review.checks import Passed
 from sweepgate.core.findings import Location, human, warning
 from sweepgate.core.wording import count
-from sweepgate.execution.facts import Fact
 from sweepgate.execution.pools import Count, Pool, recipe_pools
 from sweepgate.execution.recipes import AGGREGATED, Recipe
 from sweepgate.execution.runs import JobRun
-from sweepgate.execution.servers import engine_of
+from sweepgate.plan.engine_flags import Fact, engine_of
 from sweepgate.plan.rows import gpus, is_agentic, workers
 
 WORKERS_RULE = "workers"
