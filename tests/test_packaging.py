@@ -48,3 +48,9 @@ def test_the_pre_commit_hook_validates_with_the_gates_packages_alone(repo, tmp_p
     installed = {path.name.lower() for path in (tmp_path / "hooks").glob("*/py_env*/lib/*/site-packages/*")}
     assert "msgspec" in installed
     assert not {"sqlalchemy", "requests", "jinja2"} & installed
+    (command,) = (tmp_path / "hooks").glob("*/py_env*/bin/sweepgate")
+    done = subprocess.run(
+        [command, "validate", "--db", "x.db"], cwd=repo.path, capture_output=True, text=True
+    )
+    assert done.returncode == 2
+    assert "which is not installed" in done.stderr

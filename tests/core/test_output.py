@@ -1,3 +1,5 @@
+from importlib import import_module
+
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -41,3 +43,11 @@ def test_our_own_bug_has_its_own_exit_code_and_a_log(monkeypatch, tmp_path):
     monkeypatch.setenv("SWEEPGATE_CACHE_DIR", str(tmp_path))
     assert guarded(lambda: 1 / 0).status == 70
     assert "ZeroDivisionError" in (tmp_path / "crash.log").read_text()
+
+
+def test_a_library_that_is_not_installed_is_named_but_a_missing_module_of_ours_is_a_bug(monkeypatch):
+    monkeypatch.delenv("SWEEPGATE_TRACEBACK")
+    outcome = guarded(lambda: import_module("no_such_library.part"))
+    assert outcome.status == 2
+    assert "`no_such_library`, which is not installed" in outcome.findings[0].message
+    assert guarded(lambda: import_module("sweepgate.no_such_part")).status == 70

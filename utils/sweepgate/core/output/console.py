@@ -14,6 +14,10 @@ from sweepgate.core.output import Outcome, actions, render
 from sweepgate.core.output.safety import printable, redact
 
 FORMATS = ("text", "json", "markdown", "github")
+_INSTALL_ALL = (
+    "Use `./dev`, or a sweepgate that `pip install` set up with its dependencies. "
+    "The gate and the pre-commit hook install only what `validate` needs without `--db`."
+)
 
 
 def use_utf8() -> None:
@@ -76,6 +80,9 @@ def guarded(work: Callable[[], Outcome]) -> Outcome:
         subject = f"{fault.filename}: " if fault.filename else ""
         return stopped(CannotCheck(f"{subject}{fault.strerror or fault}."))
     except Exception as fault:
+        if isinstance(fault, ModuleNotFoundError) and fault.name and not fault.name.startswith("sweepgate"):
+            message = f"This needs the library `{fault.name}`, which is not installed."
+            return stopped(CannotCheck(message, fix=_INSTALL_ALL))
         if os.environ.get("SWEEPGATE_TRACEBACK"):
             raise
         return _report_bug(fault)
