@@ -118,6 +118,7 @@ class Checkout:
         self.repo = _open(Path(folder))
         self.root = Path(self.repo.working_dir)
         self._commits: dict[str, Commit] = {}
+        self._blobs: dict[str, bytes] = {}  # the two sides of a change share nearly all of theirs
         self._readers = {os.getpid(): self.repo.git}
         self.subjects: list[Revision] = []  # what a task judges, and so whose paths it shows; the head first
         self._locks = ExitStack()
@@ -160,6 +161,11 @@ class Checkout:
         return result.stdout
 
     def blob(self, object_id: str, path: str) -> bytes:
+        if object_id not in self._blobs:
+            self._blobs[object_id] = self._read_blob(object_id, path)
+        return self._blobs[object_id]
+
+    def _read_blob(self, object_id: str, path: str) -> bytes:
         # The objects come from long-lived processes, which a fork of ours must neither use nor close.
         if (process := os.getpid()) not in self._readers:
             self._readers[process] = type(self.repo.git)(self.repo.working_dir)

@@ -14,7 +14,6 @@ from sweepgate.plan.changed_rows import row_changes
 from sweepgate.plan.changelog.diff import ChangelogDiff
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.model import selected_keys, selected_scenarios
-from sweepgate.reuse.commits import asks_to_skip_sweep
 
 
 def named_keys(change: Change, diff: ChangelogDiff) -> set[str]:
@@ -39,7 +38,7 @@ def every_config_is_swept(validation: Validation) -> Iterator[Finding]:
 
 def unswept_configs(change: Change, diff: ChangelogDiff, marker: str | None = None) -> Iterator[Finding]:
     """With `marker`, a commit message may ask for no sweep."""
-    excused = cache(lambda: bool(marker and asks_to_skip_sweep(change, marker)))
+    excused = cache(lambda: bool(marker and _asks_for_no_sweep(change, marker)))
     catalog = load_configs(change.head)
     named, reverted = named_keys(change, diff), set(selected_keys(diff.removed, catalog))
     benchmarked: dict[str, set[str]] = defaultdict(set)
@@ -71,6 +70,12 @@ def unswept_configs(change: Change, diff: ChangelogDiff, marker: str | None = No
             message = f"{what}, but its entry runs no {listing(sorted(missed))} benchmark."
             fix = "Widen the entry's `scenario-type`, or drop its `evals-only` or `all-evals`."
             yield warning("unswept-config", message, rows.place(change.head), fix=fix)
+
+
+def _asks_for_no_sweep(change: Change, marker: str) -> bool:
+    from sweepgate.reuse.commits import asks_to_skip_sweep  # few changes need the code that builds commits
+
+    return asks_to_skip_sweep(change, marker)
 
 
 @rule(

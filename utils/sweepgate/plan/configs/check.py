@@ -1,6 +1,7 @@
 """Everything that is wrong with a config: its shape, and the rules between its fields and with its runner."""
 
 from collections.abc import Collection, Iterable, Iterator
+from functools import lru_cache
 
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, error, errors_in, warning
@@ -162,11 +163,9 @@ def config_findings(
     config: Config, catalog: Catalog, allowed: Collection[str] | None = None
 ) -> list[Finding]:
     """Of the revision's own extra fields, only those in `allowed` count, if that is given."""
-    extra = [name for name in catalog.extra_fields if allowed is None or name in allowed]
+    extra = tuple(name for name in catalog.extra_fields if allowed is None or name in allowed)
     try:
-        # A revision from before the move to `configs/` predates the strict schema as well.
-        strict = not catalog.old_layout
-        faults = shape_faults(config.key, config.block.data, strict=strict, extra_fields=extra)
+        faults = _shape_faults(config, catalog, extra)
     except BadFile as fault:
         return fault.findings
     if faults and _only_holds_anchors(config):
@@ -183,10 +182,9 @@ def config_findings(
 def has_sound_shape(config: Config, catalog: Catalog) -> bool:
     """Whether every field is read as it was meant. The rules between the fields may still be broken."""
     try:
-        data, strict = config.block.data, not catalog.old_layout
+        faults = _shape_faults(config, catalog, catalog.extra_fields)
     except BadFile:
         return False
-    faults = shape_faults(config.key, data, strict=strict, extra_fields=catalog.extra_fields)
     return not (faults or errors_in(_text_findings(config)))
 
 
@@ -211,6 +209,15 @@ def runner_findings(catalog: Catalog) -> list[Finding]:
         return fault.findings
 
 
+@lru_cache(maxsize=1024)
+def _shape_faults(config: Config, catalog: Catalog, extra_fields: tuple[str, ...]) -> list[Fault]:
+    # A revision from before the move to `configs/` predates the strict schema as well.
+    return shape_faults(
+        config.key, config.block.data, strict=not catalog.old_layout, extra_fields=extra_fields
+    )
+
+
+@lru_cache(maxsize=1024)
 def _text_findings(config: Config) -> list[Finding]:
     document = config.block.document
     first = config.block.at.line or 1
