@@ -24,7 +24,7 @@ def test_a_carrier_adds_the_source_to_a_pull_and_nothing_to_its_diff(
     def history(start, edits):
         commits = [start]
         for path, content in edits:
-            tree = tree_with(checkout, tree_of(checkout, commits[-1]), path, content)
+            tree = tree_with(checkout, tree_of(commits[-1]), path, content)
             commits.append(write_commit(checkout, tree, [commits[-1]], f"Edit {path} after {start.sha}"))
         return commits
 
@@ -35,7 +35,7 @@ def test_a_carrier_adds_the_source_to_a_pull_and_nothing_to_its_diff(
 
     carrier = write_carrier(checkout, recovery, source, 7, "[skip-sweep]")
 
-    assert parents_of(checkout, carrier) == [recovery.sha, source.sha]
+    assert parents_of(carrier) == [recovery.sha, source.sha]
     assert source.sha in repo.git("rev-list", f"{main.sha}..{carrier.sha}")
     assert changed_paths(checkout.merge_base(main, carrier), carrier) == [CHANGELOG_PATH]
     assert carrier.read(CHANGELOG_PATH) == changelog
@@ -71,7 +71,7 @@ def test_a_push_never_passes_over_someone_elses(repo, github):
     github.push("work", {"a": "2"})
     origin = Origin(repo.checkout())
     seen = origin.branch("work")
-    ours = write_commit(origin.checkout, tree_of(origin.checkout, seen), [seen], "Ours")
+    ours = write_commit(origin.checkout, tree_of(seen), [seen], "Ours")
     github.set_branch("work", first)
     with pytest.raises(Refused, match="Someone else pushed"):
         origin.push(ours, "work", onto=seen)

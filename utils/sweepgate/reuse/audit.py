@@ -282,10 +282,9 @@ class MergeAudit:
 
     def _entries(self, merge: Commit) -> list[Entry]:
         """Those that the merge added and that no revert has taken away."""
-        checkout = self.workspace.checkout
-        if not parents_of(checkout, merge):
+        if not parents_of(merge):
             return []
-        added = added_entries(first_parent(checkout, merge), merge)
+        added = added_entries(first_parent(merge), merge)
         gone = {entry.text.strip() for entry in diff_changelogs(merge, self.workspace.main).removed}
         return [entry for entry in with_results(added) if entry.text.strip() not in gone]
 

@@ -28,6 +28,7 @@ from sweepgate.reuse.carry import (
     possible_jobs,
 )
 from sweepgate.reuse.carry_history import CarryHistory
+from sweepgate.reuse.commits import first_parent
 from sweepgate.reuse.sweep import SweepRun, why_foreign
 from sweepgate.reuse.workspace import Workspace
 
@@ -53,7 +54,7 @@ def carried_findings(
         return
     checkout, main, swept = workspace.checkout, workspace.main, workspace.swept_commit(sweep, pull)
     if checkout.is_ancestor(merged, main):  # main may hold the PR's own commits by now
-        main = checkout.commit(f"{merged.sha}^")
+        main = first_parent(merged)
     request = CarryRequest(
         workspace.github, _owner(workspace, pull, sweep), main, swept, sweep.run.created_at
     )

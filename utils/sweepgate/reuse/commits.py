@@ -56,17 +56,17 @@ def commit_message(sha: str, checkout: Checkout | None) -> str:
     return pushed_message(sha)
 
 
-def tree_of(checkout: Checkout, commit: Commit) -> str:
-    return checkout.git("rev-parse", f"{commit.sha}^{{tree}}")
+def tree_of(commit: Commit) -> str:
+    return commit.checkout.git("rev-parse", f"{commit.sha}^{{tree}}")
 
 
-def parents_of(checkout: Checkout, commit: Commit) -> list[str]:
-    return checkout.git("rev-parse", f"{commit.sha}^@").split()
+def parents_of(commit: Commit) -> list[str]:
+    return commit.checkout.git("rev-parse", f"{commit.sha}^@").split()
 
 
-def first_parent(checkout: Checkout, commit: Commit) -> Commit:
-    if parents := parents_of(checkout, commit):
-        return checkout.commit(parents[0])
+def first_parent(commit: Commit) -> Commit:
+    if parents := parents_of(commit):
+        return commit.checkout.commit(parents[0])
     raise CannotCheck(f"This clone lacks the parent of {commit.name}.", fix="Run `git fetch --unshallow`.")
 
 
@@ -110,12 +110,12 @@ def asks_to_skip_sweep(change: Change, marker: str) -> bool:
 
 def write_empty_head(checkout: Checkout, tip: Commit, marker: str) -> Commit:
     """Pushing it makes the gate look at the PR's comments again."""
-    return write_head(checkout, tree_of(checkout, tip), [tip], EMPTY_SUBJECT, marker)
+    return write_head(checkout, tree_of(tip), [tip], EMPTY_SUBJECT, marker)
 
 
 def write_carrier(checkout: Checkout, tip: Commit, source: Commit, run_id: int, marker: str) -> Commit:
     """A commit that brings `source` into a branch's history and changes no file."""
-    return write_head(checkout, tree_of(checkout, tip), [tip, source], f"{CARRIER_SUBJECT} {run_id}", marker)
+    return write_head(checkout, tree_of(tip), [tip, source], f"{CARRIER_SUBJECT} {run_id}", marker)
 
 
 def _identity(checkout: Checkout) -> dict[str, str]:
@@ -137,7 +137,7 @@ class TrialMerge:
     def of(cls, checkout: Checkout, head: Commit, main: Commit) -> "TrialMerge":
         base = checkout.merge_base(main, head)
         if base.sha == main.sha:
-            return cls(checkout, head, main, base, tree_of(checkout, head), [])
+            return cls(checkout, head, main, base, tree_of(head), [])
         flags = ("--write-tree", "-z", "--name-only", "--no-messages")
         merged = checkout.try_git("merge-tree", *flags, head.sha, main.sha)
         if merged.status not in (0, 1) or not merged.stdout:

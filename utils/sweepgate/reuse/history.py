@@ -44,7 +44,7 @@ def only_video(entries: Sequence[Entry]) -> bool:
 
 def _added_by_merge(workspace: Workspace, pull: Pull, merge: Commit) -> list[Entry]:
     """Wherever in the file; if the merge garbled that, what the PR itself added."""
-    parent = first_parent(workspace.checkout, merge)
+    parent = first_parent(merge)
     added = added_entries(parent, merge)
     # A careless conflict resolution adds a second copy of someone else's entry.
     old = {entry.text.strip() for entry in read_changelog(parent).entries}
@@ -147,7 +147,7 @@ def find_merge(workspace: Workspace, pull: Pull) -> Commit:
 
 
 def _carries(workspace: Workspace, commit: Commit, pull: Pull) -> bool:
-    parent = first_parent(workspace.checkout, commit)
+    parent = first_parent(commit)
     added = added_entries(parent, commit)
     if any(linked_pull(entry) == pull.number for entry in added):
         return True

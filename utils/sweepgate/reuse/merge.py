@@ -115,7 +115,7 @@ def _prepared_head(workspace: Workspace, found: Assessment, sweep: SweepRun, tre
     checkout, head, marker = workspace.checkout, found.trial.head, workspace.policy.skip_sweep_marker
     if found.trial.behind:
         return write_head(checkout, tree, [head, found.trial.main], MERGE_SUBJECT, marker)
-    if tree != tree_of(checkout, head):
+    if tree != tree_of(head):
         return write_head(checkout, tree, [head], f"{LINK_SUBJECT} {found.pull.number}", marker)
     return head if _can_stay(workspace, found, sweep) else write_empty_head(checkout, head, marker)
 

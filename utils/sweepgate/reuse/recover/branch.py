@@ -61,20 +61,20 @@ class RecoveryBranch:
         """A head whose PR changes nothing. Opening and labelling such a PR starts no workflow."""
         if tip and not self._changes(tip, main) and not self.checkout.is_ancestor(tip, main):
             return tip
-        return self._write_head(tree_of(self.checkout, main), self._parents(tip, main), self._subjects[0])
+        return self._write_head(tree_of(main), self._parents(tip, main), self._subjects[0])
 
     def completed(self, tip: Commit | None, main: Commit, url: str) -> Commit:
         """`tip` with what it still lacks: main, the entries and any carrier."""
         checkout, tip = self.checkout, tip or main
         changelog = append_entries(main.read(CHANGELOG_PATH) or b"", (relinked(e, url) for e in self.entries))
-        tree = tree_with(checkout, tree_of(checkout, main), main.repository_path(CHANGELOG_PATH), changelog)
+        tree = tree_with(checkout, tree_of(main), main.repository_path(CHANGELOG_PATH), changelog)
         behind = not checkout.is_ancestor(main, tip)
         write = partial(write_commit, checkout) if self.needs_carrier else self._write_head
         if behind and self._changes(tip, main):
             tip = write(tree, [tip, main], MERGE_SUBJECT)
-        elif behind or tree_of(checkout, tip) != tree:
+        elif behind or tree_of(tip) != tree:
             if behind:
-                tip = write_commit(checkout, tree_of(checkout, main), [tip, main], MERGE_SUBJECT)
+                tip = write_commit(checkout, tree_of(main), [tip, main], MERGE_SUBJECT)
             tip = write(tree, [tip], self._subjects[1])
         elif checkout.is_ancestor(self.source, tip):
             return tip
@@ -124,15 +124,14 @@ class RecoveryBranch:
 
     def _alike(self, one: Commit, other: Commit) -> bool:
         """The same files on the same commits, if made at another time."""
-        checkout = self.checkout
-        if tree_of(checkout, one) != tree_of(checkout, other):
+        if tree_of(one) != tree_of(other):
             return False
-        parents = [parents_of(checkout, tip) for tip in (one, other)]
+        parents = [parents_of(tip) for tip in (one, other)]
         if parents[0] == parents[1]:
             return True
         if parents[0][1:] != parents[1][1:] or not parents[0][1:]:
             return False
-        below = [parents_of(checkout, first_parent(checkout, tip)) for tip in (one, other)]
+        below = [parents_of(first_parent(tip)) for tip in (one, other)]
         return below[0] == below[1]
 
     def _made_by_us(self, sha: str, head: Commit, main: Commit) -> bool:
