@@ -62,9 +62,9 @@ class LostMerge:
     @property
     def _partial(self) -> bool:
         """An ordinary sweep on main in which some jobs failed."""
-        target = self.diagnosis.target
-        ran_to_its_end = target.run is not None and target.run.conclusion == "failure"
-        return ran_to_its_end and target.dispatched and any(job.succeeded for job in target.jobs.on_gpus)
+        push_run = self.diagnosis.push_run
+        ran_to_its_end = push_run.run is not None and push_run.run.conclusion == "failure"
+        return ran_to_its_end and push_run.dispatched and any(job.succeeded for job in push_run.jobs.on_gpus)
 
     def to_json(self) -> dict[str, object]:
         source = self.sweep and self.sweep.to_json()
@@ -72,18 +72,18 @@ class LostMerge:
         return where | self.diagnosis.to_json() | {"source": source, "command": self.command}
 
 
-def lost_in_ingest(pull: Pull, merge: Commit, target: PushRun, ingest: WorkflowRun) -> LostMerge:
+def lost_in_ingest(pull: Pull, merge: Commit, push_run: PushRun, ingest: WorkflowRun) -> LostMerge:
     observed = [f"Ingest run {ingest.id} ended as `{ingest.conclusion}`."]
-    return LostMerge(pull, merge, Diagnosis("ingest-failed", observed, target), f"Re-run {ingest.html_url}")
+    return LostMerge(pull, merge, Diagnosis("ingest-failed", observed, push_run), f"Re-run {ingest.html_url}")
 
 
 def lost_in_hand_over(
-    workspace: Workspace, pull: Pull, merge: Commit, target: PushRun, authorization: Authorization
+    workspace: Workspace, pull: Pull, merge: Commit, push_run: PushRun, authorization: Authorization
 ) -> LostMerge:
     sweeps = workspace.sweeps(pull)
-    diagnosis = diagnose(workspace, sweeps, merge, target, authorization)
-    if target.run and pull.head.ref.startswith(RECOVERY_BRANCH_PREFIX):
-        fix = f"It is a recovery: fix the cause and re-run {target.run.html_url}"
+    diagnosis = diagnose(workspace, sweeps, merge, push_run, authorization)
+    if push_run.run and pull.head.ref.startswith(RECOVERY_BRANCH_PREFIX):
+        fix = f"It is a recovery: fix the cause and re-run {push_run.run.html_url}"
         return LostMerge(pull, merge, diagnosis, fix)
     return _recoverable(workspace, pull, merge, diagnosis, sweeps.to_recover(authorization))
 
@@ -186,52 +186,52 @@ class MergeAudit:
         if not (entries := self._entries(merge)):
             return None
         then = self.workspace.as_of(merge)
-        target = PushRun.of(then, self._push_run(then, commit.sha))
-        if target.run and not target.run.finished:
+        push_run = PushRun.of(then, self._push_run(then, commit.sha))
+        if push_run.run and not push_run.run.finished:
             return UnverifiedMerge(commit, Gap.RUNNING)
-        ingest = self._ingest(target.run, entries) if target.run and target.surely_landed else None
+        ingest = self._ingest(push_run.run, entries) if push_run.run and push_run.surely_landed else None
         if _went_through(ingest):
-            return self._check_source(then, commit, target, entries) or _landed(commit, entries)
+            return self._check_source(then, commit, push_run, entries) or _landed(commit, entries)
         if (pull := self._pull(commit)) is None:
             return UnverifiedMerge(commit, ingest if isinstance(ingest, Gap) else Gap.NO_PULL)
         if earlier_recovery(self.workspace, pull.number, merge, entries):
             return None
-        if target.run is None and self._past_retention(commit, pull):
+        if push_run.run is None and self._past_retention(commit, pull):
             return UnverifiedMerge(commit, Gap.RUNS_DELETED)
-        return self._follow(then, commit, pull, target, entries, ingest)
+        return self._follow(then, commit, pull, push_run, entries, ingest)
 
     def _follow(
         self,
         then: Workspace,
         commit: MainCommit,
         pull: Pull,
-        target: PushRun,
+        push_run: PushRun,
         entries: list[Entry],
         ingest: WorkflowRun | Gap | None,
     ) -> LostMerge | UnverifiedMerge | None:
         """A merge whose push run alone does not show that it landed."""
         merge = then.main
-        authorization = Authorization() if ingest else authorization_at_merge(then, pull, target)
-        if target.run and target.landed(authorization):
-            ingest = ingest or self._ingest(target.run, entries)
-        if not _went_through(ingest) and (again := self._redispatches.find(commit.sha, target.run)):
+        authorization = Authorization() if ingest else authorization_at_merge(then, pull, push_run)
+        if push_run.run and push_run.landed(authorization):
+            ingest = ingest or self._ingest(push_run.run, entries)
+        if not _went_through(ingest) and (again := self._redispatches.find(commit.sha, push_run.run)):
             ingest = self._ingest(again.merge_run, entries, again.run)
         if ingest is None:
             synced = _is_synced(then, pull, entries)
-            return None if synced else lost_in_hand_over(then, pull, merge, target, authorization)
+            return None if synced else lost_in_hand_over(then, pull, merge, push_run, authorization)
         if isinstance(ingest, Gap):
             return UnverifiedMerge(commit, ingest)
-        return _landed(commit, entries) if ingest.succeeded else lost_in_ingest(pull, merge, target, ingest)
+        return _landed(commit, entries) if ingest.succeeded else lost_in_ingest(pull, merge, push_run, ingest)
 
     def _check_source(
-        self, then: Workspace, commit: MainCommit, target: PushRun, entries: list[Entry]
+        self, then: Workspace, commit: MainCommit, push_run: PushRun, entries: list[Entry]
     ) -> LostMerge | UnverifiedMerge | None:
         """The pin procedure ingests whatever run a comment names, so a green ingest may be of another's."""
         pull = self._pull(commit) if then.policy.procedure.by_pin else None
         if pull is None or pull.head.ref.startswith(RECOVERY_BRANCH_PREFIX):
             return None
         merge, sweeps = then.main, then.sweeps(pull)
-        authorization = authorization_at_merge(then, pull, target)
+        authorization = authorization_at_merge(then, pull, push_run)
         sweep = sweeps.outside_pin(authorization)
         if sweep is None or earlier_recovery(self.workspace, pull.number, merge, entries):
             return None
@@ -241,7 +241,7 @@ class MergeAudit:
         faults = errors_in([*evidence.execution.findings(), *evidence.results.findings])
         if evidence.changed or any(fault.rule == "outside-source" for fault in faults):
             said = f"It reused run {sweep.run.id}, which {sweep.foreign} and did not run what was merged."
-            diagnosis = Diagnosis("outside-source", [said, "That run's numbers were ingested."], target)
+            diagnosis = Diagnosis("outside-source", [said, "That run's numbers were ingested."], push_run)
             return _recoverable(then, pull, merge, diagnosis, sweeps.to_recover(Authorization()))
         unproved = evidence.drifted or evidence.results.failure or faults
         return UnverifiedMerge(commit, Gap.OUTSIDE_SOURCE) if unproved else None
@@ -328,7 +328,9 @@ class SweepAtRisk:
 
 def swept_pulls(workspace: Workspace, most: int) -> list[Pull]:
     """Those with a full-sweep label, the last updated first; then any others, if reuse needs no label."""
-    labels, labelled, others = set(workspace.policy.reusable_labels), list[Pull](), list[Pull]()
+    labels = set(workspace.policy.reusable_labels)
+    labelled: list[Pull] = []
+    others: list[Pull] = []
     for pull in islice(workspace.github.pulls("open"), _MOST_LISTED):
         if pull.state == "open" and not pull.from_fork and labels & set(pull.label_names):
             labelled.append(pull)
@@ -353,23 +355,23 @@ def audit_repository(workspace: Workspace, last: int) -> Outcome:
     commits, ingests = list(islice(changelog_commits(workspace), last)), Ingests(workspace)
     since = min((commit.time for commit in commits), default=clock.now()) - timedelta(days=1)
     verdicts = list(map(MergeAudit(workspace, since, ingests).examine, commits))
-    losses = [verdict for verdict in verdicts if isinstance(verdict, LostMerge)]
+    lost = [verdict for verdict in verdicts if isinstance(verdict, LostMerge)]
     unverified = [verdict for verdict in verdicts if isinstance(verdict, UnverifiedMerge)]
     pulls = swept_pulls(workspace, last)
     at_risk = [risk for pull in pulls for risk in risks(workspace, pull)]
     blocks: list[Block] = []
-    if losses:
-        rows = [(loss.pull.number, loss.merge.sha[:9], loss.diagnosis.title, loss.command) for loss in losses]
+    if lost:
+        rows = [(one.pull.number, one.merge.sha[:9], one.diagnosis.title, one.command) for one in lost]
         blocks.append(Table(("PR", "Merge", "Cause", "Recover with"), rows))
     which = "" if workspace.policy.procedure.by_pin else " with a full sweep"
     blocks.append(
         f"Looked at the last {count(len(commits), 'change')} to the changelog and "
-        f"{count(len(pulls), 'open PR')}{which}: {len(losses)} lost, "
+        f"{count(len(pulls), 'open PR')}{which}: {len(lost)} lost, "
         f"{len({risk.pull.number for risk in at_risk})} at risk, {len(unverified)} not verified."
     )
-    findings = [*(loss.finding for loss in losses), *(risk.finding for risk in at_risk)]
+    findings = [*(one.finding for one in lost), *(risk.finding for risk in at_risk)]
     fields = {
-        "lost": [loss.to_json() for loss in losses],
+        "lost": [one.to_json() for one in lost],
         "at_risk": [risk.to_json() for risk in at_risk],
         "unverified": [merge.to_json() for merge in unverified],
     }

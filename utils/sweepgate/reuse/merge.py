@@ -150,11 +150,11 @@ def _follow(workspace: Workspace, pull: Pull, sha: str, run_id: int, options: Me
     """The merge is a write too, so its push run is seen to reuse the sweep."""
     merge = OwnMerge(workspace, sha, run_id, f"Run `sweepgate recover --pr {pull.number}`.")
     try:
-        run, target = merge.wait_for_run(options.timeout, GLANCE_SECONDS)
+        run, push_run = merge.wait_for_run(options.timeout, GLANCE_SECONDS)
     except TimedOut as failure:
         fix = "See that it starts no GPU job, then run `sweepgate audit`."
         return Outcome([warning("not-verified", str(failure), fix=fix)])
-    merge.require_handed_over(run, target)
+    merge.require_handed_over(run, push_run)
     return Outcome(blocks=[f"Push run {run.id} asked for the ingest."], fields={"push_run": run.id})
 
 

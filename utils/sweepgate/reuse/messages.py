@@ -20,6 +20,7 @@ SWEEP_AGAIN = (
     "Sweep the PR again: remove its full-sweep label, then add it back. "
     "If its head commit holds the skip-sweep marker, push another first."
 )
+APPEND_AGAIN = "Only a new sweep can replace its results: open a PR that appends the entry again."
 _MOST_LINES = 40  # of one hunk
 
 
@@ -36,7 +37,7 @@ def explain_unrecoverable(obstacle: Obstacle, lost: Pull, policy: ReusePolicy) -
     elif obstacle.pinned:
         fix = "Leave out `--run` to have the PR's sweep found."
     else:
-        fix = "Only a new sweep can replace its results: open a PR that appends the entry again."
+        fix = APPEND_AGAIN
     rule = Cause.ARTIFACTS_EXPIRED if obstacle.cause is Cause.ARTIFACTS_EXPIRED else Cause.NO_SOURCE
     return error(rule.value, describe(obstacle, lost, policy), fix=fix)
 

@@ -81,28 +81,28 @@ class OwnMerge:
         workspace = self.workspace.as_of(commit) if commit else self.workspace
 
         def look() -> tuple[WorkflowRun, PushRun] | Waiting:
-            target = PushRun.of(workspace, find_push_run(workspace, self.sha))
-            if (run := target.run) is None:
+            push_run = PushRun.of(workspace, find_push_run(workspace, self.sha))
+            if (run := push_run.run) is None:
                 return Waiting(f"the push run on {self.sha[:9]} to start", NO_RUN_STARTS, start_seconds)
-            stop_gpu_jobs(workspace, run, target.jobs, then=self.remedy)
-            return (run, target) if run.finished else Waiting(f"push run {run.id}")
+            stop_gpu_jobs(workspace, run, push_run.jobs, then=self.remedy)
+            return (run, push_run) if run.finished else Waiting(f"push run {run.id}")
 
         return wait(look, timeout)
 
-    def require_handed_over(self, run: WorkflowRun, target: PushRun) -> bool:
+    def require_handed_over(self, run: WorkflowRun, push_run: PushRun) -> bool:
         """True if its log names the source; False if no log that names any could be read."""
-        if not target.dispatched:
-            job = target.jobs.first_failure
+        if not push_run.dispatched:
+            job = push_run.jobs.first_failure
             message = f"Push run {run.id} dispatched no ingest" + (f": `{job.name}` failed." if job else ".")
             raise Refused(message, fix=self.remedy, rule="ingest-failed")
-        resolved = self._resolved_ids(target)
+        resolved = self._resolved_ids(push_run)
         if resolved and self.source_id not in resolved:
             message = f"Push run {run.id} reused run {min(resolved)}, not {self.source_id}."
             raise Refused(message, rule="ingest-failed")
         return bool(resolved)
 
-    def _resolved_ids(self, target: PushRun) -> set[int]:
-        jobs = target.jobs.all if target.never_sweeps else target.jobs.named(target.jobs.names.setup)
+    def _resolved_ids(self, push_run: PushRun) -> set[int]:
+        jobs = push_run.jobs.all if push_run.never_sweeps else push_run.jobs.named(push_run.jobs.names.setup)
         with suppress(Rejected):
             logs = (self.workspace.github.job_log(job.id) for job in jobs)
             return {int(found) for log in logs for found in _RESOLVED.findall(log)}

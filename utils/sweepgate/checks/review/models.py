@@ -11,7 +11,7 @@ from sweepgate.core.revision import Revision
 from sweepgate.plan.point import length_name
 
 MODELS_PATH = "MODELS.md"
-AGENTIC = "agentic"
+AGENTIC_NAME = "agentic"  # as MODELS.md writes the scenario
 
 _PREFIX = re.compile(r"`([\w.-]+)`")
 _SCENARIO = re.compile(r"agentic|\b\d+k\d+k\b|(?<![\w./])\d+/\d+(?![\w./])")

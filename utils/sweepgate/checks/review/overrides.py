@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sweepgate.checks.review.patches import listing
+from sweepgate.checks.review.patches import cached_listing
 from sweepgate.checks.review.writes import PYTHON_WRITE, WriteKind, writes_in
 from sweepgate.execution.source_text import code_lines, is_shell
 
@@ -34,7 +34,7 @@ def overrides_in(path: str, text: str) -> Iterator[ModelOverride]:
     if not _CONFIG_JSON.search(text):
         return
     if is_shell(path):
-        for write in writes_in(listing(path, text)):
+        for write in writes_in(cached_listing(path, text)):
             if write.kind is not WriteKind.INSTALL and _CONFIG_JSON.search(write.target):
                 yield ModelOverride(write.statement.line, _edited_keys(write.content))
     elif path.endswith(".py") and PYTHON_WRITE.search(text):
@@ -70,7 +70,7 @@ def _script_values(path: str, text: str, number: int, argument: str) -> Values:
     """The JSON may be in a variable, and so may a value in it."""
     if "$" not in argument:
         return _flattened(argument)
-    script = listing(path, text)
+    script = cached_listing(path, text)
     values = _flattened(script.origin(argument, number))
     for keys, value in values.items():
         assigned = {_expanded(part).strip("\"'") for part in script.origin(value, number).split("\n")[1:]}

@@ -39,7 +39,7 @@ _EDITS_SOURCE = re.compile(
     r"\.replace\(|\.subn?\(|\.insert\(|shutil\.|\.read(?:_text|lines)?\(|[\"']a[\"']|\.py[\"'], *[\"']w"
 )
 
-listing = lru_cache(maxsize=64)(Listing)
+cached_listing = lru_cache(maxsize=64)(Listing)
 
 
 class PatchVerdict(NamedTuple):
@@ -78,7 +78,7 @@ def _whole_file(path: str, line: int, verdict: PatchVerdict | None, text: str) -
 
 
 def _shell_patches(revision: Revision, path: str, text: str, policy: Patching) -> Iterator[Patch]:
-    script = listing(path, text)
+    script = cached_listing(path, text)
     for write in writes_in(script):
         names = tuple(name for name in _FILE_NAME.findall(write.content) if is_diff(name))
         diffs = write.content + _diffs(revision, path, script, names) if write.kind is WriteKind.DIFF else ""

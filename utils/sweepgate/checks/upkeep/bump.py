@@ -73,7 +73,7 @@ def bump_configs(
         raise Refused.of(shared)
     for path, values in wanted.items():
         edits.set_values(path, values)
-    return [*dict.fromkeys(remarks), *_log(change, edits, changed, description, link)]
+    return [*dict.fromkeys(remarks), *_add_entry(change, edits, changed, description, link)]
 
 
 def _config_values(config: Config, bump: Bump) -> Iterator[tuple[KeyPath, str]]:
@@ -209,7 +209,7 @@ def _describe(config: Config, bump: Bump, own: dict[KeyPath, str]) -> list[str]:
     return lines or [f"Set the recipes' image to {bump.image}"]
 
 
-def _log(
+def _add_entry(
     change: Change, edits: FileEdits, changed: dict[str, list[str]], description: Sequence[str], link: str
 ) -> Iterator[Finding]:
     """Append one entry, for the configs that the change does not sweep in full already."""

@@ -42,7 +42,7 @@ def retire_configs(
     for path in dict.fromkeys(catalog[key].path for key in keys):
         own = [key for key in keys if catalog[key].path == path]
         _move_out(edits, path, own, archives=_archives(change.head, path))
-    return Retirement(_orphans(change.head, keys), _log(change, edits, keys, description, link))
+    return Retirement(_orphans(change.head, keys), _add_entry(change, edits, keys, description, link))
 
 
 def _archives(tree: Revision, master: str) -> bool:
@@ -71,8 +71,8 @@ def _move_out(edits: FileEdits, master: str, keys: list[str], *, archives: bool)
     rest, archived = "".join(kept.values()), newline.join(pieces)
     remaining = {key: data for key, data in document.data.items() if key not in keys}
     if not (
-        _holds(rest, remaining)
-        and _holds("".join(pieces[-len(moved) :]), {k: document.data[k] for k in keys})
+        _parses_to(rest, remaining)
+        and _parses_to("".join(pieces[-len(moved) :]), {k: document.data[k] for k in keys})
     ):
         message = (
             f"`{keys[0]}` shares text with other configs, as through an anchor, so it cannot move alone."
@@ -102,7 +102,7 @@ def _drop_gap(kept: dict[int, str], gone: range) -> None:
             return
 
 
-def _holds(text: str, configs: dict[str, object]) -> bool:
+def _parses_to(text: str, configs: dict[str, object]) -> bool:
     try:
         return bool((parse_yaml(text, "").data or {}) == configs)
     except BadFile:
@@ -164,7 +164,7 @@ def _is_named(tree: Revision, path: str, sources: set[str]) -> bool:
     return any(name in tree.search_text(other) and whole.search(code_text(tree, other)) for other in sources)
 
 
-def _log(
+def _add_entry(
     change: Change, edits: FileEdits, keys: Sequence[str], description: Sequence[str], link: str
 ) -> list[Finding]:
     diff, catalog = diff_changelogs(change.before, change.head), load_configs(change.head)

@@ -19,7 +19,7 @@ from sweepgate.plan.expand import Expander
 from sweepgate.plan.rules import twin_findings, unserved_sequences
 from sweepgate.plan.variants import leaves
 
-Check = Callable[[Revision], Iterable[Finding]]
+RevisionCheck = Callable[[Revision], Iterable[Finding]]
 _HOOKS = "runners/"
 
 
@@ -33,7 +33,7 @@ def config_file_findings(validation: Validation) -> Iterator[Finding]:
     if new.runners_path in change.paths and not change.head.exists(new.runners_path):
         message = "The file is deleted, so no runner label is known."
         yield error("runners-schema", message, Location(new.runners_path), fix="Restore it.")
-    checks: dict[str, Check] = {
+    checks: dict[str, RevisionCheck] = {
         new.runners_path: lambda side: runner_findings(load_configs(side)),
         SETTINGS_PATH: _settings_findings,
         "configs/ci-priority.yaml": _priority_findings,
@@ -59,7 +59,7 @@ def unread_levels(validation: Validation) -> Iterator[Finding]:
         yield warning("settings", message, first.location, fix=first.fix)
 
 
-def blamed(change: Change, check: Check) -> Iterator[Finding]:
+def blamed(change: Change, check: RevisionCheck) -> Iterator[Finding]:
     """What a check finds at the head; whatever it also finds at the base becomes a note."""
     found = _attempt(check, change.head)
     before = Counter(map(_gist, _attempt(check, change.before))) if found else Counter()
@@ -68,7 +68,7 @@ def blamed(change: Change, check: Check) -> Iterator[Finding]:
         yield finding.inherited() if before[gist] >= 0 else finding
 
 
-def _attempt(check: Check, revision: Revision) -> list[Finding]:
+def _attempt(check: RevisionCheck, revision: Revision) -> list[Finding]:
     try:
         return list(check(revision))
     except BadFile as fault:
@@ -79,7 +79,7 @@ def _gist(finding: Finding) -> tuple[str, str]:
     return finding.rule, re.sub(r"(line |\.yaml:)\d+", r"\1", finding.message)
 
 
-def _config_check(key: str, allowed: tuple[str, ...]) -> Check:
+def _config_check(key: str, allowed: tuple[str, ...]) -> RevisionCheck:
     def check(revision: Revision) -> list[Finding]:
         catalog = load_configs(revision)
         if key not in catalog:
@@ -130,13 +130,17 @@ def _hook_findings(revision: Revision) -> Iterator[Finding]:
     for name, record in runners.clusters.items():
         for keys, value in leaves(record):
             for path in (keys[-1], value):
-                if isinstance(path, str) and path.startswith(_HOOKS) and not _holds(revision, path):
+                if (
+                    isinstance(path, str)
+                    and path.startswith(_HOOKS)
+                    and not _has_file_or_folder(revision, path)
+                ):
                     message = f"The cluster `{name}` needs `{path}`, which does not exist."
                     at = runners.at("clusters", name, *keys)
                     yield error("missing-script", message, at, fix="Add it, or correct the name.")
 
 
-def _holds(revision: Revision, path: str) -> bool:
+def _has_file_or_folder(revision: Revision, path: str) -> bool:
     return revision.exists(path) or bool(revision.under(path.rstrip("/")))
 
 

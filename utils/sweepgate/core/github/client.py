@@ -17,10 +17,10 @@ from sweepgate.core.github.access import api_root, find_token
 from sweepgate.core.github.errors import GitHubError, NotFound, Rejected, ReplyLost
 from sweepgate.core.github.records import (
     Artifact,
+    CappedList,
     CheckRun,
     Comment,
     CommitStatus,
-    ListedPage,
     Pull,
     PullFile,
     PullReview,
@@ -139,10 +139,10 @@ class Pulls(Endpoints):
         """It can be empty for a minute after a squash merge."""
         return list(self._items(Pull, f"commits/{segment(sha)}/pulls", f"the PRs of commit {sha[:9]}"))
 
-    def pull_commits(self, pull: Pull) -> ListedPage[str]:
+    def pull_commits(self, pull: Pull) -> CappedList[str]:
         """SHAs, the oldest first. Incomplete past 250, or just after a push: then ask git."""
         found = self._items(_Commit, f"pulls/{pull.number}/commits", f"the commits of PR {pull.number}")
-        return ListedPage((commit.sha for commit in found), pull.commits, MOST_COMMITS)
+        return CappedList((commit.sha for commit in found), pull.commits, MOST_COMMITS)
 
     def is_ancestor(self, ancestor: str, descendant: str) -> bool:
         """For commits that are not in a clone. False if GitHub has purged one."""
@@ -152,10 +152,10 @@ class Pulls(Endpoints):
         except NotFound:
             return False
 
-    def pull_files(self, pull: Pull) -> ListedPage[PullFile]:
+    def pull_files(self, pull: Pull) -> CappedList[PullFile]:
         """Incomplete past 3,000."""
         found = self._items(PullFile, f"pulls/{pull.number}/files", f"the files of PR {pull.number}")
-        return ListedPage(found, pull.changed_files, _MOST_FILES)
+        return CappedList(found, pull.changed_files, _MOST_FILES)
 
     def create_pull(self, *, head: str, base: str, title: str, body: str) -> Pull:
         """After `ReplyLost`, look with `pulls_from`. A duplicate is `Rejected` with 422."""

@@ -10,7 +10,7 @@ T = TypeVar("T")
 Time = Annotated[datetime, Meta(tz=True)]
 
 
-class ListedPage(list[T], Generic[T]):
+class CappedList(list[T], Generic[T]):
     """A list that GitHub caps. Unless it is `complete`, absence from it proves nothing."""
 
     def __init__(self, items: Iterable[T], total: int | None, cap: int) -> None:

@@ -34,13 +34,13 @@ class ArtifactFolder:
             for name in sorted(entry.name for entry in entries if entry.is_dir()):
                 self._artifacts[artifact_kind(name)].append(name)
 
-    def names(self, contents: ArtifactKind) -> list[str]:
-        return self._artifacts[contents]
+    def names(self, kind: ArtifactKind) -> list[str]:
+        return self._artifacts[kind]
 
-    def files(self, contents: ArtifactKind) -> Iterator[str]:
+    def files(self, kind: ArtifactKind) -> Iterator[str]:
         """The JSON files of every artifact of one kind."""
         root = "" if self.path == Path() else f"{self.path}/"
-        for name in self.names(contents):
+        for name in self.names(kind):
             yield from json_files(root + name)
 
     def aggregated_rows(self) -> Iterator[ResultRow]:
@@ -75,18 +75,18 @@ class ArtifactFolder:
         if of_aggregate_too:
             self._left_out[ArtifactKind.AGGREGATED_ROWS].append(row)
 
-    def _is_left_out(self, contents: ArtifactKind, item: dict[str, Any], at: Location) -> bool:
-        anywhere = contents is ArtifactKind.AGGREGATED_ROWS
-        return any((anywhere or row.at == at) and row.data == item for row in self._left_out[contents])
+    def _is_left_out(self, kind: ArtifactKind, item: dict[str, Any], at: Location) -> bool:
+        anywhere = kind is ArtifactKind.AGGREGATED_ROWS
+        return any((anywhere or row.at == at) and row.data == item for row in self._left_out[kind])
 
-    def items(self, contents: ArtifactKind) -> Iterator[tuple[dict[str, Any], Location]]:
+    def items(self, kind: ArtifactKind) -> Iterator[tuple[dict[str, Any], Location]]:
         """The objects in every artifact of one kind, whether a file holds one or an array."""
-        for file in self.files(contents):
+        for file in self.files(kind):
             try:
                 for item, at in read_items(file):
                     if not isinstance(item, dict):
                         self.findings.append(error("result-row", "A row must be a JSON object.", at))
-                    elif not (self._left_out and self._is_left_out(contents, item, at)):
+                    elif not (self._left_out and self._is_left_out(kind, item, at)):
                         yield item, at
             except BadFile as fault:
                 self.findings += fault.findings

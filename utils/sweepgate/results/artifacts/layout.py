@@ -48,9 +48,9 @@ _BY_PREFIX = {
 def artifact_kind(artifact: str) -> ArtifactKind:
     if artifact in _BY_NAME:
         return _BY_NAME[artifact]
-    for prefix, contents in _BY_PREFIX.items():
+    for prefix, kind in _BY_PREFIX.items():
         if artifact.startswith(prefix):
-            return contents
+            return kind
     return ArtifactKind.NO_RESULTS
 
 

@@ -52,17 +52,21 @@ def investigate(
     superseded = list(_superseded(entries, merge, workspace.main, swept_since))
     read_yaml(workspace.main, CHANGELOG_PATH)  # raises if it is broken: nothing can be appended then
     then = workspace.as_of(merge)  # the loss is judged by the merge's procedure, and made good by main's
-    target = PushRun.of(then, find_push_run(then, merge.sha))
-    if target.run and not target.run.finished:
+    push_run = PushRun.of(then, find_push_run(then, merge.sha))
+    if push_run.run and not push_run.run.finished:
         fix = "Wait for it. If it is running GPU jobs that the PR already ran, cancel it."
-        raise Refused(f"Push run {target.run.id} has not finished.", fix=fix, rule="target-running")
-    sweeps, authorization = then.sweeps(lost), authorization_at_merge(then, lost, target)
+        raise Refused(f"Push run {push_run.run.id} has not finished.", fix=fix, rule="target-running")
+    sweeps, authorization = then.sweeps(lost), authorization_at_merge(then, lost, push_run)
     sweep = sweeps.to_recover(authorization, run_id)
     if isinstance(sweep, Obstacle):
         raise Refused.of([explain_unrecoverable(sweep, lost, workspace.policy)])
-    diagnosis = diagnose(then, sweeps, merge, target, authorization)
+    diagnosis = diagnose(then, sweeps, merge, push_run, authorization)
     evidence = gather_evidence(workspace, lost, sweep, entries, merge)
-    cautions = [*_doubts(then, lost, diagnosis), *_redispatched(workspace, lost, merge, target), *superseded]
+    cautions = [
+        *_doubts(then, lost, diagnosis),
+        *_redispatched(workspace, lost, merge, push_run),
+        *superseded,
+    ]
     branch = RecoveryBranch(
         workspace.checkout, lost.number, entries, evidence.swept, sweep.run.id, workspace.policy
     )
@@ -110,8 +114,8 @@ def _superseded(
             yield warning("superseded", message, config.at(), fix="Check that no newer sweep has landed.")
 
 
-def _redispatched(workspace: Workspace, lost: Pull, merge: Commit, target: PushRun) -> Iterator[Finding]:
-    if again := Redispatches(workspace, lost.merged_at or lost.created_at).find(merge.sha, target.run):
+def _redispatched(workspace: Workspace, lost: Pull, merge: Commit, push_run: PushRun) -> Iterator[Finding]:
+    if again := Redispatches(workspace, lost.merged_at or lost.created_at).find(merge.sha, push_run.run):
         message = f"Run {again.run.id} has since asked for the ingest of PR {lost.number} again."
         yield warning("looks-landed", message, fix="`sweepgate audit` tells whether that succeeded.")
 

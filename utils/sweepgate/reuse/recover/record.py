@@ -96,15 +96,13 @@ def is_verified(audit_text: str) -> bool:
 
 
 def _case_rows(case: Investigation, drift_reason: str | None) -> list[tuple[str, str]]:
-    diagnosis, run, job = case.diagnosis, case.diagnosis.target.run, case.diagnosis.job
-    target = (
-        f"{run.id}, {run.conclusion}" + (f", job `{job.name}` {job.id}" if job else "") if run else "none"
-    )
+    diagnosis, run, job = case.diagnosis, case.diagnosis.push_run.run, case.diagnosis.job
+    where = f", job `{job.name}` {job.id}" if job else ""
     rows = [
         ("Configs", quoted(case.evidence.keys, 50)),
         ("Original merge", case.merge.sha),
         ("Cause", f"`{diagnosis.title}`. {' '.join(diagnosis.observed)}"),
-        ("Target run", target),
+        ("Target run", f"{run.id}, {run.conclusion}{where}" if run else "none"),
         ("Source", f"{sweep_text(case.evidence.sweep)} {case.evidence.sweep.run.html_url}"),
         ("Same execution", execution_text(case.evidence.execution)),
         ("Rows", case.evidence.results.summary),

@@ -16,7 +16,7 @@ from sweepgate.reuse.commits import commit_message
 from sweepgate.reuse.decision import Cause
 from sweepgate.reuse.history import find_merge, merged_entries
 from sweepgate.reuse.landing import Merged, MergeOptions
-from sweepgate.reuse.messages import execution_blocks, join_reports
+from sweepgate.reuse.messages import APPEND_AGAIN, execution_blocks, join_reports
 from sweepgate.reuse.recover import record
 from sweepgate.reuse.recover.case import Investigation, investigate
 from sweepgate.reuse.recover.progress import find_progress
@@ -89,16 +89,16 @@ def _require_carriable(case: Investigation) -> None:
     workspace, branch, number = case.workspace, case.branch, case.lost.number
     carried = int(workspace.checkout.git("rev-list", "--count", f"{workspace.main.sha}..{branch.source.sha}"))
     if not carried:
-        target = case.diagnosis.target.run
+        run = case.diagnosis.push_run.run
         message = (
             f"Run {branch.run_id} swept {branch.source.name}, which a merge commit has brought into main. "
             "No new PR can list that commit, so none can reuse the run."
         )
         fix = (
             f"PR {number} still lists it. See that it has one full-sweep label, comment "
-            f"`{workspace.policy.command_for(branch.run_id)}` there, then re-run {target.html_url}"
-            if target
-            else "Only a new sweep can replace its results: open a PR that appends the entry again."
+            f"`{workspace.policy.command_for(branch.run_id)}` there, then re-run {run.html_url}"
+            if run
+            else APPEND_AGAIN
         )
         raise Refused(message, fix=fix, rule="source-on-main")
     # The recovery's own first two commits may be listed before them.

@@ -24,11 +24,11 @@ def verify(
 ) -> Generator[Outcome, None, Verification]:
     """Reports each run once it has ended, so that it is named even if it failed."""
     merge = OwnMerge(workspace, merge_sha, source_id, f"Fix the cause and re-run it. {RESUME}")
-    push, target = merge.wait_for_run(timeout, START_SECONDS)
+    push, push_run = merge.wait_for_run(timeout, START_SECONDS)
     yield Outcome(fields={"push_run": push.id})
-    resolved = merge.require_handed_over(push, target)
+    resolved = merge.require_handed_over(push, push_run)
     gaps = []
-    if not (target.jobs.all or target.never_sweeps):
+    if not (push_run.jobs.all or push_run.never_sweeps):
         gaps.append(f"The jobs of push run {push.id} could not be read, so GPU jobs are not ruled out.")
 
     ingests = Ingests(workspace)

@@ -55,8 +55,8 @@ def schedule(
     early: list[MatrixItem] = []
     groups: dict[str, list[MatrixItem]] = defaultdict(list)
     for line, row in sorted(lines, key=lambda pair: -Decimal(pair[1].get("priority", 0))):
-        ticket = MatrixItem(line=line, runner=row["runner"], title=_title(row))
-        (early if row is first else groups[_group_name(row)]).append(ticket)
+        item = MatrixItem(line=line, runner=row["runner"], title=_title(row))
+        (early if row is first else groups[_group_name(row)]).append(item)
     return Matrices(early, _batches(groups, most_rows))
 
 

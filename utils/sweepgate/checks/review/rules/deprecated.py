@@ -6,7 +6,7 @@ from sweepgate.checks.registry import review_rule
 from sweepgate.checks.review.checks import Evidence, Passed
 from sweepgate.checks.review.families import family
 from sweepgate.checks.review.models import (
-    AGENTIC,
+    AGENTIC_NAME,
     MODELS_PATH,
     Deprecation,
     Models,
@@ -101,4 +101,4 @@ def _workload(subject: Subject) -> tuple[str, str, Location]:
         values = subject.job.recipes[0].data
         isl, osl = values.get(("benchmark", "isl")), values.get(("benchmark", "osl"))
         precision, at = str(values.get(("model", "precision"), "")), subject.at
-    return AGENTIC if subject.agentic else scenario_name(isl, osl), precision, at
+    return AGENTIC_NAME if subject.agentic else scenario_name(isl, osl), precision, at
