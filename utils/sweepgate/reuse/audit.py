@@ -1,16 +1,17 @@
 """The `audit` task: results that never landed, and results that are about to be lost."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
-from functools import cached_property
+from functools import cache
 from itertools import islice
 
 from sweepgate.core.findings import Finding, error, errors_in, note, warning
 from sweepgate.core.git import Commit
 from sweepgate.core.github import clock
+from sweepgate.core.github.client import GitHub
 from sweepgate.core.github.errors import Rejected
 from sweepgate.core.github.records import Pull, WorkflowRun
 from sweepgate.core.output import Block, Outcome, Table
@@ -172,13 +173,17 @@ def _is_synced(then: Workspace, pull: Pull, entries: list[Entry]) -> bool:
     return isinstance(sweep, Obstacle) and not (sweep.partial or sweep.cause is Cause.ARTIFACTS_EXPIRED)
 
 
-@dataclass(frozen=True)
 class MergeAudit:
     """A merge that landed costs a few requests; the runs of all of them come in one listing."""
 
-    workspace: Workspace
-    since: datetime  # before the oldest merge
-    ingests: Ingests
+    def __init__(self, workspace: Workspace, since: datetime, ingests: Ingests) -> None:
+        """`since` is before the oldest merge."""
+        self.workspace, self.ingests = workspace, ingests
+        self._redispatches = Redispatches(workspace, since)
+        github, workflow = workspace.github, workspace.policy.push_workflow
+        self._list_push_runs = cache(lambda: github.runs(workflow, event="push", since=since))
+        self._list_ingest_runs = cache(lambda: ingests.since(since))
+        self._list_lately_merged = cache(lambda: _lately_merged(github))
 
     def examine(self, commit: MainCommit) -> LostMerge | UnverifiedMerge | None:
         """None if its results landed, or it has none."""
@@ -247,7 +252,10 @@ class MergeAudit:
         return UnverifiedMerge(commit, Gap.OUTSIDE_SOURCE) if unproved else None
 
     def _push_run(self, then: Workspace, sha: str) -> WorkflowRun | None:
-        listed = (run for run in self._push_runs if run.head_sha == sha and is_push_run(run, then.policy))
+        """The listing is of main's workflow. A merge under an older procedure is looked up by itself."""
+        listed = (
+            run for run in self._list_push_runs() if run.head_sha == sha and is_push_run(run, then.policy)
+        )
         return next(listed, None) or find_push_run(then, sha)
 
     def _ingest(
@@ -255,25 +263,12 @@ class MergeAudit:
     ) -> WorkflowRun | Gap:
         if only_video(entries):
             return Gap.VIDEO
-        if self._ingest_runs is None:
+        if (listed := self._list_ingest_runs()) is None:
             return Gap.INGESTS_UNREADABLE
-        runs = started_after(self._ingest_runs, asked_by or push)
+        runs = started_after(listed, asked_by or push)
         if found := self.ingests.find(runs, None, push):
             return found if found.finished else Gap.RUNNING
         return Gap.NO_INGEST if self.ingests.rules_out(runs, push) else Gap.INGEST_UNMATCHED
-
-    @cached_property
-    def _push_runs(self) -> list[WorkflowRun]:
-        """Those of main's procedure. The run of a merge from before a change is looked up by itself."""
-        return self.workspace.github.runs(self.workspace.policy.push_workflow, event="push", since=self.since)
-
-    @cached_property
-    def _ingest_runs(self) -> list[WorkflowRun] | None:
-        return self.ingests.since(self.since)
-
-    @cached_property
-    def _redispatches(self) -> Redispatches:
-        return Redispatches(self.workspace, self.since)
 
     def _past_retention(self, commit: MainCommit, pull: Pull) -> bool:
         """A missing push run proves nothing once GitHub has deleted the PR's own, older runs too."""
@@ -292,22 +287,18 @@ class MergeAudit:
         github = self.workspace.github
         with suppress(Rejected):
             if commit.pull_number:
-                return self._lately_merged.get(commit.pull_number) or github.pull(commit.pull_number)
+                return self._list_lately_merged().get(commit.pull_number) or github.pull(commit.pull_number)
             for pull in github.pulls_with_commit(commit.sha):
                 if pull.merge_commit_sha == commit.sha:
                     return pull
         return None
 
-    @cached_property
-    def _lately_merged(self) -> Mapping[int, Pull]:
-        """One page of the list saves a request for most merges."""
-        with suppress(Rejected):
-            return {
-                pull.number: pull
-                for pull in islice(self.workspace.github.pulls("closed"), 100)
-                if pull.merged
-            }
-        return {}
+
+def _lately_merged(github: GitHub) -> dict[int, Pull]:
+    """One page of the list saves a request for most merges."""
+    with suppress(Rejected):
+        return {pull.number: pull for pull in islice(github.pulls("closed"), 100) if pull.merged}
+    return {}
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -144,9 +144,13 @@ class EarlierSweep:
     def __init__(self, request: CarryRequest, run: WorkflowRun, attempt: int | None = None) -> None:
         self._request, self.run, self._attempt = request, run, attempt
         self._name = f"run {run.id}"
+        # Each of these may call GitHub or fetch, so it is done once, and only if a job needs it.
+        self.list_uploads = cache(self._request_uploads)
+        self._read_later_starts = cache(self._request_later_starts)
+        self._fetch_change = cache(self._find_change)
+        self._why_untrusted = cache(self._find_distrust)
 
-    @cached_property
-    def uploads(self) -> dict[str, Artifact]:
+    def _request_uploads(self) -> dict[str, Artifact]:
         """By name, the newest first."""
         listed = self._request.github.artifacts(self.run.id)
         own = (artifact for artifact in listed if self._attempt in (None, self._attempt_of(artifact)))
@@ -158,7 +162,7 @@ class EarlierSweep:
             return [NotCarried(f"Run {self.run.id} {foreign}.")] * len(jobs)
         results = [
             artifact
-            for name, artifact in self.uploads.items()
+            for name, artifact in self.list_uploads().items()
             if artifact_kind(name) in _RESULT_KINDS and name not in copies
         ]
         named = [[artifact for artifact in results if _may_be_of(artifact.name, job.row)] for job in jobs]
@@ -181,7 +185,7 @@ class EarlierSweep:
             return self._absent
         after = request.inputs(job)
         reason = why_unrepeatable(after, request.limits) or self._why_too_old(artifacts[0])
-        if reason := reason or self._why_untrusted or self._why_different(job, after):
+        if reason := reason or self._why_untrusted() or self._why_different(job, after):
             return NotCarried(reason)
         return None
 
@@ -195,31 +199,31 @@ class EarlierSweep:
             return None
         return f"Its result in {self._name} is more than {count(days, 'day')} old."
 
-    @cached_property
-    def _change(self) -> Change | None:
+    def _find_change(self) -> Change | None:
         """The PR as the run swept it. After a force-push its commit has to be fetched."""
         main = self._request.main
         commit = Origin(main.checkout).find_commit(self.run.head_sha)
         return Change(main, main.checkout.merge_base(main, commit), commit) if commit else None
 
-    @cached_property
-    def _why_untrusted(self) -> str | None:
+    def _find_distrust(self) -> str | None:
         """A later commit can take back an edit that forged results, and no reviewer would see it."""
-        if self._change is None:
+        if (change := self._fetch_change()) is None:
             return f"The commit of {self._name}, {self.run.head_sha[:9]}, cannot be fetched."
-        edited = matching(self._change.paths, self._request.limits.reporting_code)
+        edited = matching(change.paths, self._request.limits.reporting_code)
         harmless = matching(edited, self._request.execution.never)
-        if names := [self._change.head.repository_path(path) for path in edited if path not in harmless]:
+        if names := [change.head.repository_path(path) for path in edited if path not in harmless]:
             return f"In {self._name}, the PR had changed code that reports results: {listing(names, 3)}."
         return None
 
     @cached_property
     def _jobs(self) -> list[Job]:
-        return possible_jobs(self._change) if self._change else []
+        change = self._fetch_change()
+        return possible_jobs(change) if change else []
 
     def _why_different(self, job: Job, after: PointInputs) -> str | None:
-        assert self._change and isinstance(self._change.head, Commit)
-        commit, loads = self._change.head, concurrencies(job.row)
+        change = self._fetch_change()
+        assert change and isinstance(change.head, Commit)
+        commit, loads = change.head, concurrencies(job.row)
         alike = [old for old in self._jobs if is_eval(old.row) == is_eval(job.row)]
         closest = (
             *(old for old in alike if plain_row(old.row) == after.row),
@@ -319,7 +323,7 @@ class EarlierSweep:
             renamed = {KEY_FIELD: job.key} if data.get(KEY_FIELD) else {}
             return data | renamed | {CARRIED_FIELD: msgspec.to_builtins(source)}
 
-        logs = (name for name in self.uploads if _holds_logs_of(name, artifact.name))
+        logs = (name for name in self.list_uploads() if _holds_logs_of(name, artifact.name))
         return Carried(
             source,
             artifact.name,
@@ -330,10 +334,10 @@ class EarlierSweep:
         )
 
     def _live(self, name: str) -> str:
-        return name if name in self.uploads and not self.uploads[name].expired else ""
+        artifact = self.list_uploads().get(name)
+        return name if artifact and not artifact.expired else ""
 
-    @cached_property
-    def _later_starts(self) -> list[datetime]:
+    def _request_later_starts(self) -> list[datetime]:
         """When each attempt after the first began."""
         github, run = self._request.github, self.run
         attempts = (github.run(run.id, attempt) for attempt in range(2, run.run_attempt + 1))
@@ -341,7 +345,7 @@ class EarlierSweep:
 
     def _attempt_of(self, artifact: Artifact) -> int:
         uploaded = artifact.created_at or self.run.created_at
-        return 1 + sum(start <= uploaded for start in self._later_starts)
+        return 1 + sum(start <= uploaded for start in self._read_later_starts())
 
 
 def _may_be_of(name: str, row: Row) -> bool:

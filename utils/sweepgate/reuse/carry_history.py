@@ -70,14 +70,14 @@ class CarryHistory:
 
     def _swept(self, since: int) -> Iterator[tuple[EarlierSweep, CarryRecord]]:
         """A run that started no sweep has no artifacts."""
-        for sweep in (sweep for sweep in self._sweeps if sweep.run.id > since and sweep.uploads):
+        for sweep in (sweep for sweep in self._sweeps if sweep.run.id > since and sweep.list_uploads()):
             if sweep.run.id not in self._records:
                 self._records[sweep.run.id] = _read_record(self._github, sweep)
             yield sweep, self._records[sweep.run.id]
 
 
 def _read_record(github: GitHub, sweep: EarlierSweep) -> CarryRecord:
-    plan = sweep.uploads.get(SWEEP_PLAN)
+    plan = sweep.list_uploads().get(SWEEP_PLAN)
     with TemporaryDirectory() as folder, suppress(Refused, FileNotFoundError, msgspec.DecodeError):
         fetch_all(github, [plan] if plan and not plan.expired else [], Path(folder), [RECORD_FILE])
         return msgspec.json.decode(Path(folder, SWEEP_PLAN, RECORD_FILE).read_bytes(), type=CarryRecord)

@@ -161,7 +161,7 @@ class Landing:
             if fault.status == 409:
                 self._require_unmoved()
                 raise TimedOut(f"PR {number} does not show {self.head.name} yet.", fix=RESUME) from None
-            if self.workspace.main_moved() or _RACE in fault.reason.lower():
+            if self.workspace.refresh_main() or _RACE in fault.reason.lower():
                 raise MainMoved(self.head) from None
             raise self._blocked(f"GitHub says: {fault.reason.rstrip('.')}") from None
 
@@ -169,7 +169,7 @@ class Landing:
         tip = self.workspace.origin.find_branch(self.pull.head.ref)
         if tip is None or tip.sha != self.head.sha:
             raise head_moved(self.pull.head.ref)
-        if self.workspace.main_moved():
+        if self.workspace.refresh_main():
             raise MainMoved(self.head)
 
     def _settled(self) -> Pull:

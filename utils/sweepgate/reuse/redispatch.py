@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from datetime import datetime
-from functools import cached_property
+from functools import cache
 from typing import NamedTuple
 
 from sweepgate.core.github.errors import Rejected
@@ -23,18 +23,18 @@ class Redispatches:
     def __init__(self, workspace: Workspace, since: datetime) -> None:
         self._workspace = workspace
         self._since = since
+        self._read_logs = cache(self._request_logs)
 
     def find(self, merge_sha: str, push: WorkflowRun | None) -> Redispatch | None:
         """The newest successful one for this merge. Only its log tells what it was given."""
-        for run, log in self._logged:
+        for run, log in self._read_logs():
             if f"{_MERGE_INPUT}{merge_sha}" in log:
                 return Redispatch(run, run)
             if push and push.id in merge_runs_in(log):
                 return Redispatch(run, push)
         return None
 
-    @cached_property
-    def _logged(self) -> list[tuple[WorkflowRun, str]]:
+    def _request_logs(self) -> list[tuple[WorkflowRun, str]]:
         github, workflow = self._workspace.github, self._workspace.policy.redispatch_workflow
         if self._workspace.main.exists(f".github/workflows/{workflow}"):
             with suppress(Rejected):

@@ -123,8 +123,8 @@ class Workspace:
     def origin(self) -> Origin:
         return Origin(self.checkout)
 
-    def main_moved(self) -> bool:
-        """Look at `origin` again, and bring `main` up to date."""
+    def refresh_main(self) -> bool:
+        """Bring `main` up to date with `origin`. True if it had moved."""
         seen, self.main = self.main, self.origin.branch(self.policy.branch)
         self.policy = self.policy.at(self.main)
         return self.main.sha != seen.sha

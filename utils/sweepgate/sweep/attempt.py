@@ -66,7 +66,7 @@ class Attempt:
 
     def poll(self) -> JobResult | None:
         """Show progress. Once the job is over, finish it."""
-        status = self.launch.status
+        status = self.launch.poll()
         self._show_progress()
         if self._has_time_left(status):
             return None

@@ -118,8 +118,8 @@ class Launch:
     def seconds(self) -> float:
         return time.monotonic() - self.started
 
-    @property
-    def status(self) -> int | None:
+    def poll(self) -> int | None:
+        """Its exit status, or None while it runs."""
         return self._process.poll()
 
     @property
@@ -154,7 +154,7 @@ class Launch:
 
     def _new_text(self) -> Iterator[str]:
         """Up to the log's present end, so that a job that floods it can still be stopped."""
-        running, end = self.status is None, self._log.stat().st_size
+        running, end = self.poll() is None, self._log.stat().st_size
         with self._log.open("rb") as log:
             while self._read < end:
                 log.seek(self._read)
