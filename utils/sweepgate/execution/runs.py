@@ -10,6 +10,8 @@ from functools import lru_cache
 from posixpath import basename
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from sweepgate.core.findings import Location
 from sweepgate.core.revision import SYMLINK, Revision, TreeEntry
 from sweepgate.core.settings import load_settings
@@ -70,7 +72,7 @@ class ScriptEvaluator:
         self._rows = rows
         self._launched = {
             # Without its place, launchers that hand on the same value share one run.
-            name: variable if name.startswith(ENGINE_PREFIXES) else variable._replace(at=None)
+            name: variable if name.startswith(ENGINE_PREFIXES) else replace(variable, at=None)
             for name, variable in launched.items()
             if variable.at and (name in self._code or name.startswith(ENGINE_PREFIXES))
         }
@@ -128,7 +130,7 @@ class ScriptEvaluator:
         if not (self._multinode or from_outside):
             library = load_settings(self._revision)[ExecutionSettings].library
             defaulted = _defaulted(self._code) | _defaulted(code_text(self._revision, library))
-            launched = {n: v._replace(values=v.values - {FOREIGN} or v.values) for n, v in launched.items()}
+            launched = {n: replace(v, values=v.values - {FOREIGN} or v.values) for n, v in launched.items()}
         unset = dict.fromkeys(defaulted, Variable(one(UNSET), exported=True))
         # The launcher was evaluated for more rows, so its word counts only where it changed a value.
         kept = {n: v for n, v in job.items() if n not in launched or _passes_on(launched[n], v)}

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
-from itertools import compress
+from functools import cached_property
+from itertools import compress, pairwise
 from operator import is_not
 from typing import TYPE_CHECKING, NamedTuple
+
+import msgspec
 
 from sweepgate.core.findings import Location
 from sweepgate.execution.shell.values import (
@@ -36,10 +38,11 @@ OUTPUT = " output"
 EXPORTS_ALL = " set -a"  # present where that option may be on; it exports functions too
 BLANKS = one(" \t\n")
 _USUAL_SEPARATORS = INHERITED | BLANKS
+_ONLY_UNSET = one(UNSET)
 _MOST_ITEMS = 1000
 
 
-class Variable(NamedTuple):
+class Variable(msgspec.Struct, frozen=True, cache_hash=True, dict=True):
     values: Value
     exported: bool = False  # on every route here
     at: Location | None = None  # where a script sets it
@@ -65,10 +68,17 @@ class Variable(NamedTuple):
         at = max(self.at, other.at) if self.at and other.at else self.at or other.at
         return Variable(union(self.values, other.values), self.exported and other.exported, at, items)
 
+    def with_export(self, exported: bool) -> Variable:
+        return Variable(self.values, exported, self.at, self.items)
+
     def blurred(self) -> Variable:
         """It may be anything now. The old values stay, as candidates for the names of files."""
+        return self._blurred or self
+
+    @cached_property
+    def _blurred(self) -> Variable | None:
         if self.values >= INHERITED and self.items is None:
-            return self
+            return None
         items = (
             None if self.items is None else unsure(f for f in self.items if f not in ANY_FIELDS) + ANY_FIELDS
         )
@@ -88,20 +98,39 @@ class Definition(NamedTuple):
         return self.script.text[self.function.start : self.function.end]
 
 
+Functions = dict[str, frozenset[Definition | None]]  # None among them: perhaps not defined
+
+
 class ShellState:
-    def __init__(self, variables: Variables, functions: dict[str, frozenset[Definition | None]]) -> None:
-        self.variables = variables
-        self.functions = functions  # None among them: perhaps not defined. Replaced, never changed.
+    """Copies share their variables until one is set, as most branches and commands set none."""
 
-    def make_unknown(self, names: Iterable[str]) -> None:
-        """After code that was not evaluated, and that may have set these variables."""
-        self.variables.update({name: self.get(name).blurred() for name in names})
-
-    def copy(self) -> ShellState:
-        return ShellState(self.variables.copy(), self.functions)
+    def __init__(self, variables: Variables, functions: Functions) -> None:
+        self.variables = variables  # only to read; to keep them, take a `snapshot`
+        self._own: Variables | None = None  # the same mapping, while nothing else holds it
+        self.functions = functions  # replaced, never changed
 
     def get(self, name: str) -> Variable:
         return self.variables.get(name, OUTSIDE)
+
+    def __setitem__(self, name: str, variable: Variable) -> None:
+        (self._own or self._writable())[name] = variable
+
+    def pop(self, name: str) -> Variable:
+        return self._writable().pop(name) if name in self.variables else OUTSIDE
+
+    def make_unknown(self, names: Iterable[str]) -> None:
+        """After code that was not evaluated, and that may have set these variables."""
+        for name in names:
+            self[name] = self.get(name).blurred()
+
+    def snapshot(self) -> Variables:
+        """The variables as they are now. They must not be changed."""
+        self._own = None
+        return self.variables
+
+    def copy(self) -> ShellState:
+        self._own = None
+        return ShellState(self.variables, self.functions)
 
     def definitions(self, name: str) -> list[Definition]:
         """In the same order in every process, so that an evaluation always takes the same steps."""
@@ -114,53 +143,59 @@ class ShellState:
         return self.variables.get("IFS", OUTSIDE).values <= _USUAL_SEPARATORS
 
     def blur(self) -> None:
-        self.variables = blurred(self.variables)
+        self.variables = self._own = blurred(self.variables)
 
     def exports(self) -> Variables:
-        """What a child process inherits."""
+        """What a child process inherits. The machine may have exported a variable before it was set."""
         return {
-            name: variable if variable.exported else _unexported(variable)
+            name: variable if variable.exported or variable.values == _ONLY_UNSET else variable.blurred()
             for name, variable in self.variables.items()
             if variable.items is None and name[0] != " "
         }
 
     def become(self, states: Sequence[ShellState]) -> None:
         """Cover each of several routes to one point. With none, the point is never reached."""
-        if states:
-            joined = ShellState(states[0].variables, states[0].functions)
-            for other in states[1:]:
-                joined._absorb(other)
-            self.variables, self.functions = joined.variables, joined.functions
+        if len(states) == 1 and states[0] is self:
+            return
+        routes = [(state.snapshot(), state.functions) for state in states]
+        if routes:
+            (self.variables, self.functions), self._own = routes[0], None
+        # What a route shares with the one before it is covered already.
+        for (covered, _), (variables, functions) in pairwise(routes):
+            self._join(_differing(covered, variables), variables, functions)
 
     def widen(self, later: ShellState, *, keep_candidates: bool) -> bool:
         """Cover a later round of a loop, in a way that must come to rest. True if anything changed."""
-        before, functions = self.variables.copy(), self.functions
-        self._absorb(later)
-        for name, variable in self.variables.items():
-            if variable is not (old := before.get(name, OUTSIDE)) and variable != old:
-                self.variables[name] = _widened(old, variable, keep_candidates)
+        before, functions = self.snapshot(), self.functions
+        self._join(names := _differing(before, later.variables), later.variables, later.functions)
+        for name in names:
+            if (variable := self.variables[name]) != (old := before.get(name, OUTSIDE)):
+                self[name] = _widened(old, variable, keep_candidates)
         return self.variables != before or self.functions != functions
 
-    def _absorb(self, other: ShellState) -> None:
-        ours, theirs = self.variables, other.variables
-        shared = len(ours)
-        for name in list(compress(ours, map(is_not, ours.values(), map(theirs.get, ours)))):
-            ours[name] = ours[name].join(theirs.get(name, OUTSIDE))
-            shared -= name not in theirs
-        for name in theirs.keys() - ours.keys() if shared < len(theirs) else ():
-            ours[name] = theirs[name].join(OUTSIDE)
-        if self.functions is not other.functions:
+    def _join(self, names: list[str], variables: Variables, functions: Functions) -> None:
+        for name in names:
+            self[name] = self.variables.get(name, OUTSIDE).join(variables.get(name, OUTSIDE))
+        if self.functions is not functions:
             missing = frozenset({None})
             self.functions = {
-                name: self.functions.get(name, missing) | other.functions.get(name, missing)
-                for name in self.functions.keys() | other.functions.keys()
+                name: self.functions.get(name, missing) | functions.get(name, missing)
+                for name in self.functions.keys() | functions.keys()
             }
 
+    def _writable(self) -> Variables:
+        if self._own is None:
+            self.variables = self._own = self.variables.copy()
+        return self._own
 
-@lru_cache(maxsize=8192)
-def _unexported(variable: Variable) -> Variable:
-    """What a child process has of it. The machine may have exported it before the script set it."""
-    return variable if variable.values == {UNSET} else variable.blurred()
+
+def _differing(ours: Variables, theirs: Variables) -> list[str]:
+    """The names that do not stand for the very same variable in both."""
+    if ours is theirs:
+        return []
+    names = list(compress(ours, map(is_not, ours.values(), map(theirs.get, ours))))
+    shared = len(ours) - len(names) + sum(map(theirs.__contains__, names))
+    return [*names, *theirs.keys() - ours.keys()] if shared < len(theirs) else names
 
 
 def blurred(variables: Variables) -> Variables:

@@ -77,7 +77,7 @@ def _plain_variables(parts: list[Part]) -> list[str] | None:
     for part in parts:
         if isinstance(part, Text):
             continue
-        if not isinstance(part, Parameter) or not part.name.isidentifier():
+        if not isinstance(part, Parameter) or not part.name.isidentifier() or part.name == "BASH_SOURCE":
             return None
         has_operands = any(word.variables != [] for word in (part.operand, part.replacement) if word)
         if part.prefix or part.subscript or has_operands or "=" in part.operator:
@@ -104,6 +104,10 @@ class Command(Node):
     assignments: list[Assignment] = field(default_factory=list)
     words: list[Word | Assignment] = field(default_factory=list)  # `export` and its kin take assignments
     redirects: list[Redirect] = field(default_factory=list)
+
+    @cached_property
+    def is_declaration(self) -> bool:
+        return bool(self.words) and isinstance(self.words[0], Word) and self.words[0].text in DECLARATIONS
 
     @cached_property
     def plain_words(self) -> list[Word]:

@@ -78,7 +78,7 @@ def _cd(shell: Shell, call: TracedCall, state: ShellState) -> int:
     here = state.get("PWD")
     if call.name != "cd":
         earlier = state.variables.get(_FOLDERS, here)
-        state.variables[_FOLDERS] = earlier.join(here)
+        state[_FOLDERS] = earlier.join(here)
     targets = [word for word in call.words[1:] if word.only not in ("--", "-P", "-L")]
     goes_back = call.name == "popd" or not targets or "-" in targets[0].values
     if goes_back or call.name == "pushd":
@@ -87,7 +87,7 @@ def _cd(shell: Shell, call: TracedCall, state: ShellState) -> int:
         places = state.get(_FOLDERS).values - {UNSET}
     else:
         places = frozenset(absolute(text, cwd) for text in targets[0].values for cwd in here.values)
-    state.variables["PWD"] = Variable(union(places, frozenset()), exported=True)
+    state["PWD"] = Variable(union(places, frozenset()), exported=True)
     return EITHER
 
 
@@ -96,17 +96,17 @@ def _set(shell: Shell, call: TracedCall, state: ShellState) -> int:
     shell.decides &= not _MEANING_OPTIONS.intersection(texts)
     if "allexport" in texts or any(re.fullmatch("-[a-z]*a[a-z]*", text) for text in texts):
         shell.trace.reads.add(HOLE)
-        state.variables[EXPORTS_ALL] = Variable(UNKNOWN)
+        state[EXPORTS_ALL] = Variable(UNKNOWN)
     elif texts == ["+a"]:
-        state.variables.pop(EXPORTS_ALL, None)
+        state.pop(EXPORTS_ALL)
     if call.name == "shopt" or texts in ([], ["-o"], ["+o"]):
         shell.print(state, UNKNOWN)
     if call.name == "set" and texts[:1] == ["--"]:
-        state.variables[ARGUMENTS] = Variable.array(call.words[2:])
+        state[ARGUMENTS] = Variable.array(call.words[2:])
     elif call.name == "set" and not re.fullmatch(
         r"(?:[-+][a-zA-Z]*o \w+ |[-+][a-zA-Z]+ )*", " ".join([*texts, ""])
     ):
-        state.variables[ARGUMENTS] = Variable.array(unsure(call.words[1:] + state.get(ARGUMENTS).fields))
+        state[ARGUMENTS] = Variable.array(unsure(call.words[1:] + state.get(ARGUMENTS).fields))
     return EITHER
 
 
@@ -114,9 +114,9 @@ def _shift(shell: Shell, call: TracedCall, state: ShellState) -> int:
     count = integer(call.words[1].only or "") if len(call.words) > 1 else 1
     arguments = state.get(ARGUMENTS).fields
     if count is None or count < 0 or not all(argument.sure for argument in arguments[:count]):
-        state.variables[ARGUMENTS] = Variable.array(unsure(arguments))
+        state[ARGUMENTS] = Variable.array(unsure(arguments))
     elif count <= len(arguments):
-        state.variables[ARGUMENTS] = Variable.array(arguments[count:])
+        state[ARGUMENTS] = Variable.array(arguments[count:])
     return EITHER
 
 
@@ -131,7 +131,7 @@ def _unset(shell: Shell, call: TracedCall, state: ShellState) -> int:
             elif name.isidentifier():
                 sure = word.only == name and call.words[1].only != "-f" and name not in shell.readonly
                 plain = sure and not any(key.endswith(f" {name}") for key in state.variables)
-                state.variables[name] = Variable(one(UNSET)) if plain else state.get(name).blurred()
+                state[name] = Variable(one(UNSET)) if plain else state.get(name).blurred()
     return EITHER
 
 
@@ -186,7 +186,7 @@ def _trap(shell: Shell, call: TracedCall, state: ShellState) -> int:
 
     def handle(now: ShellState) -> int:
         """A signal may come at any time, so the handler sees any values, and what it sets is never known."""
-        before = ShellState(now.variables, now.functions)
+        before = now.copy()
         before.blur()
         after = before.copy()
         with shell.using(script=script, undecided=1):

@@ -16,13 +16,13 @@ _STDOUT = {frozenset({name}) for name in ("/dev/stdout", "/dev/fd/1")}
 
 
 def run_command(shell: Shell, node: syntax.Command, state: ShellState) -> int:
-    if declarations.is_declaration(node) and not state.functions.keys() & syntax.DECLARATIONS:
+    if node.is_declaration and state.functions.keys().isdisjoint(syntax.DECLARATIONS):
         return declarations.declare(shell, node, state)
-    words = expand_words(shell, node.plain_words, state)
+    words = expand_words(shell, node.plain_words, state) if node.words else ()
     shell.command = shell.script, node.start
     if words and not (node.assignments or node.redirects):  # most commands
         return dispatch(shell, TracedCall(shell.script.at(node.start), words, {}), state)
-    hidden = {assignment.name: state.get(assignment.name) for assignment in node.assignments}
+    hidden = {each.name: state.get(each.name) for each in node.assignments} if words else {}
     for assignment in node.assignments:
         declarations.assign(shell, assignment, state, export=bool(words))
     if not (words or node.redirects):
@@ -34,10 +34,10 @@ def run_command(shell: Shell, node: syntax.Command, state: ShellState) -> int:
     is_program = any(word.sure for word in words) and words[0].values.isdisjoint(state.functions)
     given = {name: state.get(name) for name in hidden}
     status = _with_output(shell, node.redirects, call, state, partial(dispatch, shell, call))
-    for name, old in hidden.items() if words else ():
+    for name, old in hidden.items():
         # The assignment outlasts the command if the words vanish, or if a function exports the variable.
         temporary = is_program and state.get(name) is given[name]
-        state.variables[name] = old if temporary else state.get(name).join(old).blurred()
+        state[name] = old if temporary else state.get(name).join(old).blurred()
     return status
 
 
@@ -107,12 +107,12 @@ def _with_output(
     moved = [r for r in redirects if r.descriptor in ("", "1") and r.operator[0] in ">&"]
     captured = state.variables.get(OUTPUT)
     if moved and call.outputs and call.outputs != (frozenset({"/dev/null"}),):
-        state.variables[OUTPUT] = Variable(EMPTY)  # what goes to a file may be read again
+        state[OUTPUT] = Variable(EMPTY)  # what goes to a file may be read again
     status = run(state)
     if moved and captured is None:
-        state.variables.pop(OUTPUT, None)
+        state.pop(OUTPUT)
     elif moved and captured:
-        state.variables[OUTPUT] = captured
+        state[OUTPUT] = captured
     if any(r.operator == ">&" and r.target.text != "2" for r in redirects) or _STDOUT & {*call.outputs}:
         shell.print(state, UNKNOWN | EMPTY)
     return status and EITHER

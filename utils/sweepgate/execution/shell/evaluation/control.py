@@ -26,7 +26,7 @@ class _Loop:
         """`listed`: the rounds are known and few, so each is taken as it comes."""
         self._shell.jumps.loops.append(self.exits)
         for _ in range(_MOST_ROUNDS + 1):
-            before = state.variables.copy()
+            before = state.snapshot()
             goes_on = self._round(state)
             if goes_on != TRUE or (not listed and (self.exits.breaks or state.variables == before)):
                 break
@@ -160,7 +160,7 @@ def _matches_item(shell: Shell, item: syntax.CaseItem, subject: frozenset[str], 
 
 def _apart(shell: Shell, body: syntax.Node, state: ShellState) -> None:
     inner = state.copy()
-    inner.variables.pop(OUTPUT, None)
+    inner.pop(OUTPUT)
     shell.subshell(partial(shell.run, body), inner)
 
 

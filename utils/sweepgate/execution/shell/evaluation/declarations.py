@@ -6,7 +6,7 @@ from sweepgate.execution.shell.evaluation import functions, named_files
 from sweepgate.execution.shell.evaluation.expansion import expand, expand_words
 from sweepgate.execution.shell.evaluation.machine import Shell
 from sweepgate.execution.shell.state import ShellState, Variable
-from sweepgate.execution.shell.syntax import DECLARATIONS, Assignment, Command, Word
+from sweepgate.execution.shell.syntax import Assignment, Command, Word
 from sweepgate.execution.shell.trace import TracedCall
 from sweepgate.execution.shell.values import (
     EITHER,
@@ -22,10 +22,6 @@ from sweepgate.execution.shell.values import (
 )
 
 _NAME_AND_VALUE = re.compile(r"([A-Za-z_]\w*)(?:=(.*))?", re.DOTALL | re.ASCII)
-
-
-def is_declaration(node: Command) -> bool:
-    return bool(node.words) and isinstance(node.words[0], Word) and node.words[0].text in DECLARATIONS
 
 
 def assign(shell: Shell, node: Assignment, state: ShellState, *, export: bool = False) -> None:
@@ -74,7 +70,7 @@ def _declare_word(
             shell.assign(state, name, one(found[2]), word.at)
         _mark(shell, keyword, options, name, offset, state)
         if not word.sure or len(word.values) > 1 or (found[2] or "").startswith("("):
-            state.variables[name] = state.get(name).join(old).blurred()
+            state[name] = state.get(name).join(old).blurred()
 
 
 def _evaluate(shell: Shell, node: Assignment, state: ShellState) -> Variable:
@@ -91,7 +87,7 @@ def _evaluate(shell: Shell, node: Assignment, state: ShellState) -> Variable:
 def _store(shell: Shell, node: Assignment, new: Variable, state: ShellState) -> None:
     old = shell.read(state, node.name)
     if new.items is not None:
-        state.variables[node.name] = Variable.array(old.fields + new.items, new.at) if node.append else new
+        state[node.name] = Variable.array(old.fields + new.items, new.at) if node.append else new
         return
     value: Value = new.values
     if node.append:
@@ -104,10 +100,11 @@ def _store(shell: Shell, node: Assignment, new: Variable, state: ShellState) -> 
 def _prepare(shell: Shell, keyword: str, options: str, name: str, state: ShellState) -> None:
     is_local = keyword == "local" or (keyword in ("declare", "typeset") and "g" not in options)
     if is_local and shell.frame and shell.frame + name not in state.variables:
-        old = state.variables[shell.frame + name] = state.get(name)
-        state.variables[name] = Variable(one(UNSET), old.exported)
+        shell.local_names.add(name)
+        old = state[shell.frame + name] = state.get(name)
+        state[name] = Variable(one(UNSET), old.exported)
     if "A" in options:
-        state.variables[name] = Variable.array(unsure(state.get(name).fields))
+        state[name] = Variable.array(unsure(state.get(name).fields))
     if keyword != "export" and set(options) & set("ilunc"):
         shell.untracked.add(name)
 
@@ -121,13 +118,13 @@ def _mark(shell: Shell, keyword: str, options: str, name: str, offset: int, stat
     if keyword == "readonly" or "r" in options:
         shell.readonly.add(name)
     if "+" in options or (keyword == "export" and "n" in options):
-        state.variables[name] = state.get(name)._replace(exported=False)
+        state[name] = state.get(name).with_export(False)
     elif keyword == "export" or "x" in options:
         _export(shell, name, offset, state)
 
 
 def _export(shell: Shell, name: str, offset: int, state: ShellState) -> None:
-    variable = state.variables[name] = shell.read(state, name)._replace(exported=True)
+    variable = state[name] = shell.read(state, name).with_export(True)
     if name in ("BASH_ENV", "ENV", "BASHOPTS", "CDPATH") and variable.at:
         shell.doubt(offset, f"`{name}` changes how later scripts run")
     named_files.note(shell, [variable.values], TracedCall(shell.script.at(offset), (), {}), state)

@@ -215,7 +215,7 @@ def _substring(text: str, bounds: str) -> str:
 def expand(shell: Shell, word: Word, state: ShellState, use: Use = Use.TEXT) -> Value:
     if word.variables is None or use is Use.WORDS:
         return _expand(shell, word, state, use)
-    given = (use, *shell.read_values(state, word.variables))
+    given = (use, *shell.read_values(state, word.variables)) if word.variables else use
     if (value := word.values.get(given)) is None:
         value = word.values[given] = _expand(shell, word, state, use)
     return value
@@ -233,10 +233,8 @@ def _expand(shell: Shell, word: Word, state: ShellState, use: Use) -> Value:
 def expand_words(shell: Shell, words: Iterable[Word], state: ShellState) -> Fields:
     fields: list[Field] = []
     for word in words:
-        if word.variables is not None:
-            given = (
-                (state.splits_on_blanks, *shell.read_values(state, word.variables)) if word.variables else ()
-            )
+        if (names := word.variables) is not None:
+            given = (state.get("IFS").values, *shell.read_values(state, names)) if names else ()
             if (found := word.fields.get(given)) is None:
                 found = word.fields[given] = _fields(shell, word, state)
             fields += found

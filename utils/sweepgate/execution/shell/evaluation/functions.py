@@ -1,6 +1,6 @@
 """Calls of functions, and of code that is unknown and so may call any of them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 from functools import lru_cache, partial
 
 from sweepgate.execution.shell.evaluation.machine import Shell
@@ -24,8 +24,10 @@ def call_function(shell: Shell, definition: Definition, call: TracedCall, state:
     return _enter(shell, definition, call.words[1:], state)
 
 
-def call_blindly(shell: Shell, names: Iterable[str], state: ShellState) -> None:
+def call_blindly(shell: Shell, names: Collection[str], state: ShellState) -> None:
     """Cover any call of the functions that have these names, with any arguments and variables."""
+    if state.functions.keys().isdisjoint(names):
+        return
     for name in sorted(state.functions.keys() & names):
         for definition in state.definitions(name):
             skipped = shell.focus and shell.focus.effects(definition) is not None
@@ -76,10 +78,14 @@ def unknown_effects(shell: Shell, state: ShellState) -> int:
 
 def _enter(shell: Shell, definition: Definition, arguments: Fields, state: ShellState) -> int:
     frame = f" {len(shell.stack)}.{shell.steps} "
-    state.variables[frame + ARGUMENTS] = state.get(ARGUMENTS)
-    state.variables[ARGUMENTS] = Variable.array(arguments)
-    with shell.using(script=definition.script, frame=frame, stack=[*shell.stack, definition]):
+    state[frame + ARGUMENTS] = state.get(ARGUMENTS)
+    state[ARGUMENTS] = Variable.array(arguments)
+    names = {ARGUMENTS}
+    with shell.using(
+        script=definition.script, frame=frame, local_names=names, stack=[*shell.stack, definition]
+    ):
         status = run_until_return(shell, definition.function.body, state)
-    for hidden in [name for name in state.variables if name.startswith(frame)]:
-        state.variables[hidden.removeprefix(frame)] = state.variables.pop(hidden)
+    for name in names:
+        if frame + name in state.variables:
+            state[name] = state.pop(frame + name)
     return status

@@ -8,8 +8,10 @@ from __future__ import annotations
 
 import posixpath
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import repeat
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from sweepgate.core import limits
@@ -44,6 +46,7 @@ _SPECIAL = (
     "? $ ! - _ RANDOM SRANDOM SECONDS LINENO REPLY OPTARG OPTIND OLDPWD BASH_REMATCH PIPESTATUS MAPFILE"
 )
 _VARIABLES_IN_A_STEP = 1000
+_VALUES, _ALL_OUTSIDE = attrgetter("values"), repeat(OUTSIDE)
 _NEVER_GENERATED = (*SCRIPT_SUFFIXES, ".py", ".yaml", ".yml")
 
 
@@ -84,6 +87,7 @@ class Shell:
         self.jumps = Jumps()
         self.stack: list[object] = []  # the functions and scripts being run
         self.frame = ""  # prefixes what `local` hides in the present function
+        self.local_names: set[str] = set()  # that it may have hidden
         self.undecided = 0  # how many undecided branches enclose the present statement
         self.untracked = set(_SPECIAL.split())
         self.readonly: set[str] = set()
@@ -139,12 +143,12 @@ class Shell:
 
     def capture(self, body: syntax.Node, state: ShellState) -> Value:
         inner = state.copy()
-        inner.variables[OUTPUT] = Variable(EMPTY)
+        inner[OUTPUT] = Variable(EMPTY)
         return frozenset(text.rstrip("\n") for text in self.subshell(lambda s: self.run(body, s), inner))
 
     def print(self, state: ShellState, value: Value) -> None:
         if OUTPUT in state.variables:
-            state.variables[OUTPUT] = Variable(concatenate([state.variables[OUTPUT].values, value]))
+            state[OUTPUT] = Variable(concatenate([state.variables[OUTPUT].values, value]))
 
     def read(self, state: ShellState, name: str) -> Variable:
         if name == "0":
@@ -155,8 +159,12 @@ class Shell:
         variable = state.variables.get(name, OUTSIDE)
         return variable.blurred() if name in self.untracked else variable
 
-    def read_values(self, state: ShellState, names: list[str]) -> list[Value]:
-        return [self.read(state, name).values for name in names]
+    def read_values(self, state: ShellState, names: list[str]) -> Iterable[Value]:
+        """Of plain variables, as `Word.variables` lists them."""
+        if not self.untracked.isdisjoint(names):
+            return [self.read(state, name).values for name in names]
+        self.trace.reads.update(names)
+        return map(_VALUES, map(state.variables.get, names, _ALL_OUTSIDE))
 
     def assign(
         self, state: ShellState, name: str, value: Value, at: Location | None = None, *, keyed: bool = False
@@ -166,7 +174,7 @@ class Shell:
             new = Variable.array(unsure((Field(value, at=at), *old.fields)), at)
         else:
             new = Variable(value, old.exported, at)
-        state.variables[name] = new.join(old) if name in self.readonly else new
+        state[name] = new.join(old) if name in self.readonly else new
 
     def find(self, text: str, state: ShellState) -> Sequence[str]:
         """The files and folders that the text may name, from any folder that the shell may be in."""
@@ -197,7 +205,7 @@ class Shell:
 
     def record(self, call: TracedCall, state: ShellState) -> None:
         at, words, _, outputs, stdin, _, entered = call
-        variables, certain = state.variables.copy(), not self.undecided
+        variables, certain = state.snapshot(), not self.undecided
         self.trace.calls.append(TracedCall(at, words, variables, outputs, stdin, certain, entered))
 
     def note_start(self, path: str) -> None:
@@ -211,9 +219,13 @@ class Shell:
 
     @contextmanager
     def using(self, **values: Any) -> Iterator[None]:
-        before = {name: getattr(self, name) for name in values}
-        self.__dict__.update(values)
+        before = [(name, getattr(self, name)) for name in values]
+        for name, value in values.items():
+            setattr(
+                self, name, value
+            )  # Going through `__dict__` would slow every later read of an attribute.
         try:
             yield
         finally:
-            self.__dict__.update(before)
+            for name, value in before:
+                setattr(self, name, value)

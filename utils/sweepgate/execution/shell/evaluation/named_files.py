@@ -12,7 +12,7 @@ from sweepgate.execution.shell.evaluation.python_output import python_output
 from sweepgate.execution.shell.files import PATH_LIKE, SCRIPT_SUFFIXES, Files
 from sweepgate.execution.shell.script import Script, inline_script, script_file
 from sweepgate.execution.shell.state import ARGUMENTS, BLANKS, ShellState, Variable, Variables, blurred
-from sweepgate.execution.shell.syntax import Command, Node, Unreadable, Word, walk
+from sweepgate.execution.shell.syntax import Command, Unreadable, Word, walk
 from sweepgate.execution.shell.trace import Doubt, MissingScript, TracedCall
 from sweepgate.execution.shell.values import (
     ANY_FIELDS,
@@ -44,16 +44,16 @@ def start_script(shell: Shell, path: str, arguments: Fields, environment: Variab
 
 def run_waiting(shell: Shell, path: str) -> None:
     state, undecided = shell.waiting.pop(path)
-    shell.trace.environments[path] = state.variables
+    arguments = state.pop(ARGUMENTS).fields
+    shell.trace.environments[path] = state.snapshot()
     if shell.focus and not (shell.focus.enters(path) and shell.focus.starts(path)):
         return
     script = load_script(shell, path)
-    arguments = state.variables.pop(ARGUMENTS).fields
     shell.starts[path] += 1
     if shell.starts[path] > _MOST_STARTS:  # it starts itself, so cover every start that is left
         arguments, state = ANY_FIELDS, ShellState({}, {})
     with shell.using(program=f"{ROOT}/{path}", undecided=undecided):
-        start(shell, script, partial(_run_process, shell, script), arguments, state.variables)
+        start(shell, script, partial(_run_process, shell, script), arguments, state.snapshot())
 
 
 def _run_process(shell: Shell, script: Script, state: ShellState) -> int:
@@ -139,12 +139,12 @@ def source_file(shell: Shell, path: str, arguments: Fields, state: ShellState) -
     if (depth := shell.stack.count(script)) > 1:
         return unknown_effects(shell, state)
     if arguments:
-        state.variables[ARGUMENTS] = Variable.array(arguments)
+        state[ARGUMENTS] = Variable.array(arguments)
     if depth:
         state.blur()
     status = run_whole_script(shell, script, state)
     if arguments:
-        state.variables[ARGUMENTS] = before.join(state.get(ARGUMENTS))
+        state[ARGUMENTS] = before.join(state.get(ARGUMENTS))
     return status
 
 
@@ -158,7 +158,7 @@ def _evaluate_text(shell: Shell, text: str, call: TracedCall, state: ShellState)
     if script not in shell.stack:
         try:
             with shell.using(script=script, stack=[*shell.stack, script]):
-                if any(map(_starts_unknown, walk(script.body))):
+                if _has_unknown_command(script):
                     run_unknown_code(shell, state)
                 return shell.run(script.body, state)
         except Unreadable:
@@ -166,10 +166,11 @@ def _evaluate_text(shell: Shell, text: str, call: TracedCall, state: ShellState)
     return run_unknown_code(shell, state)
 
 
-def _starts_unknown(node: Node) -> bool:
+@lru_cache(maxsize=512)
+def _has_unknown_command(script: Script) -> bool:
     """Whether a command of an evaluated string is unknown text, which could be any code."""
-    first = node.words[0] if isinstance(node, Command) and node.words else None
-    return isinstance(first, Word) and first.text[0] in HOLE + FOREIGN and "/" not in first.text
+    names = (node.words[0] for node in walk(script.body) if isinstance(node, Command) and node.words)
+    return any(isinstance(n, Word) and n.text[0] in HOLE + FOREIGN and "/" not in n.text for n in names)
 
 
 def locate(shell: Shell, names: Value, call: TracedCall, state: ShellState) -> tuple[list[str], list[str]]:
@@ -220,8 +221,7 @@ def note(
 ) -> None:
     """`as_code`: the text may be run by a shell that we cannot follow."""
     for value in values:
-        if not state.functions.keys().isdisjoint(value):
-            functions.call_blindly(shell, value, state)
+        functions.call_blindly(shell, value, state)
         for name in _path_like(value):
             for path in shell.find(name, state):
                 _note_path(shell, path, call, state, as_code)
@@ -240,7 +240,7 @@ def _note_path(shell: Shell, path: str, call: TracedCall, state: ShellState, as_
     if path in shell.files.folders:
         shell.trace.folders.add(path)
         return
-    shell.trace.named[path].append(call._replace(variables=state.variables.copy()))
+    shell.trace.named[path].append(call._replace(variables=state.snapshot()))
     if as_code and shell.files.is_script(path):
         start_script(shell, path, ANY_FIELDS, blurred(state.exports()))
 

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache, partial
 
-from sweepgate.execution.shell.evaluation import named_files
+from sweepgate.execution.shell.evaluation import functions, named_files
 from sweepgate.execution.shell.evaluation.machine import Shell
 from sweepgate.execution.shell.evaluation.named_files import locate
 from sweepgate.execution.shell.evaluation.python_output import python_output
@@ -147,13 +147,16 @@ def _follow(shell: Shell, call: TracedCall, state: ShellState, fed_by: TracedCal
     """Read along the words for a shell or a script, as `srun`, `docker run` and the like are given one."""
     route = EnvironmentRoute(state, call.words, seals=bool(shell.focus and shell.focus.to_nodes))
     for index, word in enumerate(call.words):
-        if _is_shell(word.values) and (index == 0 or call.words[index - 1].only != "--entrypoint"):
+        if index and _is_bare(word.values) and "-m" not in call.words[index - 1].values:  # as most words are
+            named_files.note_written(shell, word.values, state)
+            functions.call_blindly(shell, word.values, state)
+        elif _is_shell(word.values) and (index == 0 or call.words[index - 1].only != "--entrypoint"):
             _run_shell(shell, call, call.words[index + 1 :], route.at(index), fed_by)
             if word.sure:
                 return
         elif scripts := _scripts(shell, word, state):
             for path in scripts:
-                named_files.start_script(shell, path, call.words[index + 1 :], route.at(index).variables)
+                named_files.start_script(shell, path, call.words[index + 1 :], route.at(index).snapshot())
         elif index == 0 or (route.is_wrapped and min(word.values).endswith(".sh")):
             if all(text.endswith(".sh") for text in word.values):
                 locate(shell, word.values, call, state)
@@ -190,14 +193,20 @@ def _run_shell(
         run = partial(named_files.evaluate, shell, code, call)
         with shell.using(program=min(words[1].values) if len(words) > 1 else FOREIGN):
             named_files.start(
-                shell, (code, call.at), run, words[2:] if words else ANY_FIELDS, child.variables
+                shell, (code, call.at), run, words[2:] if words else ANY_FIELDS, child.snapshot()
             )
     else:
         last = next((index for index, word in enumerate(words) if word.sure), len(words) - 1)
         names = any_of(words[: last + 1])
         for path in locate(shell, names, call, child)[0]:
             arguments = words[1:] if last == 0 else ANY_FIELDS
-            named_files.start_script(shell, path, arguments, child.variables)
+            named_files.start_script(shell, path, arguments, child.snapshot())
+
+
+@lru_cache(maxsize=8192)
+def _is_bare(value: Value) -> bool:
+    """Whether it can be neither a shell nor the name of one of the repository's files."""
+    return not (_is_shell(value) or any("/" in text or "." in text for text in value))
 
 
 @lru_cache(maxsize=4096)
