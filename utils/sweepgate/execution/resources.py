@@ -4,10 +4,12 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
+from itertools import chain
 from posixpath import basename
 
 from sweepgate.core.cache import cached
 from sweepgate.core.clones import clones_state, has_clones
+from sweepgate.core.cores import map_on_two_cores
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Location
 from sweepgate.core.revision import Revision
@@ -27,6 +29,10 @@ from sweepgate.plan.cost import KnownSeconds, Meter
 from sweepgate.plan.rows import Job, gpus, is_multinode, is_video, workers
 from sweepgate.plan.variants import Variant, leaves
 
+_FIXED_SIZE = re.compile(
+    r"(?m)^[^#\n]*-(?:[tdp]p(?:[-_]size)?|(?:tensor|data|pipeline)-parallel-size)[= ]\"?[2-9]"
+)
+
 
 def meter_at(revision: Revision, known: KnownSeconds | None = None) -> Meter:
     return Meter(revision, partial(job_gpus, revision), known)
@@ -39,8 +45,15 @@ def meter_for_many(revision: Revision, jobs: Sequence[Job], known: KnownSeconds 
         repr([(job.key, job.arm.keys, job.row) for job in jobs]),
         *clones_state(),
     ]
-    counts = cached("gpus", inputs, lambda: [job_gpus(revision, job) for job in jobs])
-    by_job = dict(zip(map(id, jobs), counts, strict=True))
+    by_config: dict[str, list[Job]] = {}  # the jobs of a config share their files and evaluations
+    for job in jobs:
+        by_config.setdefault(job.key, []).append(job)
+
+    def count(key: str) -> list[int]:
+        return [job_gpus(revision, job) for job in by_config[key]]
+
+    counts = cached("gpus", inputs, lambda: map_on_two_cores(count, list(by_config)))
+    by_job = dict(zip(map(id, chain(*by_config.values())), chain(*counts), strict=True))
     return Meter(revision, lambda job: by_job[id(job)], known)
 
 
@@ -73,7 +86,8 @@ def _quick_counts(revision: Revision, job: Job) -> tuple[set[int | None], bool]:
     settings = load_settings(revision)[ExecutionSettings]
     files = find_recipes(revision, settings, job.arm.settings)[:1]
     if not files or "/" not in files[0].name:
-        return ({None} if not is_multinode(job.row) and _may_fix_size(revision, job) else set()), False
+        model = job.row["model-prefix"], job.row["precision"]
+        return ({None} if not is_multinode(job.row) and _may_fix_size(revision, *model) else set()), False
     file = files[0]
     if file.path is None and has_clones():
         return {None}, False
@@ -97,16 +111,9 @@ def _recipe_gpus(revision: Revision, path: str, selector: str | None) -> set[int
     }
 
 
-def _may_fix_size(revision: Revision, job: Job) -> bool:
-    stem = f"{job.row['model-prefix']}_{job.row['precision']}_"
-    return any(name.startswith(stem) for name in revision.once(_scripts_with_fixed_sizes))
-
-
-def _scripts_with_fixed_sizes(revision: Revision) -> list[str]:
-    """The names of scripts that give a server a size of their own, where most pass on the row's."""
-    size = re.compile(
-        r"(?m)^[^#\n]*-(?:[tdp]p(?:[-_]size)?|(?:tensor|data|pipeline)-parallel-size)[= ]\"?[2-9]"
-    )
+@lru_cache(maxsize=256)
+def _may_fix_size(revision: Revision, model_prefix: str, precision: str) -> bool:
+    """Whether a script of the model gives a server a size of its own, where most pass on the row's."""
     scripts = (path for path in revision.under("benchmarks/single_node") if path.endswith(".sh"))
-    current = (path for path in scripts if "/deprecated/" not in path)
-    return [basename(path) for path in current if size.search(revision.search_text(path))]
+    own = (path for path in scripts if basename(path).startswith(f"{model_prefix}_{precision}_"))
+    return any(_FIXED_SIZE.search(revision.search_text(path)) for path in own if "/deprecated/" not in path)

@@ -41,7 +41,7 @@ def validate_change(validation: Validation, known: KnownSeconds | None = None) -
 
 
 def _settle_reached_arms(validation: Validation) -> list[Finding]:
-    """Searches share one budget of steps, so this one is done before the rules part between two processes."""
+    """Several rules start from these, so they are found before the rules part between two processes."""
 
     def search() -> int:
         from sweepgate.checks.review.scope import Scope
