@@ -47,9 +47,8 @@ class Change:
     @cached_property
     def messages(self) -> list[str]:
         """Of the change's own commits, newest first."""
-        flags = ("--first-parent", "-z", "--no-show-signature", "--format=%B")
-        listing = self.base.checkout.git("log", *flags, self.tip.sha, f"^{self.before.sha}", "--")
-        return list(filter(None, listing.split("\0")))
+        messages = self.base.checkout.log("%B", "--first-parent", self.tip.sha, f"^{self.before.sha}", "--")
+        return list(filter(None, messages))
 
     @property
     def repository_paths(self) -> list[str]:

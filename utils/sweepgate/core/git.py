@@ -160,6 +160,10 @@ class Checkout:
             raise CannotCheck(f"`git {args[0]}` failed: {result.stderr.strip() or result.status}")
         return result.stdout
 
+    def log(self, form: str, *args: str) -> list[str]:
+        """A record for each commit, whatever lines it holds. The user's config cannot add a signature."""
+        return self.git("log", "-z", "--no-show-signature", f"--format={form}", *args).split("\0")[:-1]
+
     def blob(self, object_id: str, path: str) -> bytes:
         if object_id not in self._blobs:
             self._blobs[object_id] = self._read_blob(object_id, path)

@@ -173,10 +173,8 @@ def _unswept_findings(workspace: Workspace, evidence: SweepEvidence) -> Iterator
 
 def _skip_marker_findings(pull: Pull, trial: TrialMerge, policy: ReusePolicy) -> Iterator[Finding]:
     """The default squash message quotes the PR's title and the messages of its commits."""
-    log = trial.checkout.git(
-        "log", "-z", "--no-show-signature", "--format=%h %B", f"{trial.main.sha}..{trial.head.sha}"
-    )
-    commits = (record.partition(" ") for record in log.split("\0") if record)
+    log = trial.checkout.log("%h %B", f"{trial.main.sha}..{trial.head.sha}")
+    commits = (record.partition(" ") for record in log)
     texts = {"The PR's title": pull.title} | {f"Commit {sha}": message for sha, _, message in commits}
     fix = f"Merge with {merge_command(pull)}, which writes its own message, or edit the squash message."
     for place, text in texts.items():

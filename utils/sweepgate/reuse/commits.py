@@ -52,7 +52,7 @@ def without_skip_markers(text: str, *own_markers: str) -> str:
 def commit_message(sha: str, checkout: Checkout | None) -> str:
     """From the clone, else from the push event that is being handled; empty if neither has it."""
     if checkout and (commit := checkout.find_commit(sha)):
-        return checkout.git("log", "-1", "--no-show-signature", "--format=%B", commit.sha, "--").strip()
+        return checkout.log("%B", "-1", commit.sha, "--")[0].strip()
     return pushed_message(sha)
 
 

@@ -100,9 +100,8 @@ class MainCommit(NamedTuple):
 
 def main_log(workspace: Workspace, *limits: str, tip: Commit | None = None) -> Iterator[MainCommit]:
     """Main's own commits, the newest first."""
-    flags = ("--first-parent", "--no-show-signature", "-z", "--format=%H %cI %s")
     start = (tip or workspace.main).sha
-    for record in workspace.checkout.git("log", *flags, start, *limits).split("\0")[:-1]:
+    for record in workspace.checkout.log("%H %cI %s", "--first-parent", start, *limits):
         sha, time, subject = record.split(" ", 2)
         yield MainCommit(sha, datetime.fromisoformat(time), subject)
 

@@ -135,8 +135,7 @@ class RecoveryBranch:
         return below[0] == below[1]
 
     def _made_by_us(self, sha: str, head: Commit, main: Commit) -> bool:
-        flags = ("--first-parent", "--no-show-signature", "--format=%s")
-        subjects = self.checkout.git("log", *flags, sha, f"^{main.sha}", f"^{head.sha}", "--").splitlines()
+        subjects = self.checkout.log("%s", "--first-parent", sha, f"^{main.sha}", f"^{head.sha}", "--")
         ours = (*self._subjects, MERGE_SUBJECT, EMPTY_SUBJECT)
         return all(subject in ours or subject.startswith(CARRIER_SUBJECT) for subject in subjects)
 

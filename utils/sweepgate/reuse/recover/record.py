@@ -117,11 +117,10 @@ def _carrier_text(case: Investigation, recovery: Pull) -> str:
     if not case.branch.needs_carrier:
         return "none, because a pinned run need not be in the PR"
     if head := workspace.find_head(recovery):
-        flags = ("-1", "--first-parent", "--no-show-signature", "--format=%H %P")
-        if found := workspace.checkout.git(
-            "log", *flags, f"--grep=^{CARRIER_SUBJECT}", head.sha, "--"
-        ).split():
-            return f"{found[0]}; parents {' and '.join(found[1:])}; its tree is the first parent's"
+        newest = ("-1", "--first-parent", f"--grep=^{CARRIER_SUBJECT}")
+        if found := workspace.checkout.log("%H %P", *newest, head.sha, "--"):
+            sha, *parents = found[0].split()
+            return f"{sha}; parents {' and '.join(parents)}; its tree is the first parent's"
     return f"see the PR's head, {recovery.head.sha}"
 
 
