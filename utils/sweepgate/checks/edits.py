@@ -9,7 +9,7 @@ from sweepgate.core.errors import BadFile, Refused
 from sweepgate.core.revision import require_tree
 from sweepgate.core.text import write_file
 from sweepgate.plan.changed_rows import RowChange, row_changes
-from sweepgate.plan.changelog.diff import ChangelogDiff, diff_changelogs
+from sweepgate.plan.changelog.diff import ChangelogDiff, diff_changelogs, readable_diff
 from sweepgate.plan.changelog.edit import append_entries, format_entry, relaid
 from sweepgate.plan.changelog.entries import Changelog, Entry, entry_faults
 from sweepgate.plan.changelog.rules import layout_findings
@@ -45,8 +45,7 @@ def with_new_entry(
 ) -> tuple[bytes, str]:
     """The changelog with the entry appended, and the entry. Keys and description default to what changed."""
     require_tree(change.head)
-    diff = diff_changelogs(change.before, change.head)
-    diff.after.require_readable()
+    diff = readable_diff(change.before, change.head)
     catalog = load_configs(change.head)
     require_sound(catalog, edited_keys(load_configs(change.before), catalog))
     changes = {rows.key: rows for rows in row_changes(change)}

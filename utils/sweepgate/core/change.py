@@ -7,6 +7,7 @@ from sweepgate.core.clones import clones_state
 from sweepgate.core.errors import CannotCheck
 from sweepgate.core.git import Checkout, Commit
 from sweepgate.core.revision import Revision, changed_paths, require_one_changelog, require_tree
+from sweepgate.core.text import first_differing_line
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,7 @@ class Change:
         return [self.before.sha, *changed, *clones_state()]
 
     def first_changed_line(self, path: str) -> int:
-        old, new = (side.search_text(path).split("\n") for side in (self.before, self.head))
-        differing = (index for index, lines in enumerate(zip(old, new, strict=False)) if lines[0] != lines[1])
-        return next(differing, 0) + 1
+        return first_differing_line(self.before.search_text(path), self.head.search_text(path)) + 1
 
     @property
     def tip(self) -> Commit:

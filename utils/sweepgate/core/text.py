@@ -38,6 +38,12 @@ def byte_order_mark(data: bytes) -> bytes:
     return codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
 
 
+def first_differing_line(old: str, new: str) -> int:
+    """Counted from 0. It is also 0 if one text only goes on where the other ends."""
+    pairs = zip(old.split("\n"), new.split("\n"), strict=False)
+    return next((index for index, (was, now) in enumerate(pairs) if was != now), 0)
+
+
 def check_size(size: int, path: str, limit: int = limits.TEXT_FILE_BYTES) -> None:
     if size > limit:
         message = f"The file is larger than the limit of {limit // 2**20} MiB."

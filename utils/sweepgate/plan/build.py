@@ -6,7 +6,7 @@ from sweepgate.core.change import Change
 from sweepgate.core.errors import Refused
 from sweepgate.core.findings import Finding, error
 from sweepgate.plan.append_only import append_only_findings, is_append_only, new_points
-from sweepgate.plan.changelog.diff import diff_changelogs
+from sweepgate.plan.changelog.diff import readable_diff
 from sweepgate.plan.changelog.entries import Entry, entry_faults
 from sweepgate.plan.configs.schema import RECIPE
 from sweepgate.plan.evals import distinct_evals, select_evals
@@ -31,9 +31,7 @@ def build_plan(change: Change, flags: PlanFlags = NO_FLAGS, entries: Sequence[En
     Configs are read leniently, so that an old revision can be planned.
     """
     if entries is None:
-        diff = diff_changelogs(change.before, change.head)
-        diff.after.require_readable()
-        entries = diff.added
+        entries = readable_diff(change.before, change.head).added
     expander = Expander.at(change.head)
     faults = [fault for entry in entries for fault in entry_faults(entry)]
     faults += (fault for entry in entries for fault in unknown_key_findings(entry, expander.catalog))
@@ -68,7 +66,7 @@ def entry_jobs(entries: Sequence[Entry], expander: Expander, flags: PlanFlags) -
     throughput_claims, eval_claims = Claims(), Claims()
     for entry in sorted(entries, key=lambda entry: not entry.data.get("all-evals")):
         every_eval, least_ep = bool(entry.data.get("all-evals")), entry.data.get("eval-min-prefill-ep") or 1
-        if not (flags.evals_only or every_eval or entry.data.get("evals-only")):
+        if not (flags.evals_only or entry.only_evals):
             throughput += (job for jobs in _selections(entry, expander, throughput_claims) for job in jobs)
         if entry.data.get("no-evals"):
             continue

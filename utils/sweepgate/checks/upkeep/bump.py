@@ -18,7 +18,7 @@ from sweepgate.core.wording import listing, quoted
 from sweepgate.core.yaml import Document, KeyPath
 from sweepgate.execution.job import arm_job
 from sweepgate.execution.recipes import Recipe, RecipeValue
-from sweepgate.plan.changelog.diff import diff_changelogs
+from sweepgate.plan.changelog.diff import readable_diff
 from sweepgate.plan.changelog.edit import format_entry
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.configs.check import require_sound
@@ -213,8 +213,7 @@ def _add_entry(
     change: Change, edits: FileEdits, changed: dict[str, list[str]], description: Sequence[str], link: str
 ) -> Iterator[Finding]:
     """Append one entry, for the configs that the change does not sweep in full already."""
-    diff = diff_changelogs(change.before, change.head)
-    diff.after.require_readable()
+    diff = readable_diff(change.before, change.head)
     swept = set()
     for entry in diff.added:
         limits = {name for name, held in entry.data.items() if held} - {

@@ -17,7 +17,7 @@ from sweepgate.core.yaml import parse_yaml
 from sweepgate.execution.job import arm_job
 from sweepgate.execution.recipes import named_files
 from sweepgate.execution.source_text import code_text, is_shell, is_yaml
-from sweepgate.plan.changelog.diff import diff_changelogs
+from sweepgate.plan.changelog.diff import readable_diff
 from sweepgate.plan.changelog.edit import format_entry
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.configs.config import Config
@@ -167,8 +167,7 @@ def _is_named(tree: Revision, path: str, sources: set[str]) -> bool:
 def _add_entry(
     change: Change, edits: FileEdits, keys: Sequence[str], description: Sequence[str], link: str
 ) -> list[Finding]:
-    diff, catalog = diff_changelogs(change.before, change.head), load_configs(change.head)
-    diff.after.require_readable()
+    diff, catalog = readable_diff(change.before, change.head), load_configs(change.head)
     for entry in diff.added:
         for pattern in entry.keys:
             if (matched := catalog.matching(pattern)) and set(matched) <= set(keys):

@@ -43,7 +43,7 @@ def unswept_configs(change: Change, diff: ChangelogDiff, marker: str | None = No
     named, reverted = named_keys(change, diff), set(selected_keys(diff.removed, catalog))
     benchmarked: dict[str, set[str]] = defaultdict(set)
     for entry in diff.added:
-        if not (entry.data.get("evals-only") or entry.data.get("all-evals")):
+        if not entry.only_evals:
             for key in selected_keys([entry], catalog):
                 benchmarked[key].update(selected_scenarios(entry))
     all_parsed = all(entry.keys and not entry.document.duplicates for entry in diff.added)

@@ -21,14 +21,16 @@ from sweepgate.plan.rows import KIND_OF_SCENARIO, points_of
 from sweepgate.results.config_keys import selects
 from sweepgate.results.names import unknown_names, unmapped_names
 
-_TAKE_NOTHING = ("append-only", "evals-only", "all-evals", "retired")
-
 
 @rule_set()
 def points_that_will_leave(validation: Validation) -> Iterator[Finding]:
     """A complete sweep takes off the places that its config no longer has."""
     change, head = validation.change, load_configs(validation.change.head)
-    sweeping = [entry for entry in validation.diff.added if not any(map(entry.data.get, _TAKE_NOTHING))]
+    sweeping = [
+        entry
+        for entry in validation.diff.added
+        if not (entry.only_evals or entry.retired or entry.data.get("append-only"))
+    ]
     if not sweeping:
         return
     edited = set(changed_keys(change.before, change.head))

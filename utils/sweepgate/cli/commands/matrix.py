@@ -101,14 +101,13 @@ def plan(
     from sweepgate.core.revision import require_tree
     from sweepgate.execution.resources import meter_at
     from sweepgate.plan import tables
-    from sweepgate.plan.changelog.diff import diff_changelogs
+    from sweepgate.plan.changelog.diff import readable_diff
     from sweepgate.plan.model import PlanFlags
     from sweepgate.plan.rules import checked_plan
 
     change = resolve_change(call.checkout, base, head)
     require_tree(change.head)
-    diff = diff_changelogs(change.before, change.head)
-    diff.after.require_readable()
+    diff = readable_diff(change.before, change.head)
     plan_flags = PlanFlags(trim_conc, all_evals, evals_only)
     planned, found = checked_plan(change, plan_flags, diff.added)
     total = f"{tables.headline(planned.all_jobs)}." if diff.added else "The change adds no changelog entry."

@@ -114,6 +114,13 @@ def diff_changelogs(before: Revision, after: Revision) -> ChangelogDiff:
     return ChangelogDiff(read_changelog(before), read_changelog(after))
 
 
+def readable_diff(before: Revision, after: Revision) -> ChangelogDiff:
+    """For a task that acts on the new entries. Raises `BadFile` if `after` cannot be cut into entries."""
+    diff = diff_changelogs(before, after)
+    diff.after.require_readable()
+    return diff
+
+
 def added_entries(before: Revision, after: Revision) -> list[Entry]:
     """In file order, wherever in the file they stand. Corrected, repaired and edited entries are not new."""
     return diff_changelogs(before, after).added

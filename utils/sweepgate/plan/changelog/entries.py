@@ -86,6 +86,11 @@ class Entry:
         return self.data.get("retired") is True
 
     @property
+    def only_evals(self) -> bool:
+        """Whether the entry plans no benchmark. `all-evals` on an entry means that too."""
+        return bool(self.data.get("evals-only") or self.data.get("all-evals"))
+
+    @property
     def link(self) -> str | None:
         link = self.data.get("pr-link")
         return link if isinstance(link, str) else None

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, Location, error, note, warning
 from sweepgate.core.repository_name import linked_name, pull_url
+from sweepgate.core.text import first_differing_line
 from sweepgate.core.wording import count
 from sweepgate.plan.changelog.diff import ChangelogDiff, Fate, Pair
 from sweepgate.plan.changelog.entries import (
@@ -138,9 +139,7 @@ def inherited_notes(diff: ChangelogDiff, *, thorough: bool) -> Iterator[Finding]
 
 
 def first_difference(pair: Pair) -> Location:
-    old, new = (entry.text.split("\n") for entry in (pair.old, pair.new))
-    differing = (index for index, lines in enumerate(zip(old, new, strict=False)) if lines[0] != lines[1])
-    return Location(pair.new.path, pair.new.line + next(differing, 0))
+    return Location(pair.new.path, pair.new.line + first_differing_line(pair.old.text, pair.new.text))
 
 
 def _correction_faults(pair: Pair) -> Iterator[Finding]:
