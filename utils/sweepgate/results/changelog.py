@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 from sweepgate.core.findings import Finding, Location, error
 from sweepgate.core.scalars import as_boolean, as_text, as_whole
 from sweepgate.core.settings.sections import NameSettings
+from sweepgate.plan.configs.patterns import selects
 from sweepgate.plan.point import Kind
 from sweepgate.plan.rows import KIND_OF_SCENARIO
 from sweepgate.results.artifacts.folder import ArtifactFolder
-from sweepgate.results.config_keys import selects
 
 _FLAGS = ("append-only", "evals-only")
 

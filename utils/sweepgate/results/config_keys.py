@@ -1,20 +1,12 @@
 """What can be told of a result's config when only a run's changelog entries name it."""
 
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
 
 from sweepgate.core.settings.sections import NameSettings
+from sweepgate.plan.configs.patterns import is_pattern, selects
 from sweepgate.plan.point import FamilyKey
 
 Owners = frozenset[str]  # the keys, or patterns, of which one is a point's config; empty if it may be any
-
-
-def is_pattern(key: str) -> bool:
-    return "*" in key or "?" in key
-
-
-def selects(pattern: str, key: str) -> bool:
-    return fnmatchcase(key, pattern.replace("[", "[[]"))
 
 
 def may_overlap(some: Owners, others: Owners) -> bool:

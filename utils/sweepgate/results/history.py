@@ -9,9 +9,9 @@ from sweepgate.core.errors import CannotCheck
 from sweepgate.core.output import Outcome, Table
 from sweepgate.core.settings.sections import NameSettings
 from sweepgate.core.wording import did_you_mean
+from sweepgate.plan.configs.patterns import selects
 from sweepgate.plan.point import Point
 from sweepgate.results.changelog import ChangelogEntry
-from sweepgate.results.config_keys import selects
 from sweepgate.results.database import reading, schema
 from sweepgate.results.database.connection import Database
 from sweepgate.results.database.reading import LedgerEntry

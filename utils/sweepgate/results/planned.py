@@ -19,6 +19,7 @@ from sweepgate.core.errors import BadFile, SweepgateError
 from sweepgate.core.findings import Location
 from sweepgate.core.git import Commit, WorkingTree
 from sweepgate.core.revision import Revision
+from sweepgate.plan.configs.patterns import is_pattern, selects
 from sweepgate.plan.point import Kind, Point
 from sweepgate.plan.rows import Row, is_eval, points_of
 from sweepgate.results.artifacts.coverage import missing_points
@@ -26,7 +27,7 @@ from sweepgate.results.artifacts.folder import ArtifactFolder
 from sweepgate.results.artifacts.json_files import read_object, write_json
 from sweepgate.results.artifacts.layout import SWEEP_PLAN
 from sweepgate.results.changelog import RunChangelog
-from sweepgate.results.config_keys import Owners, is_pattern, selects
+from sweepgate.results.config_keys import Owners
 
 _FILE = "configs.json"
 

@@ -9,8 +9,9 @@ from enum import StrEnum
 from functools import cache
 from typing import NamedTuple
 
+from sweepgate.plan.configs.patterns import selects
 from sweepgate.plan.point import Kind, Point
-from sweepgate.results.config_keys import Owners, may_overlap, only_key, selects
+from sweepgate.results.config_keys import Owners, may_overlap, only_key
 from sweepgate.results.database.records import RunInfo
 from sweepgate.results.planned import ConfigSweep, SweepState
 

@@ -18,6 +18,7 @@ from sweepgate.core.revision import Revision
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import NameSettings
 from sweepgate.core.wording import count, listing
+from sweepgate.plan.configs.patterns import selects
 from sweepgate.plan.point import Kind, Point
 from sweepgate.results.agentic.recheck import RAW_FILES, check_raw_output, checked_in_words
 from sweepgate.results.artifacts.benchmarks import BenchmarkCheck
@@ -38,7 +39,7 @@ from sweepgate.results.artifacts.scores import (
 )
 from sweepgate.results.artifacts.thresholds import Thresholds, load_thresholds
 from sweepgate.results.changelog import RunChangelog, read_run_changelog
-from sweepgate.results.config_keys import may_overlap, selects
+from sweepgate.results.config_keys import may_overlap
 from sweepgate.results.contents import RunContents
 from sweepgate.results.holds import HOLD_RULES
 from sweepgate.results.measurements import Measurement, Score

@@ -14,11 +14,11 @@ from sweepgate.core.wording import count, listing, quoted
 from sweepgate.plan.changelog.entries import entry_faults
 from sweepgate.plan.configs.catalog import changed_keys, load_configs
 from sweepgate.plan.configs.check import config_findings
+from sweepgate.plan.configs.patterns import selects
 from sweepgate.plan.expand import config_rows
 from sweepgate.plan.model import selected_keys, selected_scenarios
 from sweepgate.plan.point import Kind, Point
 from sweepgate.plan.rows import KIND_OF_SCENARIO, points_of
-from sweepgate.results.config_keys import selects
 from sweepgate.results.names import unknown_names, unmapped_names
 
 

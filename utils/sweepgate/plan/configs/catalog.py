@@ -15,6 +15,7 @@ from sweepgate.core.settings.sections import ConfigSettings
 from sweepgate.core.text import decode
 from sweepgate.core.yaml import Document, parse_yaml
 from sweepgate.plan.configs.config import Config, ConfigBlock, split_blocks
+from sweepgate.plan.configs.patterns import is_pattern, selects
 from sweepgate.plan.configs.runners import Runners
 from sweepgate.plan.recipes import Recipes
 
@@ -72,11 +73,9 @@ class Catalog:
 
     def matching(self, pattern: str) -> list[str]:
         """The keys that a key or a pattern with `*` and `?` selects."""
-        if "*" not in pattern and "?" not in pattern:
+        if not is_pattern(pattern):
             return [pattern] if pattern in self._configs else []
-        from fnmatch import fnmatchcase
-
-        return [key for key in self._configs if fnmatchcase(key, pattern.replace("[", "[[]"))]
+        return [key for key in self._configs if selects(pattern, key)]
 
     def all(self) -> list[Config]:
         """Every config that can be expanded; the faulty ones are left out."""

@@ -16,8 +16,9 @@ import sqlalchemy as sa
 
 from sweepgate.core.settings import Settings
 from sweepgate.core.settings.sections import NameSettings
+from sweepgate.plan.configs.patterns import selects
 from sweepgate.plan.point import CurveKey, Point
-from sweepgate.results.config_keys import Owners, selects
+from sweepgate.results.config_keys import Owners
 from sweepgate.results.database.reading import KeyReader, ordered_runs, stored_configs, stored_sweeps
 from sweepgate.results.database.records import RunInfo, stored_point
 from sweepgate.results.database.schema import (

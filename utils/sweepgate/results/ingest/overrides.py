@@ -17,7 +17,7 @@ from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import ResultSettings, SettingsGroup
 from sweepgate.core.wording import count, did_you_mean, listing
 from sweepgate.core.yaml import Document, read_yaml, read_yaml_file
-from sweepgate.results.config_keys import selects
+from sweepgate.plan.configs.patterns import selects
 from sweepgate.results.database import schema
 from sweepgate.results.database.reading import IS_PUBLISHED, ordered_runs, results, stored_sweeps
 from sweepgate.results.database.records import INHERITED, RunInfo, config_columns, result_columns

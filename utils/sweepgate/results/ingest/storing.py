@@ -14,10 +14,10 @@ from sweepgate.core.revision import Revision
 from sweepgate.core.wording import count, listing
 from sweepgate.plan.changelog.entries import read_changelog
 from sweepgate.plan.configs.catalog import load_configs
+from sweepgate.plan.configs.patterns import selects
 from sweepgate.plan.point import Kind, Point
 from sweepgate.results.artifacts.thresholds import load_thresholds
 from sweepgate.results.changelog import ChangelogEntry
-from sweepgate.results.config_keys import selects
 from sweepgate.results.database import schema
 from sweepgate.results.database.doubts import doubts
 from sweepgate.results.database.latest import Republished, republish
