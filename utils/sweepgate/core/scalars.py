@@ -1,4 +1,4 @@
-"""Booleans and numbers as people and programs write them: bare or quoted, in a file, a flag or a variable.
+"""Booleans, numbers and times as they are written: bare or quoted, in a file, a flag or a variable.
 
 Each reader gives the value that was meant, or None. The caller knows the place, and reports it.
 """
@@ -6,6 +6,7 @@ Each reader gives the value that was meant, or None. The caller knows the place,
 import math
 import re
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from typing import Any
 
 from sweepgate.core.errors import Refused
@@ -53,6 +54,15 @@ def as_positive(value: object) -> int | None:
     """A whole number above zero."""
     number = as_whole(value)
     return number if number and number > 0 else None
+
+
+def as_moment(value: object) -> datetime | None:
+    """An ISO date or time, in UTC, which is also what a time without a zone is taken for."""
+    try:
+        moment = datetime.fromisoformat(as_text(value))
+        return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+    except (ValueError, OverflowError):
+        return None
 
 
 def as_text(value: object) -> str:

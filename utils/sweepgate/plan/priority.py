@@ -8,7 +8,6 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from sweepgate.core.errors import BadFile, Refused
-from sweepgate.core.findings import error
 from sweepgate.core.scalars import as_whole
 from sweepgate.core.wording import did_you_mean
 from sweepgate.core.yaml import Document
@@ -54,12 +53,8 @@ class Queue(NamedTuple):
 
 class Policy:
     def __init__(self, document: Document) -> None:
-        faults = _POLICY(document.data, ())
-        found = [
-            error("priority-policy", fault.message, document.at(*fault.keys), fix=fault.fix)
-            for fault in faults
-        ]
-        if found := document.duplicates + found:
+        faults = [fault.finding("priority-policy", document) for fault in _POLICY(document.data, ())]
+        if found := document.duplicates + faults:
             raise BadFile.of(found)
         self._base = document.data["base-score"]
         self._adjustments = document.data.get("adjustments") or {}

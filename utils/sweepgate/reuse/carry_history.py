@@ -12,7 +12,7 @@ from sweepgate.core.github.client import GitHub
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import ReuseSettings
 from sweepgate.plan.rows import Job, is_agentic
-from sweepgate.results.artifacts.download import fetch_all
+from sweepgate.results.artifacts.download import fetch_all, live_uploads
 from sweepgate.results.artifacts.layout import SWEEP_PLAN
 from sweepgate.reuse.carry import Carried, CarryRequest, EarlierSweep, NotCarried, Offer
 
@@ -77,8 +77,8 @@ class CarryHistory:
 
 
 def _read_record(github: GitHub, sweep: EarlierSweep) -> CarryRecord:
-    plan = sweep.list_uploads().get(SWEEP_PLAN)
+    plan = live_uploads(sweep.list_uploads().values(), SWEEP_PLAN)
     with TemporaryDirectory() as folder, suppress(Refused, FileNotFoundError, msgspec.DecodeError):
-        fetch_all(github, [plan] if plan and not plan.expired else [], Path(folder), [RECORD_FILE])
+        fetch_all(github, plan, Path(folder), [RECORD_FILE])
         return msgspec.json.decode(Path(folder, SWEEP_PLAN, RECORD_FILE).read_bytes(), type=CarryRecord)
     return CarryRecord()

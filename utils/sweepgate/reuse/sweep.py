@@ -13,7 +13,7 @@ from sweepgate.core.github.client import GitHub
 from sweepgate.core.github.errors import NotFound
 from sweepgate.core.github.records import Artifact, Pull, WorkflowJob, WorkflowRun
 from sweepgate.core.settings.sections import JobNames, ReuseSettings
-from sweepgate.results.artifacts.download import fetch_all, newest_uploads
+from sweepgate.results.artifacts.download import fetch_all, live_uploads
 
 _PARTIAL = ("failure", "cancelled")
 _IDENTITY = "source-identity"
@@ -95,9 +95,8 @@ class ForkDispatch(msgspec.Struct, frozen=True):
 
 def read_fork_dispatch(github: GitHub, uploads: Sequence[Artifact]) -> ForkDispatch | None:
     """None if the run has no such record, or none that can be read."""
-    wanted = [one for one in newest_uploads(uploads) if one.name == _IDENTITY and not one.expired]
     with TemporaryDirectory() as folder:
-        fetch_all(github, wanted, Path(folder))
+        fetch_all(github, live_uploads(uploads, _IDENTITY), Path(folder))
         files = sorted(Path(folder).glob("*/*.json"))
         try:
             return msgspec.json.decode(files[0].read_bytes(), type=ForkDispatch) if files else None

@@ -207,10 +207,7 @@ def entry_faults(entry: Entry) -> list[Finding]:
         faults.append(schema.Fault((0, "scenario-type"), message, "Remove `append-only`."))
     if len(document.data) > 1:
         faults.append(schema.Fault((1,), "This entry is indented.", "Start it at the beginning of the line."))
-    found = [
-        error("changelog-schema", fault.message, document.at(*fault.keys), fix=fault.fix) for fault in faults
-    ]
-    return [*document.duplicates, *found]
+    return [*document.duplicates, *(fault.finding("changelog-schema", document) for fault in faults)]
 
 
 def _spoilt_opener(entry: Entry) -> list[Finding]:

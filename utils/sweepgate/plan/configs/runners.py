@@ -102,11 +102,10 @@ class Runners:
 
     def findings(self) -> list[Finding]:
         faults = (_LABELS if self._bare else _FILE)(self._data, ())
-        at = self._document.at
         return [
             *self._document.duplicates,
             *self._document.repeats,
-            *(error("runners-schema", fault.message, at(*fault.keys), fix=fault.fix) for fault in faults),
+            *(fault.finding("runners-schema", self._document) for fault in faults),
             *(self._cluster_findings() if "clusters" in mapping_at(self._data) and not self._bare else ()),
             *spelling_findings(self._document),
         ]

@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
+from sweepgate.core.findings import Finding, error
 from sweepgate.core.wording import did_you_mean, nearest
-from sweepgate.core.yaml import KeyPath
+from sweepgate.core.yaml import Document, KeyPath
 
 FIXED, AGENTIC, VIDEO = "fixed-seq-len", "agentic-coding", "video-generation"
 SCENARIOS = (FIXED, AGENTIC)  # Video is never implied: a sweep must ask for it.
@@ -26,6 +27,9 @@ class Fault(NamedTuple):
     keys: KeyPath
     message: str
     fix: str | None = None
+
+    def finding(self, rule: str, document: Document) -> Finding:
+        return error(rule, self.message, document.at(*self.keys), fix=self.fix)
 
 
 Shape = Callable[[Any, KeyPath], Iterable[Fault]]

@@ -174,6 +174,11 @@ def newest_uploads(artifacts: Iterable[Artifact]) -> list[Artifact]:
     return list(newest.values())
 
 
+def live_uploads(artifacts: Iterable[Artifact], name: str | None = None) -> list[Artifact]:
+    """The newest of each name, or of just this one, unless it has expired."""
+    return [one for one in newest_uploads(artifacts) if not one.expired and name in (None, one.name)]
+
+
 def fetch_all(
     github: "GitHub", artifacts: list[Artifact], folder: Path, only: Collection[str] = ()
 ) -> list[str]:

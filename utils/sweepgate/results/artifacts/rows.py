@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from sweepgate.core.findings import Location
-from sweepgate.core.scalars import as_boolean, as_number, as_text, as_whole, mapping_at
+from sweepgate.core.scalars import as_boolean, as_moment, as_number, as_text, as_whole, mapping_at
 from sweepgate.plan.point import Kind, Point, Worker, backend_name
 
 ROLE_PREFIXES = ("prefill_", "decode_")
@@ -43,14 +43,9 @@ class ResultRow(msgspec.Struct, frozen=True, gc=False):
 
     @property
     def measured_at(self) -> dt.datetime | None:
-        """When its job ended, if the row says. A time without a zone is in UTC."""
-        if not (text := self.data.get(TIME_FIELD)):
-            return None
-        try:
-            moment = dt.datetime.fromisoformat(as_text(text))
-            return moment.replace(tzinfo=moment.tzinfo or dt.UTC).astimezone(dt.UTC)
-        except (ValueError, OverflowError):
-            return None
+        """When its job ended, if the row says."""
+        text = self.data.get(TIME_FIELD)
+        return as_moment(text) if text else None
 
     def measured(self) -> Mapping[str, Any]:
         """The fields as written, with nested agentic metrics under the flat names of fixed-sequence rows."""

@@ -10,7 +10,7 @@ from sweepgate.core.findings import Finding, Location, warning
 from sweepgate.core.github.links import run_url
 from sweepgate.core.github.records import WorkflowRun
 from sweepgate.core.repository_name import stated_name
-from sweepgate.core.scalars import as_text, as_whole
+from sweepgate.core.scalars import as_moment, as_text, as_whole
 from sweepgate.results.artifacts.json_files import read_object
 from sweepgate.results.database.records import RunInfo
 from sweepgate.results.run import Run
@@ -47,7 +47,10 @@ def stated_run(
     """What the flags say of a folder."""
     if commit and not re.fullmatch(r"[0-9a-fA-F]{7,64}", commit):
         raise CannotCheck(f"`--commit` takes a commit's SHA, not `{commit}`.")
-    moment, repository = _moment(date) if date else None, stated_name(repo)
+    moment = as_moment(date)
+    if date and not moment:
+        raise CannotCheck(f"`--date` takes a date like 2026-08-22 or 2026-08-22T14:30Z, not `{date}`.")
+    repository = stated_name(repo)
     if moment and _is_future(moment):
         raise CannotCheck(f"`--date {date}` is in the future, so the run would outrank every run until then.")
     return RunInfo(
@@ -107,17 +110,6 @@ def attribution_findings(run: RunInfo, results: Run) -> list[Finding]:
             warning("run-metadata", message, fix="Run its failed jobs again, and ingest it again.")
         )
     return findings
-
-
-def _moment(text: str) -> dt.datetime:
-    """In UTC, which is also what a time without a zone is taken for."""
-    try:
-        moment = dt.datetime.fromisoformat(text)
-        return moment.replace(tzinfo=moment.tzinfo or dt.UTC).astimezone(dt.UTC)
-    except (ValueError, OverflowError):
-        raise CannotCheck(
-            f"`--date` takes a date like 2026-08-22 or 2026-08-22T14:30Z, not `{text}`."
-        ) from None
 
 
 def _recorded(file: Path, given: RunInfo) -> RunInfo:

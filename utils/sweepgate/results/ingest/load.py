@@ -15,7 +15,7 @@ from sweepgate.core.errors import Refused, SweepgateError
 from sweepgate.core.findings import Finding, error, errors_in, note, warning
 from sweepgate.core.github import clock
 from sweepgate.core.github.client import GitHub
-from sweepgate.core.github.records import Artifact, WorkflowRun
+from sweepgate.core.github.records import WorkflowRun
 from sweepgate.core.output import Outcome
 from sweepgate.core.output.console import progress
 from sweepgate.core.revision import Revision
@@ -23,7 +23,13 @@ from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import ResultSettings
 from sweepgate.core.wording import count
 from sweepgate.plan.point import Kind
-from sweepgate.results.artifacts.download import Download, downloaded, fetch_all, newest_uploads, relative_to
+from sweepgate.results.artifacts.download import (
+    Download,
+    downloaded,
+    fetch_all,
+    live_uploads,
+    relative_to,
+)
 from sweepgate.results.artifacts.layout import CHANGELOG, job_of
 from sweepgate.results.database.connection import Database
 from sweepgate.results.database.records import ASKED, RunInfo
@@ -192,21 +198,17 @@ def complete_download(github: GitHub, download: Download, source: int, merge: in
     if merge != source:
         _replace_changelog(github, merge, download.path)
     jobs = set(map(job_of, download.fetched))
-    bulky = [upload for upload in _live(download.uploads) if attached_to(upload.name, jobs)]
+    bulky = [upload for upload in live_uploads(download.uploads) if attached_to(upload.name, jobs)]
     fetch_all(github, bulky, download.path)
 
 
 def _replace_changelog(github: GitHub, merge: int, folder: Path) -> None:
     """The source run's describes the PR as it was then, not what was merged."""
     shutil.rmtree(folder / CHANGELOG, ignore_errors=True)
-    uploads = [upload for upload in _live(github.artifacts(merge)) if upload.name == CHANGELOG]
+    uploads = live_uploads(github.artifacts(merge), CHANGELOG)
     if not uploads or fetch_all(github, uploads, folder):
         raise Refused(
             f"The merge run {merge} has no unexpired `{CHANGELOG}` artifact.",
             fix="Name the push run that reused the sweep; `recover` makes one.",
             rule="ingest-attribution",
         )
-
-
-def _live(uploads: list[Artifact]) -> list[Artifact]:
-    return [upload for upload in newest_uploads(uploads) if not upload.expired]
