@@ -10,6 +10,7 @@ from sweepgate.checks.jobs.verdict import JUDGES
 from sweepgate.core.cores import map_on_two_cores
 from sweepgate.core.errors import CannotCheck
 from sweepgate.core.findings import Location, note
+from sweepgate.core.grouping import group_by
 from sweepgate.core.output import Block, Outcome, Table, Verbatim
 from sweepgate.core.revision import Revision, require_tree
 from sweepgate.core.wording import count, did_you_mean, listing
@@ -54,10 +55,7 @@ class ExplainedArm(NamedTuple):
 def explain_config(revision: Revision, key: str, conc: int | None, *, as_data: bool) -> Outcome:
     """Only `as_data` lists each point's files, which takes a far longer evaluation."""
     selected = _selected(revision, key, conc)
-    by_arm: dict[object, list[Job]] = {}
-    for job in selected:
-        by_arm.setdefault(job.arm.keys, []).append(job)
-    groups = list(by_arm.values())
+    groups = list(group_by(selected, lambda job: job.arm.keys).values())
     arms = map_on_two_cores(lambda jobs: _explained_arm(revision, jobs, conc, as_data=as_data), groups)
     blocks = [block for arm in arms for block in arm.blocks]
     if not all(arm.is_resolved for arm in arms):

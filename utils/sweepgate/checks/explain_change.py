@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from sweepgate.core.change import Change
 from sweepgate.core.findings import Location
+from sweepgate.core.grouping import group_by
 from sweepgate.core.output import Block, Outcome, Verbatim
 from sweepgate.core.revision import require_tree
 from sweepgate.core.wording import count
@@ -42,10 +43,7 @@ def _as_shown(change: Change, chain: Chain) -> Chain:
 
 def _blocks(reached: dict[str, list[Chain]]) -> Iterator[Block]:
     """Configs that are reached in the very same ways are shown together."""
-    groups: dict[tuple[Chain, ...], list[str]] = {}
-    for key, chains in reached.items():
-        groups.setdefault(tuple(chains), []).append(key)
-    for ways, keys in groups.items():
+    for ways, keys in group_by(reached, lambda key: tuple(reached[key])).items():
         lines = list(keys)
         for places, reason in ways:
             lines += (f"    {'-> ' if index else ''}{place}" for index, place in enumerate(places))

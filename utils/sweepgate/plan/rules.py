@@ -1,10 +1,10 @@
 """Whether a matrix or a plan would do what was asked: twin points, points nobody wrote, lost evals."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from sweepgate.core.change import Change
 from sweepgate.core.findings import Finding, error, warning
+from sweepgate.core.grouping import group_by
 from sweepgate.core.settings import SETTINGS_PATH, graded
 from sweepgate.core.settings.sections import MatrixSettings
 from sweepgate.core.wording import count, listing, quoted
@@ -83,10 +83,7 @@ def lost_eval_findings(
 ) -> Iterator[Finding]:
     """Evals are chosen across configs, so one that would get an eval alone may get none in company."""
     served = {job.key for job in evals}
-    unserved: dict[str, list[Job]] = {}
-    for job in jobs:
-        if job.key not in served:
-            unserved.setdefault(job.key, []).append(job)
+    unserved = group_by((job for job in jobs if job.key not in served), lambda job: job.key)
     for key, own in unserved.items():
         if any(job.row["run-eval"] for job in select_evals(own, settings, evals_only=evals_only)):
             message = (
@@ -167,10 +164,9 @@ def _empty_entry(entry: Entry, expander: Expander, flags: PlanFlags) -> Iterator
 
 
 def _oversized_buckets(plan: Plan, settings: MatrixSettings) -> Iterator[Finding]:
-    buckets: dict[str, list[Job]] = defaultdict(list)
-    for job in [] if settings.split_buckets else plan.jobs:
-        buckets[".".join(bucket(job.row))].append(job)
-    for name, jobs in buckets.items():
+    if settings.split_buckets:
+        return
+    for name, jobs in group_by(plan.jobs, lambda job: ".".join(bucket(job.row))).items():
         if len(jobs) > settings.max_bucket_rows:
             message = f"`{name}` has {len(jobs)} rows, but one matrix holds {settings.max_bucket_rows}."
             fix = (

@@ -1,8 +1,6 @@
 """Rows as tables for people."""
 
-from collections import defaultdict
-from collections.abc import Callable
-
+from sweepgate.core.grouping import group_by
 from sweepgate.core.output import Block, Table
 from sweepgate.core.wording import count
 from sweepgate.plan.cost import Meter, cost_fields
@@ -19,7 +17,7 @@ def totals(jobs: list[Job], meter: Meter) -> dict[str, object]:
             "gpus": sum(map(meter.gpus, own)),
             "gpu_hours": round(meter.total(own).hours, 3),
         }
-        for (runner,), own in _by_runner(jobs).items()
+        for runner, own in _by_runner(jobs).items()
     ]
     return {"jobs": len(jobs), "runners": runners, **cost_fields(meter.total(jobs))}
 
@@ -30,7 +28,7 @@ def show(jobs: list[Job], meter: Meter, *, rows: bool = False) -> list[Block]:
         return []
     runners = [
         [runner, len(own), sum(map(meter.gpus, own)), meter.total(own).figure]
-        for (runner,), own in _by_runner(jobs).items()
+        for runner, own in _by_runner(jobs).items()
     ]
     cost = meter.total(jobs)
     return [
@@ -50,7 +48,7 @@ def _by_config(jobs: list[Job], meter: Meter) -> Table:
             _span(own),
             meter.total(own).figure,
         ]
-        for (key, name), own in _grouped(jobs, lambda job: (job.key, workload(job.row))).items()
+        for (key, name), own in group_by(jobs, lambda job: (job.key, workload(job.row))).items()
     ]
     return Table(["config", "workload", "benchmarks", "evals", "concurrency", "GPU hours"], configs)
 
@@ -72,15 +70,8 @@ def headline(jobs: list[Job]) -> str:
     return f"{count(len(jobs), 'job')} for {count(len({job.key for job in jobs}), 'config')}"
 
 
-def _by_runner(jobs: list[Job]) -> dict[tuple[str, ...], list[Job]]:
-    return _grouped(jobs, lambda job: (job.row["runner"],))
-
-
-def _grouped(jobs: list[Job], by: Callable[[Job], tuple[str, ...]]) -> dict[tuple[str, ...], list[Job]]:
-    groups = defaultdict(list)
-    for job in jobs:
-        groups[by(job)].append(job)
-    return groups
+def _by_runner(jobs: list[Job]) -> dict[str, list[Job]]:
+    return group_by(jobs, lambda job: job.row["runner"])
 
 
 def _span(jobs: list[Job]) -> str:

@@ -1,12 +1,13 @@
 """Sets a run against the published curves: which points meet, their noise, and each curve's verdict."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from sweepgate.core.errors import Refused
 from sweepgate.core.findings import Finding
+from sweepgate.core.grouping import group_by
 from sweepgate.core.settings.sections import ResultSettings
 from sweepgate.plan.point import Point
 from sweepgate.results.database.connection import Database
@@ -31,8 +32,6 @@ from sweepgate.results.verdict import (
 )
 
 Front = list[tuple[float, float]]
-Item = TypeVar("Item")
-Key = TypeVar("Key")
 Pair = tuple[Measurement, Measurement]  # a point as measured now, and before
 Speeds = dict[str, dict[str, float]]  # by measure and machine
 Repeats = dict[tuple[object, Series], list[Pair]]  # of one hardware, by run and curve, the oldest first
@@ -147,16 +146,16 @@ def compare_measurements(
 ) -> Comparison:
     """`entries` are the ledger, the oldest first. `adds` says that the run is append-only."""
     standing = (entry for entry in entries if entry.published and not entry.left)
-    published = _grouped(standing, lambda entry: Series.of(entry.measurement))
+    published = group_by(standing, lambda entry: Series.of(entry.measurement))
     repeats = _repeats_by_hardware(entries)
     leaving = set(dropped)
     unjudged = []
-    for series, members in _grouped(measurements, Series.of).items():
+    for series, members in group_by(measurements, Series.of).items():
         old = published.get(series, [])
         loses_points = any(entry.measurement.point in leaving for entry in old)
         unjudged.append(_Curve(series, _meet(members, old), old, adds, loses_points))
     curves = []
-    for hardware, alike in _grouped(unjudged, lambda curve: curve.series.family.hardware).items():
+    for hardware, alike in group_by(unjudged, lambda curve: curve.series.family.hardware).items():
         noise = _noise(repeats[hardware], policy.noise_percent)
         # The run's own curves show which machines are slow too, and with no history only they do.
         own = [[(item.measured, item.before) for item in curve.twins if item.before] for curve in alike]
@@ -218,7 +217,7 @@ class _Curve(NamedTuple):
 
 def _meet(measurements: list[Measurement], published: list[LedgerEntry]) -> list[PointComparison]:
     """The image and the recipe may differ: changing them is what a PR is for."""
-    by_place = _grouped(published, lambda entry: entry.measurement.point.place)
+    by_place = group_by(published, lambda entry: entry.measurement.point.place)
     old_front = _front(entry.measurement for entry in published)
     return [
         PointComparison(
@@ -289,13 +288,6 @@ def _noise(repeats: Repeats, default: float) -> Noise:
     for (run, _), pairs in repeats.items():
         occasions[run] += [shift(new.throughput, old.throughput) for new, old in pairs]
     return pooled_noise(list(occasions.values()), default)
-
-
-def _grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return groups
 
 
 def _front(points: Iterable[Measurement], *, normalised: bool = False) -> Front:

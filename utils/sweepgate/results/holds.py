@@ -1,11 +1,11 @@
 """Why a row that is well formed may still not be published: failed requests, a short run, a failed eval."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from statistics import median
 from typing import NamedTuple
 
 from sweepgate.core.findings import Finding, Location, error
+from sweepgate.core.grouping import group_by
 from sweepgate.core.scalars import as_number, as_whole, mapping_at
 from sweepgate.core.settings.sections import ResultSettings
 from sweepgate.plan.point import FamilyKey, Kind, Point
@@ -101,10 +101,7 @@ def short_among_others(
     replays: Sequence[Replayed], settings: ResultSettings
 ) -> Iterator[tuple[Point, Finding]]:
     """With no planned duration, a replay is set against the other points of its config."""
-    by_config: dict[object, list[Replayed]] = defaultdict(list)
-    for replay in replays:
-        by_config[replay.config].append(replay)
-    for members in by_config.values():
+    for members in group_by(replays, lambda replay: replay.config).values():
         longest = max(member.seconds for member in members)
         for replay in members:
             if replay.planned or 100 * replay.seconds >= settings.least_duration_percent * longest:

@@ -9,6 +9,7 @@ from enum import StrEnum
 from functools import cache
 from typing import NamedTuple
 
+from sweepgate.core.grouping import group_by
 from sweepgate.plan.configs.patterns import selects
 from sweepgate.plan.point import Kind, Point
 from sweepgate.results.config_keys import Owners, may_overlap, only_key
@@ -86,9 +87,9 @@ class Published:
 
     def _superseded(self, change: RunChange) -> Iterator[tuple[Candidate, Reason]]:
         """A point may come more than once. Its first reason is the most telling."""
-        arriving: dict[tuple[Point, bool], list[Candidate]] = defaultdict(list)
-        for new in change.points if self.points else ():
-            arriving[new.place].append(new)
+        if not self.points:
+            return
+        arriving = group_by(change.points, lambda new: new.place)
         for place, news in arriving.items():
             for old in _measured_again(list(self._at.get(place, {}).values()), news):
                 yield old, Reason.MEASURED_AGAIN

@@ -5,12 +5,13 @@ undoes it are the same size. Small shifts are close to percentages.
 """
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum
 from itertools import combinations_with_replacement
 from statistics import NormalDist, median, quantiles
 from typing import NamedTuple
+
+from sweepgate.core.grouping import group_by
 
 MEASURES = {
     "throughput": "throughput",
@@ -220,9 +221,7 @@ def _regressed_parts(
 
     Parts are judged as measured, since the allowance for machines might have taken in just such a fall.
     """
-    parts: dict[str, list[PointShift]] = defaultdict(list)
-    for twin in twins:
-        parts[twin.setup].append(twin)
+    parts = group_by(twins, lambda twin: twin.setup)
     for name, members in [*parts.items(), ("the points that fell furthest", far)]:
         if len(members) >= _FEWEST_IN_A_PART:
             measured = [twin._replace(machines={}) for twin in members]

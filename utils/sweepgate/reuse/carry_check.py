@@ -11,6 +11,7 @@ from sweepgate.core.findings import Finding, error, note, warning
 from sweepgate.core.git import Commit
 from sweepgate.core.github.errors import NotFound
 from sweepgate.core.github.records import Pull
+from sweepgate.core.grouping import group_by
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import RepositorySettings
 from sweepgate.core.wording import count, listing
@@ -59,9 +60,7 @@ def carried_findings(
         workspace.github, _owner(workspace, pull, sweep), main, swept, sweep.run.created_at
     )
     jobs = possible_jobs(Change(main, checkout.merge_base(main, swept), swept), entries)
-    by_source: dict[CarriedFrom | None, list[ResultRow]] = defaultdict(list)
-    for row in rows:
-        by_source[_source(row)].append(row)
+    by_source = group_by(rows, _source)
     faults: dict[NotCarried, list[ResultRow]] = defaultdict(list)
     history = CarryHistory(request, sweep.run.id)
     for source, claimed in by_source.items():

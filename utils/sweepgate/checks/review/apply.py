@@ -9,6 +9,7 @@ from sweepgate.checks.review.scope import Scope
 from sweepgate.core.cores import map_on_two_cores
 from sweepgate.core.errors import BadFile, Refused
 from sweepgate.core.findings import Finding, error, human, note, warning
+from sweepgate.core.grouping import group_by
 from sweepgate.core.settings import graded, rule_levels
 
 
@@ -74,14 +75,14 @@ def _narrowed(scope: Scope, rules: list[ReviewRule]) -> dict[ReviewRule, Scope]:
 def _one_for_each_cause(findings: Iterable[Finding]) -> list[Finding]:
     """Errors of one cause that hold a file to the same line of another are mended by one edit."""
     causes = {rule.rule.id: rule.cause for rule in review_rules() if rule.cause}
-    groups: dict[object, list[Finding]] = {}
-    for found in findings:
-        shares = found.rule in causes and found.severity is error and found.related
-        groups.setdefault((causes[found.rule], found.path, found.related[0]) if shares else found, []).append(
-            found
-        )
+
+    def cause_of(found: Finding) -> object:
+        if found.rule in causes and found.severity is error and found.related:
+            return causes[found.rule], found.path, found.related[0]
+        return found
+
     merged = []
-    for group in groups.values():
+    for group in group_by(findings, cause_of).values():
         first = min(group, key=lambda found: found.rule != causes.get(found.rule))
         places = (place for found in group for place in (*found.related, found.location) if place)
         others = tuple(place for place in dict.fromkeys(places) if place != first.location)

@@ -13,6 +13,7 @@ from sweepgate.core.change import Change
 from sweepgate.core.cores import map_on_two_cores
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, Location, error, human, note, warning
+from sweepgate.core.grouping import group_by
 from sweepgate.core.wording import count, listing, quoted
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.configs.config import Arm
@@ -61,9 +62,8 @@ def _findings(change: Change, swept: list[str], *, notes: bool) -> Iterator[Find
     touched = unique([*touched_arms(Scope(change)), *arms_of(change.head, swept)])
     places = {arm.identity for arm in touched}
     everything = arms_of(change.head, load_configs(change.head).keys) if notes else []
-    by_config: dict[tuple[str, bool], list[Arm]] = {}
-    for arm in unique([*touched, *everything]):
-        by_config.setdefault((arm.config.key, arm.identity in places), []).append(arm)
+    arms = unique([*touched, *everything])
+    by_config = group_by(arms, lambda arm: (arm.config.key, arm.identity in places))
     judged = map_on_two_cores(
         lambda key: _judged(change, by_config[key], touched=key[1]),
         list(by_config),

@@ -1,7 +1,6 @@
 """A run's evals: each job's results, less those that a rerun replaced, set against the aggregate."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +10,7 @@ from msgspec.structs import replace
 
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, Location, error, warning
+from sweepgate.core.grouping import group_by
 from sweepgate.core.scalars import as_number, as_text, as_whole, mapping_at
 from sweepgate.core.wording import quoted
 from sweepgate.plan.point import Point
@@ -162,9 +162,8 @@ def read_evals(folder: ArtifactFolder) -> Evals:
 
 def _reconcile(folder: ArtifactFolder, jobs: list[EvalJob], findings: list[Finding]) -> list[Scored]:
     """Compare the aggregate with the jobs. Returns the rows that only the aggregate has."""
-    results: dict[Point, list[ResultRow]] = defaultdict(list)
-    for row in (scored.row for job in jobs for scored in job.results):
-        results[_as_aggregated(row.point)].append(row)
+    rows = (scored.row for job in jobs for scored in job.results)
+    results = group_by(rows, lambda row: _as_aggregated(row.point))
     started = {_as_aggregated(job.point(conc)) for job in jobs for conc in job.concs("completed_eval_concs")}
     listed: dict[tuple[Location, str], ResultRow] = {}
     only_here = []

@@ -6,7 +6,6 @@ neither with the runs before it nor with the points of other configs.
 """
 
 import datetime as dt
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
@@ -14,10 +13,11 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from sweepgate.core.grouping import group_by
 from sweepgate.core.settings import Settings
 from sweepgate.core.settings.sections import NameSettings
 from sweepgate.plan.configs.patterns import selects
-from sweepgate.plan.point import CurveKey, Point
+from sweepgate.plan.point import Point
 from sweepgate.results.config_keys import Owners
 from sweepgate.results.database.reading import KeyReader, ordered_runs, stored_configs, stored_sweeps
 from sweepgate.results.database.records import RunInfo, stored_point
@@ -203,9 +203,7 @@ def _store_latest(
 ) -> None:
     """Replaces the rows `before`. A point's snapshot is the newest run with a point on its curve."""
     ids, ranks = list(order), {id(run): rank for rank, run in enumerate(order.values())}
-    curves: dict[tuple[Owners, CurveKey], list[Candidate]] = defaultdict(list)
-    for point in points:
-        curves[point.owners, point.point.curve].append(point)
+    curves = group_by(points, lambda point: (point.owners, point.point.curve))
     wanted = set()
     for members in curves.values():
         newest = ids[max(ranks[id(point.run)] for point in members)]

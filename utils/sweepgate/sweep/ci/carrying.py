@@ -16,6 +16,7 @@ from sweepgate.core.github import clock
 from sweepgate.core.github.client import GitHub
 from sweepgate.core.github.errors import GitHubError
 from sweepgate.core.github.event import Trigger
+from sweepgate.core.grouping import group_by
 from sweepgate.core.output import Block, Outcome, Table, render
 from sweepgate.core.scalars import as_number
 from sweepgate.core.settings import load_settings
@@ -96,11 +97,7 @@ class Division:
         return self.meter.cost(job, seconds) if job else self.meter.estimate(row, gpus(row))
 
     def _table(self, title: str, heading: str, choices: Sequence[Choice]) -> Iterator[Block]:
-        groups: dict[tuple[str, str, str], list[Choice]] = {}
-        for choice in choices:
-            point = points_of(choice.row)[0]
-            setup = f"{point.sequence} {point.setup}{', eval' if is_eval(choice.row) else ''}"
-            groups.setdefault((choice.key, setup, _reason(choice.offer)), []).append(choice)
+        groups = group_by(choices, lambda choice: (choice.key, _setup(choice.row), _reason(choice.offer)))
         lines = [
             [key, setup, _loads(group), total(map(self._cost, group)).figure, reason]
             for (key, setup, reason), group in groups.items()
@@ -161,6 +158,11 @@ def _for_row(row: Row, offer: Offer) -> Offer:
     if len({*stamps, row.get("recipe-fingerprint", "")} - {""}) > 1 and not is_eval(row):
         return NotCarried("Its earlier result has another recipe fingerprint.")
     return offer
+
+
+def _setup(row: Row) -> str:
+    point = points_of(row)[0]
+    return f"{point.sequence} {point.setup}{', eval' if is_eval(row) else ''}"
 
 
 def _reason(offer: Offer) -> str:
