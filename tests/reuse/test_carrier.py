@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sweepgate.core.errors import CannotCheck, Refused
 from sweepgate.core.revision import changed_paths
 from sweepgate.reuse.commits import parents_of, tree_of, tree_with, write_carrier, write_commit
-from sweepgate.reuse.workspace import Origin
+from sweepgate.reuse.origin import Origin
 from tests.support.handover import local_state
 from tests.support.samples import CHANGELOG_PATH
 

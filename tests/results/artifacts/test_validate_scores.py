@@ -4,7 +4,8 @@ from math import nan
 
 import pytest
 
-from sweepgate.results.artifacts.thresholds import PACKAGED_THRESHOLDS, THRESHOLDS_PATH, threshold_findings
+from sweepgate.core.layout import THRESHOLDS_PATH
+from sweepgate.results.artifacts.thresholds import PACKAGED_THRESHOLDS, threshold_findings
 from sweepgate.scripts.validate_scores import main
 from tests.support import PROJECT
 from tests.support.artifacts import batch, eval_metadata, eval_result, write_files

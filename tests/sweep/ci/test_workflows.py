@@ -10,8 +10,8 @@ from sweepgate.cli.program import namespace
 from sweepgate.core.settings import SETTINGS_PATH, Settings
 from sweepgate.core.settings.sections import ReuseSettings
 from sweepgate.core.yaml import read_yaml_file
+from sweepgate.results.ingest.dispatch import AGENTIC_INGEST_EVENT, INGEST_EVENT
 from sweepgate.reuse.sweep import is_named
-from sweepgate.sweep.ci import setup
 from sweepgate.sweep.ci.decision import SWEEPING_ACTIONS, Mode, SweepDecision
 from sweepgate.sweep.ci.setup import PLAN_FILE, ROWS_FILE, Setup
 from sweepgate.sweep.summary import STEP_OUTPUTS
@@ -63,7 +63,7 @@ def test_names_agree_with_the_code_and_the_settings():
     assert SWEEP["on"]["push"]["branches"] == [POLICY.branch]
     [ingest] = POLICY.ingest.workflows
     events = WORKFLOWS[ingest]["on"]["repository_dispatch"]["types"]
-    assert events == [setup.INGEST_EVENT, setup.AGENTIC_INGEST_EVENT]
+    assert events == [INGEST_EVENT, AGENTIC_INGEST_EVENT]
     assert PLAN_FILE in TEXTS[POLICY.workflow] and ROWS_FILE in TEXTS["benchmark.yml"]
     assert POLICY.command in TEXTS["status.yml"]
     on_gpus = [job["name"] for job in SWEEP["jobs"].values() if is_named(job["name"], POLICY.jobs.gpu)]

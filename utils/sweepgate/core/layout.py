@@ -14,14 +14,17 @@ from dataclasses import dataclass
 
 CHANGELOG_PATH = "perf-changelog.yaml"
 RUNNERS_PATH = "configs/runners.yaml"
+PRIORITY_PATH = "configs/ci-priority.yaml"
+THRESHOLDS_PATH = "utils/evals/thresholds.yaml"
+MODELS_PATH = "MODELS.md"
 MASTER_PATH = re.compile(r"(?:\.github/)?configs/[^/]*-master\.yaml")
 ENTRY_FOLDER = "perf-changelog"  # InferenceX has tried out a file for each entry
 OUTSIDE = "../"
 # Where InferenceX has since put some files and folders of the tree. Each moved on a day of its own.
 NEWER_PLACES = {
-    "MODELS.md": "docs/MODELS.md",
+    MODELS_PATH: "docs/MODELS.md",
     "golden_al_distribution": "infx/golden_al_distribution",
-    "utils/evals/thresholds.yaml": "infx/evals/thresholds.yaml",
+    THRESHOLDS_PATH: "infx/evals/thresholds.yaml",
 }
 
 _INFERENCEX_FOLDER = "inferencex-e2e"

@@ -15,8 +15,6 @@ from sweepgate.plan.configs import schema
 from sweepgate.plan.model import Plan, bucket
 from sweepgate.plan.rows import Row, canonical, is_agentic, is_eval, is_multinode
 
-POLICY_PATH = "configs/ci-priority.yaml"
-
 _DECIMAL = re.compile(r"[-+]?(?:[0-9]{1,9}(?:\.[0-9]*)?|\.[0-9]+)(?:e-[0-9]{1,2})?")
 _NUMBER = schema.value("a number", lambda found: bool(_DECIMAL.fullmatch(str(found))))  # quoted or not
 _NAMES = schema.list_of(schema.text, may_be_empty=True)

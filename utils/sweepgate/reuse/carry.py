@@ -52,8 +52,8 @@ from sweepgate.results.artifacts.rows import CARRIED_FIELD, KEY_FIELD, ResultRow
 from sweepgate.results.artifacts.scores import judge_scored
 from sweepgate.results.artifacts.thresholds import load_thresholds
 from sweepgate.results.holds import hold_reason, planned_seconds_of, row_hold
+from sweepgate.reuse.origin import Origin
 from sweepgate.reuse.sweep import why_foreign
-from sweepgate.reuse.workspace import Origin
 
 _RESULT_KINDS = (ArtifactKind.JOB_ROWS, ArtifactKind.EVAL_JOB)
 _LOADS_IN_NAME = re.compile(r"_conc([0-9x]+)(?=_)")

@@ -22,8 +22,9 @@ from sweepgate.reuse.answers import (
 from sweepgate.reuse.commits import write_empty_head
 from sweepgate.reuse.head_checks import ChecksFailed, pending_checks
 from sweepgate.reuse.messages import explain
+from sweepgate.reuse.origin import head_moved
 from sweepgate.reuse.waiting import RESUME, START_SECONDS, TimedOut, Waiting, wait
-from sweepgate.reuse.workspace import Workspace, head_moved
+from sweepgate.reuse.workspace import Workspace
 
 MOST_ROUNDS = 5  # of merging main in and waiting for checks
 BYPASS = "Merged-with-admin"

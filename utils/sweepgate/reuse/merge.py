@@ -8,7 +8,7 @@ from sweepgate.core.findings import errors_in, warning
 from sweepgate.core.git import Commit
 from sweepgate.core.github.records import Pull
 from sweepgate.core.output import Outcome
-from sweepgate.core.output.console import progress
+from sweepgate.core.output.console import join_reports, progress
 from sweepgate.reuse.answers import read_gate_answer
 from sweepgate.reuse.assessment import Assessment, assess
 from sweepgate.reuse.authorization import authorize
@@ -26,7 +26,7 @@ from sweepgate.reuse.commits import (
 from sweepgate.reuse.decision import Cause
 from sweepgate.reuse.gpu_guard import GLANCE_SECONDS
 from sweepgate.reuse.landing import MOST_ROUNDS, Landing, MainMoved, MergeOptions, main_keeps_moving
-from sweepgate.reuse.messages import execution_blocks, join_reports, sweep_text
+from sweepgate.reuse.messages import execution_blocks, sweep_text
 from sweepgate.reuse.push_run import OwnMerge
 from sweepgate.reuse.sweep import SweepRun
 from sweepgate.reuse.waiting import TimedOut

@@ -1,15 +1,12 @@
 """The wording that the tasks share: each obstacle and its remedy, and the evidence on a sweep."""
 
-from collections.abc import Iterable
 from datetime import timedelta
 
-from sweepgate.core.errors import SweepgateError
 from sweepgate.core.findings import Finding, Location, error, warning
 from sweepgate.core.github import clock
 from sweepgate.core.github.client import MOST_COMMITS
 from sweepgate.core.github.records import Pull
-from sweepgate.core.output import Block, Outcome, Table, Verbatim
-from sweepgate.core.output.console import stopped
+from sweepgate.core.output import Block, Table, Verbatim
 from sweepgate.core.wording import count, quoted
 from sweepgate.execution.verdicts import ChangeKind, ExecutionComparison
 from sweepgate.reuse.decision import Cause, Obstacle, ReuseDecision
@@ -172,23 +169,4 @@ def _abridged(text: str) -> str:
         return text
     return "\n".join(
         [*lines[:_MOST_LINES], f"({count(len(lines) - _MOST_LINES, 'more line')} in `--format json`)"]
-    )
-
-
-def join_reports(reports: Iterable[Outcome]) -> Outcome:
-    """One outcome from the reports of a task's steps, in which a later field replaces an earlier one.
-
-    If a step fails, its failure is the last report, so what was learnt or written before it is still shown.
-    """
-    done: list[Outcome] = []
-    try:
-        for report in reports:
-            done.append(report)
-    except SweepgateError as failure:
-        done.append(stopped(failure))
-    return Outcome(
-        [finding for report in done for finding in report.findings],
-        [block for report in done for block in report.blocks],
-        {name: value for report in done for name, value in report.fields.items()},
-        next((report.exit_code for report in reversed(done) if report.exit_code is not None), None),
     )

@@ -6,14 +6,14 @@ from sweepgate.core.errors import ExitCode, Refused, SweepgateError
 from sweepgate.core.findings import errors_in
 from sweepgate.core.git import Commit
 from sweepgate.core.output import Block, Outcome
-from sweepgate.core.output.console import progress, stopped
+from sweepgate.core.output.console import join_reports, progress, stopped
 from sweepgate.reuse.assessment import Assessment, assess
 from sweepgate.reuse.authorization import authorize
 from sweepgate.reuse.commits import MERGE_SUBJECT, write_carrier, write_commit
 from sweepgate.reuse.decision import Cause
 from sweepgate.reuse.evidence import SweepEvidence
 from sweepgate.reuse.gpu_guard import watch_push
-from sweepgate.reuse.messages import execution_blocks, execution_text, join_reports, sweep_text
+from sweepgate.reuse.messages import execution_blocks, execution_text, sweep_text
 from sweepgate.reuse.verdicts import VerdictMemory
 from sweepgate.reuse.workspace import Workspace, pushed
 

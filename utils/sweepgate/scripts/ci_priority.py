@@ -9,16 +9,17 @@ from typing import Any
 from sweepgate.core import limits
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Location
+from sweepgate.core.layout import PRIORITY_PATH
 from sweepgate.core.text import check_size, decode, read_file
 from sweepgate.core.yaml import read_yaml_file
-from sweepgate.plan.priority import POLICY_PATH, Policy, Queue
+from sweepgate.plan.priority import Policy, Queue
 from sweepgate.scripts.runner import positive, run_script
 
 
 def main(argv: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--input", type=Path, help="the plan (default: stdin)")
-    parser.add_argument("--policy", type=Path, default=Path(POLICY_PATH))
+    parser.add_argument("--policy", type=Path, default=Path(PRIORITY_PATH))
     parser.add_argument("--event-name", default="")
     parser.add_argument("--labels-json", default="[]", help="the PR's labels, as a JSON list")
     parser.add_argument("--queue-namespace", default="local")

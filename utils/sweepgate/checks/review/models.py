@@ -6,11 +6,11 @@ from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from sweepgate.core.findings import Location
+from sweepgate.core.layout import MODELS_PATH
 from sweepgate.core.markdown import Line, read_lines, without_markup
 from sweepgate.core.revision import Revision
 from sweepgate.plan.point import length_name
 
-MODELS_PATH = "MODELS.md"
 AGENTIC_NAME = "agentic"  # as MODELS.md writes the scenario
 
 _PREFIX = re.compile(r"`([\w.-]+)`")

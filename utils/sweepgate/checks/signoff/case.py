@@ -13,8 +13,9 @@ from sweepgate.core.github.client import GitHub
 from sweepgate.core.github.records import Pull
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import SignoffSettings
+from sweepgate.reuse.origin import Origin
 from sweepgate.reuse.procedure import ReusePolicy
-from sweepgate.reuse.workspace import Origin, Workspace
+from sweepgate.reuse.workspace import Workspace
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from sweepgate.checks.validate.validation import Validation
 from sweepgate.core.change import Change
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, Location, error, errors_in, warning
+from sweepgate.core.layout import PRIORITY_PATH, THRESHOLDS_PATH
 from sweepgate.core.revision import Revision, misplaced_findings
 from sweepgate.core.settings import SETTINGS_PATH, load_settings
 from sweepgate.core.yaml import read_yaml
@@ -36,8 +37,8 @@ def config_file_findings(validation: Validation) -> Iterator[Finding]:
     checks: dict[str, RevisionCheck] = {
         new.runners_path: lambda side: runner_findings(load_configs(side)),
         SETTINGS_PATH: _settings_findings,
-        "configs/ci-priority.yaml": _priority_findings,
-        change.head.place("utils/evals/thresholds.yaml"): _threshold_findings,
+        PRIORITY_PATH: _priority_findings,
+        change.head.place(THRESHOLDS_PATH): _threshold_findings,
     }
     for path, check in checks.items():
         if thorough or path in change.paths:
@@ -152,9 +153,9 @@ def _settings_findings(revision: Revision) -> list[Finding]:
 
 
 def _priority_findings(revision: Revision) -> list[Finding]:
-    from sweepgate.plan.priority import POLICY_PATH, Policy
+    from sweepgate.plan.priority import Policy
 
-    if document := read_yaml(revision, POLICY_PATH):
+    if document := read_yaml(revision, PRIORITY_PATH):
         Policy(document)
     return []
 

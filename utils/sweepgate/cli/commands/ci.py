@@ -23,8 +23,8 @@ def decide(call: Call, repo: flags.Repo = None) -> Outcome:
     from sweepgate.core.github.event import require_trigger
     from sweepgate.core.settings import load_settings
     from sweepgate.core.settings.sections import RepositorySettings
-    from sweepgate.sweep.ci.decision import supersedes
     from sweepgate.sweep.ci.setup import decide_for, decision_outcome
+    from sweepgate.sweep.ci.superseded import supersedes
 
     trigger = require_trigger(call.checkout)
     decision = decide_for(call.checkout, trigger, lambda: call.github(repo))
@@ -122,7 +122,7 @@ def trigger_ingest(
     """Ask the ingest workflow to load a run. Validate the run first, with `artifacts --run`."""
     from sweepgate.core.settings import load_settings
     from sweepgate.core.settings.sections import ReuseSettings
-    from sweepgate.sweep.ci.setup import request_ingest
+    from sweepgate.results.ingest.dispatch import request_ingest
 
     merge = flags.required_number("merge-run", merge_run)
     source = flags.number("source-run", source_run) if source_run else merge

@@ -4,7 +4,7 @@ import io
 import json
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TextIO
 
@@ -90,6 +90,25 @@ def guarded(work: Callable[[], Outcome]) -> Outcome:
 
 def stopped(failure: SweepgateError) -> Outcome:
     return Outcome(failure.findings, exit_code=failure.exit_code)
+
+
+def join_reports(reports: Iterable[Outcome]) -> Outcome:
+    """One outcome from the reports of a task's steps, in which a later field replaces an earlier one.
+
+    If a step fails, its failure is the last report, so what was learnt or written before it is still shown.
+    """
+    done: list[Outcome] = []
+    try:
+        for report in reports:
+            done.append(report)
+    except SweepgateError as failure:
+        done.append(stopped(failure))
+    return Outcome(
+        [finding for report in done for finding in report.findings],
+        [block for report in done for block in report.blocks],
+        {name: value for report in done for name, value in report.fields.items()},
+        next((report.exit_code for report in reversed(done) if report.exit_code is not None), None),
+    )
 
 
 def _report_bug(fault: Exception) -> Outcome:

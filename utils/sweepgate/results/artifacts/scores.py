@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from sweepgate.core.findings import Finding, Location, error, note, warning
+from sweepgate.core.layout import THRESHOLDS_PATH
 from sweepgate.core.scalars import as_fraction
 from sweepgate.plan.point import Point
 from sweepgate.results.artifacts.evals import Scored
 from sweepgate.results.artifacts.row_checks import shown
-from sweepgate.results.artifacts.thresholds import THRESHOLDS_PATH, Minimum, Thresholds
+from sweepgate.results.artifacts.thresholds import Minimum, Thresholds
 
 
 class EvalVerdict(NamedTuple):

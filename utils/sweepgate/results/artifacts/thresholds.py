@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Finding, error, warning
+from sweepgate.core.layout import THRESHOLDS_PATH
 from sweepgate.core.revision import Revision
 from sweepgate.core.scalars import as_fraction
 from sweepgate.core.wording import did_you_mean, nearest
 from sweepgate.core.yaml import Document, KeyPath, read_yaml, read_yaml_file
 from sweepgate.plan.configs.catalog import load_configs
 
-THRESHOLDS_PATH = "utils/evals/thresholds.yaml"
 PACKAGED_THRESHOLDS = Path(__file__).with_name("thresholds.yaml")  # a link to that file; a copy in the wheel
 FALLBACK_MINIMUM = 0.85
 _SECTIONS = ("default", "models")

@@ -1,20 +1,34 @@
-"""The payload of the dispatch that asks for an ingest."""
+"""The dispatch that asks for an ingest: sending it, and reading its payload."""
 
 import re
 from typing import NamedTuple
 
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Location
+from sweepgate.core.github.client import GitHub
 from sweepgate.core.scalars import as_text, mapping_at
+from sweepgate.core.settings.sections import ReuseSettings
 from sweepgate.results.artifacts.json_files import read_object
 
 PRODUCTION = "production"
+INGEST_EVENT, AGENTIC_INGEST_EVENT = "ingest-results", "ingest-agentic-results"
 
 
 class Dispatch(NamedTuple):
     source_run: str | None = None
     merge_run: str | None = None
     target: str = PRODUCTION
+
+
+def request_ingest(github: GitHub, policy: ReuseSettings, source: int, merge: int, *, agentic: bool) -> str:
+    """Send the dispatch once, and return the repository that got it."""
+    payload = {"source-run-id": str(source), "merge-run-id": str(merge)}
+    receiver = github.at(policy.ingest.receiver(github.repository))
+    if agentic:
+        receiver.dispatch(AGENTIC_INGEST_EVENT, payload | {"database-target": PRODUCTION})
+    else:
+        receiver.dispatch(INGEST_EVENT, payload)
+    return receiver.repository
 
 
 def read_dispatch(path: str) -> Dispatch:

@@ -9,6 +9,7 @@ from sweepgate.core.findings import error, errors_in, warning
 from sweepgate.core.github.client import MOST_COMMITS
 from sweepgate.core.github.records import Pull
 from sweepgate.core.output import Outcome
+from sweepgate.core.output.console import join_reports
 from sweepgate.core.revision import require_one_changelog
 from sweepgate.core.wording import quoted
 from sweepgate.plan.changelog.entries import PLACEHOLDER
@@ -16,7 +17,7 @@ from sweepgate.reuse.commits import commit_message
 from sweepgate.reuse.decision import Cause
 from sweepgate.reuse.history import find_merge, merged_entries
 from sweepgate.reuse.landing import Merged, MergeOptions
-from sweepgate.reuse.messages import APPEND_AGAIN, execution_blocks, join_reports
+from sweepgate.reuse.messages import APPEND_AGAIN, execution_blocks
 from sweepgate.reuse.recover import record
 from sweepgate.reuse.recover.case import Investigation, investigate
 from sweepgate.reuse.recover.progress import find_progress

@@ -72,17 +72,6 @@ def decide(
     )
 
 
-def supersedes(trigger: Trigger, decision: SweepDecision, labels: RepositorySettings) -> bool:
-    """Whether the PR's earlier runs can no longer count: a new sweep replaces them, or none is wanted.
-
-    After a push that starts no sweep, a running one can still be reused, so it goes on.
-    """
-    if trigger.name != "pull_request" or trigger.from_fork:
-        return False
-    unlabelled = trigger.action == "unlabeled" and labels.primary([trigger.changed_label or ""])
-    return decision.mode is Mode.SWEEP or bool(unlabelled and not labels.primary(trigger.labels))
-
-
 def _reason_to_skip(trigger: Trigger, labels: RepositorySettings) -> str | None:
     modifiers = (labels.all_evals_label, labels.evals_only_label, labels.fast_agentic_label)
     changed = trigger.changed_label

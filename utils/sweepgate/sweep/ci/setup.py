@@ -11,13 +11,14 @@ from sweepgate.core.errors import Refused
 from sweepgate.core.git import Checkout
 from sweepgate.core.github.client import GitHub
 from sweepgate.core.github.event import Trigger
+from sweepgate.core.layout import PRIORITY_PATH
 from sweepgate.core.output import Block, Outcome, Table, Verbatim
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import MatrixSettings, RepositorySettings, ReuseSettings
 from sweepgate.core.wording import count
 from sweepgate.core.yaml import read_yaml
 from sweepgate.plan.build import build_plan
-from sweepgate.plan.priority import POLICY_PATH, Policy, Queue
+from sweepgate.plan.priority import Policy, Queue
 from sweepgate.plan.rows import KEY_FIELD, Row, is_eval, is_replay
 from sweepgate.results.artifacts.layout import CHANGELOG
 from sweepgate.reuse.commits import commit_message
@@ -30,7 +31,6 @@ from sweepgate.sweep.ci.schedule import Batch, Matrices, carry_batches, schedule
 PLAN_FILE, ROWS_FILE = "plan.json", "rows.jsonl"
 MOST_OUTPUT_CHARACTERS = 480_000  # GitHub allows a job 1 MB, counted as UTF-16
 _HEADLINES = {Mode.NOTHING: "Nothing runs", Mode.SWEEP: "A sweep runs", Mode.REUSE: "No GPU job runs"}
-INGEST_EVENT, AGENTIC_INGEST_EVENT = "ingest-results", "ingest-agentic-results"
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ def set_up(
     built = build_plan(change, decision.flags)._replace(
         base_ref=change.before.sha, head_ref=str(change.head.sha)
     )
-    if policy := read_yaml(change.head, POLICY_PATH):
+    if policy := read_yaml(change.head, PRIORITY_PATH):
         built = Policy(policy).queued(built, Queue(trigger.name, trigger.labels, run_id, trigger.pull))
     plan = built.to_json()
     rows = [row | {KEY_FIELD: job.key} for job, row in zip(built.jobs, built.rows, strict=True)]
@@ -149,14 +149,3 @@ def setup_outcome(setup: Setup) -> Outcome:
     divided = setup.division.outcome() if setup.division else Outcome()
     fields = {**decided.fields, **setup.schedule._asdict(), "carried": setup.carried, **divided.fields}
     return Outcome(decided.findings, [*blocks, *divided.blocks], fields)
-
-
-def request_ingest(github: GitHub, policy: ReuseSettings, source: int, merge: int, *, agentic: bool) -> str:
-    """Send the dispatch once, and return the repository that got it."""
-    payload = {"source-run-id": str(source), "merge-run-id": str(merge)}
-    receiver = github.at(policy.ingest.receiver(github.repository))
-    if agentic:
-        receiver.dispatch(AGENTIC_INGEST_EVENT, payload | {"database-target": "production"})
-    else:
-        receiver.dispatch(INGEST_EVENT, payload)
-    return receiver.repository

@@ -5,17 +5,11 @@ from collections.abc import Iterator
 from sweepgate.checks.registry import review_rule
 from sweepgate.checks.review.checks import Evidence, Passed
 from sweepgate.checks.review.families import family
-from sweepgate.checks.review.models import (
-    AGENTIC_NAME,
-    MODELS_PATH,
-    Deprecation,
-    Models,
-    load_models,
-    scenario_name,
-)
+from sweepgate.checks.review.models import AGENTIC_NAME, Deprecation, Models, load_models, scenario_name
 from sweepgate.checks.review.scope import Scope
 from sweepgate.checks.review.subject import Subject
 from sweepgate.core.findings import Finding, Location, error, human
+from sweepgate.core.layout import MODELS_PATH
 
 _FIX = "Remove it, or argue the exception in the sign-off."
 
