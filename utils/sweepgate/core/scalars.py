@@ -11,9 +11,10 @@ from typing import Any
 
 from sweepgate.core.errors import Refused
 
-_BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
-    ("false", "no", "off", "0"), False
-)
+_BOOLEANS = {
+    **dict.fromkeys(("true", "yes", "on", "1"), True),
+    **dict.fromkeys(("false", "no", "off", "0"), False),
+}
 _WHOLE = re.compile(r"([-+]?[0-9]{1,18})(?:\.0*)?")
 
 

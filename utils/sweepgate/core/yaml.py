@@ -98,7 +98,7 @@ class Document:
         return self.text[place.start : place.end] if place else None
 
 
-def explain(text: str, path: str, first_line: int, fault: MarkedYAMLError | None) -> BadFile:
+def _syntax_fault(text: str, path: str, first_line: int, fault: MarkedYAMLError | None) -> BadFile:
     line, message, fix = _diagnose(text, fault)
     return BadFile(message, Location(path, line + first_line), fix=fix, rule="yaml-syntax")
 
@@ -136,7 +136,7 @@ def build_document(text: str, path: str, first_line: int) -> Document:
         return _Builder(YAML(typ="safe", pure=True).parse(text), Document(path, text, first_line)).document()
     except (YAMLError, AssertionError, ValueError, OverflowError) as fault:
         marked = fault if isinstance(fault, MarkedYAMLError) else None
-        raise explain(text, path, first_line, marked) from None
+        raise _syntax_fault(text, path, first_line, marked) from None
 
 
 class _Builder:

@@ -37,10 +37,11 @@ def new_points(jobs: list[Job], before: Revision) -> list[Job]:
         key: {point for row in config_rows(before, key) for point in recipe_points(row)}
         for key in {job.key for job in jobs}
     }
-    fresh = [
-        (job, [point[1] for point in recipe_points(job.row) if point not in known[job.key]]) for job in jobs
-    ]
-    return [job.changed({"conc": concs}) if is_multinode(job.row) else job for job, concs in fresh if concs]
+    fresh = []
+    for job in jobs:
+        if concs := [conc for what, conc in recipe_points(job.row) if (what, conc) not in known[job.key]]:
+            fresh.append(job.changed({"conc": concs}) if is_multinode(job.row) else job)
+    return fresh
 
 
 def append_only_findings(change: Change, entries: Sequence[Entry], flags: PlanFlags) -> list[Finding]:
@@ -77,9 +78,9 @@ def _scope_faults(change: Change, scope: dict[str, set[str]], flag_at: Location)
             yield _fault(f"The scenarios of `{key}` change.", new[key].at("scenarios"))
         else:
             for name in SCENARIOS:
-                if name not in scope[key] and _rows(change.before, key, name) != _rows(
-                    change.head, key, name
-                ):
+                if name in scope[key]:
+                    continue
+                if _rows(change.before, key, name) != _rows(change.head, key, name):
                     message = f"`{name}` of `{key}` changes, but no entry selects it."
                     yield _fault(message, new[key].at("scenarios", name))
 

@@ -36,7 +36,8 @@ def build_plan(change: Change, flags: PlanFlags = NO_FLAGS, entries: Sequence[En
     faults = [fault for entry in entries for fault in entry_faults(entry)]
     faults += (fault for entry in entries for fault in unknown_key_findings(entry, expander.catalog))
     faults += _label_faults(entries, flags)
-    faults += expander.catalog.unreadable if entries else []
+    if entries:
+        faults += expander.catalog.unreadable
     if faults := faults or append_only_findings(change, entries, flags):
         raise Refused.of(faults)
     throughput, evals = entry_jobs(entries, expander, flags)
@@ -52,7 +53,9 @@ def build_plan(change: Change, flags: PlanFlags = NO_FLAGS, entries: Sequence[En
 
 
 def _label_faults(entries: Sequence[Entry], flags: PlanFlags) -> Iterator[Finding]:
-    for entry in entries if flags.all_evals or flags.evals_only else ():
+    if not (flags.all_evals or flags.evals_only):
+        return
+    for entry in entries:
         for name in filter(entry.data.get, ("no-evals", "retired")):
             message = f"An entry with `{name}` runs no evals, but the sweep is asked for evals."
             fix = "Drop the all-evals or evals-only label."

@@ -134,8 +134,7 @@ def _every_point(group: Group) -> Iterator[tuple[int, Row]]:
         yield from ((index, {}) for index in group)
         return
     concs = sorted({conc for row in group.values() for conc in row["conc"]})
-    yield (
-        first,
-        {"conc": concs}
-        | ({"eval-conc": concs[-1]} if is_agentic(group[first]) else {"eval-all-concs": True}),
-    )
+    if is_agentic(group[first]):
+        yield first, {"conc": concs, "eval-conc": concs[-1]}
+    else:
+        yield first, {"conc": concs, "eval-all-concs": True}

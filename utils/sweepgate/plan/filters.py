@@ -66,7 +66,7 @@ class Filters(NamedTuple):
 
     def runners(self, label: str, runners: Runners) -> list[str]:
         """The nodes that stand in for a label when `node_text` is set."""
-        names = [label] * self.label_is_a_node + runners.nodes(label)
+        names = [label, *runners.nodes(label)] if self.label_is_a_node else runners.nodes(label)
         return [name for name in dict.fromkeys(names) if (self.node_text or "") in name]
 
     def _range(self, arm: Arm) -> list[int]:

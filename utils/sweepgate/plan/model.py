@@ -34,8 +34,10 @@ def selected_scenarios(entry: Entry) -> tuple[str, ...]:
 
 
 def unknown_key_findings(entry: Entry, catalog: Catalog) -> Iterator[Finding]:
-    for pattern in [] if entry.retired else entry.keys:
-        if not catalog.matching(pattern) and not catalog.unreadable:
+    if entry.retired or catalog.unreadable:
+        return
+    for pattern in entry.keys:
+        if not catalog.matching(pattern):
             message = f"`{pattern}` {'matches no config' if '*' in pattern else 'is not a config key'}."
             at = entry.at("config-keys", entry.data["config-keys"].index(pattern))
             fix = did_you_mean(pattern, catalog.keys, "Name a key of a master file.")
@@ -44,7 +46,9 @@ def unknown_key_findings(entry: Entry, catalog: Catalog) -> Iterator[Finding]:
 
 def retirement_findings(entry: Entry, before: Catalog, head: Catalog) -> Iterator[Finding]:
     """What a `retired` entry names must be at the base and gone at the head."""
-    for pattern in entry.keys if entry.retired else []:
+    if not entry.retired:
+        return
+    for pattern in entry.keys:
         at = entry.at("config-keys", entry.data["config-keys"].index(pattern))
         if left := head.matching(pattern):
             message = f"The entry retires {quoted(left)}, which the change keeps."

@@ -116,11 +116,10 @@ class Policy:
         traits = [(name, self._adjustments.get(name) or 0) for name, has in _TRAITS.items() if has(row)]
         for field in ("precision", "spec-decoding", "model-prefix"):
             traits.append((str(row.get(field)), self._table(field).get(str(row.get(field)), 0)))
-        frameworks = self._table("framework-prefix").items()
-        return (
-            traits
-            + [(key, term) for key, term in frameworks if f"{row['framework']}-".startswith(f"{key}-")][:1]
-        )
+        for prefix, term in self._table("framework-prefix").items():
+            if f"{row['framework']}-".startswith(f"{prefix}-"):
+                return [*traits, (prefix, term)]
+        return traits
 
     def _table(self, name: str) -> dict[str, float]:
         return self._adjustments.get(name) or {}

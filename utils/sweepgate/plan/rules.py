@@ -132,7 +132,9 @@ def unchecked_video(plan: Plan) -> Iterator[Finding]:
 
 
 def _unasked_video(entry: Entry, expander: Expander) -> Iterator[Finding]:
-    for key in entry.keys if VIDEO not in selected_scenarios(entry) else ():
+    if VIDEO in selected_scenarios(entry):
+        return
+    for key in entry.keys:
         if key in expander.catalog and (config := expander.catalog[key]).all_arms and not config.arms:
             message = f"`{key}` only has `{VIDEO}`, which an entry must ask for."
             fix = f"Add `scenario-type: [{VIDEO}]`."

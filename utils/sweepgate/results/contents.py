@@ -166,7 +166,9 @@ class RunContents:
 
     def add_job_counts(self, counts: Iterable[tuple[str, int, int]]) -> None:
         """Clusters of one hardware add up. An unknown one that ran no job is of no interest."""
-        for label, succeeded, total in () if self.evals_only else counts:
+        if self.evals_only:
+            return
+        for label, succeeded, total in counts:
             hardware = self._names.hardware_of(label)
             if not self._names.hardware.get(hardware):
                 if not total:

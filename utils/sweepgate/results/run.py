@@ -115,7 +115,9 @@ class Run:
 
     def incomplete(self) -> Iterator[Finding]:
         """Configs of which the run has only some points, although it was not meant to append."""
-        for key, points in () if self.changelog.append_only else self.lacking.items():
+        if self.changelog.append_only:
+            return
+        for key, points in self.lacking.items():
             message = f"The run lacks {count(len(points), 'point')} of `{key}`, the first being {points[0]}."
             fix = "The config's other published points stay until a complete sweep is ingested."
             yield warning("incomplete-sweep", message, fix=fix)

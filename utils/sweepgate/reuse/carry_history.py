@@ -44,29 +44,24 @@ class CarryHistory:
 
     def best_offers(self, jobs: Sequence[Job], since: int = 0) -> list[Offer]:
         """The newest run that can speak for a job decides. Only runs after the run `since` are asked."""
-        best: list[Offer] = [_FIRST_TIME] * len(jobs)
-        waiting = list(range(len(jobs)))
+        settled: dict[int, Offer] = {}
+        waiting = dict.fromkeys(range(len(jobs)), _FIRST_TIME)  # each with its most telling refusal so far
         for sweep, record in self._swept(since):
             asked = [n for n in waiting if not (record.fast_agentic and is_agentic(jobs[n].row))]
-            for number, offer in zip(
-                asked, sweep.offers([jobs[n] for n in asked], record.copies), strict=True
-            ):
-                so_far = best[number]
+            offers = sweep.offers([jobs[n] for n in asked], record.copies)
+            for number, offer in zip(asked, offers, strict=True):
                 if isinstance(offer, Carried) or offer.final:
-                    best[number] = offer
-                    waiting.remove(number)
-                elif so_far is _FIRST_TIME or (
-                    isinstance(so_far, NotCarried) and so_far.absent > offer.absent
-                ):
-                    best[number] = offer
-            for number in waiting if record.forced else ():
-                so_far = best[number]
-                if isinstance(so_far, NotCarried):
-                    forced = f"Run {sweep.run.id} was forced to measure everything, and has no result for it."
-                    best[number] = NotCarried(forced if so_far.absent else so_far.reason, final=True)
+                    settled[number] = offer
+                    del waiting[number]
+                elif waiting[number] is _FIRST_TIME or (waiting[number].absent and not offer.absent):
+                    waiting[number] = offer
+            if record.forced:
+                forced = f"Run {sweep.run.id} was forced to measure everything, and has no result for it."
+                for number, refusal in waiting.items():
+                    settled[number] = NotCarried(forced if refusal.absent else refusal.reason, final=True)
             if record.forced or not waiting:
                 break
-        return best
+        return [settled.get(number) or waiting[number] for number in range(len(jobs))]
 
     def _swept(self, since: int) -> Iterator[tuple[EarlierSweep, CarryRecord]]:
         """A run that started no sweep has no artifacts."""

@@ -191,9 +191,10 @@ def stage_results(job: NodeJob, workspace: Path, staging: Path) -> list[ResultRo
     if not (files := results_left(job, workspace)):
         wanted = f"{RECORDS_FILE} or {job.result_pattern}" if replays else job.result_pattern
         raise Refused(f"The launcher succeeded, but left no {wanted} in its working directory.")
-    for file in [] if is_eval(job.row) else files:
-        if failed_requests := next(incomplete_run(read_object(str(file)), Location(file.name)), None):
-            raise Refused(failed_requests.message)
+    if not is_eval(job.row):
+        for file in files:
+            if failed_requests := next(incomplete_run(read_object(str(file)), Location(file.name)), None):
+                raise Refused(failed_requests.message)
     artifact = staging / job.result_artifact
     harvest(job.row, job.key, job.environment(workspace), files, artifact)
     if replays:

@@ -134,7 +134,7 @@ class OutputFolder:
     def publish(self, job: NodeJob, receipt: Receipt | None) -> None:
         """Move the staged artifacts in, over any earlier ones. Without a receipt the job will run again."""
         earlier = self.receipts().get(job.id)
-        staged = sorted(self.staging(job).iterdir())  # `agentic_` comes before the one with the receipt
+        staged = sorted(self.staging(job).iterdir())  # so the receipt moves in after the raw output
         replaced = {*(earlier.artifacts if earlier else ()), *(artifact.name for artifact in staged)}
         for name in replaced & {entry.name for entry in self.path.iterdir()}:
             _remove(self.path / name)

@@ -72,8 +72,10 @@ class NodeJob:
     def title(self) -> str:
         row = self.row
         what = [row["exp-name"], row["precision"], row["framework"]]
-        what += [row["spec-decoding"]] if row.get("spec-decoding", "none") != "none" else []
-        what += ["eval"] if is_eval(row) else []
+        if row.get("spec-decoding", "none") != "none":
+            what.append(row["spec-decoding"])
+        if is_eval(row):
+            what.append("eval")
         return f"{' '.join(what)}, {_size(row)}, conc {' '.join(map(str, self.concs))}"
 
     @property

@@ -77,7 +77,8 @@ def noting_interrupts() -> Iterator[Event]:
     """Signals only set the event, so that not even a second Ctrl-C cuts the clean-up short."""
     interrupted = Event()
     numbers = [signal.SIGINT, signal.SIGTERM]
-    numbers += [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]  # as under nohup
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # under nohup it must stay ignored
+        numbers.append(signal.SIGHUP)
     previous = {number: signal.signal(number, lambda *_: interrupted.set()) for number in numbers}
     try:
         yield interrupted

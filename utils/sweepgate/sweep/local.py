@@ -141,8 +141,10 @@ class LocalSweep:
             kept = self._kept()
             finished = {result.job.id for result in kept}
             waiting = [jobs for jobs in choices if jobs[0].id not in finished]
-            for job, *_ in [] if self.in_workflow else waiting:
-                self._sources.inputs(job)
+            if not self.in_workflow:
+                # Now, for the receipts: the working tree may be edited while the jobs run.
+                for job, *_ in waiting:
+                    self._sources.inputs(job)
             self.folder.mark(unfinished=True)
             numbers = count(1)
             schedule = Schedule(

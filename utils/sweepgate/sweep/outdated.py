@@ -92,7 +92,7 @@ class Sources:
         elif receipt.digest == now.digest:
             return None
         else:
-            changed = differing & edited or differing or {"its row"}
+            changed = (differing & edited) or differing or {"its row"}  # the most telling names
         return f"What it runs has changed: {listing(sorted(changed), 4)}." if changed else None
 
     def _why_lapsed(self, job: NodeJob, receipt: Receipt, resuming: bool) -> str | None:

@@ -126,10 +126,8 @@ def checklist_evidence(
         return
     filled = match_boxes(template.boxes, form.boxes)
     for item in template.boxes:
-        at, name = (
-            Location(policy.checklist, item.line),
-            f'"{shorten(plain(item.text), 90, placeholder=" ...")}"',
-        )
+        at = Location(policy.checklist, item.line)
+        name = f'"{shorten(plain(item.text), 90, placeholder=" ...")}"'
         if item not in filled:
             yield error(
                 "checklist", f"The sign-off lacks the item {name}", at, fix="Copy the current template."
@@ -188,7 +186,7 @@ def find_signoffs(github: GitHub, number: int, phrase: str) -> list[Signoff]:
     """The last written or edited first."""
     found = []
     for _, anchor, remark in sorted(_remarks(github, number), key=lambda item: item[0], reverse=True):
-        by_person = remark.user is not None and remark.user.type != "Bot"
+        by_person = remark.user is not None and not remark.by_bot
         ours = any(marker in remark.text for marker in _BOT_MARKERS)
         if by_person and not ours and (form := read_form(remark.text, phrase)):
             found.append(Signoff(remark.author, form, anchor))

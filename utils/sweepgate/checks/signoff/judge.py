@@ -24,6 +24,7 @@ def judge(case: SignoffCase, candidates: list[Signoff]) -> tuple[SignoffVerdict,
     detail = signoff.form.detail if signoff else ""
     pull = case.pull
     review = review_change(case.change, pr=pull.number, title=pull.title, day=case.day)
+    # Through `each`, so that a file that cannot be read leaves Check 3 to a person.
     recipe = Scope(case.change).each(
         [detail],
         lambda scope, text: recipe_evidence(case.workspace.github, text, scope.subjects, case.policy),

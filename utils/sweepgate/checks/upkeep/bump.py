@@ -7,7 +7,14 @@ from dataclasses import dataclass
 from posixpath import basename
 
 from sweepgate.checks.edits import video_fields
-from sweepgate.checks.review.rules.recipes import DYNAMO_COMMITS, DYNAMO_PINS, is_hash, wheel_spelling
+from sweepgate.checks.review.rules.recipes import (
+    DYNAMO_COMMITS,
+    DYNAMO_PINS,
+    DYNAMO_ROUTER,
+    STATED_DYNAMO,
+    is_hash,
+    wheel_spelling,
+)
 from sweepgate.checks.upkeep.files import FileEdits, scalars_in
 from sweepgate.core.change import Change
 from sweepgate.core.errors import CannotCheck, Refused
@@ -28,8 +35,7 @@ from sweepgate.plan.model import selected_keys
 
 _WORD = re.compile(r"[\w./~][\w./#:@+-]*(?<![:@])", re.ASCII)
 _IMAGE_FIELDS = (("model", "container"), ("identity", "container", "image"))
-_STATED_DYNAMO = ("identity", "frameworks", "dynamo")
-_DYNAMO_ROUTER = "dynamo-router"
+_FIELDS_OF_EVERY_ENTRY = {"config-keys", "description", "pr-link"}
 
 
 @dataclass(frozen=True)
@@ -103,7 +109,7 @@ def _recipes(tree: Revision, config: Config) -> list[Recipe]:
 def _recipe_values(tree: Revision, config: Config, bump: Bump) -> Iterator[tuple[KeyPath, RecipeValue, str]]:
     """The values that must change, each with its keys in the recipe and its new text."""
     routers = _routers(config).values() if bump.router_version else ()
-    runs_dynamo = any(router["name"] == _DYNAMO_ROUTER for router in routers)
+    runs_dynamo = any(router["name"] == DYNAMO_ROUTER for router in routers)
     for recipe in _recipes(tree, config):
         for names, value in recipe.values.items():
             if value.is_bound:
@@ -134,7 +140,7 @@ def _spelled_like(written: str, old: str, new: str) -> str:
 
 
 def _dynamo_version(names: KeyPath, value: RecipeValue, version: str) -> str | None:
-    if names == _STATED_DYNAMO:
+    if names == STATED_DYNAMO:
         return version if is_hash(version) else wheel_spelling(version)
     if names not in DYNAMO_PINS:
         return None
@@ -195,7 +201,7 @@ def _left_as_it_was(tree: Revision, config: Config, bump: Bump) -> Iterator[Find
             yield warning("not-edited", message, config.at(*keys), fix="Update it if it should move too.")
     for recipe in _recipes(tree, config)[:1]:
         for names, value in recipe.values.items():
-            if names[:2] == _STATED_DYNAMO[:2] and names != _STATED_DYNAMO:
+            if names[:2] == STATED_DYNAMO[:2] and names != STATED_DYNAMO:
                 message = f"The recipes of `{config.key}` state {names[-1]} `{value.text}`, as before."
                 yield note("not-edited", message, value.at, fix="Update it if the new image has another.")
 
@@ -216,11 +222,7 @@ def _add_entry(
     diff = readable_diff(change.before, change.head)
     swept = set()
     for entry in diff.added:
-        limits = {name for name, held in entry.data.items() if held} - {
-            "config-keys",
-            "description",
-            "pr-link",
-        }
+        limits = {name for name, held in entry.data.items() if held} - _FIELDS_OF_EVERY_ENTRY
         named = [key for key in selected_keys([entry], load_configs(change.head)) if key in changed]
         if named and not limits:
             swept.update(named)

@@ -58,7 +58,10 @@ def points_of_removed_configs(validation: Validation) -> Iterator[Finding]:
     change = validation.change
     before, head = load_configs(change.before), load_configs(change.head)
     removed = [] if head.unreadable else [key for key in before.keys if key not in head]
-    retiring, unretired = [entry for entry in validation.diff.added if entry.retired] if removed else [], []
+    if not removed:
+        return
+    retiring = [entry for entry in validation.diff.added if entry.retired]
+    unretired = []
     for key in removed:
         points = _points(change.before, key, load_settings(change.head)[NameSettings])
         entry = next((e for e in retiring if any(selects(pattern, key) for pattern in e.keys)), None)

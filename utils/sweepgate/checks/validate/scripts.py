@@ -11,9 +11,8 @@ from sweepgate.core.findings import Finding, Location, error
 from sweepgate.core.revision import Revision
 from sweepgate.core.text import byte_order_mark
 
-_CODE_ENDING_IN_CR = re.compile(
-    rb"^(?![ \t]*#(?!!)).*\r$", re.MULTILINE
-)  # at a comment's end, CR is harmless
+# At a comment's end, CR is harmless.
+_CODE_ENDING_IN_CR = re.compile(rb"^(?![ \t]*#(?!!)).*\r$", re.MULTILINE)
 _FIX = "Save the script as UTF-8 without a byte order mark, and with LF line ends."
 
 

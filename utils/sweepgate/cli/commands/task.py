@@ -32,9 +32,8 @@ class Call:
     def __init__(self, folder: str | None, output_format: str, *, dry: bool) -> None:
         self._folder = folder
         self.format = output_format
-        self.dry = (
-            dry  # invoke's own `--dry`: it turns `--publish` off, and a task that writes files must honour it
-        )
+        # invoke's own `--dry`. It turns `--publish` off, and a task that writes files must honour it.
+        self.dry = dry
 
     @cached_property
     def checkout(self) -> Checkout:

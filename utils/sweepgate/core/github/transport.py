@@ -59,9 +59,8 @@ def reason(reply: Response) -> str:
         body = reply.json()
         words = str(body["message"])
         for detail in body.get("errors") or []:
-            words += (
-                f": {detail.get('message') or detail.get('code') if isinstance(detail, dict) else detail}"
-            )
+            said = (detail.get("message") or detail.get("code")) if isinstance(detail, dict) else detail
+            words += f": {said}"
     return " ".join(words.split())[:300].rstrip(".")
 
 

@@ -82,7 +82,8 @@ class Catalog:
         sound = []
         for config in self._preloaded:
             with suppress(BadFile):
-                sound += [config] if config.data else []
+                if config.data:
+                    sound.append(config)
         return sound
 
     @cached_property

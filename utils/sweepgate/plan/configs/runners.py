@@ -113,10 +113,9 @@ class Runners:
     def _cluster_findings(self) -> Iterator[Finding]:
         """A job finds its cluster, and its partition in that, by the name of the node that took it."""
         at = self._document.at
+        recorded = mapping_at(self._data, "clusters")
         for label in self.labels:
-            if label.startswith(CLUSTER) and label.removeprefix(CLUSTER) not in mapping_at(
-                self._data["clusters"]
-            ):
+            if label.startswith(CLUSTER) and label.removeprefix(CLUSTER) not in recorded:
                 message = f"`{label}` has no record under `clusters`."
                 yield error(
                     "runners-schema", message, at("labels", label), fix="Add one, or remove the label."

@@ -116,7 +116,9 @@ def checked_in_words(checked: int, unchecked: int) -> str:
 
 def _rows_in(artifact: Path) -> Iterator[ResultRow]:
     """What is unreadable or names no point is reported where the rows are checked."""
-    for file in json_files(str(artifact)) if artifact.is_dir() else ():
+    if not artifact.is_dir():
+        return
+    for file in json_files(str(artifact)):
         try:
             rows = [benchmark_row(item, at) for item, at in read_items(file) if isinstance(item, dict)]
         except BadFile:

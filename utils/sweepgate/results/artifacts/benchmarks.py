@@ -46,9 +46,10 @@ class BenchmarkCheck:
         self.findings += (f for point, f in self.repeats if f.severity is warning or point not in twice)
         unpaired = _unpaired_traces(folder)
         self.findings += unpaired.values()
-        for point, file in self.job_files.items() if unpaired else ():
-            if finding := unpaired.get(PurePath(file).relative_to(folder.path).parts[0]):
-                self.without_raw[point] = finding
+        if unpaired:  # rarely, and a large run has very many files
+            for point, file in self.job_files.items():
+                if finding := unpaired.get(PurePath(file).relative_to(folder.path).parts[0]):
+                    self.without_raw[point] = finding
 
     def _planned_twice(self) -> set[Point]:
         """Points that two different jobs set out to measure. The aggregate may hold either row, or both."""
@@ -116,18 +117,22 @@ class BenchmarkCheck:
                 self.points[row.point] = row.at
                 message = f"The aggregate lacks this row: {row.point}."
                 yield error("aggregate-mismatch", message, row.at, fix=_COLLECT_AGAIN)
-        for row in self._folder.aggregated_rows() if twins else ():
-            if row.point in twins:
-                original = twins.pop(row.point)
-                for finding in _differences(row, original):
-                    self.disagreements |= {row.point: finding, original.point: finding}
-                    yield finding
+        if twins:  # only then is the aggregate read a second time
+            yield from self._compare_twins(twins)
         # A fixed-sequence row needs no more than the aggregate.
         for point in sorted(point for point in unmatched if point.kind is Kind.AGENTIC):
             message = f"No `bmk_agentic_*` artifact holds this row of the aggregate: {point}."
             finding = error("aggregate-mismatch", message, self.points[point], fix=_COLLECT_AGAIN)
             self.disagreements[point] = finding  # only a job's own file ties a row to its records
             yield finding
+
+    def _compare_twins(self, twins: dict[Point, ResultRow]) -> Iterator[Finding]:
+        """`twins` has a job's row under the point of the aggregate's row that it should equal."""
+        for row in self._folder.aggregated_rows():
+            if original := twins.pop(row.point, None):
+                for finding in _differences(row, original):
+                    self.disagreements |= {row.point: finding, original.point: finding}
+                    yield finding
 
 
 def _digest(data: object) -> int:

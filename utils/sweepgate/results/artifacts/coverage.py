@@ -93,8 +93,11 @@ def _by_reported(found: Iterable[_Found]) -> dict[Point, list[_Found]]:
 
 
 def _take(rows: list[_Found], wanted: Point, fits: Callable[[Point, Point], bool]) -> bool:
-    index = next((index for index, (point, _) in enumerate(rows) if fits(wanted, point)), None)
-    return index is not None and bool(rows.pop(index))
+    for index, (point, _) in enumerate(rows):
+        if fits(wanted, point):
+            del rows[index]
+            return True
+    return False
 
 
 def _same_recipe(wanted: Point, found: Point) -> bool:

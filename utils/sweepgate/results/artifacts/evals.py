@@ -94,8 +94,8 @@ def read_eval_job(folder: Path) -> EvalJob:
         try:
             newest |= {scored.row.point: scored for scored in _results_in(file, job)}
         except BadFile as fault:
-            # Jobs also leave predictions and trajectories here.
-            job.faults += fault.findings if file.name.startswith("results") else []
+            if file.name.startswith("results"):  # jobs also leave predictions and trajectories here
+                job.faults += fault.findings
     job.results = list(newest.values())
     return job
 
@@ -122,10 +122,11 @@ def _results_in(file: Path, job: EvalJob) -> Iterator[Scored]:
     if file.name == EVAL_METADATA_FILE or conc is None or conc not in job.concs("completed_eval_concs"):
         return
     result, at = read_object(str(file)), Location(str(file))
-    tasks = mapping_at(result, "results")
-    if not tasks and is_result(result):
+    if not is_result(result):
+        return
+    if not (tasks := mapping_at(result, "results")):
         raise BadFile.of([error("eval-artifact", "The file holds no task under `results`.", at)])
-    for task in tasks if is_result(result) else []:
+    for task in tasks:
         fields = job_fields(job.metadata, conc, model_name(result, task))
         fields |= task_fields(result, task, str(file))
         yield Scored(eval_row(fields, at), shortfall(result, task))
@@ -177,7 +178,8 @@ def _reconcile(folder: ArtifactFolder, jobs: list[EvalJob], findings: list[Findi
         else:
             original = _original(row, results[point])
             key = original.at, point.task
-            findings += [duplicate(row.point, row.at, listed[key].at)] if key in listed else []
+            if key in listed:
+                findings.append(duplicate(row.point, row.at, listed[key].at))
             findings += _score_disagreement(row, original)
             listed[key] = row
     findings += _not_collected(folder, results, {_as_aggregated(row.point) for row in listed.values()})

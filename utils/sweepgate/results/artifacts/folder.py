@@ -92,10 +92,10 @@ class ArtifactFolder:
                 self.findings += fault.findings
 
     def _objects(self, artifact: str) -> list[tuple[dict[str, Any], Location]]:
+        if artifact not in self.names(ArtifactKind.METADATA):
+            return []
         found = []
-        for file in (
-            json_files(str(self.path / artifact)) if artifact in self.names(ArtifactKind.METADATA) else []
-        ):
+        for file in json_files(str(self.path / artifact)):
             try:
                 found.append((read_object(file), Location(file)))
             except BadFile as fault:

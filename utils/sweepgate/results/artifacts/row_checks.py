@@ -85,7 +85,8 @@ def _malformed(row: ResultRow) -> Iterator[str]:
     for name in sizes:
         value = row.data[name]
         size = value if type(value) is int else as_whole(value)
-        if as_text(value) if size is None else not 0 <= size <= LARGEST_SIZE:
+        unreadable = size is None and as_text(value)
+        if unreadable or not 0 <= (size or 0) <= LARGEST_SIZE:
             yield name
     for name in flags:
         if (

@@ -109,7 +109,8 @@ def republish(
     for run_id in again:
         effect = published.apply(candidates.change(run_id))
         reasons |= effect.left
-        spared += effect.spared if run_id == changed else []
+        if run_id == changed:
+            spared = effect.spared
         rows = [{"benchmark_id": n, "run_id": run_id, "reason": why.value} for n, why in effect.left.items()]
         _insert(connection, departures, rows)
     _store_latest(connection, published.points.values(), order, snapshots)

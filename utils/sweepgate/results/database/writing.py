@@ -184,9 +184,11 @@ def hold_earlier_attempts(connection: sa.Connection, source_run: str | None) -> 
     runs, table = schema.runs, schema.benchmarks
     query = sa.select(runs.c.id).filter_by(source_run=source_run).order_by(runs.c.attempt.desc())
     attempts = connection.scalars(query).all()
+    if len(attempts) < 2:
+        return []
     latest_copy: dict[object, Measurement] = {}
     held = []
-    for run_id in attempts if len(attempts) > 1 else ():
+    for run_id in attempts:
         for row_id, _, item in list(results(connection, Measurement, table.c.run_id == run_id)):
             later = latest_copy.setdefault((item.point.identity, item.throughput), item)
             if later.held.startswith("eval-") and not (item.held or item.released):
@@ -216,8 +218,10 @@ def _paired(
     stored: dict[int, Measurement], given: Collection[Measurement]
 ) -> tuple[dict[int, tuple[Measurement, Measurement]], list[Measurement]]:
     """Each stored row with the given one that takes its place, and the given rows that are new."""
+    if not stored:
+        return {}, list(given)
     pairs, new = {}, list(given)
-    for likeness in (_exactly, _whatever_its_config, _by_job, _by_latencies) if stored else ():
+    for likeness in (_exactly, _whatever_its_config, _by_job, _by_latencies):
         waiting: dict[object, list[int]] = defaultdict(list)
         for row_id, old in stored.items():
             if row_id not in pairs and (sign := likeness(old)):

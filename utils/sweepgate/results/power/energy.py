@@ -78,15 +78,14 @@ def audit_power(result: Mapping[str, Any], telemetry: Telemetry, expected_gpus: 
     if gpus and len(gpus) != expected_gpus:
         reasons.append("expected_gpu_count_mismatch")
     issues, gaps, energy = {}, {}, {}
-    for gpu, series in gpus.items():
-        if window is None:
-            break
-        gaps[gpu] = round(_longest_gap(series, window), 6)
-        if fault := coverage_fault(series, window):
-            issues[gpu] = [fault]
-            reasons.append(fault)
-        else:
-            energy[gpu] = joules(series, window)
+    if window is not None:
+        for gpu, series in gpus.items():
+            gaps[gpu] = round(_longest_gap(series, window), 6)
+            if fault := coverage_fault(series, window):
+                issues[gpu] = [fault]
+                reasons.append(fault)
+            else:
+                energy[gpu] = joules(series, window)
     details = {
         "benchmark_window": window and {"start_time_unix": window.start, "end_time_unix": window.end},
         "expected_gpu_count": expected_gpus,

@@ -85,7 +85,8 @@ def _judge_engine_first(scope: Scope, config: Config) -> Iterator[Evidence]:
 def _judge_newcomer(scope: Scope, config: Config, kind: Family) -> Evidence:
     models, at = load_models(scope.policy), config.at("framework")
     assigned = (models.engines.get(kind.prefix) if models else None) or ["vllm", "sglang"]
-    adds, other = f"`{config.key}` adds {kind.framework} for {kind.prefix} on {kind.sku}", None
+    adds = f"`{config.key}` adds {kind.framework} for {kind.prefix} on {kind.sku}"
+    other = None
     for forerunner in _forerunners(scope, kind):
         if family(forerunner).engine in assigned:
             return Passed(f"`{config.key}` follows `{forerunner.key}`.")
@@ -105,11 +106,10 @@ def _judge_newcomer(scope: Scope, config: Config, kind: Family) -> Evidence:
 def _forerunners(scope: Scope, kind: Family) -> Iterator[Config]:
     """The vLLM and SGLang configs that are already merged, and that the change does not remove."""
     change = scope.change
+    before, head = load_configs(change.before), load_configs(change.head)
     for revision in dict.fromkeys((change.before, change.base)):
         for config in same_model_and_sku(revision, kind):
-            removed = config.key in load_configs(change.before) and config.key not in load_configs(
-                change.head
-            )
+            removed = config.key in before and config.key not in head
             if family(config).engine and not removed:
                 yield config
 

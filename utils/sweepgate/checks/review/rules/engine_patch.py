@@ -86,8 +86,9 @@ def _judge_line(scope: Scope, file: ChangedFile, at: Location, code: str) -> Ite
     if (script := foreign_setup_script(head, file.path, code)) and not _named_before(file, script):
         message = f"The setup script `{script}` is not in this repository, and may patch the engine."
         yield human("engine-patch", message, at, fix="Read it in srt-slurm, or commit it here.")
-    for patch in yaml_line_patches(head, at, code, policy) if is_yaml(file.path) else ():
-        yield _judge_patch(scope, patch, at)
+    if is_yaml(file.path):
+        for patch in yaml_line_patches(head, at, code, policy):
+            yield _judge_patch(scope, patch, at)
 
 
 def _judge_new_uses(scope: Scope, file: ChangedFile) -> Iterator[Evidence]:

@@ -22,6 +22,8 @@ from sweepgate.plan.rows import concurrencies
 # A line under `containers:` in the file that a launcher writes for srt-slurm.
 _ALIAS = r"""(?m)^[ \t]+["']?{}["']?:[ \t]*["']?\$\{{?(?!NGINX)\w*(?:SQUASH|SQSH|IMAGE)"""
 _HASH = re.compile(r"[0-9a-f]{7,40}")
+DYNAMO_ROUTER = "dynamo-router"
+STATED_DYNAMO = ("identity", "frameworks", "dynamo")
 DYNAMO_COMMITS = (("dynamo", "hash"), ("dynamo", "source", "rev"))
 DYNAMO_PINS = (
     *DYNAMO_COMMITS,
@@ -138,7 +140,7 @@ def _judge_router_version(_: Scope, subject: Subject) -> Iterator[Evidence]:
         return
     owner = arm if arm.data.get("router") else arm.config
     router = owner.data.get("router")
-    if isinstance(router, dict) and router.get("name") == "dynamo-router":
+    if isinstance(router, dict) and router.get("name") == DYNAMO_ROUTER:
         yield from subject.unreadable_recipe("router-version", "Dynamo version")
         for recipe in subject.job.recipes:
             yield _compare_router(
@@ -148,7 +150,7 @@ def _judge_router_version(_: Scope, subject: Subject) -> Iterator[Evidence]:
 
 def _compare_router(key: str, reported: str, at: Location, recipe: Recipe) -> Evidence:
     pin = next((value for keys in DYNAMO_PINS if (value := recipe.get(*keys)) and value.text), None)
-    identity = recipe.get("identity", "frameworks", "dynamo")
+    identity = recipe.get(*STATED_DYNAMO)
     reports = f"`{key}` reports router version `{reported}`"
     if pin and is_hash(pin.text) == is_hash(reported) and not _same_version(pin.text, reported):
         message = f"{reports}, but its recipe installs Dynamo `{pin.text}`."
