@@ -216,6 +216,14 @@ def test_chat_template_in_a_script(repo, client, expected):
     assert result(repo, "chat-template") == expected
 
 
+@pytest.mark.parametrize(("flags", "rule"), [("", "label-mismatch"), ("$(cat flags)", "chat-template")])
+def test_a_server_that_is_seen_not_to_draft_is_not_said_to_lack_the_template(repo, flags, rule):
+    repo.commit({FIXED_SCRIPT: f'vllm serve "$MODEL" -tp "$TP" {flags}\nrun_benchmark_serving --port 1\n'})
+    repo.replace(MASTER_PATH, "tp: 8,", "tp: 8, spec-decoding: mtp,")
+    failed = repo.run("validate", "--base", "HEAD", "--format", "json").rules("error")
+    assert {"label-mismatch", "chat-template"}.intersection(failed) == {rule}
+
+
 @pytest.mark.parametrize(
     ("text", "expected"),
     [

@@ -42,12 +42,22 @@ def _judge(scope: Scope, subject: Subject) -> Iterator[Evidence]:
         yield from (_judge_recipe(subject, recipe) for recipe, run in runs if run.speculations)
     else:
         calls = list(_client_calls(scope, subject))
+        if not all(_applies_template(scope, call) for call in calls) and _never_drafts(subject):
+            return  # `label-mismatch` reports that
         yield from (_judge_call(scope, subject, call) for call in calls)
         if not calls:
             message = f"`{subject.name}` speculates, but no call of the load generator is found."
             yield human(
                 "chat-template", message, subject.at, fix="Check that its client applies the template."
             )
+
+
+def _never_drafts(subject: Subject) -> bool:
+    job = subject.job
+    if job.multinode or not job.started_scripts:
+        return False
+    facts = [job.facts(server).speculation for run in job.serving_runs() for server in run.servers]
+    return bool(facts) and all(fact and not fact.value for fact in facts)
 
 
 def _judge_recipe(subject: Subject, recipe: Recipe) -> Evidence:
