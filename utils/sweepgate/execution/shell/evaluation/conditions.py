@@ -70,8 +70,9 @@ def _unary(shell: Shell, test: str, value: Value, state: ShellState) -> int:
     if test == "-v":
         shell.trace.reads.update(value)
     elif test in ("-e", "-f", "-r", "-s", "-x", "-d"):
-        status = for_any(lambda text, cwd: shell.probe(text, cwd), value, state.get("PWD").values)
-        return status if test in ("-e", "-f") else EITHER
+        # Each file is noted, even once the status is settled.
+        found = {shell.probe(text, cwd) for text in value for cwd in state.get("PWD").values}
+        return found.pop() if len(found) == 1 and test in ("-e", "-f") else EITHER
     return EITHER
 
 
