@@ -126,10 +126,21 @@ def test_an_edit_reaches_the_configs_whose_digests_it_moves(tree, path, old, new
         ("python3 /configs/tool.py", f"{ASSETS}/inner.sh"),
         ("python3 -c 'from infx.tuning import a'", "infx/tuning.py"),
         ("pip install ./plugins", "plugins/setup.py"),
+        ('here=$(dirname "$0"); git apply "$here"/*.patch', f"{ASSETS}/a.patch"),
+        ('git apply "/configs/fix-${ARCH}.patch"', f"{ASSETS}/fix-arm.patch"),
+        ("git apply /configs/$MODEL/a.patch", f"{ASSETS}/lark/a.patch"),
+        ("git apply /configs/{a,b}.patch", f"{ASSETS}/a.patch"),
+        ("cd /configs && cp -r plugin /opt", f"{ASSETS}/plugin/a.py"),
+        ("PYTHONPATH=/configs python3 -m worker", f"{ASSETS}/worker.py"),
+        ("bash /configs/fixes/apply.sh", f"{ASSETS}/fixes/patch_a.py"),
+        ("cp -r /configs/fixes /opt; bash /configs/fixes/apply.sh", f"{ASSETS}/fixes/lib/a.py"),
+        ("install /configs/bin/serve /usr/bin", f"{ASSETS}/wrapped.py"),
     ],
 )
 def test_what_a_recipes_script_names_counts(tree, code, path):
     named = {
+        f"{ASSETS}/fixes/apply.sh": 'for fix in "$HERE"/patch_*.py; do python3 "$fix"; done\n',
+        f"{ASSETS}/bin/serve": "#!/bin/sh\nexec python3 /configs/wrapped.py\n",
         f"{ASSETS}/needs.txt": "-c pins.txt\n",
         f"{ASSETS}/tool.py": 'os.system("bash /configs/inner.sh")\n',
     }
@@ -145,10 +156,26 @@ def moved_and_reached(tree, path):
     return keys
 
 
-def test_a_folder_that_a_variant_names_counts_for_it_alone(tree):
-    tree.replace(MULTI_RECIPE, "override_agg:\n", "override_agg:\n  environment: {TUNED: /configs/moe}\n")
-    tree.commit({f"{ASSETS}/moe/a.json": "1\n"})
-    assert moved_and_reached(tree, f"{ASSETS}/moe/a.json") == [MULTI_AGG]
+@pytest.mark.parametrize(
+    ("value", "path"),
+    [
+        ("environment: {TUNED: /configs/moe}", f"{ASSETS}/moe/a.json"),
+        ("extra_mount: ['configs/moe:/moe']", f"{ASSETS}/moe/a.json"),
+        ("environment: {PYTHONPATH: /configs}", f"{ASSETS}/sitecustomize.py"),
+        ("environment: {WORKER: infx.tools.fast.Worker}", "infx/tools/fast.py"),
+    ],
+)
+def test_what_a_variant_names_counts_for_it_alone(tree, value, path):
+    tree.replace(MULTI_RECIPE, "override_agg:\n", f"override_agg:\n  {value}\n")
+    tree.commit({path: "a=1\n"})
+    assert moved_and_reached(tree, path) == [MULTI_AGG]
+
+
+def test_quoting_a_word_that_yaml_may_read_as_a_boolean_moves_the_point(tree):
+    tree.replace(MULTI_RECIPE, "override_agg:\n", "override_agg:\n  environment: {TUNER: off}\n")
+    tree.commit()
+    tree.replace(MULTI_RECIPE, "TUNER: off", "TUNER: 'off'")
+    assert {key for key, _ in moved_points(resolve_change(tree.checkout(), "HEAD"))} == {MULTI_AGG}
 
 
 @pytest.mark.slow
@@ -157,6 +184,9 @@ def test_a_folder_that_a_variant_names_counts_for_it_alone(tree):
     [
         ('run("bash runners/tune.sh")', "runners/tune.sh", EVERY),
         (f'mount("{ASSETS}")', f"{ASSETS}/other.sh", []),
+        ('copy("benchmarks/multi_node/srt-slurm-recipes")', f"{ASSETS}/fixes/a.patch", []),
+        ('check(f"/configs/{script}")', f"{ASSETS}/other.sh", []),
+        ("pass", "uv.lock", EVERY),
         (f'look_in("{CURVES}")', f"{CURVES}/lark2_mtp.yaml", []),
     ],
 )

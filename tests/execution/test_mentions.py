@@ -49,6 +49,8 @@ def with_step(step):
         ("serve $(ls benchmarks/tuned/ | tail -1)", "benchmarks/tuned/b.json"),
         ("find . -name '*.patch' -exec git apply {} +", "benchmarks/a.patch"),
         ("[ -f /workspace/FAST ] && export FAST=1", "FAST"),
+        ('export PYTHONPATH="$(dirname "$0")"; serve', f"{HERE}/sitecustomize.py"),
+        ("export PYTHONPATH=/workspace/benchmarks; serve --worker=fast.Worker", "benchmarks/fast.py"),
     ],
 )
 def test_a_file_that_a_command_may_open_counts(code, path):
@@ -66,11 +68,22 @@ def test_a_file_that_a_command_may_open_counts(code, path):
         (TOOL, "benchmarks/tool.py", 'open(f"benchmarks/data/{model}.json")', "benchmarks/data/b.json"),
         (TOOL, "benchmarks/tool.py", 'os.system("bash benchmarks/b.sh")', "benchmarks/b.sh"),
         (TOOL, "benchmarks/tool.py", 'sys.path.append("runners/lib")', "runners/lib/b.py"),
+        (TOOL, "benchmarks/tool.py", 'HERE.glob("*.patch")', "benchmarks/b.patch"),
+        (TOOL, "benchmarks/tool.py", 'open(ROOT / "runners" / f"{site}.yaml")', "runners/b.yaml"),
+        (TOOL, "benchmarks/tool.py", 'sys.path.append(ROOT / "runners" / "lib")', "runners/lib/b.py"),
+        (TOOL, "benchmarks/tool.py", 'run([PYTHON, "-m", "runners.lib.b"])', "runners/lib/b.py"),
+        (f"python3 {HERE}/a.py", f"{HERE}/a.py", 'Path(__file__).with_suffix(".diff")', f"{HERE}/a.diff"),
+        ("cc benchmarks/a.c", "benchmarks/a.c", '#include "b.h"', "benchmarks/b.h"),
         ("./benchmarks/tool", "benchmarks/tool", "#!/usr/bin/env python3\nimport b", "benchmarks/b.py"),
     ],
 )
 def test_a_file_that_another_names_counts(code, reader, text, path):
     assert moves(running(code) | {reader: text, path: "a=1\n"}, {path: "a=2\n"})
+
+
+@pytest.mark.parametrize("path", ["A", "B"])
+def test_every_file_that_a_test_may_ask_for_counts(path):
+    assert moves(running('f=A; hostname && f=B; [ -f "$f" ] && export FAST=1'), {path: "1\n"})
 
 
 @pytest.mark.parametrize(
@@ -122,6 +135,7 @@ def test_a_template_from_elsewhere_is_another_template():
         (running("rm -f benchmarks/a.json"), "benchmarks/a.json"),
         (running("find . -name '*.json' -delete"), "experiments/a.json"),
         (running('ls "$(dirname "$0")"'), f"{HERE}/other_fp8_h200.sh"),
+        (running(TOOL) | {"benchmarks/tool.py": 'f"runners/launch_{site}.sh"'}, "runners/launch_other.sh"),
         (running(TOOL) | {"benchmarks/tool.py": '"""See benchmarks/plot.py."""'}, "benchmarks/plot.py"),
     ],
 )

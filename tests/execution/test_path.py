@@ -1,7 +1,9 @@
 import pytest
 
 from sweepgate.core.git import Checkout
+from sweepgate.execution.path import ExecutionPath
 from sweepgate.plan.configs.catalog import load_configs
+from sweepgate.plan.expand import config_rows
 from tests.support import PROJECT, samples
 from tests.support.shell import Memory, execution_path
 
@@ -43,6 +45,23 @@ def test_a_label_that_the_runners_file_lacks_is_tried_as_a_launcher():
     path = path_of(SINGLE, {samples.MASTER_PATH: samples.MASTER.replace("runner: h200", "runner: h200-lab")})
     assert path.launchers == [LAUNCHER]
     assert "not in the runners file" in path.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("code", "name"), [("python3 /configs/fix.py", "fix.py"), ("git apply /configs/a-*.patch", "a-1.patch")]
+)
+def test_what_a_setup_script_takes_from_its_mounted_folder_is_on_the_path(code, name):
+    files = {f"{RECIPES}/tiny/1p1d.yaml": "setup_script: setup.sh\n", f"{RECIPES}/configs/setup.sh": code}
+    assert f"{RECIPES}/configs/{name}" in path_of(MULTI, files | {f"{RECIPES}/configs/{name}": ""}).inputs
+
+
+def test_a_replay_with_a_recipe_from_elsewhere_runs_the_repositorys_client():
+    client = "benchmarks/multi_node/agentic_srt.sh"
+    revision = Memory(samples.FILES | {client: "true\n"})
+    row = config_rows(revision, MULTI)[0]
+    row |= {"prefill": row["prefill"] | {"additional-settings": ["CONFIG_FILE=recipes/elsewhere.yaml"]}}
+    replay = row | {"scenario-type": "agentic-coding", "duration": 60, "kv-offloading": "none"}
+    assert [client in ExecutionPath(revision, [[each]]).scripts for each in (row, replay)] == [False, True]
 
 
 def test_a_recipe_is_found_through_a_renaming_copy():

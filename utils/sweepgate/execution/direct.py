@@ -34,6 +34,7 @@ from sweepgate.plan.variants import Variant, dig, leaves
 # The shared blocks that only some kinds of job get. Any other file of their folder counts for all.
 _KNOWN_BLOCK = re.compile(r".*/(?:agentic|video|fixed-sequence-(?:single|multi)|telemetry-dcgm)\.yaml")
 _SCRIPT_NAME = re.compile(r"(?<![\w.-])[\w.-]+\.(?:sh|bash|py)\b")
+_BOOLEAN_IF_BARE = re.compile("'(?:yes|no|on|off)'", re.IGNORECASE)  # to the YAML 1.1 of srt-slurm
 _UNREAD = (("name",),)  # the Slurm job's
 
 
@@ -136,6 +137,8 @@ def _own_values(variant: Variant, row: Row) -> Iterator[str]:
             continue
         written = own.source(keys)[1]
         spelt = [document.source(*place) for place in document.disputed if place[: len(written)] == written]
+        if _BOOLEAN_IF_BARE.search(repr(value)):
+            spelt.append(document.source(*written))
         yield repr((keys, value, spelt))
     # An empty mapping asks the launcher to fill it in, and a null takes away what a shared block gave.
     yield from (repr(keys) for layer in own.layers for keys in _emptied(layer.data))

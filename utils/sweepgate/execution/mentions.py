@@ -13,7 +13,13 @@ from typing import NamedTuple
 
 from sweepgate.core.revision import SUBMODULE, SYMLINK, Revision
 from sweepgate.execution.launch import BENCHMARK_SCRIPT
-from sweepgate.execution.python_files import imported_in, python_code, run_as_modules, with_imports
+from sweepgate.execution.python_files import (
+    imported_in,
+    module_files,
+    python_code,
+    run_as_modules,
+    with_imports,
+)
 from sweepgate.execution.recipes import ASSETS
 from sweepgate.execution.shell.files import SCRIPT_SUFFIXES, Files, absolute
 from sweepgate.execution.shell.state import OUTSIDE, Variable
@@ -22,11 +28,19 @@ from sweepgate.execution.shell.values import ANY_HOLE, HOLE, ROOT, Value, any_of
 
 _YAML = (".yaml", ".yml")
 _CODE = (*SCRIPT_SUFFIXES, *_YAML, ".py")
-MAY_NAME_FILES = (*_CODE, ".json", ".jinja", ".jinja2", ".j2", ".txt", ".toml", ".env", "Makefile")
+MAY_NAME_FILES = (
+    *(*_CODE, ".json", ".jinja", ".jinja2", ".j2", ".txt", ".toml", ".env", ".cfg", ".conf", ".ini"),
+    *("Makefile", ".c", ".cpp", ".cu", ".h"),
+)
+_LOADED_UNASKED = ("sitecustomize.py", "usercustomize.py")  # by Python, from a folder on its path
 _NAME = re.compile(r"[\w./+-]+")
 _ODD_NAME = re.compile(r"(?<![\w./+-])[\w.+-]*/[\w./+-]*=[\w./+=,-]*\w")  # as in `moe/E=256,N=128.json`
 _BELOW_SOME_FOLDER = re.compile(r"""(?:\$\w+|[})"]|(?<![\w.])\.)/([\w./+-]+)""")
-_COMMENT = re.compile(r"(?:^|[ \t])#.*", re.MULTILINE)
+_COMMENT = re.compile(r"(?:^|[ \t])#(?!include).*", re.MULTILINE)
+_JOINT = re.compile(r"""["']\s*[/,]\s*f?["']""")  # as in `ROOT / "runners" / "hooks"`
+_COMPUTED = re.compile(r"\$\([^()]*\)|\$?\{[^{}\s]*\}|\$\w+|%s")
+_GLOB = re.compile(r"[\w./+*-]+")
+_SAYS_ENOUGH = re.compile(r"\.\w+$|\w/\w[^/]*$")  # an ending, or a folder and the start of a name
 _OPENS_NOTHING = frozenset({"echo", "printf", "rm", "rmdir", "mkdir", "touch", "chmod", "chown", "cd"})
 _BUILD_TOOLS = frozenset({"make", "ninja", "cargo", "npm"})  # they work on the folder that they are in
 _SEARCHERS = _BUILD_TOOLS | {"ls", "find", "pip", "pip3", "uv", "python", "python3"}
@@ -72,7 +86,7 @@ class Mentions:
         self._trace, self._used, self._counts = trace, used, scope.counts
         self._pending = list(filter(scope.is_read, readers))
         self._add({*trace.folders, *trace.redirected, *self._in_commands()})
-        self._add(self._names.in_code(values.replace("\\n", "\n"), ""))
+        self._add(self._names.in_code(values.replace("\\n", "\n"), ASSETS))
         self._counts = lambda path: path not in scope.other_kinds and scope.counts(path)
         for text in self._written_scripts():
             self._add(self._names.in_code(_COMMENT.sub("", text), ""), unseen=SCRIPT_SUFFIXES)
@@ -102,17 +116,21 @@ class Mentions:
     def _in_folder(self, folder: str) -> list[str]:
         """One that holds the code of jobs is mostly named as the place of that, so only its data counts."""
         paths = self._names.below(folder)
-        if folder == ASSETS and folder not in self._trace.folders:
-            return []  # each recipe names what it takes from there
-        if self._used.isdisjoint(paths) and not holds_jobs(self._revision, folder):
+        if folder.startswith(f"{ASSETS}/") or (
+            self._used.isdisjoint(paths) and not holds_jobs(self._revision, folder)
+        ):
             return paths
+        if folder not in self._trace.folders:  # each recipe names what it takes from its assets
+            paths = [path for path in paths if not path.startswith(f"{ASSETS}/")]
         others = {posixpath.dirname(path) for path in paths if path.endswith(_CODE)} - {folder}
         data = (path for path in paths if not path.endswith(_CODE) and posixpath.dirname(path) not in others)
-        return list(data) if "/" in folder else []
+        unasked = filter(self._revision.exists, (f"{folder}/{name}" for name in _LOADED_UNASKED))
+        return [*unasked, *(data if "/" in folder else ())]
 
     def _in_commands(self) -> Iterator[str]:
         places: set[tuple[str, Value]] = set()
         variables: set[Variable] = set()
+        module_paths: set[str] = set()
         for call in self._trace.calls:
             if call.entered or ((name := call.name) in _OPENS_NOTHING and not call.outputs):
                 continue
@@ -120,12 +138,17 @@ class Mentions:
             places.update((text, folders) for word in call.words[1:] for text in word.values)
             if name not in _IGNORES_VARIABLES:
                 variables.update(call.variables.values())
+            if "PYTHONPATH" in call.variables:
+                module_paths.update(call.variables["PYTHONPATH"].values)
             if name in _SEARCHERS:
                 yield from (path for cwd in folders for path in self._implied(call, cwd))
         exported = {text for each in variables if each.exported for text in each.values if "/" in text}
         for text, folders in places | {(text, one(ROOT)) for text in exported}:
             for cwd in folders:
                 yield from self._names.in_word(text, cwd)
+        for root in {root for text in module_paths for root in self._names.in_word(text, ROOT)}:
+            for name in _NAME.findall(" ".join({text for text, _ in places})):
+                yield from module_files(self._revision, root, name)
 
     def _implied(self, call: TracedCall, cwd: str) -> Iterator[str]:
         """What a build or a search opens without being told the file."""
@@ -170,9 +193,14 @@ class Mentions:
 @lru_cache(maxsize=1024)
 def holds_jobs(revision: Revision, folder: str) -> bool:
     """Whether benchmark scripts, launchers or the files that recipes take lie in the folder or below it."""
-    names = map(posixpath.basename, revision.once(_Names).below(folder))
     is_above = f"{ASSETS}/".startswith(f"{folder}/")
-    return is_above or any(name.startswith("launch_") or BENCHMARK_SCRIPT.fullmatch(name) for name in names)
+    return is_above or any(map(is_job_script, revision.once(_Names).below(folder)))
+
+
+def is_job_script(path: str) -> bool:
+    """Whether it is named as a launcher or a benchmark script is, of which a row chooses one."""
+    name = posixpath.basename(path)
+    return name.startswith("launch_") or BENCHMARK_SCRIPT.fullmatch(name) is not None
 
 
 def names_in(revision: Revision, path: str) -> set[str]:
@@ -208,11 +236,26 @@ class _Names:
 
     def in_file(self, path: str) -> set[str]:
         if path not in self._texts:
-            text = self._revision.search_text(path) if path.endswith(MAY_NAME_FILES) else ""
-            code = python_code(text.encode()) if path.endswith(".py") else _COMMENT.sub("", text)
-            search = self.in_code if path.endswith(SCRIPT_SUFFIXES) else self.in_text
-            self._texts[path] = search(code, posixpath.dirname(path)) - {path}
+            folder, name = posixpath.split(path)
+            text = (
+                self._revision.search_text(path) if name.endswith(MAY_NAME_FILES) or "." not in name else ""
+            )
+            code = _COMMENT.sub("", text)
+            if name.endswith(".py"):
+                found = self.in_text(python_code(text.encode()), folder) | self._built_in(code, folder)
+            elif self._files.is_script(path):
+                found = self.in_code(code, folder)
+            else:
+                found = self.in_text(code, folder) if "." in name or text.startswith("#!") else set()
+            self._texts[path] = found - {path}
         return self._texts[path]
+
+    def _built_in(self, python: str, folder: str) -> set[str]:
+        """The paths that Python code puts together from pieces, or from its own place."""
+        joined = _JOINT.sub("/", python)
+        built = " ".join(set(_NAME.findall(joined)) - set(_NAME.findall(python)))
+        own = [folder] if folder and "__file__" in python else []
+        return {*own, *self.in_text(built, folder), *self._globbed(joined, folder)}
 
     def in_code(self, code: str, folder: str) -> set[str]:
         """Of shell code that is not evaluated. A computed folder may be the script's own or the root."""
@@ -220,13 +263,31 @@ class _Names:
         places = (absolute(tail, f"{ROOT}/{start}") for tail in tails for start in ("", folder))
         found = {path for place in places if place.startswith(ROOT) for path in self._at(place)}
         found.update(run_as_modules(revision, code), imported_in(revision, folder, code))
-        return found | self.in_text(code, folder)
+        return found.union(self.in_text(code, folder), self._globbed(code, folder))
+
+    def _globbed(self, code: str, folder: str) -> Iterator[str]:
+        """What fits a name that has a wildcard or a computed part."""
+        for glob in set(_GLOB.findall(_COMPUTED.sub("*", code))):
+            if "*" not in glob or not _SAYS_ENOUGH.search(glob):
+                continue
+            steps = posixpath.normpath(glob.removeprefix("*/")).strip("/").split("/")
+            places = [(folder, steps), *((top, steps[end:]) for end, top in enumerate(steps, 1))]
+            for top, rest in [*places, (ASSETS, steps[1:])] if steps[0] == "configs" else places:
+                pattern = posixpath.normpath("/".join([top, *rest]))
+                fitting = fnmatch.filter(self.below(top), pattern) if top in self.folders else ()
+                yield from (p for p in fitting if p.count("/") == pattern.count("/") and not is_job_script(p))
 
     def in_text(self, text: str, folder: str) -> set[str]:
         found: set[str] = set()
+        is_asset = f"{folder}/".startswith(f"{ASSETS}/")
         for name in {*_NAME.findall(text), *(_ODD_NAME.findall(text) if "=" in text else ())}:
-            if name.startswith("/configs/") and name.strip("/") != "configs":
-                found.update(self._at(absolute(name.removeprefix("/configs/"), f"{ROOT}/{ASSETS}")))
+            if name.split("/")[:2] == ["", "configs"] or (is_asset and name.startswith("configs/")):
+                found.update(self._at(absolute(name.partition("configs")[2].lstrip("/"), f"{ROOT}/{ASSETS}")))
+            elif is_asset:  # recipes and their scripts name these by a bare word too
+                found.update(self._at(absolute(name.lstrip("/"), f"{ROOT}/{folder}")))
+                found.update(module_files(self._revision, folder, name))
+            if "." in name and name.partition(".")[0] in self.folders:
+                found.update(module_files(self._revision, "", name))
             last = name.rpartition("/")[2]
             if "/" in name.strip("./"):
                 places = (absolute(name, f"{ROOT}/{start}") for start in ("", folder))

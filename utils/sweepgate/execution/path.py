@@ -26,7 +26,7 @@ from sweepgate.execution.launch import (
     unlike_ours,
     with_template,
 )
-from sweepgate.execution.mentions import Mentions, MentionScope
+from sweepgate.execution.mentions import Mentions, MentionScope, is_job_script
 from sweepgate.execution.python_files import imported_inline, run_as_modules, with_imports
 from sweepgate.execution.recipes import ASSETS, RecipeFile, find_recipes, named_files
 from sweepgate.execution.shell.focus import Focus, words
@@ -39,7 +39,10 @@ from sweepgate.plan.configs.schema import AGENTIC, EVAL_RECIPE, FIXED, RECIPE
 from sweepgate.plan.environment import additional_settings
 from sweepgate.plan.expand import arm_rows
 from sweepgate.plan.model import bucket
+from sweepgate.plan.recipes import SHARED_FOLDER
 from sweepgate.plan.rows import Row, is_agentic, is_multinode
+
+_AGENTIC_CLIENT = "benchmarks/multi_node/agentic_srt.sh"
 
 
 class ExecutionPath:
@@ -156,7 +159,9 @@ class ExecutionPath:
     @cached_property
     def mentions(self) -> Mentions:
         revision, direct = self.revision, self.direct
-        quiet = {*self.launchers, *self.trace.scripts}
+        # What a recipe's own script finds under `/configs` is not known to the evaluation.
+        recipes = tuple(self.settings.recipe_folders)
+        quiet = {*self.launchers, *(path for path in self.trace.scripts if not path.startswith(recipes))}
         scope = mention_scope(revision, self.settings, self.kinds)
         if not direct:
             return Mentions(revision, scope, self.trace, self.files, self.files - quiet)
@@ -185,7 +190,7 @@ class ExecutionPath:
             return False
         if matching([path], self.settings.never):
             return False
-        if name.startswith("launch_") or BENCHMARK_SCRIPT.fullmatch(name):
+        if is_job_script(name):
             return False
         if path.startswith(recipes) and is_yaml(name):
             return False
@@ -288,6 +293,9 @@ class ExecutionPath:
                 if self._evaluator.files.is_script(path):
                     scripts.add(path)
         scripts.update(self._setup_scripts())
+        if any(map(is_agentic, self.rows)) and not all(recipe.path for recipe in self.recipe_files):
+            # A recipe from elsewhere cannot be read, but has no other client for a replay.
+            scripts.update(filter(self.revision.exists, [_AGENTIC_CLIENT]))
         functions = frozenset(calls & _function_names(self.revision.read(self.settings.library) or b""))
         for script in [*sorted(scripts), None]:
             called = frozenset[str]() if script else functions
@@ -376,7 +384,7 @@ def used_by_kind(revision: Revision, settings: ExecutionSettings, kinds: frozens
 def mention_scope(revision: Revision, settings: ExecutionSettings, kinds: frozenset[str]) -> MentionScope:
     """What a row maker reads is judged by the rows, and the sweep workflow only by its wiring."""
     own, sweep = settings.own_code.folder, workflows.sweep_workflow(revision)
-    by_row = (*settings.recipe_folders, *((f"{curve_folder(revision)}/",) if RECIPE in kinds else ()))
+    by_row = (*settings.recipe_folders, *((curve_folder(revision), SHARED_FOLDER) if RECIPE in kinds else ()))
     row_makers = _row_makers(revision, settings)
 
     def counts(path: str) -> bool:

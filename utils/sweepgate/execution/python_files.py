@@ -6,6 +6,7 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import accumulate
 
 from sweepgate.core.revision import Revision
 from sweepgate.execution.shell.trace import TracedCall
@@ -21,6 +22,7 @@ _DATA_FILE = re.compile(r"""["']([\w./-]+\.\w+)["']""")
 _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 _READS_DOCSTRINGS = re.compile(rb"__doc__|getdoc")
 _HELP_TEXT = re.compile(rb"\b(?:description|epilog|usage|help)\s*=\s*__doc__")
+_MOST_PACKAGES = 16
 _MODULE = re.compile(r"\s-m\s+([\w.]+)")
 # Comments that something reads: the shebang, and the requirements that `uv run` and `pipx run` install.
 _DIRECTIVE = re.compile(rb"\A#!.*|^# /// \w+\s*(?:^#.*\n?)*", re.MULTILINE)
@@ -90,8 +92,14 @@ def imported_inline(revision: Revision, calls: Iterable[TracedCall]) -> set[str]
 
 def run_as_modules(revision: Revision, text: str) -> set[str]:
     """The files that `python -m` runs in a text."""
-    stems = (name.replace(".", "/") for name in _MODULE.findall(text))
-    return {path for stem in stems for path in (f"{stem}.py", f"{stem}/__main__.py") if revision.exists(path)}
+    return {path for name in _MODULE.findall(text) for path in module_files(revision, "", name)}
+
+
+def module_files(revision: Revision, root: str, name: str) -> list[str]:
+    """What a dotted name loads from a folder on the module path. It may end in a class or a function."""
+    stems = list(accumulate(name.split(".", _MOST_PACKAGES), posixpath.join, initial=root))[1:]
+    paths = [f"{stems[-1]}/__main__.py", *(stem + end for stem in stems for end in (".py", "/__init__.py"))]
+    return list(filter(revision.entries.__contains__, paths))
 
 
 @lru_cache(maxsize=1024)
@@ -113,9 +121,7 @@ def imported_in(revision: Revision, folder: str, text: str) -> Iterator[str]:
     for dots, package, names in _IMPORT.findall(text):
         roots = ancestors[-len(dots) :][:1] if dots else {*ancestors, "utils"}
         for name in re.findall(r"[\w.]+|\*", re.sub("#.*", "", names)):
-            modules = f"{package}.{name}".strip(".").split(".")
-            stems = (
-                posixpath.join(root, *modules[: end + 1]) for root in roots for end in range(len(modules))
+            loaded = (
+                p for root in roots for p in module_files(revision, root, f"{package}.{name}".strip("."))
             )
-            candidates = (stem + ending for stem in stems for ending in (".py", "/__init__.py"))
-            yield from filter(revision.entries.__contains__, candidates)
+            yield from (path for path in loaded if name == "__main__" or not path.endswith("/__main__.py"))

@@ -25,6 +25,7 @@ always:
     - infx/srt_slurm/*
     - infx/bench/*
     - infx/bench_serving/*
+    - uv.lock
     - utils/srt-slurm
     - runners/srt-slurm/patches/*.patch
   eval-srt-recipe: ["benchmarks/*srt_eval.sh", "infx/evals/*"]
