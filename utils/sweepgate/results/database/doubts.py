@@ -22,7 +22,7 @@ from sweepgate.results.holds import eval_concerns
 from sweepgate.results.measurements import Measurement, Score
 
 
-class Doubt(NamedTuple):
+class DoubtedPoint(NamedTuple):
     measurement: Measurement
     run: RunInfo
     eval_run: RunInfo
@@ -39,7 +39,9 @@ class _Server(NamedTuple):
         return eval_concerns(self.point, self.owners, other.point, other.owners)
 
 
-def doubts(connection: sa.Connection, thresholds: Thresholds, run_id: int | None = None) -> Iterator[Doubt]:
+def doubts(
+    connection: sa.Connection, thresholds: Thresholds, run_id: int | None = None
+) -> Iterator[DoubtedPoint]:
     """Of all published points, or of those whose model and hardware this run has results of."""
     in_reach = sa.select(configs.c.id)
     if run_id is not None:
@@ -61,7 +63,7 @@ def doubts(connection: sa.Connection, thresholds: Thresholds, run_id: int | None
     failure = cache(ledger.failure)
     for _, of_run, item in results(connection, Measurement, reached, IS_PUBLISHED):
         if found := failure(of_run, ledger.server(of_run, item.point), item.point.image):
-            yield Doubt(ledger.keys.keyed(of_run, item), ledger.runs[of_run], *found)
+            yield DoubtedPoint(ledger.keys.keyed(of_run, item), ledger.runs[of_run], *found)
 
 
 class _Ledger:
