@@ -132,42 +132,37 @@ def _results_in(file: Path, job: EvalJob) -> Iterator[Scored]:
         yield Scored(eval_row(fields, at), shortfall(result, task))
 
 
-@dataclass
-class Evals:
-    current: list[Scored] = field(default_factory=list)
-    superseded: list[Scored] = field(default_factory=list)
-    unscored: list[ResultRow] = field(default_factory=list)  # were started, and gave no score
-    unidentified: list[str] = field(default_factory=list)  # artifacts that do not say what they measured
-    findings: list[Finding] = field(default_factory=list)  # about the files; scores are not judged here
-
-    @property
-    def rows(self) -> list[ResultRow]:
-        return [scored.row for scored in self.current]
+class Evals(NamedTuple):
+    current: list[Scored]
+    superseded: list[Scored]
+    unscored: list[ResultRow]  # were started, and gave no score
+    unidentified: list[str]  # artifacts that do not say what they measured
+    findings: list[Finding]  # about the files; scores are not judged here
 
 
 def read_evals(folder: ArtifactFolder) -> Evals:
     """Each eval once: from its job's result file, or else from the aggregate."""
-    evals, jobs = Evals(), []
+    jobs, unidentified, unreadable = [], [], []
     for name in folder.names(ArtifactKind.EVAL_JOB):
         try:
             jobs.append(read_eval_job(folder.path / name))
         except BadFile as fault:
-            evals.findings += fault.findings
-            evals.unidentified.append(name)
+            unreadable += fault.findings
+            unidentified.append(name)
     results = [scored for job in jobs for scored in job.results]
-    results += _reconcile(folder, jobs, evals.findings)
-    _choose_newest(results, evals)
-    _note_unfinished(jobs, evals)
-    return evals
+    only_aggregated, mismatches = _reconcile(folder, jobs)
+    current, superseded, duplicates = _choose_newest([*results, *only_aggregated])
+    unscored, gaps = _unfinished(jobs, current)
+    return Evals(current, superseded, unscored, unidentified, [*unreadable, *mismatches, *duplicates, *gaps])
 
 
-def _reconcile(folder: ArtifactFolder, jobs: list[EvalJob], findings: list[Finding]) -> list[Scored]:
-    """Compare the aggregate with the jobs. Returns the rows that only the aggregate has."""
+def _reconcile(folder: ArtifactFolder, jobs: list[EvalJob]) -> tuple[list[Scored], list[Finding]]:
+    """The rows that only the aggregate has, and where it disagrees with the jobs."""
     rows = (scored.row for job in jobs for scored in job.results)
     results = group_by(rows, lambda row: _as_aggregated(row.point))
     started = {_as_aggregated(job.point(conc)) for job in jobs for conc in job.concs("completed_eval_concs")}
     listed: dict[tuple[Location, str], ResultRow] = {}
-    only_here = []
+    only_here, findings = [], []
     for row in folder.aggregated_evals():
         point = _as_aggregated(row.point)
         if point not in results:
@@ -183,7 +178,7 @@ def _reconcile(folder: ArtifactFolder, jobs: list[EvalJob], findings: list[Findi
             findings += _score_disagreement(row, original)
             listed[key] = row
     findings += _not_collected(folder, results, {_as_aggregated(row.point) for row in listed.values()})
-    return only_here
+    return only_here, findings
 
 
 def _original(row: ResultRow, results: list[ResultRow]) -> ResultRow:
@@ -217,24 +212,27 @@ def _not_collected(
             yield error("aggregate-mismatch", message, rows[0].at, fix=_COLLECT_AGAIN)
 
 
-def _choose_newest(results: list[Scored], evals: Evals) -> None:
+def _choose_newest(results: list[Scored]) -> tuple[list[Scored], list[Scored], list[Finding]]:
+    """Those that count, those that a rerun replaced, and a finding for each that no time tells apart."""
+    current, superseded, duplicates = [], [], []
     newest: dict[tuple[Point, str], ResultRow] = {}
     for scored in sorted(results, key=lambda scored: _recency(scored.row), reverse=True):
         row = scored.row
         job = _JOB_NAME.match(_artifact(row))
         winner = newest.setdefault((row.point, job[0] if job else ""), row)
         if winner is row:
-            evals.current.append(scored)
+            current.append(scored)
         elif _recency(winner)[0] and _recency(winner) != _recency(row):
-            evals.superseded.append(scored)
+            superseded.append(scored)
         else:
-            evals.findings.append(duplicate(row.point, row.at, winner.at))
-    evals.current.sort(key=lambda scored: scored.row.point)
+            duplicates.append(duplicate(row.point, row.at, winner.at))
+    return sorted(current, key=lambda scored: scored.row.point), superseded, duplicates
 
 
-def _note_unfinished(jobs: list[EvalJob], evals: Evals) -> None:
+def _unfinished(jobs: list[EvalJob], current: list[Scored]) -> tuple[list[ResultRow], list[Finding]]:
     """Concurrencies without a score, and unreadable results. A later rerun makes up for either."""
-    scored_at = {_as_aggregated(replace(row.point, task="")): _recency(row)[0] for row in evals.rows}
+    scored_at = {_as_aggregated(replace(row.point, task="")): _recency(row)[0] for row, _ in current}
+    unscored, findings = [], []
     for job in jobs:
         failed = job.concs("failed_eval_concs")
         concs = sorted({*job.concs("eval_concs"), *job.concs("completed_eval_concs"), *failed})
@@ -242,12 +240,13 @@ def _note_unfinished(jobs: list[EvalJob], evals: Evals) -> None:
         for fault in job.faults:
             broken_at = timestamp(fault.path or "")
             replaced = broken_at and all((time or "") > broken_at for time in times.values())
-            evals.findings.append(fault.as_severity(warning) if replaced else fault)
+            findings.append(fault.as_severity(warning) if replaced else fault)
         for conc in (conc for conc in concs if times[conc] is None):
             cause = "failed" if conc in failed else "has no result"
             message = f"The eval at concurrency {conc} {cause}: {job.point(conc)}."
-            evals.findings.append(error("eval-artifact", message, job.at, fix="Run the eval job again."))
-            evals.unscored.append(job.row(conc))
+            findings.append(error("eval-artifact", message, job.at, fix="Run the eval job again."))
+            unscored.append(job.row(conc))
+    return unscored, findings
 
 
 def _as_aggregated(point: Point) -> Point:

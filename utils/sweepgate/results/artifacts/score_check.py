@@ -1,7 +1,7 @@
 """The check that an eval job runs on its own result files, before any row is made of them."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from sweepgate.core.errors import BadFile
@@ -44,12 +44,11 @@ class ScoreVerdict(NamedTuple):
         return f"{word}: {self.subject} = {self.score:.4f} ({bar})"
 
 
-@dataclass
-class ScoreReport:
-    model_prefix: str | None = None
-    whole_batch: bool = False  # the eval was batched, and every concurrency has its file
-    verdicts: list[ScoreVerdict] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
+class ScoreReport(NamedTuple):
+    model_prefix: str | None
+    whole_batch: bool  # the eval was batched, and every concurrency has its file
+    verdicts: list[ScoreVerdict]
+    findings: list[Finding]
 
     @property
     def passed(self) -> bool:
@@ -57,36 +56,34 @@ class ScoreReport:
 
 
 def check_scores(request: ScoreRequest) -> ScoreReport:
-    report = ScoreReport()
-    metadata = _metadata(request, report)
+    metadata, findings = _read_metadata(request)
     prefixes = (as_text((metadata or {}).get("infmax_model_prefix")), request.job_prefix)
-    report.model_prefix = request.model_prefix or next((p for p in prefixes if p and p != "unknown"), None)
+    prefix = request.model_prefix or next((p for p in prefixes if p and p != "unknown"), None)
+    whole_batch = False
     if metadata is not None:
-        at = Location(request.metadata_path)
         batched = "eval_concs" in metadata
         faults = list((_batch_faults if batched else _single_faults)(request, metadata))
-        report.findings += [error("eval-artifact", fault, at) for fault in faults]
-        report.whole_batch = batched and not faults
-    for file in request.files:
-        try:
-            _check_file(file, request, report)
-        except BadFile as fault:
-            report.findings += fault.findings
+        findings += [error("eval-artifact", fault, Location(request.metadata_path)) for fault in faults]
+        whole_batch = batched and not faults
+    judged = [item for file in request.files for item in _judge_file(file, request, prefix)]
+    findings += [item for item in judged if isinstance(item, Finding)]
     if not request.files:
-        report.findings.append(error("eval-artifact", "There is no result file to check."))
-    return report
+        findings.append(error("eval-artifact", "There is no result file to check."))
+    verdicts = [item for item in judged if isinstance(item, ScoreVerdict)]
+    return ScoreReport(prefix, whole_batch, verdicts, findings)
 
 
-def _metadata(request: ScoreRequest, report: ScoreReport) -> dict[str, Any] | None:
+def _read_metadata(request: ScoreRequest) -> tuple[dict[str, Any] | None, list[Finding]]:
+    """An eval that is not batched can do without it, if the model is named in another way."""
     try:
-        return read_object(request.metadata_path)
+        return read_object(request.metadata_path), []
     except BadFile as fault:
         batched = request.expected_concs or any(map(conc_in_name, request.files))
         named = request.model_prefix or request.job_prefix not in (None, "", "unknown")
-        if batched or not named:
-            fix = None if batched else "The model decides the threshold: name it with `--model-prefix`."
-            report.findings += [replace(finding, fix=fix) for finding in fault.findings]
-        return None
+        if named and not batched:
+            return None, []
+        fix = None if batched else "The model decides the threshold: name it with `--model-prefix`."
+        return None, [replace(finding, fix=fix) for finding in fault.findings]
 
 
 def _single_faults(request: ScoreRequest, metadata: Mapping[str, Any]) -> Iterator[str]:
@@ -121,25 +118,29 @@ def _batch_faults(request: ScoreRequest, metadata: Mapping[str, Any]) -> Iterato
             yield f"The concurrencies {name} are {sorted(other)}, but {sorted(requested)} were requested."
 
 
-def _check_file(file: str, request: ScoreRequest, report: ScoreReport) -> None:
-    result, at = read_object(file), Location(file)
+def _judge_file(file: str, request: ScoreRequest, prefix: str | None) -> Iterator[ScoreVerdict | Finding]:
+    try:
+        result, at = read_object(file), Location(file)
+    except BadFile as fault:
+        yield from fault.findings
+        return
     label = f"[conc={conc}] " if (conc := conc_in_name(file)) else ""
     metrics = {task: _metrics(result, task, request.metric_prefix) for task in mapping_at(result, "results")}
     if not any(metrics.values()):
         message = f"The file has no score whose name starts with `{request.metric_prefix}`."
-        report.findings.append(error("eval-score", message, at))
+        yield error("eval-score", message, at)
     for task in filter(metrics.get, metrics):
         values = mapping_at(result, "results", task)
-        minimum = request.thresholds.minimum(report.model_prefix, task, request.fallback)
+        minimum = request.thresholds.minimum(prefix, task, request.fallback)
         for metric in metrics[task]:
             if (score := as_fraction(values.get(metric))) is not None:
-                report.verdicts.append(ScoreVerdict(f"{label}{task} {metric}", score, minimum))
+                yield ScoreVerdict(f"{label}{task} {metric}", score, minimum)
             else:
                 message = f"{task} {metric} must be a number from 0 to 1, but is {shown(values, metric)}."
-                report.findings.append(error("eval-score", message, at))
-        report.findings += task_findings(request.thresholds, report.model_prefix, task, at)
+                yield error("eval-score", message, at)
+        yield from task_findings(request.thresholds, prefix, task, at)
         if samples := shortfall(result, task):
-            report.findings.append(partial_run(task, samples, at))
+            yield partial_run(task, samples, at)
 
 
 def _metrics(result: Mapping[str, Any], task: str, prefix: str) -> list[str]:
