@@ -24,7 +24,7 @@ from sweepgate.results.artifacts.layout import job_of, machine_of
 from sweepgate.results.artifacts.metrics import metrics_of
 from sweepgate.results.artifacts.retries import Retries
 from sweepgate.results.artifacts.row_checks import row_fault
-from sweepgate.results.artifacts.rows import CARRIED_FIELD, KEY_FIELD, ResultRow, size_in
+from sweepgate.results.artifacts.rows import CARRIED_FIELD, RESULT_KEY_FIELD, ResultRow, size_in
 from sweepgate.results.artifacts.scores import EvalVerdict
 from sweepgate.results.changelog import RunChangelog
 from sweepgate.results.config_keys import Owners, only_key, possible_keys
@@ -248,11 +248,11 @@ class RunContents:
         point = self._named(row)
         planned = frozenset(planned.key for planned in self._planned.of(row.point)) - {""}
         owners = planned or self._possible_keys(point.family, evals=True)
-        return replace(point, key=as_text(row.data.get(KEY_FIELD)) or only_key(owners)), owners
+        return replace(point, key=as_text(row.data.get(RESULT_KEY_FIELD)) or only_key(owners)), owners
 
     def _keys(self, row: ResultRow, named: Point, planned: list[Point]) -> list[str]:
         """By the row's own word, else the plan, else the changelog. A shared point is each config's."""
-        stated = as_text(row.data.get(KEY_FIELD))
+        stated = as_text(row.data.get(RESULT_KEY_FIELD))
         if not (planned and (keys := sorted({point.key for point in planned} - {""}))):
             return [stated or only_key(self.owners(named))]
         shared = len({replace(point, key="") for point in planned}) == 1

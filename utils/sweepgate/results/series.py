@@ -19,20 +19,12 @@ class Series(NamedTuple):
     comparable: bool = True  # with AgentX
 
     @classmethod
-    def of_point(cls, point: Point) -> "Series":
-        return cls(point.family, point.sequence, point.spec_decoding, point.offloads)
+    def of_point(cls, point: Point, dataset: str = "", comparable: bool = True) -> "Series":
+        return cls(point.family, point.sequence, point.spec_decoding, point.offloads, dataset, comparable)
 
     @classmethod
     def of(cls, measured: Measurement) -> "Series":
-        point = measured.point
-        return cls(
-            point.family,
-            point.sequence,
-            point.spec_decoding,
-            point.offloads,
-            measured.dataset,
-            measured.comparable,
-        )
+        return cls.of_point(measured.point, measured.dataset, measured.comparable)
 
     @property
     def workload(self) -> str:

@@ -45,10 +45,11 @@ from sweepgate.results.artifacts.layout import (
     ArtifactKind,
     artifact_kind,
     job_of,
+    raw_artifact,
     result_artifact,
 )
 from sweepgate.results.artifacts.row_checks import row_fault
-from sweepgate.results.artifacts.rows import CARRIED_FIELD, KEY_FIELD, ResultRow, benchmark_row
+from sweepgate.results.artifacts.rows import CARRIED_FIELD, RESULT_KEY_FIELD, ResultRow, benchmark_row
 from sweepgate.results.artifacts.scores import judge_scored
 from sweepgate.results.artifacts.thresholds import load_thresholds
 from sweepgate.results.holds import hold_reason, planned_seconds_of, row_hold
@@ -296,7 +297,7 @@ class EarlierSweep:
         jobs = [job for job in self._jobs if _could_have_made(job, name, rows)]
         marks: tuple[Callable[[Job], bool], ...] = (
             lambda job: job.points[0].recipe_fingerprint == rows[0].point.recipe_fingerprint != "",
-            lambda job: job.key == rows[0].data.get(KEY_FIELD),
+            lambda job: job.key == rows[0].data.get(RESULT_KEY_FIELD),
             lambda job: f"_{job.row.get('eval-framework')}_{job.row.get('eval-suite')}_" in name,
         )
         for has_mark in marks:
@@ -313,21 +314,21 @@ class EarlierSweep:
                 yield hold_reason(hold)
             if seconds and planned_seconds_of(row, seconds) != seconds:
                 yield "the replay was shortened."
-        if is_replay(job.row) and not self._live(_raw_name(artifact.name)):
+        if is_replay(job.row) and not self._live(raw_artifact(job_of(artifact.name))):
             yield "its raw output is missing."
 
     def _carried(self, job: Job, artifact: Artifact, found: _ArtifactContents) -> Carried:
         source = CarriedFrom(self.run.id, self._attempt_of(artifact), self.run.head_sha)
 
         def marked(data: dict[str, Any]) -> dict[str, Any]:
-            renamed = {KEY_FIELD: job.key} if data.get(KEY_FIELD) else {}
+            renamed = {RESULT_KEY_FIELD: job.key} if data.get(RESULT_KEY_FIELD) else {}
             return data | renamed | {CARRIED_FIELD: msgspec.to_builtins(source)}
 
         logs = (name for name in self.list_uploads() if _holds_logs_of(name, artifact.name))
         return Carried(
             source,
             artifact.name,
-            "" if is_eval(job.row) else self._live(_raw_name(artifact.name)),
+            "" if is_eval(job.row) else self._live(raw_artifact(job_of(artifact.name))),
             next(filter(self._live, logs), ""),
             {name: marked(data) for name, data in found.files.items()},
             [ResultRow(row.point, marked(row.data), row.at) for row in found.rows],
@@ -369,10 +370,6 @@ def _could_have_made(job: Job, name: str, rows: list[ResultRow]) -> bool:
 
 def _less_load(row: Row) -> str:
     return canonical(plain_row(row), _LOAD_FIELDS)
-
-
-def _raw_name(result: str) -> str:
-    return f"agentic_{job_of(result)}"
 
 
 def _holds_logs_of(name: str, result: str) -> bool:

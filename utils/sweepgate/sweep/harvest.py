@@ -15,7 +15,7 @@ from sweepgate.results.artifacts.eval_result import eval_metadata
 from sweepgate.results.artifacts.json_files import read_object, write_json
 from sweepgate.results.artifacts.layout import EVAL_METADATA_FILE
 from sweepgate.results.artifacts.raw_result import aggregate_row
-from sweepgate.results.artifacts.rows import KEY_FIELD
+from sweepgate.results.artifacts.rows import RESULT_KEY_FIELD
 from sweepgate.results.power.job import measure_power, require_power
 
 _GPUS = re.compile(r"_gpus_(\d+)(?:_ctx_(\d+)_gen_(\d+))?")
@@ -24,7 +24,7 @@ _GPUS = re.compile(r"_gpus_(\d+)(?:_ctx_(\d+)_gen_(\d+))?")
 def harvest(row: Row, key: str, environment: Mapping[str, str], files: list[Path], artifact: Path) -> None:
     """`key` is the row's config key, which each result gets if it is known."""
     artifact.mkdir(parents=True)
-    label = {KEY_FIELD: key} if key else {}
+    label = {RESULT_KEY_FIELD: key} if key else {}
     if is_eval(row):
         workspace = files[0].parent
         for file in [*files, *workspace.glob("sample*.jsonl")]:

@@ -19,7 +19,7 @@ from sweepgate.plan.rows import (
     is_multinode,
     measured_concurrencies,
 )
-from sweepgate.results.artifacts.layout import result_artifact
+from sweepgate.results.artifacts.layout import raw_artifact, result_artifact
 
 _LONGEST_NAME = 232  # a file name holds 255 bytes, and artifacts add a prefix
 
@@ -100,7 +100,7 @@ class NodeJob:
 
     @property
     def raw_artifact(self) -> str:
-        return f"agentic_{self.stem}"
+        return raw_artifact(self.stem)
 
     @property
     def logs_artifact(self) -> str:

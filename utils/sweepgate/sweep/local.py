@@ -22,7 +22,7 @@ from sweepgate.results.artifacts.collect import collect_benchmarks, collect_eval
 from sweepgate.results.artifacts.json_files import write_json
 from sweepgate.results.artifacts.layout import (
     BENCHMARK_AGGREGATE,
-    CHANGELOG,
+    CHANGELOG_FILE,
     EVAL_AGGREGATE,
     RUN_STATS,
     SWEEP_PLAN,
@@ -50,7 +50,7 @@ def collect(folder: OutputFolder, results: Sequence[JobResult], changelog: Any) 
     if not jobs:
         return []
     write_json(folder.path / RUN_STATS / "run_stats.json", count_jobs((label for label, _ in jobs), jobs))
-    write_json(folder.path / CHANGELOG / "changelog_metadata.json", changelog)
+    write_json(folder.path / CHANGELOG_FILE, changelog)
     aggregates = {
         folder.path / BENCHMARK_AGGREGATE / "agg_bmk.json": collect_benchmarks(folder.path),
         folder.path / EVAL_AGGREGATE / "agg_eval_all.json": collect_evals(folder.path),

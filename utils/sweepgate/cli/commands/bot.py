@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from sweepgate.core.settings.sections import SignoffSettings
 
 
+SweptRun = Annotated[Text, "The sweep run: its id or URL."]
+
+
 @command
 def remind(
     call: Call, pr: flags.Pr = None, repo: flags.Repo = None, publish: flags.PostComment = False
@@ -41,7 +44,7 @@ def bilingual(
 def report_link(
     call: Call,
     pr: flags.Pr = None,
-    run: Annotated[Text, "The sweep run: its id or URL."] = None,
+    run: SweptRun = None,
     url: Annotated[Text, "Where the run's report is (default: the `signoff.report-urls` setting)."] = None,
     repo: flags.Repo = None,
     publish: flags.PostComment = False,
@@ -60,7 +63,7 @@ def report_link(
 def results(
     call: Call,
     pr: flags.Pr = None,
-    run: Annotated[Text, "The sweep run: its id or URL."] = None,
+    run: SweptRun = None,
     db: flags.Db = None,
     site: Annotated[Text, "The address of the published report, if there is one to link to."] = None,
     repo: flags.Repo = None,

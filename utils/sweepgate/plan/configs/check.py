@@ -9,7 +9,7 @@ from sweepgate.core.wording import did_you_mean
 from sweepgate.plan.configs.catalog import Catalog
 from sweepgate.plan.configs.config import Arm, Config, gpu_count
 from sweepgate.plan.configs.references import reference_findings
-from sweepgate.plan.configs.runners import Runners, dram_share, offloading_gpus, offloads_decode
+from sweepgate.plan.configs.runners import CLUSTER, Runners, dram_share, offloading_gpus, offloads_decode
 from sweepgate.plan.configs.schema import (
     AGENTIC,
     COMPARABLE,
@@ -50,7 +50,7 @@ def _scenario_faults(config: Config) -> Iterator[Fault]:
         yield Fault(("scenarios", name), f"`{name}` is empty.", "Give it an item, or remove the line.")
     if scenarios.get(VIDEO) and config.data.get("multinode"):
         yield Fault(("multinode",), "A video config runs on a single node.", "Set `multinode: false`.")
-    if (scenarios.get(AGENTIC) or scenarios.get(VIDEO)) and not config.data["runner"].startswith("cluster:"):
+    if (scenarios.get(AGENTIC) or scenarios.get(VIDEO)) and not config.data["runner"].startswith(CLUSTER):
         kind = "An agentic" if scenarios.get(AGENTIC) else "A video"
         message = f"{kind} config must run on a `cluster:` label, not on `{config.data['runner']}`."
         yield Fault(("runner",), message, "Name the cluster, so that every point runs on the same hardware.")

@@ -10,7 +10,7 @@ from msgspec.structs import asdict
 
 from sweepgate.core.scalars import as_boolean, as_text, as_whole, mapping_at
 from sweepgate.plan.rows import Row, points_of
-from sweepgate.results.artifacts.rows import CARRIED_FIELD, KEY_FIELD, ROLE_PREFIXES, size_in
+from sweepgate.results.artifacts.rows import CARRIED_FIELD, RESULT_KEY_FIELD, ROLE_PREFIXES, size_in
 
 _STRICT_FILTERS = ("strict", "resolved")
 _FLEXIBLE_FILTERS = ("flex", "extract")
@@ -67,7 +67,7 @@ def job_fields(metadata: Mapping[str, Any], conc: int, model: str) -> dict[str, 
         **_dp_attention(metadata),
         # InferenceX's rows lack these, so they are added only where they tell two evals apart.
         **{name: as_whole(get(name)) for name in _RARE_SIZES if size_in(metadata, name, 1) > 1},
-        **{name: get(name) for name in ("recipe_fingerprint", KEY_FIELD, CARRIED_FIELD) if get(name)},
+        **{name: get(name) for name in ("recipe_fingerprint", RESULT_KEY_FIELD, CARRIED_FIELD) if get(name)},
     }
 
 

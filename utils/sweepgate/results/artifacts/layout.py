@@ -12,6 +12,7 @@ CHANGELOG = "changelog-metadata"
 SWEEP_PLAN = "sweep-plan"
 UPLOAD_ORDER_FILE = ".uploads.json"  # a download's list of its artifacts, the oldest first
 RECEIPT_FILE = ".point"  # in each finished artifact of a `sweep --out` folder
+CHANGELOG_FILE = f"{CHANGELOG}/changelog_metadata.json"
 EVAL_METADATA_FILE = "meta_env.json"
 
 
@@ -57,6 +58,11 @@ def artifact_kind(artifact: str) -> ArtifactKind:
 def job_of(artifact: str) -> str:
     """The name that a job's artifacts share."""
     return artifact.removeprefix("bmk_").removeprefix("agentic_")
+
+
+def raw_artifact(job: str) -> str:
+    """The name under which an agentic job uploads its raw output."""
+    return f"agentic_{job}"
 
 
 def machine_of(job: str) -> str:

@@ -13,7 +13,7 @@ from sweepgate.core.scalars import as_boolean, as_moment, as_number, as_text, as
 from sweepgate.plan.point import Kind, Point, Worker, backend_name
 
 ROLE_PREFIXES = ("prefill_", "decode_")
-KEY_FIELD, TIME_FIELD = "config_key", "measured_at"  # only rows of our own jobs have them
+RESULT_KEY_FIELD, TIME_FIELD = "config_key", "measured_at"  # only rows of our own jobs have them
 CARRIED_FIELD = "carried_from"  # the run that measured a row, if it is not the run that holds it
 _OUTCOME_COUNTS = ("requested", "completed")
 _LENGTHS_IN_NAME = re.compile(r"_(\d{1,4})k(\d{1,4})k(?![^\W_])")

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 
 from sweepgate.core.findings import Finding, Location, error, warning
 from sweepgate.core.scalars import mapping_at
+from sweepgate.plan.configs.runners import CLUSTER
 from sweepgate.results.artifacts.folder import ArtifactFolder
 from sweepgate.results.artifacts.layout import RUN_STATS, ArtifactKind
 from sweepgate.results.artifacts.rows import size_in
 
 RunStats = dict[str, dict[str, int]]
-_CLUSTER = "cluster:"
 _MOST_JOBS = 1_000_000
 
 
@@ -20,8 +20,8 @@ def count_jobs(labels: Iterable[str], jobs: Iterable[tuple[str, str | None]]) ->
     Every cluster is listed. A plain label is listed only if a job ran on it and names no cluster.
     """
     labels = sorted({label.lower() for label in labels})
-    clusters = [label.removeprefix(_CLUSTER) for label in labels if label.startswith(_CLUSTER)]
-    plain = sorted((label for label in labels if not label.startswith(_CLUSTER)), key=len, reverse=True)
+    clusters = [label.removeprefix(CLUSTER) for label in labels if label.startswith(CLUSTER)]
+    plain = sorted((label for label in labels if not label.startswith(CLUSTER)), key=len, reverse=True)
     patterns = {key: re.compile(rf"(?<![a-z0-9]){re.escape(key)}(?![a-z0-9])") for key in clusters + plain}
     stats = {key: {"n_success": 0, "total": 0} for key in clusters}
     for name, conclusion in jobs:

@@ -9,7 +9,7 @@ import datetime as dt
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -30,6 +30,7 @@ from sweepgate.results.database.schema import (
     latest,
     runs,
 )
+from sweepgate.results.database.writing import insert_rows
 from sweepgate.results.planned import ConfigSweep, SweepState
 from sweepgate.results.publishing import Candidate, Published, Reason, RunChange
 from sweepgate.results.run import Run
@@ -112,7 +113,7 @@ def republish(
         if run_id == changed:
             spared = effect.spared
         rows = [{"benchmark_id": n, "run_id": run_id, "reason": why.value} for n, why in effect.left.items()]
-        _insert(connection, departures, rows)
+        insert_rows(connection, departures, rows)
     _store_latest(connection, published.points.values(), order, snapshots)
     if everything or changed is None:
         _store_availability(connection)
@@ -213,7 +214,7 @@ def _store_latest(
     for batch in _batches([point for point, _ in stored - wanted]):
         connection.execute(latest.delete().where(latest.c.benchmark_id.in_(batch)))
     rows = [{"benchmark_id": point, "snapshot_run_id": run} for point, run in sorted(wanted - stored)]
-    _insert(connection, latest, rows)
+    insert_rows(connection, latest, rows)
 
 
 def _store_availability(
@@ -233,11 +234,6 @@ def _store_availability(
             measured = measured.where(benchmarks.c.run_id.in_(same_day))
     missing = measured.except_(availability.select().where(stored))
     connection.execute(availability.insert().from_select(list(availability.c), missing))
-
-
-def _insert(connection: sa.Connection, table: sa.Table, rows: list[dict[str, Any]]) -> None:
-    if rows:
-        connection.execute(table.insert(), rows)
 
 
 def _batches(ids: Sequence[int]) -> Iterator[Sequence[int]]:

@@ -87,7 +87,7 @@ class RunWriter:
         changed = {row_id: now for row_id, (old, now) in pairs.items() if now != old}
         for row_id, result in changed.items():
             self._connection.execute(table.update().where(table.c.id == row_id), self._columns(result))
-        self._insert(table, map(self._columns, new))
+        insert_rows(self._connection, table, map(self._columns, new))
         self._expected[kind] = {item.identity: item for item in (*new, *(now for _, now in pairs.values()))}
         return Written(len(new), len(changed))
 
@@ -115,7 +115,7 @@ class RunWriter:
                     seen.add(doc_id)
                     yield {"eval_id": eval_id, "doc_id": doc_id, "record": record}
 
-        self._insert(table, unseen())
+        insert_rows(self._connection, table, unseen())
 
     def store_attachment(self, job: str, kind: str, path: str, content: bytes) -> None:
         self._replace(schema.attachments, [{"content": content}], job=job, kind=kind, path=path)
@@ -169,11 +169,13 @@ class RunWriter:
     def _replace(self, table: sa.Table, rows: list[dict[str, Any]], **key: object) -> None:
         key["run_id"] = self.run_id
         self._connection.execute(table.delete().filter_by(**key))
-        self._insert(table, (row | key for row in rows))
+        insert_rows(self._connection, table, (row | key for row in rows))
 
-    def _insert(self, table: sa.Table, rows: Iterator[dict[str, Any]]) -> None:
-        while batch := list(islice(rows, _BATCH)):
-            self._connection.execute(table.insert(), batch)
+
+def insert_rows(connection: sa.Connection, table: sa.Table, rows: Iterable[dict[str, Any]]) -> None:
+    remaining = iter(rows)
+    while batch := list(islice(remaining, _BATCH)):
+        connection.execute(table.insert(), batch)
 
 
 def hold_earlier_attempts(connection: sa.Connection, source_run: str | None) -> list[int]:

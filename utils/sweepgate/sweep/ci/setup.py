@@ -20,7 +20,7 @@ from sweepgate.core.yaml import read_yaml
 from sweepgate.plan.build import build_plan
 from sweepgate.plan.priority import Policy, Queue
 from sweepgate.plan.rows import KEY_FIELD, Row, is_eval, is_replay
-from sweepgate.results.artifacts.layout import CHANGELOG
+from sweepgate.results.artifacts.layout import CHANGELOG, CHANGELOG_FILE
 from sweepgate.reuse.commits import commit_message
 from sweepgate.reuse.procedure import ReusePolicy
 from sweepgate.reuse.resolver import Resolution, Resolver, ResolverEvent
@@ -73,9 +73,7 @@ class Setup:
         (folder / CHANGELOG).mkdir(parents=True, exist_ok=True)
         (folder / PLAN_FILE).write_text(json.dumps(self.plan))
         (folder / ROWS_FILE).write_text("".join(f"{json.dumps(row)}\n" for row in self.rows))
-        (folder / CHANGELOG / "changelog_metadata.json").write_text(
-            json.dumps(self.plan["changelog_metadata"])
-        )
+        (folder / CHANGELOG_FILE).write_text(json.dumps(self.plan["changelog_metadata"]))
         if self.division:
             self.division.write(folder)
 
