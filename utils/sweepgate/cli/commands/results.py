@@ -112,8 +112,8 @@ def compare(
     from sweepgate.core.github.links import parse_run
     from sweepgate.core.settings import load_settings
     from sweepgate.core.settings.sections import NameSettings, ResultSettings
-    from sweepgate.results.compare import compare_run, require_comparable
-    from sweepgate.results.report.comparison_text import describe
+    from sweepgate.results.compare.curves import compare_run, require_comparable
+    from sweepgate.results.compare.wording import describe
     from sweepgate.results.run import open_folder, open_github
 
     if bool(dir) == bool(run):

@@ -14,10 +14,10 @@ from sweepgate.core.revision import Revision
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import NameSettings, ResultSettings
 from sweepgate.results.artifacts.thresholds import load_thresholds
-from sweepgate.results.compare import compare_run
+from sweepgate.results.compare import wording
+from sweepgate.results.compare.curves import compare_run
 from sweepgate.results.database.connection import Database, NoDatabase
 from sweepgate.results.ingest.attribution import from_github
-from sweepgate.results.report import comparison_text
 from sweepgate.results.report.page import PageData
 from sweepgate.results.run import open_github
 
@@ -45,14 +45,14 @@ def results_comment(
     page = PageData(names, load_thresholds(tree))
     page.add_review(run, from_github(workflow_run, workflow_run), comparison)
     failed = [score for score in page.evals if score["verdict"] != "pass"]
-    verdicts = comparison_text.verdict_blocks(comparison, names)
+    verdicts = wording.verdict_blocks(comparison, names)
     if failed:
-        verdicts.insert(1, comparison_text.evals_table(failed))
+        verdicts.insert(1, wording.evals_table(failed))
     if faults or workflow_run.failed:
         verdicts.append("The run is not sound as a whole. The verdicts are only of the points that are.")
     origin = f"These are the results of [run {run_id}]({workflow_run.html_url}), unofficial until merged."
-    remarks = Outcome([*faults[:_MOST_FAULTS], *comparison_text.remarks(comparison, names)])
-    figures = as_markdown(Outcome(blocks=comparison_text.point_tables(comparison, names)))
+    remarks = Outcome([*faults[:_MOST_FAULTS], *wording.remarks(comparison, names)])
+    figures = as_markdown(Outcome(blocks=wording.point_tables(comparison, names)))
 
     parts = [as_markdown(Outcome(blocks=verdicts)), as_markdown(remarks)]
     link = site and _link(site, page)

@@ -13,14 +13,14 @@ from sweepgate.core.wording import count
 from sweepgate.plan.point import Kind, Point
 from sweepgate.results.artifacts.thresholds import Thresholds
 from sweepgate.results.changelog import ChangelogEntry
-from sweepgate.results.compare import Comparison, CurveComparison, PointComparison
+from sweepgate.results.compare.curves import Comparison, CurveComparison, PointComparison
+from sweepgate.results.compare.wording import headline, reason
 from sweepgate.results.database import reading
 from sweepgate.results.database.doubts import doubts
 from sweepgate.results.database.reading import LedgerEntry
 from sweepgate.results.database.records import RunInfo
 from sweepgate.results.holds import HOLD_RULES
 from sweepgate.results.measurements import Measurement, Score
-from sweepgate.results.report.comparison_text import headline, reason
 from sweepgate.results.run import Run
 from sweepgate.results.series import Series
 

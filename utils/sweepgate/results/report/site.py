@@ -16,7 +16,7 @@ from sweepgate.core.settings.sections import NameSettings, ResultSettings
 from sweepgate.core.text import write_file
 from sweepgate.core.wording import count
 from sweepgate.results.artifacts.thresholds import load_thresholds
-from sweepgate.results.compare import compare_run
+from sweepgate.results.compare.curves import compare_run
 from sweepgate.results.database.connection import Database, NoDatabase
 from sweepgate.results.database.records import RunInfo
 from sweepgate.results.ingest.attribution import attribute

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sweepgate.results.pareto import front, throughput_at
+from sweepgate.results.compare.pareto import front, throughput_at
 
 
 @given(st.lists(st.tuples(st.integers(1, 6), st.integers(1, 6))))

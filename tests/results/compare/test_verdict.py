@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from sweepgate.results.machines import Rerun, machine_speeds
-from sweepgate.results.verdict import Noise, PointShift, judge_curve, judge_front, pooled_noise, shift
+from sweepgate.results.compare.machines import Rerun, machine_speeds
+from sweepgate.results.compare.verdict import Noise, PointShift, judge_curve, judge_front, pooled_noise, shift
 
 DEFAULT, QUIET = Noise(5), Noise(0.5, 100)
 

@@ -10,15 +10,9 @@ from sweepgate.core.findings import Finding
 from sweepgate.core.grouping import group_by
 from sweepgate.core.settings.sections import ResultSettings
 from sweepgate.plan.point import Point
-from sweepgate.results.database.connection import Database
-from sweepgate.results.database.latest import would_drop
-from sweepgate.results.database.reading import LedgerEntry, ledger
-from sweepgate.results.machines import Rerun, machine_shift, machine_speeds
-from sweepgate.results.measurements import Measurement
-from sweepgate.results.pareto import front, throughput_at
-from sweepgate.results.run import Run
-from sweepgate.results.series import Series
-from sweepgate.results.verdict import (
+from sweepgate.results.compare.machines import Rerun, machine_shift, machine_speeds
+from sweepgate.results.compare.pareto import front, throughput_at
+from sweepgate.results.compare.verdict import (
     MEASURES,
     CurveVerdict,
     Estimate,
@@ -30,6 +24,12 @@ from sweepgate.results.verdict import (
     pooled_noise,
     shift,
 )
+from sweepgate.results.database.connection import Database
+from sweepgate.results.database.latest import would_drop
+from sweepgate.results.database.reading import LedgerEntry, ledger
+from sweepgate.results.measurements import Measurement
+from sweepgate.results.run import Run
+from sweepgate.results.series import Series
 
 Front = list[tuple[float, float]]
 Pair = tuple[Measurement, Measurement]  # a point as measured now, and before

@@ -8,10 +8,10 @@ from sweepgate.core.output import Block, Outcome, Table
 from sweepgate.core.settings.sections import NameSettings
 from sweepgate.core.wording import count, listing
 from sweepgate.plan.point import Point
-from sweepgate.results.compare import Comparison, CurveComparison, PointComparison
+from sweepgate.results.compare.curves import Comparison, CurveComparison, PointComparison
+from sweepgate.results.compare.verdict import CurveVerdict, Estimate
 from sweepgate.results.measurements import Measurement, place_json
 from sweepgate.results.series import Series
-from sweepgate.results.verdict import CurveVerdict, Estimate
 
 # GitHub refuses a comment of more than 65,536 characters.
 _MOST_ROWS, _MOST_CURVES, _MOST_REMARKS = 100, 50, 10

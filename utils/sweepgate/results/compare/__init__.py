@@ -1,0 +1,1 @@
+"""A run against the published curves: `curves` pairs the points, and `verdict` tells a change from noise."""
