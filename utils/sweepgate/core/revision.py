@@ -31,6 +31,7 @@ class Revision(ABC):
         self.sha = sha
         self._derived: dict[Callable[[Revision], Any], Any] = {}
         self._contents: dict[str, bytes] = {}
+        self._texts: dict[str, str] = {}
 
     @abstractmethod
     def _list(self) -> dict[str, TreeEntry]: ...
@@ -108,7 +109,9 @@ class Revision(ABC):
 
     def search_text(self, path: str) -> str:
         """For searching: a stray byte hides nothing, and a missing file is empty."""
-        return decode_leniently(self.read(path) or b"")
+        if path not in self._texts:
+            self._texts[path] = decode_leniently(self.read(path) or b"")
+        return self._texts[path]
 
     def once(self, derive: Callable[["Revision"], T]) -> T:
         """`derive(self)`, computed once for this revision."""

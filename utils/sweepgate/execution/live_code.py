@@ -3,15 +3,14 @@
 import hashlib
 import json
 import re
-from collections.abc import Collection
 from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
 from sweepgate.execution.path import ExecutionPath
-from sweepgate.execution.shell.pruning import dead_spans
+from sweepgate.execution.shell.pruning import Routes, dead_spans, routes_of
 from sweepgate.execution.shell.script import Script, bash_rejects
-from sweepgate.execution.shell.syntax import Command, Unreadable, walk
+from sweepgate.execution.shell.syntax import Unreadable, walk
 from sweepgate.execution.shell.tokens import Edit, Token, header, token_texts, tokens
 from sweepgate.execution.shell.values import is_known
 
@@ -32,7 +31,6 @@ class Code(NamedTuple):
 class LiveCode:
     def __init__(self, path: ExecutionPath) -> None:
         self._path, self._trace = path, path.trace
-        self._dead: dict[str, tuple[Edit, ...]] = {}
 
     def digest(self, name: str) -> str:
         return self._code(name).digest
@@ -50,28 +48,32 @@ class LiveCode:
         return _code(self._trace.scripts[name], self._dead_spans(name))
 
     def _dead_spans(self, name: str) -> tuple[Edit, ...]:
-        if name not in self._dead:
-            self._dead[name] = self._cut(self._trace.scripts[name], self._unread)
-        return self._dead[name]
-
-    def _cut(self, script: Script, unread: Collection[str]) -> tuple[Edit, ...]:
-        return tuple(dead_spans(script, self._trace, unread))
+        return dead_spans(self._trace.scripts[name], self._routes, self._unread)
 
     @cached_property
-    def _unread(self) -> set[str]:
+    def _routes(self) -> Routes:
+        return routes_of(self._trace)
+
+    @cached_property
+    def _unread(self) -> frozenset[str]:
         """Variables that only dead code reads. One that is read nowhere is meant for a program."""
         trace, scripts = self._trace, self._trace.scripts.values()
         if self._path.focus or trace.unresolved or not all(map(is_known, trace.reads)):
-            return set()
-        commands = (node for node in trace.statuses if isinstance(node, Command) and not node.words)
-        names = {assignment.name for node in commands for assignment in node.assignments}
-        names = {n for n in names - trace.reads - self._path.variables if not _OFTEN_EXPORTED.fullmatch(n)}
-        users = [script for script in scripts if any(name in script.text for name in names)]
-        if any(map(script_fault, users)):
-            return set()
-        names &= {name for script in users for name in _used_names(script)}
-        live = [_code(script, self._cut(script, names)).text for script in users] if names else []
-        return {name for name in names if not any(name in text for text in live)}
+            return frozenset()
+        return _unread(
+            self._routes, tuple(scripts), self._routes.assigned - trace.reads - self._path.variables
+        )
+
+
+@lru_cache(maxsize=32)
+def _unread(routes: Routes, scripts: tuple[Script, ...], names: frozenset[str]) -> frozenset[str]:
+    names = frozenset(name for name in names if not _OFTEN_EXPORTED.fullmatch(name))
+    users = [script for script in scripts if any(name in script.text for name in names)]
+    if any(map(script_fault, users)):
+        return frozenset()
+    names &= {name for script in users for name in _used_names(script)}
+    live = [_code(script, dead_spans(script, routes, names)).text for script in users] if names else []
+    return frozenset(name for name in names if not any(name in text for text in live))
 
 
 @lru_cache(maxsize=512)

@@ -80,10 +80,10 @@ def _usual_places(settings: ExecutionSettings, name: str) -> list[str]:
     return [folder + name.removeprefix(prefix) for folder, prefix in folders if name.startswith(prefix)]
 
 
-def named_files(
-    revision: Revision, settings: ExecutionSettings, yaml_path: str
-) -> Iterator[tuple[str, bool]]:
+@lru_cache(maxsize=256)
+def named_files(revision: Revision, settings: ExecutionSettings, yaml_path: str) -> list[tuple[str, bool]]:
     """Each file that a recipe or other YAML file names, and whether the repository holds it."""
+    found: list[tuple[str, bool]] = []
     text = revision.search_text(yaml_path)
     files = revision.once(Files)
     for line in text.split("\n"):
@@ -97,9 +97,10 @@ def named_files(
                     if path.startswith(tuple(settings.recipe_folders))
                 ]
             )
-            yield from ((path, True) for path in paths)
+            found += ((path, True) for path in paths)
             if not paths and name.endswith(SCRIPT_SUFFIXES):
-                yield name, False
+                found.append((name, False))
+    return found
 
 
 def files_named_in(revision: Revision, text: str) -> list[str]:

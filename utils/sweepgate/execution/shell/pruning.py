@@ -1,8 +1,8 @@
 """Cuts from a script what a trace shows to be without effect. What remains behaves as the whole does."""
 
 import re
-from collections.abc import Collection
-from functools import lru_cache
+from collections.abc import Iterable, Set
+from functools import cached_property, lru_cache
 
 from sweepgate.execution.shell import syntax
 from sweepgate.execution.shell.evaluation.arithmetic import assigns
@@ -17,24 +17,48 @@ _READS_STATUS = re.compile(r"\$\{?\?|PIPESTATUS|\b(?:return|exit)[ \t]*(?:$|[;#}
 _TESTS = frozenset({"[", "test", "true", "false"})
 
 
-def dead_spans(script: Script, trace: Trace, unread: Collection[str] = ()) -> list[Edit]:
+class Routes:
+    """All that is read here of a trace. Most points of a config take the same routes."""
+
+    def __init__(
+        self, statuses: Iterable[tuple[Node, int]], skipped: Set[Node], tests: Set[str], keeps_matches: bool
+    ) -> None:
+        self.statuses, self.skipped = dict(statuses), skipped
+        self.tests, self.keeps_matches = tests, keeps_matches
+
+    @cached_property
+    def assigned(self) -> frozenset[str]:
+        """The variables that a bare assignment sets."""
+        commands = (node for node in self.statuses if isinstance(node, Command) and not node.words)
+        return frozenset(assignment.name for node in commands for assignment in node.assignments)
+
+
+_routes = lru_cache(maxsize=32)(Routes)
+
+
+def routes_of(trace: Trace) -> Routes:
+    """The same object for traces that agree on them."""
+    statuses, skipped = frozenset(trace.statuses.items()), frozenset(trace.skipped)
+    return _routes(statuses, skipped, _TESTS - trace.functions, "BASH_REMATCH" in trace.reads)
+
+
+@lru_cache(maxsize=256)
+def dead_spans(script: Script, routes: Routes, unread: frozenset[str]) -> tuple[Edit, ...]:
     """`unread` names variables whose assignments have no effect."""
-    if script.body not in trace.statuses:
-        return [Edit(0, len(script.text))]
-    pruner = _Pruner(script, trace, unread)
+    if script.body not in routes.statuses:
+        return (Edit(0, len(script.text)),)
+    pruner = _Pruner(script, routes, unread)
     pruner.visit(script.body, tested=False)
-    return pruner.edits
+    return tuple(pruner.edits)
 
 
 class _Pruner:
     """`tested` says that something may look at the status a node ends with."""
 
-    def __init__(self, script: Script, trace: Trace, unread: Collection[str]) -> None:
+    def __init__(self, script: Script, routes: Routes, unread: Set[str]) -> None:
         self.edits: list[Edit] = []
-        self._text, self._statuses, self._unread = script.text, trace.statuses, unread
-        self._tests = _TESTS - trace.functions
-        self._skipped = trace.skipped
-        self._keeps_matches = "BASH_REMATCH" in trace.reads
+        self._text, self._statuses, self._unread = script.text, routes.statuses, unread
+        self._tests, self._skipped, self._keeps_matches = routes.tests, routes.skipped, routes.keeps_matches
 
     def visit(self, node: Node, *, tested: bool, condition: bool = False) -> None:
         if node not in self._statuses and not isinstance(node, Block):

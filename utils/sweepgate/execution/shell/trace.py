@@ -1,7 +1,6 @@
 """What evaluating scripts found: everything that may run, and what could not be followed."""
 
 from collections import defaultdict
-from functools import lru_cache
 from typing import NamedTuple
 
 from sweepgate.core.findings import Finding, Location
@@ -49,12 +48,7 @@ class TracedCall(NamedTuple):
 
     @property
     def name(self) -> str:
-        return _last_step(self.words[0].values) if self.words else ""
-
-
-@lru_cache(maxsize=4096)
-def _last_step(value: Value) -> str:
-    return min(value).rpartition("/")[2]
+        return self.words[0].last_step if self.words else ""
 
 
 class Trace:

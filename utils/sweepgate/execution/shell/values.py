@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import product
 from math import prod
 from os.path import commonprefix
-from typing import NamedTuple
+
+import msgspec
 
 from sweepgate.core.findings import Location
 
@@ -35,17 +36,22 @@ _LONG_TEXT = 500
 _LONGEST_TEXT = 100_000
 
 
-class Field(NamedTuple):
+class Field(msgspec.Struct, frozen=True, cache_hash=True, dict=True):
     """A word of a command or an item of an array. One that is not `sure` stands for any number of them."""
 
     values: Value
     sure: bool = True
     at: Location | None = None  # where it is written
 
-    @property
+    @cached_property
     def only(self) -> str | None:
         """Its text, if that is certain."""
         return only(self.values) if self.sure else None
+
+    @cached_property
+    def last_step(self) -> str:
+        """What follows the last slash of its first alternative."""
+        return min(self.values).rpartition("/")[2]
 
     @property
     def may_be_anything(self) -> bool:
