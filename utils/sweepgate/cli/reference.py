@@ -17,7 +17,7 @@ from sweepgate.core.settings import DEFAULTS
 MARKER = "<!-- `./dev nox -s docs` writes the rest of this page from the code. Do not edit it. -->\n"
 
 
-def commands_text() -> str:
+def _commands_text() -> str:
     names = sorted(namespace.task_names, key=lambda name: ("." in name, name))
     index = [f"| [`{name}`](#{name.replace('.', '')}) | {_summary(namespace[name])} |" for name in names]
     lines = ["## Tasks", "", "| Task | What it does |", "| --- | --- |", *index, ""]
@@ -43,7 +43,7 @@ def _cell(text: str) -> str:
     return text.replace("|", "\\|").replace("<", "&lt;")
 
 
-def settings_text() -> str:
+def _settings_text() -> str:
     lines = ["## The sections and their defaults", ""]
     for path in sorted(DEFAULTS.glob("*.yaml")):
         defaults = indent(path.read_text("utf-8"), "  ")
@@ -52,9 +52,9 @@ def settings_text() -> str:
 
 
 GENERATED: dict[str, Callable[[], str]] = {
-    "commands.md": commands_text,
+    "commands.md": _commands_text,
     "rules.md": rules_text,
-    "settings.md": settings_text,
+    "settings.md": _settings_text,
 }
 
 

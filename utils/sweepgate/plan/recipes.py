@@ -87,7 +87,7 @@ class Recipes:
         """The recipe as it is submitted, less what depends on the concurrency or the cluster."""
         if (variant := self.variant(row)) is None:
             return None
-        composed = merged({"benchmark": {"env": {}}}, bound_recipe(variant, row))
+        composed = merged({"benchmark": {"env": {}}}, _bound_recipe(variant, row))
         for *parents, name in _NOT_FINGERPRINTED:
             if isinstance(holder := dig(composed, *parents), dict):
                 holder.pop(name, None)
@@ -151,7 +151,7 @@ def bound_values(variant: Variant, row: Row) -> dict[KeyPath, str]:
     return values | {(*_ENV, name): value for name, value in environment.items()}
 
 
-def bound_recipe(variant: Variant, row: Row) -> dict[Any, Any]:
+def _bound_recipe(variant: Variant, row: Row) -> dict[Any, Any]:
     """A whole recipe keeps its own values, which the rules then compare with the row's."""
     bound: dict[Any, Any] = {}
     for (*parents, name), value in bound_values(variant, row).items():

@@ -93,7 +93,7 @@ def lost_eval_findings(
             yield warning("no-eval", message, own[0].arm.config.at(), fix=fix)
 
 
-def plan_findings(plan: Plan, expander: Expander, flags: PlanFlags) -> Iterator[Finding]:
+def _plan_findings(plan: Plan, expander: Expander, flags: PlanFlags) -> Iterator[Finding]:
     evals = [job for job in plan.jobs if is_eval(job.row)]
     for entry in plan.entries:
         if entry.retired:
@@ -104,7 +104,7 @@ def plan_findings(plan: Plan, expander: Expander, flags: PlanFlags) -> Iterator[
             yield from lost_eval_findings(
                 _selection(entry, expander), evals, expander.settings, evals_only=True
             )
-    yield from unchecked_video(plan)
+    yield from _unchecked_video(plan)
     yield from unserved_sequences(plan.jobs, expander.settings)
     yield from _oversized_buckets(plan, expander.settings)
     yield from twin_findings([job for job in plan.jobs if not is_eval(job.row)])
@@ -123,7 +123,7 @@ def unserved_sequences(jobs: list[Job], settings: MatrixSettings) -> Iterator[Fi
         yield error("unserved-sequence", message, arm.config.at(*arm.keys[:-2], "isl"), fix=fix)
 
 
-def unchecked_video(plan: Plan) -> Iterator[Finding]:
+def _unchecked_video(plan: Plan) -> Iterator[Finding]:
     if plan.video:
         keys = quoted(dict.fromkeys(job.key for job in plan.video))
         message = f"The results of {count(len(plan.video), 'video job')} are not checked: {keys}."
@@ -184,7 +184,7 @@ def checked_plan(change: Change, flags: PlanFlags, entries: Sequence[Entry]) -> 
     keys = selected_keys(entries, expander.catalog)
     warnings = require_sound(expander.catalog, keys, allowed_fields(change)) if entries else []
     plan = build_plan(change, flags, entries)
-    found = [*warnings, *plan_findings(plan, expander, flags)]
+    found = [*warnings, *_plan_findings(plan, expander, flags)]
     for entry in entries:
         found += retirement_findings(entry, load_configs(change.before), expander.catalog)
     return plan, list(dict.fromkeys(graded(found, change.base)))

@@ -73,12 +73,12 @@ class LostMerge:
         return where | self.diagnosis.to_json() | {"source": source, "command": self.command}
 
 
-def lost_in_ingest(pull: Pull, merge: Commit, push_run: PushRun, ingest: WorkflowRun) -> LostMerge:
+def _lost_in_ingest(pull: Pull, merge: Commit, push_run: PushRun, ingest: WorkflowRun) -> LostMerge:
     observed = [f"Ingest run {ingest.id} ended as `{ingest.conclusion}`."]
     return LostMerge(pull, merge, Diagnosis("ingest-failed", observed, push_run), f"Re-run {ingest.html_url}")
 
 
-def lost_in_hand_over(
+def _lost_in_hand_over(
     workspace: Workspace, pull: Pull, merge: Commit, push_run: PushRun, authorization: Authorization
 ) -> LostMerge:
     sweeps = workspace.sweeps(pull)
@@ -146,7 +146,7 @@ _REMEDIES = {
 }
 
 
-def gap_findings(unverified: list[UnverifiedMerge], ingests: str) -> Iterator[Finding]:
+def _gap_findings(unverified: list[UnverifiedMerge], ingests: str) -> Iterator[Finding]:
     """One for each kind of gap; a warning if there is something to do. `ingests` is their repository."""
     for gap, message in _GAPS.items():
         if names := listing([merge.name for merge in unverified if merge.gap is gap]):
@@ -223,10 +223,12 @@ class MergeAudit:
             ingest = self._ingest(again.merge_run, entries, again.run)
         if ingest is None:
             synced = _is_synced(then, pull, entries)
-            return None if synced else lost_in_hand_over(then, pull, merge, push_run, authorization)
+            return None if synced else _lost_in_hand_over(then, pull, merge, push_run, authorization)
         if isinstance(ingest, Gap):
             return UnverifiedMerge(commit, ingest)
-        return _landed(commit, entries) if ingest.succeeded else lost_in_ingest(pull, merge, push_run, ingest)
+        return (
+            _landed(commit, entries) if ingest.succeeded else _lost_in_ingest(pull, merge, push_run, ingest)
+        )
 
     def _check_source(
         self, then: Workspace, commit: MainCommit, push_run: PushRun, entries: list[Entry]
@@ -317,7 +319,7 @@ class SweepAtRisk:
         }
 
 
-def swept_pulls(workspace: Workspace, most: int) -> list[Pull]:
+def _swept_pulls(workspace: Workspace, most: int) -> list[Pull]:
     """Those with a full-sweep label, the last updated first; then any others, if reuse needs no label."""
     labels = set(workspace.policy.reusable_labels)
     labelled: list[Pull] = []
@@ -332,7 +334,7 @@ def swept_pulls(workspace: Workspace, most: int) -> list[Pull]:
     return [*labelled, *others][:most]
 
 
-def risks(workspace: Workspace, pull: Pull) -> Iterator[SweepAtRisk]:
+def _risks(workspace: Workspace, pull: Pull) -> Iterator[SweepAtRisk]:
     decision = workspace.sweeps(pull).decide(workspace.read_authorization(pull.number))
     if sweep := decision.sweep:
         if orphaned := decision.obstacle(Cause.ORPHANED_SOURCE):
@@ -348,8 +350,8 @@ def audit_repository(workspace: Workspace, last: int) -> Outcome:
     verdicts = list(map(MergeAudit(workspace, since, ingests).examine, commits))
     lost = [verdict for verdict in verdicts if isinstance(verdict, LostMerge)]
     unverified = [verdict for verdict in verdicts if isinstance(verdict, UnverifiedMerge)]
-    pulls = swept_pulls(workspace, last)
-    at_risk = [risk for pull in pulls for risk in risks(workspace, pull)]
+    pulls = _swept_pulls(workspace, last)
+    at_risk = [risk for pull in pulls for risk in _risks(workspace, pull)]
     blocks: list[Block] = []
     if lost:
         rows = [(one.pull.number, one.merge.sha[:9], one.diagnosis.title, one.command) for one in lost]
@@ -366,4 +368,4 @@ def audit_repository(workspace: Workspace, last: int) -> Outcome:
         "at_risk": [risk.to_json() for risk in at_risk],
         "unverified": [merge.to_json() for merge in unverified],
     }
-    return Outcome([*findings, *gap_findings(unverified, ingests.repository)], blocks, fields)
+    return Outcome([*findings, *_gap_findings(unverified, ingests.repository)], blocks, fields)

@@ -51,7 +51,7 @@ def _added_by_merge(workspace: Workspace, pull: Pull, merge: Commit) -> list[Ent
     added = [entry for entry in added if entry.text.strip() not in old] or added
     if added and not _faults(added):
         return added
-    own = own_entries(workspace, pull, parent)
+    own = _own_entries(workspace, pull, parent)
     if own and not _faults(own):
         return own
     if faults := _faults(added or own):
@@ -59,7 +59,7 @@ def _added_by_merge(workspace: Workspace, pull: Pull, merge: Commit) -> list[Ent
     raise Refused(f"PR {pull.number} added no changelog entry, so it has no results to recover.")
 
 
-def own_entries(workspace: Workspace, pull: Pull, main: Commit) -> list[Entry]:
+def _own_entries(workspace: Workspace, pull: Pull, main: Commit) -> list[Entry]:
     head = workspace.find_head(pull)
     return added_entries(workspace.checkout.merge_base(main, head), head) if head else []
 
@@ -74,7 +74,7 @@ def entry_content(entry: Entry) -> str:
     return repr(sorted((entry.data | {"pr-link": None}).items(), key=str))
 
 
-def linked_pull(entry: Entry) -> int | None:
+def _linked_pull(entry: Entry) -> int | None:
     link = parse_link(entry.link)
     return link.number if link else None
 
@@ -98,7 +98,7 @@ class MainCommit(NamedTuple):
         return pull_in_subject(self.subject)
 
 
-def main_log(workspace: Workspace, *limits: str, tip: Commit | None = None) -> Iterator[MainCommit]:
+def _main_log(workspace: Workspace, *limits: str, tip: Commit | None = None) -> Iterator[MainCommit]:
     """Main's own commits, the newest first."""
     start = (tip or workspace.main).sha
     for record in workspace.checkout.log("%H %cI %s", "--first-parent", start, *limits):
@@ -113,10 +113,10 @@ def changelog_commits(workspace: Workspace) -> Iterator[MainCommit]:
     while tip:
         path = f":(top,literal){tip.repository_path(CHANGELOG_PATH)}"
         added = ("-1", "--diff-filter=A", "--no-renames", "--no-patch")
-        arrival = next(main_log(workspace, *added, "--", path, tip=tip), None)
+        arrival = next(_main_log(workspace, *added, "--", path, tip=tip), None)
         if arrival is None:
             return
-        yield from main_log(workspace, f"^{arrival.sha}", "--", path, tip=tip)
+        yield from _main_log(workspace, f"^{arrival.sha}", "--", path, tip=tip)
         tip = checkout.find_commit(f"{arrival.sha}^")
         if not tip or tip.read(CHANGELOG_PATH) != checkout.commit(arrival.sha).read(CHANGELOG_PATH):
             yield arrival
@@ -128,7 +128,7 @@ def find_merge(workspace: Workspace, pull: Pull) -> Commit:
     recorded = checkout.find_commit(pull.merge_commit_sha) if pull.merged and pull.merge_commit_sha else None
     if recorded and checkout.is_ancestor(recorded, workspace.main):
         return recorded
-    for commit in main_log(workspace, "--fixed-strings", f"--grep=(#{pull.number})"):
+    for commit in _main_log(workspace, "--fixed-strings", f"--grep=(#{pull.number})"):
         if commit.pull_number == pull.number and _carries(workspace, checkout.commit(commit.sha), pull):
             return checkout.commit(commit.sha)
     if pull.merged:
@@ -148,10 +148,10 @@ def find_merge(workspace: Workspace, pull: Pull) -> Commit:
 def _carries(workspace: Workspace, commit: Commit, pull: Pull) -> bool:
     parent = first_parent(commit)
     added = added_entries(parent, commit)
-    if any(linked_pull(entry) == pull.number for entry in added):
+    if any(_linked_pull(entry) == pull.number for entry in added):
         return True
     return bool(
-        set(map(entry_content, added)) & set(map(entry_content, own_entries(workspace, pull, parent)))
+        set(map(entry_content, added)) & set(map(entry_content, _own_entries(workspace, pull, parent)))
     )
 
 
@@ -165,7 +165,7 @@ def earlier_recovery(
             return f"{entry.at()} on main repeats its entry, linked to {entry.link}"
     # A recovery made by hand may reword the entry, but its title names the PR.
     title = re.compile(rf"(?!revert).*\brecover PR #?{number}\b", re.IGNORECASE)
-    for commit in main_log(workspace, f"^{merge.sha}"):
+    for commit in _main_log(workspace, f"^{merge.sha}"):
         if title.match(commit.subject) and (
             not commit.pull_number or is_linked(workspace, commit.pull_number)
         ):

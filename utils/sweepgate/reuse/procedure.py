@@ -25,7 +25,7 @@ class Procedure:
     own_resolver: bool = True  # the workflows ask our resolver, so we know just what they will decide
 
 
-def read_procedure(main: Revision, settings: ReuseSettings) -> Procedure:
+def _read_procedure(main: Revision, settings: ReuseSettings) -> Procedure:
     def workflow(name: str) -> bytes | None:
         return main.read(f".github/workflows/{name}")
 
@@ -69,7 +69,7 @@ class ReusePolicy(ReuseSettings, frozen=True):
 
     def at(self, main: Revision) -> Self:
         """With the procedure of a commit on main."""
-        return replace(self, procedure=read_procedure(main, self))
+        return replace(self, procedure=_read_procedure(main, self))
 
     @property
     def push_workflow(self) -> str:

@@ -91,7 +91,9 @@ class Attempt:
             self._last_seen_running = seconds
             return seconds <= self.job.options.timeout_minutes * 60
         workspace = self._folder.workspace(self.job)
-        awaited = status == 0 and not (results_left(self.job, workspace) or records_left(self.job, workspace))
+        awaited = status == 0 and not (
+            _results_left(self.job, workspace) or records_left(self.job, workspace)
+        )
         return awaited and seconds < self._last_seen_running + RESULT_WAIT_SECONDS
 
     def _check_exit(self, status: int | None) -> None:
@@ -188,7 +190,7 @@ def stage_results(job: NodeJob, workspace: Path, staging: Path) -> list[ResultRo
     replays = is_replay(job.row)
     if replays:
         write_replay_rows(job, workspace)
-    if not (files := results_left(job, workspace)):
+    if not (files := _results_left(job, workspace)):
         wanted = f"{RECORDS_FILE} or {job.result_pattern}" if replays else job.result_pattern
         raise Refused(f"The launcher succeeded, but left no {wanted} in its working directory.")
     if not is_eval(job.row):
@@ -207,14 +209,14 @@ def stage_results(job: NodeJob, workspace: Path, staging: Path) -> list[ResultRo
     return rows
 
 
-def results_left(job: NodeJob, workspace: Path) -> list[Path]:
+def _results_left(job: NodeJob, workspace: Path) -> list[Path]:
     return sorted(workspace.glob(job.result_pattern))
 
 
 def remove_earlier_results(job: NodeJob, workspace: Path) -> None:
     """A script that was once run by hand left files in the working tree, which would pass for this job's."""
     for file in [
-        *results_left(job, workspace),
+        *_results_left(job, workspace),
         *records_left(job, workspace),
         *workspace.glob(EVAL_METADATA_FILE),
     ]:

@@ -25,19 +25,19 @@ _LOG_BYTES_AT_ONCE = 2**16
 _LAST_WORDS = 400  # characters
 
 
-def in_session(leader: int) -> set[int]:
+def _in_session(leader: int) -> set[int]:
     if _PROC.is_dir():
         return _living(lambda process: os.getsid(int(process.name)) == leader)
     return {-leader} if send([-leader], 0) else set()  # only the leader's group can be named
 
 
-def started_under(folder: Path) -> set[int]:
+def _started_under(folder: Path) -> set[int]:
     """The processes of the jobs whose workspaces are this folder, or in it."""
     mark = os.fsencode(f"\0{WORKSPACE_MARK}={folder}/")
     return _living(lambda process: mark in b"\0" + (process / "environ").read_bytes())
 
 
-def groups_of(pids: Iterable[int]) -> set[int]:
+def _groups_of(pids: Iterable[int]) -> set[int]:
     """As the negative numbers that `send` takes for whole groups."""
     groups = set()
     for pid in pids:
@@ -56,7 +56,7 @@ def send(pids: Iterable[int], number: int) -> bool:
     return heard
 
 
-def kill_after(seconds: float, find: Callable[[], set[int]]) -> None:
+def _kill_after(seconds: float, find: Callable[[], set[int]]) -> None:
     deadline = time.monotonic() + seconds
     while (found := find()) and time.monotonic() < deadline:
         time.sleep(0.02)
@@ -67,9 +67,9 @@ def kill_after(seconds: float, find: Callable[[], set[int]]) -> None:
 
 def stop_abandoned(folder: Path) -> None:
     """A sweep that was killed outright left its jobs running. They would share the machine with ours."""
-    if send(started_under(folder), signal.SIGTERM):
+    if send(_started_under(folder), signal.SIGTERM):
         progress("Stopping the jobs that an earlier sweep left running.")
-        kill_after(LAUNCHER_GRACE_SECONDS, lambda: started_under(folder))
+        _kill_after(LAUNCHER_GRACE_SECONDS, lambda: _started_under(folder))
 
 
 @contextmanager
@@ -137,21 +137,21 @@ class Launch:
 
     def ask_to_stop(self) -> None:
         # By group, so that a process being forked at this moment hears it too.
-        send(groups_of(self._session()), signal.SIGTERM)
+        send(_groups_of(self._session()), signal.SIGTERM)
 
     def wait_or_kill(self) -> None:
         """Follows `ask_to_stop`. The launcher has the first try at what left its session, as a Slurm job."""
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(LAUNCHER_GRACE_SECONDS)
-        send(started_under(self._folder) - self._session(), signal.SIGTERM)
-        kill_after(STRAGGLER_GRACE_SECONDS, self._everything)
+        send(_started_under(self._folder) - self._session(), signal.SIGTERM)
+        _kill_after(STRAGGLER_GRACE_SECONDS, self._everything)
         self._process.wait()
 
     def _session(self) -> set[int]:
-        return in_session(self._process.pid)
+        return _in_session(self._process.pid)
 
     def _everything(self) -> set[int]:
-        return self._session() | started_under(self._folder)
+        return self._session() | _started_under(self._folder)
 
     def _new_text(self) -> Iterator[str]:
         """Up to the log's present end, so that a job that floods it can still be stopped."""

@@ -43,7 +43,7 @@ POLL_SECONDS = 0.05
 _FINISHED = (JobStatus.DONE, JobStatus.KEPT)
 
 
-def collect(folder: OutputFolder, results: Sequence[JobResult], changelog: Any) -> list[Finding]:
+def _collect(folder: OutputFolder, results: Sequence[JobResult], changelog: Any) -> list[Finding]:
     """Everything in the folder counts, so one folder can gather several sweeps."""
     jobs = [(receipt.label, "success") for receipt in folder.receipts().values()]
     jobs += [(result.job.row["runner"], "failure") for result in results if result.state is JobStatus.FAILED]
@@ -215,4 +215,4 @@ class LocalSweep:
             write_step_outputs(summary.artifacts_left(results[0].job, self.folder.path))
             return []
         write_swept_configs(self.folder.path / SWEEP_PLAN, self.tree, self.rows)
-        return collect(self.folder, results, self.changelog)
+        return _collect(self.folder, results, self.changelog)

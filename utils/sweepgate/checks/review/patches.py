@@ -58,11 +58,13 @@ class Patch(NamedTuple):
 def own_patches(revision: Revision, path: str, policy: Patching) -> Iterator[Patch]:
     text = revision.search_text(path)
     if is_diff(path):
-        yield from _whole_file(path, 1, judge_diff(text, policy), text)
+        yield from _whole_file(path, 1, _judge_diff(text, policy), text)
     elif basename(path) == "sitecustomize.py":
-        yield from _whole_file(path, 1, judge_start_hook(f"{path}\n{text}", policy), text)
+        yield from _whole_file(path, 1, _judge_start_hook(f"{path}\n{text}", policy), text)
     elif path.endswith(".py") and (write := PYTHON_WRITE.search(text)):
-        yield from _whole_file(path, text.count("\n", 0, write.start()) + 1, judge_python(text, policy), text)
+        yield from _whole_file(
+            path, text.count("\n", 0, write.start()) + 1, _judge_python(text, policy), text
+        )
     elif is_shell(path) and MAY_PATCH.search(text):
         yield from _shell_patches(revision, path, text, policy)
 
@@ -82,7 +84,7 @@ def _shell_patches(revision: Revision, path: str, text: str, policy: Patching) -
     for write in writes_in(script):
         names = tuple(name for name in _FILE_NAME.findall(write.content) if is_diff(name))
         diffs = write.content + _diffs(revision, path, script, names) if write.kind is WriteKind.DIFF else ""
-        if verdict := judge_write(write, policy, diffs):
+        if verdict := _judge_write(write, policy, diffs):
             source = " ".join(f"{write.statement.text} {diffs}".split())
             at = Location(path, write.statement.line)
             yield Patch(at, verdict, source, write.statement.function, names)
@@ -113,18 +115,18 @@ def _files_named(revision: Revision, name: str, near: str) -> list[str]:
     return sorted(paths, key=lambda path: len(commonpath([path, near])))[-1:]
 
 
-def judge_write(write: Write, policy: Patching, diffs: str) -> PatchVerdict | None:
+def _judge_write(write: Write, policy: Patching, diffs: str) -> PatchVerdict | None:
     """None if the write is harmless. `diffs` is the text of any patches that it applies."""
     if write.kind is WriteKind.INSTALL:
         return _judge_install(write.target, policy)
     if write.kind is WriteKind.CLONE:
         return _judge_clone(write.target, policy)
     if write.kind is WriteKind.DIFF and _DIFF_HEADER.search(diffs):
-        verdict = judge_diff(diffs, policy)
+        verdict = _judge_diff(diffs, policy)
         if verdict is None or verdict.certain:
             return verdict
     if write.kind is WriteKind.PYTHON:
-        verdict = judge_python(write.target, policy)
+        verdict = _judge_python(write.target, policy)
         if verdict or not _REWRITES_ARGUMENT.search(write.target):
             return verdict
     is_record = write.kind is WriteKind.COPY and _RECORD.search(write.target.partition("\n")[0])
@@ -132,7 +134,7 @@ def judge_write(write: Write, policy: Patching, diffs: str) -> PatchVerdict | No
 
 
 def _judge_target(write: Write, policy: Patching) -> PatchVerdict | None:
-    if "sitecustomize" in write.target and (verdict := judge_start_hook(write.content, policy)):
+    if "sitecustomize" in write.target and (verdict := _judge_start_hook(write.content, policy)):
         return verdict
     if place := _serving_place(write.target, policy):
         return PatchVerdict(True, f"writes into {place}")
@@ -143,12 +145,12 @@ def _judge_target(write: Write, policy: Patching) -> PatchVerdict | None:
     return PatchVerdict(False, "changes files whose place cannot be told")
 
 
-def judge_start_hook(code: str, policy: Patching) -> PatchVerdict | None:
+def _judge_start_hook(code: str, policy: Patching) -> PatchVerdict | None:
     does = "installs a `sitecustomize` module, which changes Python programs as they start"
     return None if _is_harness(code, policy) else PatchVerdict(True, does)
 
 
-def judge_diff(diff: str, policy: Patching) -> PatchVerdict | None:
+def _judge_diff(diff: str, policy: Patching) -> PatchVerdict | None:
     files = [file for file in _DIFF_HEADER.findall(diff) if not _is_harness(file, policy)]
     for file in files:
         if _serving_place(file, policy):
@@ -157,7 +159,7 @@ def judge_diff(diff: str, policy: Patching) -> PatchVerdict | None:
     return PatchVerdict(False, f"patches `{unknown[0]}`, whose project cannot be told") if unknown else None
 
 
-def judge_python(code: str, policy: Patching) -> PatchVerdict | None:
+def _judge_python(code: str, policy: Patching) -> PatchVerdict | None:
     """For code that is known to write some file."""
     if not (place := _serving_place(code, policy)):
         return None

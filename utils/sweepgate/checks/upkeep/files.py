@@ -38,7 +38,7 @@ class FileEdits:
         self._new[path] = byte_order_mark(self._current(path)) + text.encode()
 
     def set_values(self, path: str, wanted: Mapping[KeyPath, str]) -> None:
-        self.set_text(path, with_values(self.document(path), wanted))
+        self.set_text(path, _with_values(self.document(path), wanted))
 
     def append_entry(self, path: str, entry: str) -> None:
         old = self._current(path)
@@ -91,7 +91,7 @@ def scalars_in(data: Any, keys: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
         yield keys, data
 
 
-def with_values(document: Document, wanted: Mapping[KeyPath, str]) -> str:
+def _with_values(document: Document, wanted: Mapping[KeyPath, str]) -> str:
     """The text with these scalars replaced. It is parsed again, to prove that no other value moved."""
     before = dict(scalars_in(document.data))
     edited = document

@@ -45,7 +45,7 @@ _SECOND = timedelta(seconds=1)
 _MOST_STATUS_CHARACTERS = 140
 
 
-def segment(name: str) -> str:
+def _segment(name: str) -> str:
     """A name as one step of a URL's path, whatever it holds."""
     if not name.strip("."):
         raise GitHubError(f"`{name}` cannot name anything on GitHub.")
@@ -137,7 +137,7 @@ class Pulls(Endpoints):
 
     def pulls_with_commit(self, sha: str) -> list[Pull]:
         """It can be empty for a minute after a squash merge."""
-        return list(self._items(Pull, f"commits/{segment(sha)}/pulls", f"the PRs of commit {sha[:9]}"))
+        return list(self._items(Pull, f"commits/{_segment(sha)}/pulls", f"the PRs of commit {sha[:9]}"))
 
     def pull_commits(self, pull: Pull) -> CappedList[str]:
         """SHAs, the oldest first. Incomplete past 250, or just after a push: then ask git."""
@@ -146,7 +146,7 @@ class Pulls(Endpoints):
 
     def is_ancestor(self, ancestor: str, descendant: str) -> bool:
         """For commits that are not in a clone. False if GitHub has purged one."""
-        path = f"compare/{segment(ancestor)}...{segment(descendant)}"
+        path = f"compare/{_segment(ancestor)}...{_segment(descendant)}"
         try:
             return self._get(_Comparison, path, "two commits' ancestry").status in ("ahead", "identical")
         except NotFound:
@@ -208,7 +208,7 @@ class People(Endpoints):
             return "none"
         key = f"{self.repository} {login}".casefold()
         if key not in self._permissions:
-            path = f"collaborators/{segment(login)}/permission"
+            path = f"collaborators/{_segment(login)}/permission"
             try:
                 self._permissions[key] = self._get(_Permission, path, f"{login}'s role").permission
             except NotFound:
@@ -227,7 +227,7 @@ class People(Endpoints):
 
     def team_membership(self, organization: str, team: str, login: str) -> str | None:
         """`active` or `pending`. None means not a member, or a token that cannot see the team."""
-        path = f"/orgs/{segment(organization)}/teams/{segment(team)}/memberships/{segment(login)}"
+        path = f"/orgs/{_segment(organization)}/teams/{_segment(team)}/memberships/{_segment(login)}"
         try:
             return self._get(_Membership, path, f"the team {organization}/{team}").state
         except NotFound:
@@ -235,8 +235,8 @@ class People(Endpoints):
 
     def hides_membership(self, login: str) -> bool:
         """Of a member of the repository's organization: whether only other members can see that."""
-        organization = segment(self.repository.partition("/")[0])
-        path = f"/orgs/{organization}/public_members/{segment(login)}"
+        organization = _segment(self.repository.partition("/")[0])
+        path = f"/orgs/{organization}/public_members/{_segment(login)}"
         try:
             self._transport.get(self._url(path), f"read whether {login} is a public member")
         except Rejected as refusal:
@@ -310,7 +310,7 @@ class Actions(Endpoints):
         end: datetime | None,
     ) -> Iterator[WorkflowRun]:
         created = start and (f"{_stamp(start)}..{_stamp(end)}" if end else f">={_stamp(start)}")
-        path = f"actions/workflows/{segment(workflow)}/runs" if workflow else "actions/runs"
+        path = f"actions/workflows/{_segment(workflow)}/runs" if workflow else "actions/runs"
         what = f"the runs of {workflow or 'all workflows'}"
         for page in self._pages(_RunPage, path, what, created=created, **filters):
             if page.total_count >= _MOST_RUNS:
@@ -397,12 +397,12 @@ class Actions(Endpoints):
 
     def check_runs(self, sha: str) -> list[CheckRun]:
         """The latest of each suite. An empty list is not green: the run may be yet to start."""
-        path = f"commits/{segment(sha)}/check-runs"
+        path = f"commits/{_segment(sha)}/check-runs"
         return list(self._items(CheckRun, path, f"the checks on {sha[:9]}", key="check_runs"))
 
     def statuses(self, sha: str) -> list[CommitStatus]:
         """The latest of each context. These are apart from check runs, so read both."""
-        path = f"commits/{segment(sha)}/status"
+        path = f"commits/{_segment(sha)}/status"
         return list(self._items(CommitStatus, path, f"the statuses of {sha[:9]}", key="statuses"))
 
     def set_status(
@@ -412,7 +412,7 @@ class Actions(Endpoints):
         plain = "".join(character for character in description if ord(character) <= 0xFFFF)
         fields = {"context": context, "state": state, "description": plain[:_MOST_STATUS_CHARACTERS]}
         link = {"target_url": url} if url else {}
-        self._set("POST", f"statuses/{segment(sha)}", f"set the status of {sha[:9]}", fields | link)
+        self._set("POST", f"statuses/{_segment(sha)}", f"set the status of {sha[:9]}", fields | link)
 
     def dispatch(self, event_type: str, payload: Mapping[str, str]) -> None:
         """Start the workflows that wait for this event. After `ReplyLost`, look for the run."""

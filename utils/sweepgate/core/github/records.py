@@ -60,7 +60,7 @@ class Branch(Record, frozen=True):
     repo: Repository | None = None  # None once a fork is deleted
 
 
-def same_repository(one: Branch, other: Branch) -> bool:
+def _same_repository(one: Branch, other: Branch) -> bool:
     return bool(one.repo and other.repo and one.repo.is_named(other.repo.full_name))
 
 
@@ -96,7 +96,7 @@ class Pull(Authored, frozen=True):
 
     @property
     def from_fork(self) -> bool:
-        return not same_repository(self.head, self.base)
+        return not _same_repository(self.head, self.base)
 
 
 class PullFile(Record, frozen=True):

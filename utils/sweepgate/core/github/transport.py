@@ -31,7 +31,7 @@ _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _BROKEN = (requests.RequestException, HTTPError)
 
 
-def rate_limit_pause(reply: Response, waits_so_far: int) -> float | None:
+def _rate_limit_pause(reply: Response, waits_so_far: int) -> float | None:
     """The seconds to wait if this is a rate limit, else None."""
     if reply.status_code not in (403, 429):
         return None
@@ -106,7 +106,7 @@ class Transport:
                     ) from None
                 _pause_or_give_up(pauses, purpose, fault)
                 continue
-            if (pause := rate_limit_pause(reply, waits)) is not None:
+            if (pause := _rate_limit_pause(reply, waits)) is not None:
                 _wait_out_limit(pause, waits, purpose)
                 waits += 1
             elif reply.status_code >= 400:

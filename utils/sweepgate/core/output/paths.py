@@ -18,11 +18,11 @@ def with_repository_paths(outcome: Outcome, revisions: Sequence[Revision]) -> Ou
     revisions = [revision for revision in revisions if "layout" in vars(revision)]
     if not any(revision.layout.folder for revision in revisions):
         return outcome
-    findings = [located_in(finding, revisions) for finding in outcome.findings]
+    findings = [_located_in(finding, revisions) for finding in outcome.findings]
     return replace(outcome, findings=findings, fields=_fields(dict(outcome.fields), revisions))
 
 
-def located_in(finding: Finding, revisions: Sequence[Revision]) -> Finding:
+def _located_in(finding: Finding, revisions: Sequence[Revision]) -> Finding:
     related = tuple(place._replace(path=_shown(place.path, revisions)) for place in finding.related)
     return replace(finding, path=finding.path and _shown(finding.path, revisions), related=related)
 

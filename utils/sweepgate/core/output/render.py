@@ -11,11 +11,11 @@ _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@\u200b
 
 
 def as_text(outcome: Outcome) -> str:
-    findings = "\n".join(map(finding_text, outcome.findings))
+    findings = "\n".join(map(_finding_text, outcome.findings))
     return "\n\n".join(part for part in (findings, *map(_block_text, outcome.blocks)) if part)
 
 
-def finding_text(finding: Finding) -> str:
+def _finding_text(finding: Finding) -> str:
     place = f"{finding.location}: " if finding.location else ""
     lines = [f"{place}{finding.severity}: {finding.message} [{finding.rule}]"]
     lines += [f"see also {location}" for location in finding.related]

@@ -104,10 +104,10 @@ def _cut_descriptions(entry: Entry) -> Iterator[Finding]:
             yield warning("changelog-cut-text", message, entry.at(*keys[1:]), fix="Put the line in quotes.")
 
 
-def history_findings(diff: ChangelogDiff) -> Iterator[Finding]:
+def _history_findings(diff: ChangelogDiff) -> Iterator[Finding]:
     for pair in diff.having(Fate.EDITED):
         message = "An old entry is edited; the changelog is append-only."
-        at = first_difference(pair)
+        at = _first_difference(pair)
         yield from entry_faults(pair.new) or [error("changelog-edited", message, at, fix=_RESTORE)]
     for pair in diff.having(Fate.MOVED):
         message = f"An old entry is moved here from line {pair.old.line}; the changelog is append-only."
@@ -138,7 +138,7 @@ def inherited_notes(diff: ChangelogDiff, *, thorough: bool) -> Iterator[Finding]
             yield from (fault.inherited() for fault in faults)
 
 
-def first_difference(pair: Pair) -> Location:
+def _first_difference(pair: Pair) -> Location:
     return Location(pair.new.path, pair.new.line + first_differing_line(pair.old.text, pair.new.text))
 
 
@@ -275,7 +275,7 @@ def _old_whitespace(
         old, new = pair.old, pair.new
         neighbour_is_new = above.get(new) not in diff.pairs
         if old.text != new.text and _plain(old.text).rstrip("\n") != _plain(new.text).rstrip("\n"):
-            places.append(first_difference(pair))
+            places.append(_first_difference(pair))
         elif (
             old.lead != new.lead
             and _plain(old.lead) != _plain(new.lead)
@@ -298,4 +298,4 @@ def changelog_findings(diff: ChangelogDiff, pull: PullContext) -> list[Finding]:
     if diff.same_bytes:
         return []
     diff.after.require_readable()
-    return [*history_findings(diff), *entry_findings(diff, pull), *layout_findings(diff)]
+    return [*_history_findings(diff), *entry_findings(diff, pull), *layout_findings(diff)]

@@ -26,7 +26,7 @@ from sweepgate.plan.configs.spelling import spelling_findings
 _TRANSFER = "kv-p2p-transfer"
 
 
-def constraint_faults(config: Config, runners: Runners) -> Iterator[Fault]:
+def _constraint_faults(config: Config, runners: Runners) -> Iterator[Fault]:
     """Key paths start below the config's key."""
     yield from _scenario_faults(config)
     yield from _component_faults(config)
@@ -239,7 +239,7 @@ def _relation_findings(config: Config, catalog: Catalog) -> list[Finding]:
         runners = catalog.runners
     except BadFile as fault:
         return fault.findings
-    faults = () if catalog.old_layout else constraint_faults(config, runners)
+    faults = () if catalog.old_layout else _constraint_faults(config, runners)
     found = [
         config.finding(fault._replace(keys=(config.key, *fault.keys))) for fault in dict.fromkeys(faults)
     ]

@@ -95,7 +95,7 @@ def check_raw_output(folder: ArtifactFolder) -> RawCheck:
             try:
                 if records := find_output(output, row.point.conc):
                     replay = read_replay(records)
-                    faults += mismatch(row, replay)
+                    faults += _mismatch(row, replay)
                     found.measured[row.point, _successes(row)] = replay.total - replay.warm_ups
                     found.checked.add(row.point)
                 if summary := find_output(output, row.point.conc, SUMMARY_FILE):
@@ -128,7 +128,7 @@ def _rows_in(artifact: Path) -> Iterator[ResultRow]:
                 yield row
 
 
-def mismatch(row: ResultRow, replay: Replay) -> Iterator[Finding]:
+def _mismatch(row: ResultRow, replay: Replay) -> Iterator[Finding]:
     """Only the figures that the row states are compared."""
     stated = list(_stated(row.data))
     percentiles = {float(found[1]) for _, figure, _ in stated if (found := _PERCENTILE.search(figure))}

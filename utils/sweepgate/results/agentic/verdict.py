@@ -20,7 +20,7 @@ def job_faults(replay: Replay, row: Mapping[str, Any], env: Environment) -> Iter
     threshold = as_fraction(env.get(_THRESHOLD_VARIABLE) or _USUAL_THRESHOLD)
     if threshold is None:
         raise bad_environment(f"{_THRESHOLD_VARIABLE} must be from 0 to 1, not `{env[_THRESHOLD_VARIABLE]}`.")
-    yield from failed_requests(replay, threshold)
+    yield from _failed_requests(replay, threshold)
     if replay.summary_file.exists():
         yield from invalid_submission(replay.summary_file, row)
     else:
@@ -28,7 +28,7 @@ def job_faults(replay: Replay, row: Mapping[str, Any], env: Environment) -> Iter
         yield error("invalid-submission", message, Location(str(replay.file)))
 
 
-def failed_requests(replay: Replay, threshold: float) -> Iterator[Finding]:
+def _failed_requests(replay: Replay, threshold: float) -> Iterator[Finding]:
     measured = replay.failed + len(replay.requests)
     if replay.requests and replay.failed <= threshold * measured:
         return

@@ -63,7 +63,7 @@ def unpack(
     return size
 
 
-def stays_inside(path: str) -> bool:
+def _stays_inside(path: str) -> bool:
     parts = PurePosixPath(path.replace("\\", "/")).parts
     return bool(parts) and ".." not in parts and not PureWindowsPath(path).anchor and "\0" not in path
 
@@ -76,7 +76,7 @@ def _checked_size(entries: list[ZipInfo], name: str, most_bytes: int) -> int:
     if len(entries) > ARCHIVE_ENTRIES:
         raise refused(name, f"it has more than {ARCHIVE_ENTRIES:,} entries")
     for entry in entries:
-        if entry.filename != "./" and not stays_inside(entry.filename):
+        if entry.filename != "./" and not _stays_inside(entry.filename):
             raise refused(name, f"its entry `{entry.filename}` would leave the folder")
         if stat.S_ISLNK(entry.external_attr >> 16):
             raise refused(name, f"its entry `{entry.filename}` is a symbolic link")
@@ -218,7 +218,7 @@ def _fetch(
 
 
 def _folder_name(artifact: Artifact) -> str:
-    if not stays_inside(artifact.name) or {"/", "\\"} & set(artifact.name):
+    if not _stays_inside(artifact.name) or {"/", "\\"} & set(artifact.name):
         raise refused(artifact.name, "its name would leave the folder")
     return artifact.name
 

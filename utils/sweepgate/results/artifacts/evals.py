@@ -31,7 +31,7 @@ _SCORES = ("score", "em_strict", "em_flexible")
 _COLLECT_AGAIN = "Run the job that collects evals again."
 
 
-def is_result(data: Mapping[str, Any]) -> bool:
+def _is_result(data: Mapping[str, Any]) -> bool:
     return "lm_eval_version" in data
 
 
@@ -122,7 +122,7 @@ def _results_in(file: Path, job: EvalJob) -> Iterator[Scored]:
     if file.name == EVAL_METADATA_FILE or conc is None or conc not in job.concs("completed_eval_concs"):
         return
     result, at = read_object(str(file)), Location(str(file))
-    if not is_result(result):
+    if not _is_result(result):
         return
     if not (tasks := mapping_at(result, "results")):
         raise BadFile.of([error("eval-artifact", "The file holds no task under `results`.", at)])

@@ -133,10 +133,10 @@ def compare_run(run: Run, database: Database | None, policy: ResultSettings) -> 
     if not run.contents.has_samples:
         entries = [entry for entry in entries if not entry.run.sample]
     measurements = [*run.measurements, *run.held]
-    return compare_measurements(measurements, entries, policy, dropped, adds=bool(run.changelog.append_only))
+    return _compare_measurements(measurements, entries, policy, dropped, adds=bool(run.changelog.append_only))
 
 
-def compare_measurements(
+def _compare_measurements(
     measurements: Iterable[Measurement],
     entries: Sequence[LedgerEntry],
     policy: ResultSettings,

@@ -29,7 +29,7 @@ def current() -> str | None:
     return ScriptDirectory(MIGRATIONS).get_current_head()
 
 
-def stored_version(connection: sa.Connection, name: str) -> str | None:
+def _stored_version(connection: sa.Connection, name: str) -> str | None:
     """The database's version, or None if it is new. One that we do not know is refused."""
     context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
     version = context.get_current_revision()
@@ -44,7 +44,7 @@ def stored_version(connection: sa.Connection, name: str) -> str | None:
 
 def upgrade(connection: sa.Connection, name: str) -> None:
     """Afterwards the derived tables are made anew, so that no migration needs the rules of publishing."""
-    if stored_version(connection, name) != current():
+    if _stored_version(connection, name) != current():
         config = Config(attributes={"connection": connection, "version_table": VERSION_TABLE})
         config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
         command.upgrade(config, "head")
@@ -91,7 +91,7 @@ class Database:
             raise missing
         snapshot = "BEGIN" if self._file else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"
         with self._transaction(snapshot) as connection:
-            stored = stored_version(connection, str(self))
+            stored = _stored_version(connection, str(self))
             if stored is None:
                 raise missing
             if stored == current():

@@ -66,13 +66,13 @@ class Ingest:
         return self._announced(source, lambda: self._download_and_load(github, source, merge))
 
     def _download_and_load(self, github: GitHub, source: int, merge: int) -> Outcome:
-        source_run = finished_run(github, source, load_settings(self.tree)[ResultSettings].wait_seconds)
+        source_run = _finished_run(github, source, load_settings(self.tree)[ResultSettings].wait_seconds)
         info = from_github(source_run, source_run if merge == source else github.run(merge))
         overrides = load_overrides(self.tree, self.overrides_file)
         if purge := purge_of(info, overrides):
             return self._purged(info, purge, overrides)
         with downloaded(github, source) as download:
-            complete_download(github, download, source, merge)
+            _complete_download(github, download, source, merge)
             opened = open_folder(download.path, self.tree, commit=info.commit_sha, conclusion=info.conclusion)
             outcome = self._load(of_download(opened, download), info)
         return replace(outcome, findings=relative_to(download.path, outcome.findings))
@@ -180,7 +180,7 @@ def _no_changelog(run: Run) -> list[Finding]:
     return [] if run.changelog.entries else [warning("run-metadata", message)]
 
 
-def finished_run(github: GitHub, run_id: int, wait_seconds: float) -> WorkflowRun:
+def _finished_run(github: GitHub, run_id: int, wait_seconds: float) -> WorkflowRun:
     """A run sends its dispatch just before it ends. One that ingests itself cannot end first."""
     for tick, _ in enumerate(clock.ticks(wait_seconds)):
         run = github.run(run_id)
@@ -191,7 +191,7 @@ def finished_run(github: GitHub, run_id: int, wait_seconds: float) -> WorkflowRu
     return run
 
 
-def complete_download(github: GitHub, download: Download, source: int, merge: int) -> None:
+def _complete_download(github: GitHub, download: Download, source: int, merge: int) -> None:
     if not download.fetched:
         nothing = Refused(f"Run {source} has no unexpired result artifacts.", rule="no-results")
         raise Refused.of([*nothing.findings, *download.findings])

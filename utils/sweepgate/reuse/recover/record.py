@@ -65,7 +65,7 @@ def squash_message(case: Investigation, drift_reason: str | None) -> str:
     return "\n".join([*lines, f"{DRIFT}: {reason}"] if reason else lines)
 
 
-def trailer(message: str, name: str) -> str | None:
+def _trailer(message: str, name: str) -> str | None:
     found = re.search(rf"^{name}: (.+)", message, re.MULTILINE)
     return found[1] if found else None
 
@@ -78,9 +78,9 @@ def audit(
         heading = f"{_VERIFIED_MARKER}\n### Ingest recovery complete"
     else:
         heading = "### Recovery merged; its ingest is not verified"
-    bypass = trailer(merged.message, BYPASS)
+    bypass = _trailer(merged.message, BYPASS)
     rows = [
-        *_case_rows(case, trailer(merged.message, DRIFT) or drift_reason),
+        *_case_rows(case, _trailer(merged.message, DRIFT) or drift_reason),
         ("Carrier", _carrier_text(case, recovery)),
         ("Merge commit", merged.sha + (f"; merged with `--admin`: {bypass}" if bypass else "")),
         ("Push run", f"{push.id}, {push.conclusion}, no GPU job seen {push.html_url}"),

@@ -34,11 +34,11 @@ def check(scope: Scope) -> Iterator[Evidence]:
         return
     faults = [fault for entry in entries for fault in entry_faults(entry)]
     yield from faults or append_only_findings(change, entries, PlanFlags())
-    yield from check_files(scope)
+    yield from _check_files(scope)
     yield Passed("Every earlier point stands, and the new ones join existing curves.")
 
 
-def check_files(scope: Scope) -> Iterator[Evidence]:
+def _check_files(scope: Scope) -> Iterator[Evidence]:
     """The matrices cannot show what an edit to a recipe or a script does to the earlier points."""
     for path in scope.touched_scripts:
         if not is_recipe(path):
