@@ -1,13 +1,13 @@
 """Runs every offline rule over a change, and says what the change would start."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
 
 from sweepgate.checks.registry import ValidateRule, rule_set, run_rule, validate_rules
 from sweepgate.checks.review.task import validation_findings
+from sweepgate.checks.validate.coverage import every_script_is_swept
+from sweepgate.checks.validate.jobs import job_rules
 from sweepgate.checks.validate.validation import Validation
-from sweepgate.core.cache import cached
 from sweepgate.core.change import Change
 from sweepgate.core.cores import map_on_two_cores
 from sweepgate.core.errors import Refused
@@ -27,7 +27,9 @@ from sweepgate.plan.model import Plan, unknown_key_findings
 def validate_change(validation: Validation, known: KnownSeconds | None = None) -> Outcome:
     change = validation.change
     require_tree(change.before, change.head)
-    rules = [ValidateRule(_settle_reached_arms), *validate_rules()]
+    # The second core works from the end, so it starts on the one long rule that needs nothing of the others.
+    long = {review_checks: 1, job_rules: 2, every_script_is_swept: 3}
+    rules = sorted(validate_rules(), key=lambda rule: long.get(rule.function, 0))
     by_rule = map_on_two_cores(partial(_shown_findings, validation), rules)
     findings = _tidied([finding for found in by_rule for finding in found])
     plan, _ = validation.planned
@@ -38,19 +40,6 @@ def validate_change(validation: Validation, known: KnownSeconds | None = None) -
         [*tables.show(jobs, meter), _verdict(change, plan, findings)],
         {"base": change.before.sha, "head": change.head.sha, **planned},
     )
-
-
-def _settle_reached_arms(validation: Validation) -> list[Finding]:
-    """Several rules start from these, so they are found before the rules part between two processes."""
-
-    def search() -> int:
-        from sweepgate.checks.review.scope import Scope
-
-        return len(Scope(validation.change).reached_arms)
-
-    with suppress(Refused):  # the rules report it
-        cached("reached-arms", validation.change.cache_inputs, search)
-    return []
 
 
 def _shown_findings(validation: Validation, rule: ValidateRule) -> list[Finding]:
