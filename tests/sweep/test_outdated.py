@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from tests.support.repos import Repo
 from tests.support.sweeps import CPU, LAUNCHER, WRITE_RESULT, states
 
 MASTER = "configs/cpu-master.yaml"
@@ -45,6 +46,16 @@ def test_a_changed_script_is_measured_again_and_a_comment_is_not(swept):
 def test_an_edit_for_one_point_leaves_the_other_alone(swept):
     swept.launcher(f"if [[ $CONC == 4 ]]; then export THREADS=2; fi\n{WRITE_RESULT}")
     assert states(swept.sweep(*BOTH)) == ["kept", "done"]
+
+
+@pytest.mark.slow
+def test_an_uncommitted_edit_inside_a_submodule_is_measured_again(bench):
+    client = Repo.create(bench.repo.path / "utils/client", {"rate": "1\n"})
+    bench.repo.git("add", "utils/client")
+    bench.launcher(f"cat utils/client/rate\n{WRITE_RESULT}")
+    assert states(bench.sweep(*ONE)) == ["done"]
+    client.write({"rate": "2\n"})
+    assert [states(bench.sweep(*ONE)) for _ in range(2)] == [["done"], ["kept"]]
 
 
 def test_a_stale_result_is_not_published_when_its_job_then_fails(swept):

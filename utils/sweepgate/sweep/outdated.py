@@ -1,16 +1,21 @@
 """Whether a result in an output folder still stands, by the digests and limits that Actions uses."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from datetime import timedelta
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from sweepgate.core.findings import Finding, note, warning
+from sweepgate.core.git import Checkout, WorkingTree
 from sweepgate.core.github import clock
-from sweepgate.core.revision import Revision
+from sweepgate.core.revision import SUBMODULE
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import CarrySettings
 from sweepgate.core.wording import count, listing
 from sweepgate.execution.digest import PointInputs, point_inputs
+from sweepgate.execution.file_digests import hashed
 from sweepgate.execution.repeatable import why_unrepeatable
 from sweepgate.plan.configs.catalog import load_configs
 from sweepgate.plan.environment import launcher_path
@@ -21,14 +26,28 @@ from sweepgate.sweep.job import NodeJob
 class Sources:
     """What the jobs run from. Ask before they start, since the working tree may be edited while they run."""
 
-    def __init__(self, tree: Revision) -> None:
+    def __init__(self, tree: WorkingTree) -> None:
         self.tree = tree
         self._inputs: dict[str, PointInputs] = {}
 
     def inputs(self, job: NodeJob) -> PointInputs:
         if job.id not in self._inputs:
-            self._inputs[job.id] = point_inputs(self.tree, job.row)
+            found = point_inputs(self.tree, job.row)
+            files = {name: digest + self._edits.get(name, "") for name, digest in found.job.files.items()}
+            self._inputs[job.id] = found._replace(job=replace(found.job, files=files))
         return self._inputs[job.id]
+
+    @cached_property
+    def _edits(self) -> dict[str, str]:
+        """A hash for each submodule with uncommitted edits, which a job runs and no commit id shows."""
+        found = {}
+        for name, entry in self.tree.entries.items():
+            if entry.mode == SUBMODULE and (self.tree.file(name) / ".git").exists():
+                with closing(Checkout(self.tree.file(name))) as inner:
+                    now, committed = inner.working_tree().entries, inner.commit("HEAD").entries
+                    if now != committed:
+                        found[name] = f" {hashed(repr(sorted(now.items())))}"
+        return found
 
     def noted(self, job: NodeJob) -> PointInputs | None:
         """As they were when `inputs` was asked, if it was."""
