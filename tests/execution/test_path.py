@@ -55,6 +55,14 @@ def test_what_a_setup_script_takes_from_its_mounted_folder_is_on_the_path(code, 
     assert f"{RECIPES}/configs/{name}" in path_of(MULTI, files | {f"{RECIPES}/configs/{name}": ""}).inputs
 
 
+def test_a_folder_that_a_recipe_mounts_is_on_the_path():
+    files = {
+        f"{RECIPES}/tiny/1p1d.yaml": "extra_mount: ['configs/fix:/fix']\n",
+        f"{RECIPES}/configs/fix/a.py": "",
+    }
+    assert files.keys() <= path_of(MULTI, files).inputs
+
+
 def test_a_replay_with_a_recipe_from_elsewhere_runs_the_repositorys_client():
     client = "benchmarks/multi_node/agentic_srt.sh"
     revision = Memory(samples.FILES | {client: "true\n"})

@@ -281,7 +281,7 @@ class _Names:
         found: set[str] = set()
         is_asset = f"{folder}/".startswith(f"{ASSETS}/")
         for name in {*_NAME.findall(text), *(_ODD_NAME.findall(text) if "=" in text else ())}:
-            if name.split("/")[:2] == ["", "configs"] or (is_asset and name.startswith("configs/")):
+            if name == "/configs" or name.startswith(("/configs/", "configs/")):
                 found.update(self._at(absolute(name.partition("configs")[2].lstrip("/"), f"{ROOT}/{ASSETS}")))
             elif is_asset:  # recipes and their scripts name these by a bare word too
                 found.update(self._at(absolute(name.lstrip("/"), f"{ROOT}/{folder}")))
