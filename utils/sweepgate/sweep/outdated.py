@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from sweepgate.core.findings import Finding, note, warning
 from sweepgate.core.git import Checkout, WorkingTree
 from sweepgate.core.github import clock
-from sweepgate.core.revision import SUBMODULE
+from sweepgate.core.revision import SUBMODULE, Revision
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import CarrySettings
 from sweepgate.core.wording import count, listing
@@ -26,7 +26,7 @@ from sweepgate.sweep.job import NodeJob
 class Sources:
     """What the jobs run from. Ask before they start, since the working tree may be edited while they run."""
 
-    def __init__(self, tree: WorkingTree) -> None:
+    def __init__(self, tree: Revision) -> None:
         self.tree = tree
         self._inputs: dict[str, PointInputs] = {}
 
@@ -40,6 +40,8 @@ class Sources:
     @cached_property
     def _edits(self) -> dict[str, str]:
         """A hash for each submodule with uncommitted edits, which a job runs and no commit id shows."""
+        if not isinstance(self.tree, WorkingTree):
+            return {}
         found = {}
         for name, entry in self.tree.entries.items():
             if entry.mode == SUBMODULE and (self.tree.file(name) / ".git").exists():
