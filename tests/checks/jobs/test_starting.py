@@ -130,3 +130,13 @@ def test_a_script_that_the_base_lacked_fails_only_a_change_that_sweeps_it(repo):
     assert (kinds(repo), kinds(repo, "--notes")) == ([], [("note", "missing-script")])
     repo.append(CHANGELOG_PATH, "\n" + entry(H200))
     assert kinds(repo) == MISSING
+
+
+def test_a_launcher_that_picks_the_plain_script_is_said_not_to_draft_on_its_nodes(repo):
+    other = FIXED_SCRIPT.replace(".sh", "_mtp.sh")
+    drafting = f"""{VLLM} --speculative-config '{{"method": "mtp", "num_speculative_tokens": 1}}'"""
+    repo.commit({"runners/launch_h200-two.sh": f"bash {other}\n", other: drafting})
+    repo.replace("configs/runners.yaml", "  h200: [", "  h200: [h200-two_0, ")
+    serve(repo, VLLM, "tp: 8, spec-decoding: mtp")
+    [found] = [each for each in job_findings(repo) if each["rule"] == "label-mismatch"]
+    assert "no server speculates on some of its nodes" in found["message"]

@@ -50,7 +50,12 @@ def judge_labels(judged: JudgedArm) -> Iterator[ArmFault | Passed]:
         severity = judged.proof
         if field == "spec-decoding" and reported != "none" and severity is error and _drafts_at_times(judged):
             # Scripts stop drafting under heavy load on purpose, as an operator would.
-            severity, instead = warning, f"{instead} at some of its concurrencies"
+            where = (
+                "on some of its nodes"
+                if len(judged.job.started_scripts) > 1
+                else "at some of its concurrencies"
+            )
+            severity, instead = warning, f"{instead} {where}"
         yield judged.fault(severity, RULE, f"{predicate}, but {instead}", at, other, fix=fix)
     if not found and any(server.complete for run in judged.runs for server in _serving(judged, run).servers):
         yield Passed(f"The servers of `{judged.key}` do not contradict its rows.")
