@@ -96,3 +96,10 @@ def test_a_retirement_that_would_break_something_is_not_begun(repo, files, words
 def test_a_dry_run_writes_nothing(repo):
     assert retire(repo, SGLANG, flags=["--dry"]).json["orphans"] == [SCRIPT]
     assert repo.git("status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize(("folder", "orphans"), [("drafts", [SCRIPT]), ("fixed_seq_len", []), ("$KIND", [])])
+def test_naming_a_namesake_in_another_folder_does_not_keep_a_script(repo, folder, orphans):
+    namesake = SCRIPT.replace("fixed_seq_len", "drafts")
+    repo.commit({namesake: f'echo "See {SCRIPT.replace("fixed_seq_len", folder)}"\n'})
+    assert retire(repo, SGLANG).json["orphans"] == orphans

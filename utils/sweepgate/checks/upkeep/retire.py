@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Sequence
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from sweepgate.checks.upkeep.files import FileEdits
@@ -16,7 +17,7 @@ from sweepgate.core.settings.sections import ExecutionSettings
 from sweepgate.core.yaml import parse_yaml
 from sweepgate.execution.job import arm_job
 from sweepgate.execution.recipes import named_files
-from sweepgate.execution.source_text import code_text, is_shell, is_yaml
+from sweepgate.execution.source_text import code_text, files_called, is_shell, is_yaml
 from sweepgate.plan.changelog.diff import readable_diff
 from sweepgate.plan.changelog.edit import format_entry
 from sweepgate.plan.configs.catalog import load_configs
@@ -158,9 +159,12 @@ def _may_share(config: Config, retired: list[Config], paths: set[str]) -> bool:
 
 
 def _is_named(tree: Revision, path: str, sources: set[str]) -> bool:
-    """Recipes of different models share file names, so a recipe counts with its folder."""
+    """Files share names, so a recipe counts only with its folder, and a script not with a namesake's."""
     name = "/".join(path.split("/")[-2 if is_yaml(path) else -1 :])
-    whole = re.compile(rf"(?<![\w.-]){re.escape(name)}\b")
+    folders = {PurePosixPath(other).parent.name for other in files_called(tree, name)}
+    others = folders - {PurePosixPath(path).parent.name, ""}
+    elsewhere = "".join(rf"(?<!\b{re.escape(folder)}/)" for folder in others)
+    whole = re.compile(rf"(?<![\w.-]){elsewhere}{re.escape(name)}\b")
     return any(name in tree.search_text(other) and whole.search(code_text(tree, other)) for other in sources)
 
 
