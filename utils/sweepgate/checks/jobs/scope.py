@@ -65,15 +65,18 @@ def _may_show(arm: Arm, path: str) -> bool:
     return not arm.config.data.get("multinode") or is_first_script is not None
 
 
+def is_followed_to_nodes(arm: Arm) -> bool:
+    """Whether scripts start its servers on several nodes, which takes far longer to read than a recipe."""
+    return bool(arm.config.data.get("multinode")) and "/" not in arm.settings.get(RECIPE_SETTING, "")
+
+
 def _on_changed_nodes(change: Change) -> Iterable[Arm]:
     """Of the arms whose nodes run from a folder that changed, one of each kind, as each takes long."""
     head, catalog = change.head, load_configs(change.head)
     paths = filter(_NODE_FILE.fullmatch, change.paths)
     folders = {dirname(path) for path in paths if not only_comments_differ(change.before, head, path)}
     kinds: dict[object, Arm] = {}
-    for arm in arms_of(head, catalog.keys if folders else ()):
-        if not arm.config.data.get("multinode") or "/" in arm.settings.get(RECIPE_SETTING, ""):
-            continue
+    for arm in filter(is_followed_to_nodes, arms_of(head, catalog.keys if folders else ())):
         with suppress(BadFile):
             job = arm_job(head, arm)
             if job.rows and not folders.isdisjoint(map(dirname, job.scripts[1:])):

@@ -53,7 +53,7 @@ class _AbsentRecipe(NamedTuple):
 
 def _findings(change: Change, swept: list[str], *, notes: bool) -> Iterator[Finding]:
     from sweepgate.checks.jobs.faults import grouped
-    from sweepgate.checks.jobs.scope import arms_of, touched_arms, unique
+    from sweepgate.checks.jobs.scope import arms_of, is_followed_to_nodes, touched_arms, unique
     from sweepgate.checks.jobs.sizes import GPUS_RULE
     from sweepgate.checks.jobs.starting import RULE
     from sweepgate.checks.jobs.verdict import JUDGES
@@ -64,11 +64,12 @@ def _findings(change: Change, swept: list[str], *, notes: bool) -> Iterator[Find
     everything = arms_of(change.head, load_configs(change.head).keys) if notes else []
     arms = unique([*touched, *everything])
     by_config = group_by(arms, lambda arm: (arm.config.key, arm.identity in places))
-    judged = map_on_two_cores(
-        lambda key: _judged(change, by_config[key], touched=key[1]),
-        list(by_config),
-        at_once=len(touched) > _MANY_ARMS,
+    # The longest go first, or one core would be left alone with one of them.
+    order = sorted(by_config, key=lambda key: -sum(map(is_followed_to_nodes, by_config[key])))
+    found = map_on_two_cores(
+        lambda key: _judged(change, by_config[key], touched=key[1]), order, at_once=len(touched) > _MANY_ARMS
     )
+    judged = list(map(dict(zip(order, found, strict=True)).__getitem__, by_config))
     missing: set[Location | None] = set()
     for rule in JUDGES:
         new = [fault for each in judged for fault in each.new[rule]]
