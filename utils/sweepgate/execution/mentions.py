@@ -22,7 +22,7 @@ from sweepgate.execution.python_files import (
 )
 from sweepgate.execution.recipes import ASSETS
 from sweepgate.execution.shell.files import SCRIPT_SUFFIXES, Files, absolute
-from sweepgate.execution.shell.state import OUTSIDE, Variable
+from sweepgate.execution.shell.state import OUTSIDE, Variable, Variables
 from sweepgate.execution.shell.trace import Trace, TracedCall
 from sweepgate.execution.shell.values import ANY_HOLE, HOLE, ROOT, Value, any_of, is_known, one
 
@@ -129,7 +129,7 @@ class Mentions:
 
     def _in_commands(self) -> Iterator[str]:
         places: set[tuple[str, Value]] = set()
-        variables: set[Variable] = set()
+        environments: dict[int, Variables] = {}  # calls share one until a variable is set
         module_paths: set[str] = set()
         for call in self._trace.calls:
             if call.entered or ((name := call.name) in _OPENS_NOTHING and not call.outputs):
@@ -137,11 +137,12 @@ class Mentions:
             folders = call.variables.get("PWD", OUTSIDE).values
             places.update((text, folders) for word in call.words[1:] for text in word.values)
             if name not in _IGNORES_VARIABLES:
-                variables.update(call.variables.values())
+                environments[id(call.variables)] = call.variables
             if "PYTHONPATH" in call.variables:
                 module_paths.update(call.variables["PYTHONPATH"].values)
             if name in _SEARCHERS:
                 yield from (path for cwd in folders for path in self._implied(call, cwd))
+        variables = set[Variable]().union(*map(dict.values, environments.values()))
         exported = {text for each in variables if each.exported for text in each.values if "/" in text}
         for text, folders in places | {(text, one(ROOT)) for text in exported}:
             for cwd in folders:

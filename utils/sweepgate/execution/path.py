@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from fnmatch import fnmatchcase
+from fnmatch import translate
 from functools import cached_property, lru_cache
 
 from sweepgate.core.errors import BadFile
@@ -479,5 +479,9 @@ def arm_groups(revision: Revision, keys: Iterable[str]) -> list[list[Row]]:
 
 
 def matching(paths: Iterable[str], globs: Sequence[str]) -> list[str]:
-    starts = tuple(re.split(r"[*?\[]", glob)[0] for glob in globs)
-    return [path for path in paths if path.startswith(starts) and any(fnmatchcase(path, g) for g in globs)]
+    return list(filter(_any_glob(*globs).match, paths)) if globs else []
+
+
+@lru_cache(maxsize=64)
+def _any_glob(*globs: str) -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, globs)))

@@ -75,7 +75,7 @@ def _syntax(source: bytes) -> str:
 
 
 def is_python(call: TracedCall) -> bool:
-    return any(_INTERPRETER.fullmatch(text) for text in any_of(call.words))
+    return any(map(_INTERPRETER.fullmatch, any_of(call.words)))
 
 
 def imported_inline(revision: Revision, calls: Iterable[TracedCall]) -> set[str]:
@@ -83,9 +83,8 @@ def imported_inline(revision: Revision, calls: Iterable[TracedCall]) -> set[str]
     pieces = {
         (posixpath.dirname(call.at.path), text)
         for call in calls
-        if is_python(call)
         for text in any_of(call.words) | (call.stdin or frozenset())
-        if "import" in text
+        if "import" in text and is_python(call)
     }
     return {path for folder, text in pieces for path in imported_in(revision, folder, text)}
 

@@ -93,5 +93,5 @@ keyed-files:
 harmless-sources: ["*/bin/activate", "*/bin/env", "*/profile.d/conda.sh"]
 # When more configs than this name a changed shared file or function, `validate` takes them all as reached.
 most-evaluated: 16
-# The statements that it evaluates for one change. Configs that are left over count as reached too.
+# After this many statements, a search evaluates no further config. Those that are left count as reached too.
 most-steps: 15000
