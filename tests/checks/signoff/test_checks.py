@@ -112,11 +112,17 @@ def test_a_recipe_that_changed_after_the_sweep_fails(pr, github):
     assert (unmet(result), result.rules("error")) == ({2: "fail"}, ["execution-changed"])
 
 
-@pytest.mark.parametrize(("lost", "result"), [(("eval_",), "fail"), (("bmk_", "results_bmk"), "human")])
-def test_the_run_needs_scores_and_a_recorded_image(pr, lost, result):
+@pytest.mark.parametrize("lost", [("eval_",), ("bmk_", "results_bmk")])
+def test_the_run_needs_its_scores_and_its_benchmarks(pr, lost):
     run = pr.open().sweep().run
     run.artifacts = [artifact for artifact in run.artifacts if not artifact.name.startswith(lost)]
-    assert unmet(pr.sign().verify()) == {2: result}
+    assert unmet(pr.sign().verify()) == {2: "fail"}
+
+
+def test_evals_alone_record_no_image_and_need_a_person(pr):
+    result = pr.open(extra="  evals-only: true\n").sweep().sign().verify()
+    assert unmet(result) == {2: "human"}
+    assert "records that it used `vllm/vllm-openai:v0.11.0-arm`" in reason(result, 2)
 
 
 def test_expired_artifacts_need_a_person(pr, github):

@@ -70,7 +70,8 @@ def test_outputs_name_the_rows_and_the_artifact_carries_them(github, job, tmp_pa
 def test_the_plan_records_every_point_of_a_config_even_if_the_sweep_is_trimmed(github, job, tmp_path):
     result = job("pull_request", event_of(github, github.propose(labels=["sweep-enabled"])))
     rows = json.loads((tmp_path / "plan/configs.json").read_text())["tiny-fp8-h200-vllm"]
-    assert (result.code, len(rows)) == (0, 7)
+    evals = [row for row in rows if row.get("eval-only")]
+    assert (result.code, len(rows) - len(evals), len(evals)) == (0, 7, 2)
     assert len((tmp_path / "plan/rows.jsonl").read_text().splitlines()) < 7
 
 
