@@ -45,7 +45,8 @@ def test_an_interrupt_cancels_the_running_job(bench, slurm):
     assert (sweep.returncode, f"Cancelling Slurm job {job}" in output) == (130, True)
     assert slurm.queue("--states", "all", "--jobs", job) == ["CANCELLED"]
     assert not bench.survivors()
-    assert bench.validated()["fixed"] == 1
+    kept = bench.repo.run("artifacts", "--dir", bench.out, "--format", "json")
+    assert (kept.json["rows"]["fixed"], kept.rules()) == (1, ["eval-artifact"])  # its eval is yet to run
 
 
 def test_a_timeout_cancels_a_job_that_is_still_queued(bench, slurm, tmp_path):
