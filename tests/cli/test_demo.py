@@ -5,6 +5,8 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+import pytest
+
 from tests.support import PROJECT
 from tests.support.running import run_task
 
@@ -35,6 +37,7 @@ def test_the_lost_results_reach_the_database_and_the_report(tmp_path):
     assert dict(os.environ) == before
 
 
+@pytest.mark.slow
 def test_the_story_fits_one_screen(tmp_path):
     # In a process of its own, where the stand-in lacks the routes that the tests add.
     command = [sys.executable, "-m", "sweepgate", "demo", "--out", tmp_path]

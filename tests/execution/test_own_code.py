@@ -62,10 +62,12 @@ def verdict_after(repo, path, old, new):
         "wording",
     ],
 )
+@pytest.mark.slow
 def test_only_the_environment_and_the_making_of_a_row_count(project, path, old, new, verdict):
     assert verdict_after(project, path, old, new) == verdict
 
 
+@pytest.mark.slow
 def test_a_version_with_another_layout_counts_as_a_whole(project):
     elsewhere = f"{OWN}artifacts/raw_result.py"
     project.write({elsewhere: (PROJECT / ROW_MAKER).read_text(), ROW_MAKER: None})

@@ -54,6 +54,7 @@ def test_sglang_and_its_eval(bench):
     assert bench.validated() == {"fixed": 0, "agentic": 0, "eval": 1}
 
 
+@pytest.mark.slow
 def test_agentic_replay_takes_the_golden_acceptance_length_and_its_eval_none(agentic):
     assert states(agentic.sweep(*AGENTIC)) == ["done", "done"]
 
@@ -88,6 +89,7 @@ def test_a_changed_curve_stops_the_replay(agentic):
     assert not agentic.calls("launch_server")
 
 
+@pytest.mark.slow
 def test_dynamo_recipe_gives_a_row_and_an_eval_for_each_concurrency(bench):
     assert states(bench.sweep(*DISAGGREGATED, "--all-evals")) == ["done", "done"]
 

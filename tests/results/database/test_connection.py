@@ -47,6 +47,7 @@ def test_a_killed_ingest_leaves_the_database_as_it_was(db, start, run_folder, tm
     assert db.ingest(tmp_path / "large", "--source-run", 2).json["new"] == ROWS
 
 
+@pytest.mark.slow
 def test_two_ingests_at_once_leave_one_copy(db, start):
     first = start("connected", "written")
     second = start("connected")

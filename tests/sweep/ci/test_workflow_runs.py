@@ -100,6 +100,7 @@ SLIPS = {
 
 
 @pytest.mark.parametrize(("old", "new", "symptom"), SLIPS.values(), ids=SLIPS)
+@pytest.mark.slow
 def test_a_slip_in_the_workflow_file_breaks_the_story(github, tmp_path, old, new, symptom):
     actions = github.simulate(folder=edited_workflows(tmp_path / "workflows", "run-sweep.yml", old, new))
     with pytest.raises(AssertionError) as broken:
@@ -108,6 +109,7 @@ def test_a_slip_in_the_workflow_file_breaks_the_story(github, tmp_path, old, new
     assert symptom in "\n".join([str(broken.value), *logs_of_failures(*runs)])
 
 
+@pytest.mark.slow
 def test_the_story_that_the_slips_break_passes_without_them(github):
     sweep_reuse_and_ingest(github, github.simulate(), entry_for(OTHER_KEY), rows=2)
 
@@ -209,6 +211,7 @@ def test_a_sign_off_is_judged_on_its_phrase_or_by_hand(github):
     ]
 
 
+@pytest.mark.slow
 def test_the_daily_audit_fails_while_results_are_lost(github):
     actions = github.simulate("audit.yml")
     actions.trigger("schedule")
