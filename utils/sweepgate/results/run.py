@@ -57,6 +57,7 @@ from sweepgate.results.planned import (
 
 if TYPE_CHECKING:  # a folder is checked without loading an HTTP library
     from sweepgate.core.github.client import GitHub
+    from sweepgate.core.github.records import WorkflowRun
 
 _MOST_OF_A_RULE = 100
 _FAULTS_OF_THE_WHOLE = ("no-results", "run-metadata")
@@ -302,7 +303,7 @@ def _is_local_sweep(folder: ArtifactFolder) -> bool:
 
 def open_github(
     github: "GitHub",
-    run_id: int,
+    source: "WorkflowRun",
     tree: Revision | None,
     planned: Sequence[Point] | None = None,
     *,
@@ -319,13 +320,13 @@ def open_github(
         planned=planned,
         thresholds=thresholds,
         with_metrics=with_metrics,
-        conclusion=github.run(run_id).conclusion,
+        conclusion=source.conclusion,
     )
     if keep_in:
-        download = download_run(github, run_id, keep_in, raw_files)
+        download = download_run(github, source.id, keep_in, raw_files)
         run = opened(keep_in)
         return replace(run, findings=[*download.findings, *run.findings])
-    with downloaded(github, run_id, raw_files) as download:
+    with downloaded(github, source.id, raw_files) as download:
         run = opened(download.path)
     return of_download(run, download)
 

@@ -114,7 +114,7 @@ def _check_results(
         return known
     progress(f"Checking the artifacts of run {run_id}.")
     try:
-        run = open_github(workspace.github, run_id, workspace.main, planned, with_metrics=False)
+        run = open_github(workspace.github, sweep.run, workspace.main, planned, with_metrics=False)
         carried = list(carried_findings(workspace, pull, sweep, merged, entries, run.contents.carried))
     except Refused as refusal:
         return ResultsVerdict(refusal.findings)

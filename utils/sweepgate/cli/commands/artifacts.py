@@ -52,7 +52,7 @@ def artifacts(
     run_id, keep_in = parse_run(str(run), github.repository), Path(out) if out else None
     opened = open_github(
         github,
-        run_id,
+        github.run(run_id),
         tree,
         planned,
         thresholds=minimums,

@@ -128,7 +128,7 @@ def compare(
         opened = open_folder(Path(dir), tree)
     else:
         github = call.github(repo)
-        opened = open_github(github, parse_run(str(run), github.repository), tree)
+        opened = open_github(github, github.run(parse_run(str(run), github.repository)), tree)
     warnings = require_comparable(opened)
     comparison = compare_run(opened, database, policy)
     outcome = describe(comparison, settings[NameSettings], error if strict else warning)

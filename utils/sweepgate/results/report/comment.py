@@ -31,12 +31,13 @@ def results_comment(
     """Markdown, or None if the run measured nothing. `site` is the address of the published report."""
     if site and urlsplit(site).scheme not in ("http", "https"):
         raise CannotCheck(f"`--site` takes an address that begins with https://, not `{site}`.")
-    run = open_github(github, run_id, tree)
+    workflow_run = github.run(run_id)
+    run = open_github(github, workflow_run, tree)
     if not (run.measurements or run.held or run.scores):
         return None
     faults = errors_in(run.findings)
     settings = load_settings(tree)
-    names, workflow_run = settings[NameSettings], github.run(run_id)
+    names = settings[NameSettings]
     try:
         comparison = compare_run(run, database, settings[ResultSettings])
     except NoDatabase:  # nothing has been published yet
