@@ -102,24 +102,25 @@ def evals_of_failed_run(revision: Revision, changelog: RunChangelog, jobs: int |
     from sweepgate.plan.changelog.entries import Entry
     from sweepgate.plan.expand import Expander
 
+    if changelog.append_only:
+        return []
     entries = [Entry("", f"- {json.dumps(fields)}", 1) for fields in changelog.selections]
     try:
         benchmarks, evals = entry_jobs(entries, Expander.at(revision), NO_FLAGS)
     except SweepgateError:
         return []
-    if changelog.append_only or (jobs is not None and jobs <= len(benchmarks)):
+    if jobs is not None and jobs <= len(benchmarks):
         return []
     return [point for job in evals for point in job.points]
 
 
 def gained_since(swept: Sequence[Point], changelog: RunChangelog, tree: Revision | None) -> Iterator[Point]:
     """The points that the swept configs have at the run's merge and lacked in the sweep: another PR's."""
+    merged = _commit(tree, changelog.entries[0].head_ref) if swept and tree and changelog.entries else None
+    if not merged:
+        return
     from sweepgate.plan.configs.catalog import load_configs
 
-    if not (
-        swept and tree and changelog.entries and (merged := _commit(tree, changelog.entries[0].head_ref))
-    ):
-        return
     had = {(point.key, point.place) for point in swept}
     with suppress(SweepgateError):
         keys = sorted({point.key for point in swept}.intersection(load_configs(merged).keys))
