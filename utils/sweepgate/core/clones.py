@@ -1,16 +1,14 @@
 """The user's own clones of other repositories, which SWEEPGATE_CLONES names. They are only read."""
 
 import os
-import re
 from functools import cache
 from typing import NamedTuple
 
 from sweepgate.core.errors import CannotCheck
-from sweepgate.core.git import Checkout, Commit, NotARepository
+from sweepgate.core.git import Checkout, Commit, NotARepository, is_hash
 from sweepgate.core.repository_name import name_in_url, origin_name
 
 _VARIABLE = "SWEEPGATE_CLONES"
-_HASH = re.compile(r"[0-9a-f]{7,40}")
 
 
 class ClonedCommit(NamedTuple):
@@ -39,7 +37,7 @@ def cloned_commit(url: str, ref: str) -> ClonedCommit | None:
     for named in (f"{branches}/{ref}", f"refs/tags/{ref}"):
         if commit := clone.find_commit(named):
             return ClonedCommit(name, commit, is_pinned=False)
-    commit = clone.find_commit(ref) if _HASH.fullmatch(ref) else None
+    commit = clone.find_commit(ref) if is_hash(ref) else None
     return ClonedCommit(name, commit, is_pinned=commit.sha.startswith(ref)) if commit else None
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
@@ -22,7 +23,13 @@ if TYPE_CHECKING:
 
 # Hooks inherit these, and they would point every command at the hook's repository and index.
 _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+_HASH = re.compile(r"[0-9a-f]{7,40}")
 _UNSHALLOW = "This clone is shallow. Run `git fetch --unshallow origin` (in Actions, set `fetch-depth: 0`)."
+
+
+def is_hash(text: str) -> bool:
+    """Whether it is written as a commit's hash, whole or shortened."""
+    return _HASH.fullmatch(text) is not None
 
 
 class Commit(Revision):

@@ -12,6 +12,7 @@ from sweepgate.core.clones import clones_state, has_clones
 from sweepgate.core.cores import map_on_two_cores
 from sweepgate.core.errors import BadFile
 from sweepgate.core.findings import Location
+from sweepgate.core.grouping import group_by
 from sweepgate.core.revision import Revision
 from sweepgate.core.settings import load_settings
 from sweepgate.core.settings.sections import ExecutionSettings
@@ -45,9 +46,7 @@ def meter_for_many(revision: Revision, jobs: Sequence[Job], known: KnownSeconds 
         repr([(job.key, job.arm.keys, job.row) for job in jobs]),
         *clones_state(),
     ]
-    by_config: dict[str, list[Job]] = {}  # the jobs of a config share their files and evaluations
-    for job in jobs:
-        by_config.setdefault(job.key, []).append(job)
+    by_config = group_by(jobs, lambda job: job.key)  # the jobs of a config share their files and evaluations
 
     def count(key: str) -> list[int]:
         return [job_gpus(revision, job) for job in by_config[key]]

@@ -12,13 +12,13 @@ from sweepgate.checks.review.rules.recipes import (
     DYNAMO_PINS,
     DYNAMO_ROUTER,
     STATED_DYNAMO,
-    is_hash,
     wheel_spelling,
 )
 from sweepgate.checks.upkeep.files import FileEdits, scalars_in
 from sweepgate.core.change import Change
 from sweepgate.core.errors import CannotCheck, Refused
 from sweepgate.core.findings import Finding, error, note, warning
+from sweepgate.core.git import is_hash
 from sweepgate.core.layout import CHANGELOG_PATH
 from sweepgate.core.revision import Revision
 from sweepgate.core.wording import listing, quoted

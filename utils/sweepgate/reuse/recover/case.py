@@ -77,18 +77,19 @@ def _swept_since(entries: Sequence[Entry], merge: Commit, main: Commit) -> list[
     """A copy of the merge's own entry is its recovery."""
     own = set(map(entry_content, entries))
     later = [entry for entry in added_entries(merge, main) if entry_content(entry) not in own]
+    replacing = [entry for entry in later if not entry.data.get("append-only")]
     catalog = load_configs(merge)
 
-    def swept_by(entries: Sequence[Entry], *sparing: str) -> set[tuple[str, str]]:
+    def swept_by(entries: Sequence[Entry]) -> set[tuple[str, str]]:
         return {
             (key, scenario)
             for entry in entries
-            if not any(map(entry.data.get, ("evals-only", "all-evals", *sparing)))
+            if not entry.only_evals
             for key in selected_keys([entry], catalog)
             for scenario in selected_scenarios(entry)
         }
 
-    return sorted({key for key, _ in swept_by(entries) & swept_by(later, "append-only")})
+    return sorted({key for key, _ in swept_by(entries) & swept_by(replacing)})
 
 
 def _superseded(

@@ -10,6 +10,7 @@ from sweepgate.checks.review.files import is_recipe
 from sweepgate.checks.review.scope import Scope
 from sweepgate.checks.review.subject import Subject
 from sweepgate.core.findings import Location, error, human, note, warning
+from sweepgate.core.git import is_hash
 from sweepgate.core.revision import Revision
 from sweepgate.core.wording import listing
 from sweepgate.execution.candidates import arms_running
@@ -21,7 +22,6 @@ from sweepgate.plan.rows import concurrencies
 
 # A line under `containers:` in the file that a launcher writes for srt-slurm.
 _ALIAS = r"""(?m)^[ \t]+["']?{}["']?:[ \t]*["']?\$\{{?(?!NGINX)\w*(?:SQUASH|SQSH|IMAGE)"""
-_HASH = re.compile(r"[0-9a-f]{7,40}")
 DYNAMO_ROUTER = "dynamo-router"
 STATED_DYNAMO = ("identity", "frameworks", "dynamo")
 DYNAMO_COMMITS = (("dynamo", "hash"), ("dynamo", "source", "rev"))
@@ -162,10 +162,6 @@ def _compare_router(key: str, reported: str, at: Location, recipe: Recipe) -> Ev
     fix = "State the version as `identity.frameworks.dynamo` in the recipe."
     related = [pin.at if pin else recipe.at]
     return human("router-version", f"{reports}, but its recipe {pins}.", at, fix=fix, related=related)
-
-
-def is_hash(version: str) -> bool:
-    return _HASH.fullmatch(version) is not None
 
 
 def _same_version(one: str, other: str) -> bool:
