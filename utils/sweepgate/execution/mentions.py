@@ -28,10 +28,8 @@ from sweepgate.execution.shell.values import ANY_HOLE, HOLE, ROOT, Value, any_of
 
 _YAML = (".yaml", ".yml")
 _CODE = (*SCRIPT_SUFFIXES, *_YAML, ".py")
-MAY_NAME_FILES = (
-    *(*_CODE, ".json", ".jinja", ".jinja2", ".j2", ".txt", ".toml", ".env", ".cfg", ".conf", ".ini"),
-    *("Makefile", ".c", ".cpp", ".cu", ".h"),
-)
+_DATA = (".json", ".jinja", ".jinja2", ".j2", ".txt", ".toml", ".env", ".cfg", ".conf", ".ini")
+MAY_NAME_FILES = (*_CODE, *_DATA, "Makefile", ".c", ".cpp", ".cu", ".h")
 _LOADED_UNASKED = ("sitecustomize.py", "usercustomize.py")  # by Python, from a folder on its path
 _NAME = re.compile(r"[\w./+-]+")
 _ODD_NAME = re.compile(r"(?<![\w./+-])[\w.+-]*/[\w./+-]*=[\w./+=,-]*\w")  # as in `moe/E=256,N=128.json`

@@ -69,7 +69,8 @@ def _findings(change: Change, swept: list[str], *, notes: bool) -> Iterator[Find
     found = map_on_two_cores(
         lambda key: _judged(change, by_config[key], touched=key[1]), order, at_once=len(touched) > _MANY_ARMS
     )
-    judged = list(map(dict(zip(order, found, strict=True)).__getitem__, by_config))
+    by_key = dict(zip(order, found, strict=True))
+    judged = [by_key[key] for key in by_config]
     missing: set[Location | None] = set()
     for rule in JUDGES:
         new = [fault for each in judged for fault in each.new[rule]]

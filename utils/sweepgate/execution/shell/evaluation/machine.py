@@ -220,10 +220,9 @@ class Shell:
     @contextmanager
     def using(self, **values: Any) -> Iterator[None]:
         before = [(name, getattr(self, name)) for name in values]
+        # Going through `__dict__` would slow every later read of an attribute.
         for name, value in values.items():
-            setattr(
-                self, name, value
-            )  # Going through `__dict__` would slow every later read of an attribute.
+            setattr(self, name, value)
         try:
             yield
         finally:
